@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: run test lint
+
+run: .venv/installed
+	$(BIN)/exactgt likelihood examples/nuu_chah_nulth.tree --theta 4.8
+	$(BIN)/exactgt likelihood examples/nuu_chah_nulth.tree --theta 4.8 --model beta:1.5
+
+test: .venv/installed-test
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(BIN)/pip install -q -e ".[test]"
+	touch $@

@@ -1,0 +1,51 @@
+"""Options that several commands share. A command takes a dataclass here as one parameter."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[
+    int | None, Option(min=0, metavar="S", help="Random seed; a fresh one is reported if left out.")
+]
+Convention = Annotated[
+    str, Option(metavar="NAME", help="ordered (p0), labelled (p), or unordered (p*, which sums to 1).")
+]
+Model = Annotated[
+    str,
+    Option(
+        metavar="M",
+        help="kingman, beta:ALPHA, bolthausen-sznitman, dirac:PSI, star, eldon-wakeley:C1,C2,PSI, "
+        "durrett-schweinsberg:C1,C2, or a sum such as 0.5*kingman+0.5*beta:3/2.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    theta: Annotated[str | None, Option(metavar="T", help="Mutation rate θ = 2r, such as 4.8 or 24/5.")] = (
+        None
+    )
+    rate: Annotated[str | None, Option(metavar="R", help="Mutation rate r on each lineage.")] = None
+    model: Model = "kingman"
+
+
+@dataclass(frozen=True)
+class ArithmeticOptions:
+    arithmetic: Annotated[str, Option(metavar="NAME", help="float, rational, mp or symbolic.")] = "float"
+    digits: Annotated[int | None, Option(metavar="N", help="Significant digits for mp.  [default: 30]")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class LimitOptions:
+    max_memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="Refuse jobs that need more, such as 8GB.  [default: 80% of free]"),
+    ] = None
+    max_time: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Refuse jobs expected to take longer, such as 12h.  [default: 30min]"),
+    ] = None

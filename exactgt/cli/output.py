@@ -1,0 +1,50 @@
+"""What commands print, and the rule that an output never replaces an input."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from exactgt.errors import InputError
+
+_NOT_JSON = {"Infinity": "1e999", "NaN": "null"}
+
+
+def print_json(record: Any) -> None:
+    """Print strict JSON. An infinity is written 1e999, which JSON readers take as infinite."""
+    text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda value: value.tolist())
+    if "Infinity" in text or "NaN" in text:
+        text = re.sub(
+            r'"(?:\\.|[^"\\])*"|Infinity|NaN', lambda found: _NOT_JSON.get(found[0], found[0]), text
+        )
+    print(text)
+
+
+def print_fields(fields: Mapping[str, Any]) -> None:
+    """Print one aligned ``name  value`` line for each field that is not None."""
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        if value is not None:
+            print(f"{name:<{width}}  {value}")
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Print aligned columns."""
+    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+    """Before any work, refuse an output that is an input, is named twice, or has no folder."""
+    sources = [source for source in inputs if source is not None and source.exists()]
+    targets = [target for target in outputs if target is not None]
+    for index, target in enumerate(targets):
+        if target.exists() and any(target.samefile(source) for source in sources):
+            raise InputError(f"{target}: this is an input; write to another file")
+        if target.resolve() in (other.resolve() for other in targets[:index]):
+            raise InputError(f"{target}: two outputs would go to this one file")
+        if target.is_dir() or not target.resolve().parent.is_dir():
+            raise InputError(f"{target}: cannot write here; name a file in a folder that exists")

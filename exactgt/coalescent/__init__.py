@@ -1,0 +1,20 @@
+"""The models: Λ measures and their merger rates."""
+
+from exactgt.coalescent.custom import Density, RateFunction
+from exactgt.coalescent.families import Beta, Dirac, DurrettSchweinsberg, EldonWakeley, Kingman, Star
+from exactgt.coalescent.measure import Coalescent, Mixture
+from exactgt.coalescent.parsing import as_model
+
+__all__ = [
+    "Beta",
+    "Coalescent",
+    "Density",
+    "Dirac",
+    "DurrettSchweinsberg",
+    "EldonWakeley",
+    "Kingman",
+    "Mixture",
+    "RateFunction",
+    "Star",
+    "as_model",
+]

@@ -1,0 +1,55 @@
+"""The part of one step of Corollary 1 that depends on the parameters.
+
+Going back from n lineages, a step is a k-merger (k >= 2) or the loss of a mutation (k = 1). Its
+coefficient in (17) is ``step[n, k]`` times the count of the type that the step leaves its lineage in:
+
+    step[n, 1] = r / r_n        step[n, k] = C(n,k) λ(n,k) / ((n−k+1) r_n)
+
+where r_n = n r + Σ_k C(n,k) λ(n,k). So p0 is a sum over histories of integers times products of steps.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Floats, Numbers, Parameter
+from exactgt.coalescent.measure import Coalescent
+
+
+def total_rates(model: Coalescent, rate: Parameter, n: int) -> np.ndarray:
+    """r_m for m = 0, ..., n, as floats."""
+    return _totals(model.jump_rates(n, Floats()), Floats().number(rate), Floats())
+
+
+def _totals(jumps: np.ndarray, rate: Any, numbers: Numbers) -> np.ndarray:
+    return jumps.sum(axis=1) + np.arange(len(jumps)).astype(numbers.dtype) * rate
+
+
+def step_weights(model: Coalescent, rate: Parameter, n: int, numbers: Numbers) -> np.ndarray:
+    """``step[m, k]`` for m <= n and k <= ``model.largest_merger(n)``; impossible steps are zero."""
+    steps, r = model.jump_rates(n, numbers), numbers.number(rate)
+    totals = _totals(steps, r, numbers)
+    for m in range(2, n + 1):
+        steps[m, 1] = r
+        for k in range(2, min(m + 1, steps.shape[1])):
+            steps[m, k] /= m - k + 1
+        steps[m, : m + 1] *= 1 / totals[m]
+    return steps
+
+
+def log_step_weights(
+    model: Coalescent, rate: Parameter, n: int, killing: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """The logarithms of ``step_weights`` as floats, with no underflow.
+
+    ``killing`` (a number, or one for each m) is added to r_m. That multiplies p0 by the Laplace
+    transform of the time spent with each number of lineages, given the data.
+    """
+    steps, r = model.log_jump_rates(n), Floats().number(rate)
+    totals = _totals(np.exp(steps), r, Floats()) + killing
+    survivors = np.arange(1.0, n + 2)[:, None] - np.arange(steps.shape[1])
+    steps -= np.log(survivors.clip(1))
+    steps[2:, 1] = math.log(r) if r else -math.inf
+    steps[2:] -= np.log(totals[2:, None])
+    return steps

@@ -1,0 +1,21 @@
+"""The errors that users are meant to read. The command line prints them without a traceback."""
+
+
+class ExactgtError(Exception):
+    """Base class of every error that exactgt raises on purpose."""
+
+    exit_status = 2
+
+
+class InputError(ExactgtError, ValueError):
+    """A file, parameter or option is wrong. The message names the place and the cause."""
+
+
+class TooLargeError(ExactgtError):
+    """The job would pass a limit of memory or time. The message gives its size and a way forward."""
+
+    exit_status = 3
+
+
+class MissingExtraError(ExactgtError, ImportError):
+    """An optional dependency is not installed. The message gives the command that installs it."""

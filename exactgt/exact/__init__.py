@@ -1,0 +1,1 @@
+"""State graphs and their sweeps, the allele recursions, and the choice of engine."""

@@ -1,0 +1,203 @@
+"""Unrooted genetrees (Birkner and Blath 2008, section 2.2)."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from exactgt.errors import InputError
+from exactgt.genetree.rooted import Genetree, Label
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MAX_DISTANCE = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class UnrootedGenetree:
+    """An immutable sample whose ancestral alleles are unknown.
+
+    It is held as one of its rootings, ``reference``, which only says which allele is written 0 at each
+    site. No result depends on that choice.
+
+    >>> len(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1]).unrooted().rootings())
+    4
+    """
+
+    reference: Genetree
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: Any,
+        multiplicities: Iterable[int] | None = None,
+        *,
+        sites: Sequence[Label] | None = None,
+        names: Iterable[Sequence[str]] | None = None,
+    ) -> "UnrootedGenetree":
+        """Build from unpolarised rows of 0 and 1. The reference is rooted at the first row."""
+        from exactgt.genetree.matrices import ConflictError, binary_matrix
+
+        array, sites = binary_matrix(matrix, sites)
+        try:
+            return cls(Genetree.from_matrix(array ^ array[0], multiplicities, sites=sites, names=names))
+        except ConflictError as conflict:
+            raise ConflictError(*conflict.sites, rooted=False) from None
+
+    @classmethod
+    def from_distances(
+        cls, distances: Any, multiplicities: Iterable[int] | None = None
+    ) -> "UnrootedGenetree":
+        """Build the one tree whose types lie at these numbers of mutations from each other."""
+        from exactgt.genetree.matrices import checked_distances, four_point_violation
+
+        array = checked_distances(distances)
+        if rows := four_point_violation(array):
+            listed = ", ".join(str(row + 1) for row in sorted(set(rows)))
+            raise InputError(f"rows {listed} of the distances break the four-point condition")
+        shared = (array[0][:, None] + array[0] - array) / 2
+        if (shared % 1).any() or array.max() > MAX_DISTANCE:
+            raise InputError(
+                f"the distances fit no tree with whole numbers of mutations up to {MAX_DISTANCE:,}"
+            )
+        paths: list[list[int]] = [[]]
+        fresh = itertools.count(1)
+        for row in range(1, len(array)):
+            nearest = int(shared[row, :row].argmax())
+            common = paths[nearest][: int(shared[row, nearest])]
+            paths.append(common + list(itertools.islice(fresh, int(array[0, row]) - len(common))))
+        return cls(Genetree.from_paths([(*reversed(path), 0) for path in paths], multiplicities))
+
+    @property
+    def n(self) -> int:
+        return self.reference.n
+
+    @property
+    def sites(self) -> int:
+        return self.reference.sites
+
+    @property
+    def complexity(self) -> int:
+        return self.reference.complexity
+
+    @property
+    def multiplicities(self) -> tuple[int, ...]:
+        return self.reference.multiplicities
+
+    @property
+    def labellings(self) -> int:
+        return self.reference.labellings
+
+    def unrooted(self) -> "UnrootedGenetree":
+        return self
+
+    def to_matrix(self) -> "np.ndarray":
+        return self.reference.to_matrix()
+
+    def distances(self) -> "np.ndarray":
+        """Equation (9): the number of mutations between each two types."""
+        from exactgt.genetree.matrices import hamming_distances
+
+        return hamming_distances(self.to_matrix())
+
+    def to_networkx(self) -> Any:
+        """An undirected view of ``reference.to_networkx()``, without a vertex for an unsampled root."""
+        return self.rooted_at(self._vertex_roots[self.reference.types[0]]).to_networkx().to_undirected()
+
+    @cached_property
+    def _older(self) -> dict[Label, Label]:
+        tree, older = self.reference, {}
+        for parent, edge in zip(tree.parents[1:], tree.mutations[1:], strict=True):
+            older.update(zip(edge, (self._vertex_roots[parent], *edge), strict=False))
+        return older
+
+    @cached_property
+    def _vertex_roots(self) -> list[Label]:
+        return [edge[-1] if edge else 0 for edge in self.reference.mutations]
+
+    @property
+    def roots(self) -> tuple[Label, ...]:
+        """The s + 1 places for the root. 0 is the reference's root; a site's label is the sequence just
+        below that mutation in the reference."""
+        return (0, *self.reference.labels)
+
+    def flipped_sites(self, root: Label) -> Iterator[Label]:
+        """The sites at which this root differs from the reference's root."""
+        if root != 0 and root not in self._older:
+            raise InputError(f"{root!r} is not one of the tree's roots: 0, or the label of a site")
+        while root != 0:
+            yield root
+            root = self._older[root]
+
+    def rooted_at(self, root: Label) -> Genetree:
+        """The rooted tree for one of ``roots``. Types keep their order, and sites their labels."""
+        # Each sequence is named after its youngest mutation. Along the flipped path the names shift by one.
+        path = [*self.flipped_sites(root), 0]
+        renamed = dict(zip(path, [0, *path], strict=False))
+        older = {site: renamed.get(above, above) for site, above in self._older.items()}
+        older.update((site, renamed[site]) for site in path[:-1])
+        tree = self.reference
+        youngest = [renamed.get(label := self._vertex_roots[vertex], label) for vertex in tree.types]
+        return Genetree.from_ancestry(older, youngest, tree.multiplicities, names=tree.names or None)
+
+    def rootings(self) -> list[Genetree]:
+        """All s + 1 rooted trees of (12), in the order of ``roots``."""
+        return [self.rooted_at(root) for root in self.roots]
+
+    @cached_property
+    def _central_rootings(self) -> list[Genetree]:
+        """The rootings at the one or two middle sequences of a longest path, which every symmetry keeps."""
+        end = _deepest(self.reference)
+        from_end = UnrootedGenetree(self.rooted_at(end))
+        longest = [*from_end.flipped_sites(_deepest(from_end.reference)), 0]
+        middle = {longest[(len(longest) - 1) // 2], longest[len(longest) // 2]}
+        return sorted((from_end.rooted_at(root) for root in middle), key=lambda tree: tree.digest)
+
+    @property
+    def digest(self) -> str:
+        """A hash of the unrooted ≈ class, the same in every process."""
+        return self._central_rootings[0].digest
+
+    @property
+    def symmetries(self) -> int:
+        """The number of permutations of the types that leave the unrooted tree unchanged."""
+        first = self._central_rootings[0]
+        return first.symmetries * sum(first.equivalent(other) for other in self._central_rootings)
+
+    def canonical(self) -> "UnrootedGenetree":
+        return UnrootedGenetree(self._central_rootings[0].canonical())
+
+    def similar(self, other: "UnrootedGenetree") -> bool:
+        """The relation ∼u of (11): equal multiplicities, and equal distances between the types."""
+        return self.multiplicities == other.multiplicities and bool(
+            (self.distances() == other.distances()).all()
+        )
+
+    def equivalent(self, other: "UnrootedGenetree") -> bool:
+        return self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self._central_rootings[0])
+
+    def __str__(self) -> str:
+        return str(self.reference)
+
+    def __repr__(self) -> str:
+        return repr(self.reference).replace("Genetree", "UnrootedGenetree")
+
+    def _repr_png_(self) -> bytes:
+        """Draw the tree inline in Jupyter."""
+        from exactgt.plot.genetrees import inline_png
+
+        return inline_png(self)
+
+
+def _deepest(tree: Genetree) -> Label:
+    """The youngest mutation of a type that is farthest from the root."""
+    depths = [0]
+    for parent, length in zip(tree.parents[1:], tree.lengths[1:], strict=True):
+        depths.append(depths[parent] + length)
+    edge = tree.mutations[depths.index(max(depths))]
+    return edge[-1] if edge else 0

@@ -1,0 +1,1 @@
+"""Estimates of likelihoods by importance sampling, and their validation."""

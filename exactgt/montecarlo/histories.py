@@ -1,0 +1,28 @@
+"""What every proposal hands to the estimator."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Histories that fit one sample, rooted or not.
+
+    A history's weight as an estimate of p0, at any parameters, is ``exp(log_base + Σ log step[n, k])``
+    over its events, with the table of ``coalescent.steps.log_step_weights``.
+    """
+
+    sizes: np.ndarray
+    """int32 (histories, events), youngest event first: 1 is a mutation, k a k-merger, and 0 pads the end."""
+    log_base: np.ndarray
+    """The log of the history's integer factor in (17), minus the log of its chance under the proposal."""
+
+
+class Proposal(Protocol):
+    """Built from ``(tree, model, rate)``, the driving values."""
+
+    def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
+        """Draw on the calling thread. Safe to call from several threads, and a function of its arguments."""
+        ...

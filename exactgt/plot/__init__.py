@@ -1,0 +1,1 @@
+"""Figures: one function for each. They return a matplotlib Figure and never touch pyplot."""

@@ -1,0 +1,1 @@
+"""What every computation shares: compilation, threads, limits, progress and optional imports."""

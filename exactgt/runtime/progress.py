@@ -1,0 +1,52 @@
+"""Progress of long computations. Silent unless the caller is inside ``show_progress()``."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_QUIET_SECONDS = 0.7
+_wanted = ContextVar("progress_wanted", default=False)
+
+
+@contextmanager
+def show_progress() -> Iterator[None]:
+    """Draw a bar on standard error for long computations, if it is a terminal or a notebook."""
+    token = _wanted.set(sys.stderr.isatty() or "ipykernel" in sys.modules)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+@contextmanager
+def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with each amount of work done. Only the outermost job gets a bar."""
+    if not _wanted.get():
+        yield lambda amount: None
+        return
+    token, started, done = _wanted.set(False), time.monotonic(), 0.0
+    bar: Any = None
+
+    def advance(amount: float) -> None:
+        nonlocal bar, done
+        done += amount
+        if bar is None and time.monotonic() - started > _QUIET_SECONDS:
+            from rich.console import Console
+            from rich.markup import escape
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar.add_task(escape(label), total=total)
+            bar.start()
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    try:
+        yield advance
+    finally:
+        _wanted.reset(token)
+        if bar is not None:
+            bar.stop()

@@ -1,0 +1,41 @@
+"""Threads for kernels. Kernels release the GIL, so plain threads use every core and survive a fork."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from exactgt.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREAD_NAME = "exactgt-worker"
+
+
+def thread_count() -> int:
+    """``EXACTGT_THREADS``, else ``NUMBA_NUM_THREADS``, else the cores that this process may use."""
+    for variable in ("EXACTGT_THREADS", "NUMBA_NUM_THREADS"):
+        if setting := os.environ.get(variable):
+            if not setting.isdecimal() or int(setting) < 1:
+                raise InputError(f"{variable} must be a positive whole number, not {setting!r}")
+            return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, _THREAD_NAME)
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield ``function(item)`` in order, computed on all threads. Nested calls run serially.
+
+    Ctrl-C cancels the items not yet started, so keep each item under about a second.
+    """
+    work, threads = list(items), thread_count()
+    if threads == 1 or len(work) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
+        return map(function, work)
+    return _pool(threads, os.getpid()).map(function, work)
