@@ -1,0 +1,40 @@
+"""Time every command and its Python function, and print a Markdown table."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from pathlib import Path
+
+AREAS = [
+    module.name
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if module.name not in ("harness", "__main__")
+]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)}; all by default")
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="a peer's program, to time beside ours",
+    )
+    options = parser.parse_args()
+    peers = {name: Path(path) for name, _, path in (peer.partition("=") for peer in options.peer)}
+    missed = 0
+    for area in options.areas or AREAS:
+        print(f"\n### {area}\n\n| Case | Measured | Target | Beside it |\n|---|---|---|---|")
+        for row in importlib.import_module(f"benchmarks.{area}").cases(peers):
+            value = f"{row.value:,.0f}" if row.value >= 100 else f"{row.value:.3g}"
+            target = "" if row.target is None else f"{'≥' if row.at_least else '≤'} {row.target:,g}"
+            verdict = " **missed**" if row.missed else ""
+            print(f"| {row.case} | {value} {row.unit} | {target}{verdict} | {row.beside} |", flush=True)
+            missed += row.missed
+    return 1 if missed else 0
+
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""Timing of whole commands and of Python calls."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).parent.parent
+EXACTGT = Path(sys.executable).with_name("exactgt")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One row of the report. The target is a ceiling, or with ``at_least`` a floor."""
+
+    case: str
+    value: float
+    unit: str = "s"
+    target: float | None = None
+    at_least: bool = False
+    beside: str = ""
+
+    @property
+    def missed(self) -> bool:
+        if self.target is None:
+            return False
+        return self.value < self.target if self.at_least else self.value > self.target
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+    output: str
+
+
+def tree_file(name: str) -> Path:
+    example = ROOT / "examples" / f"{name}.tree"
+    return example if example.exists() else ROOT / "benchmarks" / "trees" / f"{name}.tree"
+
+
+def run_program(*arguments: Any, status: int = 0, **settings: Any) -> Run:
+    """Time one whole process. ``settings`` go to ``subprocess.Popen``."""
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, arguments)), stdout=output, stderr=output, **settings)
+        _, code, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(code)
+        output.seek(0)
+        text = output.read()
+    if process.returncode != status:
+        raise RuntimeError(f"{arguments} ended with status {process.returncode}:\n{text}")
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, text)
+
+
+def run_command(*arguments: Any, repeats: int = 2, status: int = 0) -> Run:
+    """The faster of two runs of ``exactgt``, so that the compile cache is warm."""
+    return min(run_program(EXACTGT, *arguments, status=status) for _ in range(repeats))
+
+
+def time_call(function: Callable[[], Any], repeats: int = 2) -> float:
+    """The least wall-clock seconds of a few calls."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - started)
+    return min(times)
