@@ -1,0 +1,82 @@
+"""The two proposals that build a history one event at a time, going back from the sample."""
+
+import numpy as np
+
+from exactgt.arithmetic import Parameter
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.steps import log_step_weights
+from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo import markov_chain
+from exactgt.montecarlo.histories import Histories
+from exactgt.runtime.jit import Kernel, numba_is_loaded
+
+# A possible move keeps a positive chance where its rate would underflow. The weights use the raised chance.
+_LEAST_LOG_RATE = -550.0
+# Below this many visits to a vertex, the interpreter is done before numba would have loaded.
+_INTERPRETED_VISITS = 1e5
+
+
+class MarkovProposal:
+    """A chain on the ancestral configurations, run by a kernel from tables over (n, k)."""
+
+    def __init__(self, tree: AnyGenetree, chain: Kernel, *tables: np.ndarray) -> None:
+        self._start = markov_chain.starting_state(tree)
+        self._events = tree.complexity - 1
+        self._chain, self._tables = chain, tables
+
+    def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
+        histories = Histories(np.zeros((count, self._events), np.int32), np.empty(count))
+        small = histories.sizes.size * self._start.shape[1] < _INTERPRETED_VISITS
+        run = self._chain.interpreted if small and not numba_is_loaded() else self._chain
+        run(self._start, *self._tables, np.random.default_rng(seed), histories.sizes, histories.log_base)
+        return histories
+
+
+class GriffithsTavare(MarkovProposal):
+    """Corollaries 2 and 3 of Birkner and Blath (2008): a move's chance is proportional to its coefficient.
+
+    The coefficients are those of (17) and (23), with C(n,k) where the corollaries print C(n_i,k).
+    """
+
+    def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
+        self._steps = _positive_rates(log_step_weights(model, rate, max(tree.n, 2)))
+        sums = _merger_sums(self._steps)
+        super().__init__(tree, markov_chain.griffiths_tavare, self._steps, sums, _merger_sums(sums))
+
+    def shares(self, n: np.ndarray, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
+        """For moves of size k that leave a type with ``ways`` lineages, their chances up to a factor."""
+        return ways * self._steps[n, k]
+
+
+class StephensDonnelly(MarkovProposal):
+    """Stephens and Donnelly (2000): every lineage that can take part in the next event is equally likely.
+
+    If its type has n_i > 1 lineages, the merger's size k <= n_i is drawn in proportion to C(n,k) λ(n,k).
+    The proposal does not depend on the mutation rate.
+    """
+
+    def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
+        log_jumps = model.log_jump_rates(max(tree.n, 2))
+        log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)
+        self._jumps = _positive_rates(log_jumps)
+        self._sums = _merger_sums(self._jumps)
+        super().__init__(tree, markov_chain.stephens_donnelly, self._jumps, self._sums)
+
+    def shares(self, n: np.ndarray, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
+        """For moves of size k that leave a type with ``ways`` lineages, their chances up to a factor."""
+        count = ways + k - 1
+        allowed = self._sums[n, count.clip(max=self._sums.shape[1] - 1)]
+        return np.divide(
+            count * self._jumps[n, k], allowed, out=1.0 * (k == 1), where=(k > 1) & (allowed > 0)
+        )
+
+
+def _positive_rates(log_rates: np.ndarray) -> np.ndarray:
+    return np.exp(log_rates.clip(_LEAST_LOG_RATE)) * (log_rates > -np.inf)
+
+
+def _merger_sums(table: np.ndarray) -> np.ndarray:
+    """Running sums along each row, from k = 2."""
+    sums = np.zeros_like(table)
+    np.cumsum(table[:, 2:], axis=1, out=sums[:, 2:])
+    return sums
