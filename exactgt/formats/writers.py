@@ -1,0 +1,163 @@
+"""Genetrees as text. What a format cannot say by itself goes in a mark that the readers know."""
+
+import gzip
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from exactgt.errors import InputError
+from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.runtime.choices import choose
+
+UNROOTED_MARK = "unrooted"
+COUNTS_MARK = "last column: counts"
+ROOT_MARK = "[root]"
+
+_SUFFIXES = {
+    "tree": (".tree",),
+    "ptree": (".ptree",),
+    "matrix": (".matrix", ".mat"),
+    "fasta": (".fasta", ".fa", ".fas", ".fna"),
+    "newick": (".newick", ".nwk", ".tre"),
+    "ms": (".ms",),
+}
+
+
+def _paths(tree: Genetree, renumber: bool) -> list[tuple[int, str]]:
+    """Each type's count and path."""
+    numbers = {label: rank if renumber else label for rank, label in enumerate((0, *tree.labels))}
+    paths = (" ".join(str(numbers[label]) for label in path) for path in tree.paths)
+    return list(zip(tree.multiplicities, paths, strict=True))
+
+
+def _rows(tree: Genetree, alleles: bytes = b"01") -> list[str]:
+    """Each type's sequence, spelled with the ancestral and the derived allele."""
+    spelling = bytes.maketrans(b"\0\1", alleles)
+    return [row.tobytes().translate(spelling).decode() for row in tree.to_matrix()]
+
+
+def _sequence_names(tree: Genetree) -> list[list[str]]:
+    """A name for every sequence of each type, numbered where the tree has too few."""
+    groups = []
+    for index, count in enumerate(tree.multiplicities):
+        names = [" ".join(name.split()) for name in tree.names[index]] if tree.names else []
+        stem = "+".join(dict.fromkeys(names)) or f"type{index + 1}"
+        groups.append(names if len(names) == count else [f"{stem}.{copy + 1}" for copy in range(count)])
+    return groups
+
+
+def _tree(tree: Genetree, rooted: bool) -> list[str]:
+    renumber = not all(isinstance(label, int) and label > 0 for label in tree.labels)
+    marks = [] if rooted else [f"# {UNROOTED_MARK}"]
+    return marks + [f"{count} : {path}" for count, path in _paths(tree, renumber)]
+
+
+def _ptree(tree: Genetree, rooted: bool) -> list[str]:
+    marks = [] if rooted else [f"/* {UNROOTED_MARK} */"]
+    return marks + [f"{path} {count}" for count, path in _paths(tree, renumber=True)]
+
+
+def _matrix(tree: Genetree, rooted: bool) -> list[str]:
+    marks = [] if rooted else [f"# {UNROOTED_MARK}"]
+    if max(tree.multiplicities) == 1 or not tree.sites:
+        marks.append(f"# {COUNTS_MARK}")
+    rows = zip(_rows(tree), tree.multiplicities, strict=True)
+    return marks + [" ".join([*row, str(count)]) for row, count in rows]
+
+
+def _fasta(tree: Genetree, rooted: bool) -> list[str]:
+    groups = _sequence_names(tree)
+    rows = [row or "A" for row in _rows(tree, b"AG")]  # An alignment needs at least one column.
+    root = "ancestor"
+    while any(root in names for names in groups):
+        root += "_"
+    lines = [f">{root} {ROOT_MARK}", "A" * len(rows[0])] if rooted else []
+    return lines + [f">{name}\n{row}" for names, row in zip(groups, rows, strict=True) for name in names]
+
+
+def _newick(tree: Genetree, rooted: bool) -> list[str]:
+    def quoted(name: str) -> str:
+        return name if re.fullmatch(r"[A-Za-z0-9.+-]+", name) else "'" + name.replace("'", "''") + "'"
+
+    leaves = dict(zip(tree.types, _sequence_names(tree), strict=True))
+    pieces = [] if rooted else ["[&U] "]
+    pending: list[int | str] = [0]
+    while pending:
+        vertex = pending.pop()
+        if isinstance(vertex, str):
+            pieces.append(vertex)
+            continue
+        names = [quoted(name) for name in leaves.get(vertex, ())]
+        ending = f":{tree.lengths[vertex]}" if vertex else ";"
+        if vertex and tree.clade_sizes[vertex] == 1:
+            pieces.append(names[0] + ending)
+            continue
+        members: list[int | str] = [*(f"{name}:0" for name in names), *tree.children[vertex]]
+        pending.append(")" + ending)
+        for member in reversed(members):
+            pending += [member, ","]
+        pending[-1] = "("
+    return ["".join(pieces)]
+
+
+def _ms(tree: Genetree, rooted: bool) -> list[str]:
+    lines = ["//" if rooted else f"// {UNROOTED_MARK}", f"segsites: {tree.sites}"]
+    if not tree.sites:
+        return lines
+    positions = [str(label) for label in tree.labels]
+    if not all(re.fullmatch(r"0\.[0-9]+", position) for position in positions):
+        decimals = max(4, len(str(tree.sites)) + 1)
+        positions = [f"{(site + 1) / (tree.sites + 1):.{decimals}f}" for site in range(tree.sites)]
+    rows = [row for row, count in zip(_rows(tree), tree.multiplicities, strict=True) for _ in range(count)]
+    return [*lines, "positions: " + " ".join(positions), *rows]
+
+
+WRITERS: dict[str, Callable[[Genetree, bool], list[str]]] = {
+    "tree": _tree,
+    "ptree": _ptree,
+    "matrix": _matrix,
+    "fasta": _fasta,
+    "newick": _newick,
+    "ms": _ms,
+}
+
+
+def format_tree(tree: AnyGenetree, format: str = "tree") -> str:
+    """One genetree as text that ends in a newline. For ``ms`` it is one replicate, from its ``//`` on.
+
+    >>> print(format_tree(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1]), "newick"), end="")
+    ((type1.1:0,type1.2:0):1,type2.1:2);
+    """
+    writer = WRITERS[choose("output format", format, WRITERS)]
+    lines = writer(tree, True) if isinstance(tree, Genetree) else writer(tree.reference, False)
+    return "\n".join(lines) + "\n"
+
+
+def format_loci(trees: Sequence[AnyGenetree], format: str = "tree") -> str:
+    """A whole file of independent loci."""
+    format = choose("output format", format, WRITERS)
+    blocks = [format_tree(tree, format) for tree in trees]
+    if not blocks:
+        raise InputError("there is no genetree to write")
+    if format == "ms":
+        if len({tree.n for tree in trees}) > 1:
+            raise InputError("the loci differ in sample size, which an ms file cannot hold; write 'tree'")
+        return "\n".join([f"ms {trees[0].n} {len(trees)}\n0\n", *blocks])
+    if len(blocks) > 1 and format not in ("tree", "newick"):
+        raise InputError(f"a {format} file holds one locus, not {len(blocks)}; write tree, ms or newick")
+    return ("//\n" if format == "tree" else "").join(blocks)
+
+
+def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format: str | None = None) -> None:
+    """Write a genetree, or several loci, as tree, ptree, matrix, fasta, newick or ms.
+
+    Without ``format`` the file's suffix decides. A further ``.gz`` compresses the file.
+    """
+    path = Path(path)
+    if format is None:
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        format = next((name for name, suffixes in _SUFFIXES.items() if suffix in suffixes), None)
+    if format is None:
+        raise InputError(f"{path}: the suffix names no format; choose one of {', '.join(WRITERS)} (--to)")
+    data = format_loci([tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree, format).encode()
+    path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
