@@ -51,12 +51,17 @@ class GriffithsTavare(MarkovProposal):
 class StephensDonnelly(MarkovProposal):
     """Stephens and Donnelly (2000): every lineage that can take part in the next event is equally likely.
 
-    If its type has n_i > 1 lineages, the merger's size k <= n_i is drawn in proportion to C(n,k) λ(n,k).
-    The proposal does not depend on the mutation rate.
+    If its type has n_i > 1 lineages, the merger's size k <= n_i is drawn in proportion to
+    C(n,k) λ(n,k) ∏_{m=n−k+1}^{n−1} (1 + θ/m), with θ in units of the pair rate. The product is Ewens'
+    approximation to how much likelier the smaller sample is.
     """
 
     def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
         log_jumps = model.log_jump_rates(max(tree.n, 2))
+        n, k = np.indices(log_jumps.shape, sparse=True)
+        theta = 2 * float(rate) / np.exp(log_jumps[2, 2])
+        log_products = np.log1p(theta / n.ravel().clip(1)).cumsum()
+        log_jumps -= log_products[(n - k).clip(0)]
         log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)
         self._jumps = _positive_rates(log_jumps)
         self._sums = _merger_sums(self._jumps)
