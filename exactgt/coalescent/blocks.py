@@ -1,0 +1,172 @@
+"""The block-counting process (Birkner and Blath 2008, section 7.1), and the statistics that follow from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, mutation_rate
+from exactgt.coalescent.jobs import Job, Work, checked_count
+from exactgt.coalescent.logspace import jump_table
+from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.recursions import branch_lengths, holding_times, site_probabilities
+from exactgt.errors import InputError
+
+_FLOATS_AN_ENTRY = 40  # A dict entry with its pair of indices, and its text when printed.
+
+
+@dataclass(frozen=True)
+class TimeReversal:
+    """Proposition 1: the number of lineages from the root to the leaves."""
+
+    start: dict[int, Any]
+    """The probability g(n,k) q(k,1) that the root has k children."""
+    rates: dict[tuple[int, int], Any]
+    """The rate g(n,i) q(i,j) / g(n,j) from j up to i lineages, at (j, i), for each j that can be visited."""
+    end_rate: Any
+    """The rate at which the process stops once it has n lineages."""
+
+
+class BlockCounting:
+    """The number of ancestors of n sequences, as a Markov chain in coalescent time.
+
+    Results are floats, Fractions, mpmath numbers or sympy expressions, as ``arithmetic`` says. In float
+    arithmetic, a value too small for a float is an mpmath number.
+
+    >>> blocks = BlockCounting(3, "kingman", arithmetic="rational")
+    >>> blocks.mean_tree_length(), blocks.expected_spectrum(theta=1)
+    (Fraction(3, 1), [Fraction(1, 1), Fraction(1, 2)])
+    """
+
+    def __init__(
+        self,
+        n: int,
+        model: Coalescent | str | None = None,
+        *,
+        arithmetic: str = "float",
+        digits: int | None = None,
+        max_memory: float | str | None = None,
+        max_time: float | str | None = None,
+    ) -> None:
+        self.n = checked_count(n, "the sample size", 2)
+        self._job = Job.of(n, model, arithmetic, digits, max_memory, max_time)
+        self.model, self.arithmetic = self._job.model, self._job.arithmetic
+
+    def __repr__(self) -> str:
+        return f"BlockCounting({self.n}, {str(self.model)!r}, arithmetic={self.arithmetic!r})"
+
+    def rates(self) -> dict[tuple[int, int], Any]:
+        """q(i,j) = C(i,k) λ(i,k), the rate from i down to j = i − k + 1 lineages. Zeros are left out."""
+        return self._by_jump(lambda numbers, jumps, i, j: jumps[i, i - j + 1])
+
+    def jump_probabilities(self) -> dict[tuple[int, int], Any]:
+        """Equation (41): the probability p(i,j) that the next merger leaves j of i lineages."""
+        return self._by_jump(lambda numbers, jumps, i, j: jumps[i, i - j + 1] / jumps.sum(axis=1)[i])
+
+    def green(self) -> dict[int, Any]:
+        """Equation (42): g(n,m), the mean time spent with m lineages, for m = 2, ..., n."""
+        return dict(enumerate(self._from_times(lambda numbers, jumps, times: times[2:]), 2))
+
+    def time_reversal(self) -> TimeReversal:
+        """The start, the jump rates and the final rate of the reversed process."""
+
+        def reversed_rates(numbers: Numbers, jumps: Any, i: np.ndarray, j: np.ndarray) -> Any:
+            times = holding_times(jumps, self.n, numbers)
+            times[1] = numbers.number(1)  # Then the rates out of 1 are the starting distribution.
+            flows = times[i] * jumps[i, i - j + 1]
+            times[unvisited] = numbers.number(1)
+            return flows / times[j]
+
+        unvisited = np.array([m for m, time in self.green().items() if time == 0], int)
+        rates = self._by_jump(reversed_rates)
+        return TimeReversal(
+            {i: value for (i, j), value in rates.items() if j == 1},
+            {(j, i): rates[i, j] for i, j in sorted(rates, key=lambda pair: pair[::-1]) if j > 1},
+            self._from_times(lambda numbers, jumps, times: jumps[self.n :].sum(axis=1))[0],
+        )
+
+    def mean_tmrca(self) -> Any:
+        """Σ g(n,m), the mean time to the most recent common ancestor."""
+        return self._from_times(lambda numbers, jumps, times: times[None].sum(axis=1))[0]
+
+    def mean_tree_length(self) -> Any:
+        """Σ m g(n,m), the mean total length of the branches."""
+        return self._from_times(lambda numbers, jumps, times: _length(times))[0]
+
+    def mean_segregating_sites(self, *, theta: Any = None, rate: Any = None) -> Any:
+        """r times the mean tree length."""
+        r = self._mutation_rate(theta, rate)
+        return self._from_times(lambda numbers, jumps, times: _length(times) * numbers.number(r), r)[0]
+
+    def watterson(self, sites: Any) -> Any:
+        """The unbiased estimate of r (not of θ = 2r): the segregating sites over the mean tree length."""
+        s = as_parameter(sites, "the number of segregating sites")
+        if not is_symbolic(s) and s < 0:
+            raise InputError(f"the number of segregating sites must not be negative, but it is {sites}")
+        return self._from_times(lambda numbers, jumps, times: numbers.array([s]) / _length(times), s)[0]
+
+    def segregating_sites(self, max_sites: int, *, theta: Any = None, rate: Any = None) -> list[Any]:
+        """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
+        n, r, most = self.n, self._mutation_rate(theta, rate), checked_count(max_sites, "the number of sites")
+        doublings = most.bit_length()
+        terms = (most + 1) * (self._job.rate_count / 2 + 3 * n * doublings)
+        return self._job.run(
+            lambda numbers: site_probabilities(self._jumps(numbers), n, numbers.number(r), most, numbers),
+            Work((n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), 6e-10),
+            r,
+        )
+
+    def branch_lengths(self, *, folded: bool = False) -> list[Any]:
+        """The mean length of the branches above i = 1, ..., n−1 leaves; folded, above i or n − i."""
+        return self.expected_spectrum(rate=1, folded=folded)
+
+    def expected_spectrum(self, *, theta: Any = None, rate: Any = None, folded: bool = False) -> list[Any]:
+        """The mean number of sites with i = 1, ..., n−1 derived alleles; folded, with i minor alleles."""
+        n, r = self.n, self._mutation_rate(theta, rate)
+
+        def spectrum(numbers: Numbers) -> Any:
+            if self.model.is_kingman:  # Fu (1995)
+                lengths = numbers.array([2]) / jump_table(self.model, 2, numbers)[2, 2] / np.arange(1, n)
+            else:
+                lengths = branch_lengths(self._jumps(numbers), n, numbers)
+            if folded:
+                lengths[: (n - 1) // 2] += lengths[: n // 2 - 1 : -1][: (n - 1) // 2]
+            return lengths[: n // 2 if folded else n] * numbers.number(r)
+
+        work = Work(5 * n, n, 1) if self.model.is_kingman else Work(2 * n**2, n**3 * 2 / 3, n, 3 * n, 1e-10)
+        return self._job.run(spectrum, work, r)
+
+    def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
+        return mutation_rate(theta, rate, symbolic=self.arithmetic == "symbolic")
+
+    def _jumps(self, numbers: Numbers) -> Any:
+        return jump_table(self.model, self.n, numbers)
+
+    def _from_times(self, select: Callable[[Numbers, Any, Any], Any], *parameters: Parameter) -> list[Any]:
+        def algorithm(numbers: Numbers) -> Any:
+            jumps = self._jumps(numbers)
+            return select(numbers, jumps, holding_times(jumps, self.n, numbers))
+
+        degree = self.n if not self.model.is_kingman else self.n**0.5
+        return self._job.run(
+            algorithm, Work(6 * self.n, self._job.rate_count / 2, degree, self.n), *parameters
+        )
+
+    def _by_jump(self, select: Callable[..., Any]) -> dict[tuple[int, int], Any]:
+        """Evaluate something for every jump from i to j lineages, and keep what is not zero."""
+        pairs: list[tuple[int, int]] = []
+
+        def algorithm(numbers: Numbers) -> Any:
+            reach = self.model.largest_merger(self.n)
+            pairs[:] = [(i, j) for i in range(2, self.n + 1) for j in range(max(i - reach + 1, 1), i)]
+            return select(numbers, self._jumps(numbers), *np.array(pairs).T)
+
+        entries = self._job.rate_count / 2
+        held = entries * (_FLOATS_AN_ENTRY if self.arithmetic == "float" else 3)
+        values = self._job.run(algorithm, Work(held, 3 * entries, self.n, self.n + entries / 4))
+        return {pair: value for pair, value in zip(pairs, values, strict=True) if value != 0}
+
+
+def _length(times: Any) -> Any:
+    return (times * np.arange(len(times)))[None].sum(axis=1)

@@ -1,0 +1,118 @@
+"""The settings that every exact recursion on a coalescent shares, and what its operations cost."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from exactgt.arithmetic import Balls, Numbers, Parameter, checked_arithmetic
+from exactgt.coalescent.logspace import evaluate_positive
+from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.parsing import as_model
+from exactgt.errors import InputError
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
+from exactgt.runtime.limits import Cost, Limits
+
+_SECONDS_A_STEP = 1.5e-5
+
+
+def checked_count(value: Any, name: str, least: int = 0, most: int = MAX_SAMPLE_SIZE) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Work:
+    """The size of a recursion, whatever its arithmetic."""
+
+    states: float
+    """Numbers held at once."""
+    terms: float
+    """Multiplications with an addition."""
+    degree: float
+    """How many total rates divide a result, counted with their powers. Exact numbers grow with it."""
+    steps: float = 0
+    """Turns of a Python loop around a few array operations."""
+    float_seconds: float = 2e-9
+    """The time of one term in floats."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A sample size and a model, with the arithmetic and the limits to compute in."""
+
+    n: int
+    model: Coalescent
+    arithmetic: str
+    digits: int | None
+    limits: Limits
+
+    @classmethod
+    def of(
+        cls,
+        n: int,
+        model: Coalescent | str | None,
+        arithmetic: str = "float",
+        digits: int | None = None,
+        max_memory: float | str | None = None,
+        max_time: float | str | None = None,
+    ) -> "Job":
+        return cls(
+            checked_count(n, "the sample size", 1),
+            as_model(model),
+            checked_arithmetic(arithmetic, digits),
+            digits,
+            Limits.of(max_memory, max_time),
+        )
+
+    @property
+    def rate_count(self) -> int:
+        """The size of the table of merger rates."""
+        return self.n * self.model.largest_merger(self.n)
+
+    def run(self, algorithm: Callable[[Numbers], Any], work: Work, *rates: Parameter) -> list[Any]:
+        """Evaluate a vector of positive numbers, unless the work passes the limits."""
+
+        def within_limits(numbers: Numbers) -> Any:
+            advice = (
+                "Try fewer sequences." if self.arithmetic == "float" else "Float arithmetic goes further."
+            )
+            self.limits.require(self._cost(work, numbers, rates), advice)
+            return algorithm(numbers)
+
+        parameters = (*rates, *self.model.parameters)
+        return evaluate_positive(within_limits, self.arithmetic, digits=self.digits, parameters=parameters)
+
+    def _cost(self, work: Work, numbers: Numbers, rates: tuple[Parameter, ...]) -> Cost:
+        size, seconds = self._unit_cost(work, numbers, rates)
+        entry = (24, 4e-8) if self.arithmetic == "float" else (min(size, 200 + self.n), min(seconds, 1e-4))
+        return Cost(
+            "recursion",
+            work.states,
+            work.states * size + self.rate_count * entry[0],
+            work.terms * seconds + work.steps * _SECONDS_A_STEP + self.rate_count * entry[1],
+        )
+
+    def _unit_cost(self, work: Work, numbers: Numbers, rates: tuple[Parameter, ...]) -> tuple[float, float]:
+        """The bytes of a typical number and the seconds of a typical term; rough fits to measurements."""
+        if self.arithmetic == "float":
+            return (8, work.float_seconds) if numbers.name == "float" else (16, 8e-9 + 6 * work.float_seconds)
+        if isinstance(numbers, Balls):
+            return 100 + numbers.bits / 8, 8e-7 + 2e-11 * numbers.bits**1.5
+        model_bits = _bits(self.model.parameters) * self.model.largest_merger(self.n)
+        bits = work.degree * (math.log2(self.n + 1) + _bits(rates) + model_bits / 4) / 2
+        symbols = getattr(numbers, "symbols", ())
+        if not symbols:
+            return 100 + bits / 4, 2e-6 + 2.5e-11 * bits**1.5
+        in_model = {s for parameter in self.model.parameters for s in getattr(parameter, "free_symbols", ())}
+        monomials = math.prod(1.0 + work.degree / 2 * (self.n / 4 if s in in_model else 1) for s in symbols)
+        return 500 + monomials * (16 + bits / 8), 2e-5 + monomials * (3e-7 + 2e-9 * bits)
+
+
+def _bits(parameters: tuple[Parameter, ...]) -> int:
+    return sum(
+        max(int(getattr(parameter, part, 2)).bit_length() for part in ("numerator", "denominator"))
+        for parameter in parameters
+    )

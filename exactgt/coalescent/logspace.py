@@ -1,0 +1,108 @@
+"""Floats that cannot underflow, for recursions whose terms are all positive."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, evaluate, from_log, log_of
+from exactgt.coalescent.measure import Coalescent
+
+# In a recursion of probabilities, underflow adds an absolute error of 1e-308 a step at most.
+_SMALLEST_TRUSTED = 1e-280
+
+
+def _log(operand: Any) -> Any:
+    return operand.log if isinstance(operand, Logs) else np.log(operand, dtype=np.float64)
+
+
+class Logs:
+    """An array of non-negative numbers, held as logarithms. It has numpy's operators, but no subtraction."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, log: Any) -> None:
+        self.log = log
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.log.shape
+
+    def __len__(self) -> int:
+        return len(self.log)
+
+    def __getitem__(self, index: Any) -> "Logs":
+        return Logs(self.log[index])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.log[index] = _log(value)
+
+    def __add__(self, other: Any) -> "Logs":
+        return Logs(np.logaddexp(self.log, _log(other)))
+
+    def __mul__(self, other: Any) -> "Logs":
+        return Logs(self.log + _log(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, other: Any) -> "Logs":
+        return Logs(self.log - _log(other))
+
+    def __le__(self, other: Any) -> Any:
+        return self.log <= _log(other)
+
+    def sum(self, axis: int | None = None) -> "Logs":
+        top = np.nan_to_num(np.max(self.log, axis, keepdims=True, initial=-np.inf), neginf=0.0)
+        return Logs(np.log(np.exp(self.log - top).sum(axis)) + top.squeeze(axis))
+
+    def __matmul__(self, matrix: "Logs") -> "Logs":
+        if self.log.ndim == 1:
+            return (self[:, None] * matrix).sum(axis=0)
+        return Logs(np.stack([(Logs(row) @ matrix).log for row in self.log]))
+
+
+class LogFloats(Numbers):
+    """The context whose numbers and arrays are ``Logs``."""
+
+    name = "log"
+
+    def number(self, parameter: Parameter) -> Logs:
+        self._require_value(parameter)
+        exact = hasattr(parameter, "denominator")  # A fraction may lie outside the range of floats.
+        return Logs(np.float64(log_of(parameter if exact else float(parameter))))
+
+    def array(self, parameters: Iterable[Parameter]) -> Any:
+        return Logs(np.array([self.number(parameter).log for parameter in parameters]))
+
+    def zeros(self, shape: int | tuple[int, ...]) -> Any:
+        return Logs(np.full(shape, -math.inf))
+
+    def export(self, value: Logs) -> Any:
+        return [from_log(log) for log in value.log.tolist()]
+
+
+def jump_table(model: Coalescent, n: int, numbers: Numbers) -> Any:
+    """``model.jump_rates`` in any context, logarithms included. It has columns for k = 0, 1, 2 at least."""
+    n = max(n, 2)
+    return Logs(model.log_jump_rates(n)) if isinstance(numbers, LogFloats) else model.jump_rates(n, numbers)
+
+
+def evaluate_positive(
+    algorithm: Callable[[Numbers], Any],
+    arithmetic: str = "float",
+    *,
+    digits: int | None = None,
+    parameters: Iterable[Parameter] = (),
+) -> list[Any]:
+    """``evaluate`` for an algorithm that returns a vector and never subtracts.
+
+    If floats come near underflow it runs again on logarithms, and such values become mpmath numbers.
+    """
+    if checked_arithmetic(arithmetic, digits) != "float":
+        return evaluate(algorithm, arithmetic, digits=digits, parameters=parameters)
+    with np.errstate(all="ignore"):
+        values = algorithm(Floats())
+        if ((values > _SMALLEST_TRUSTED) & np.isfinite(values)).all():
+            return values.tolist()
+        return LogFloats().export(algorithm(LogFloats()))

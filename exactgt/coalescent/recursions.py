@@ -1,0 +1,74 @@
+"""Recursions over the number of lineages, in any arithmetic.
+
+``jumps[m, k]`` is the total rate of k-mergers among m lineages; such a merger leaves m − k + 1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers
+from exactgt.runtime.progress import progress
+
+_ROWS_AT_ONCE = 64
+
+
+def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
+    """The rates out of m lineages, ordered by how many they leave, and the range of those numbers."""
+    largest = min(m, jumps.shape[1] - 1)
+    return jumps[m, largest:1:-1], slice(m - largest + 1, m)
+
+
+def holding_times(jumps: Any, n: int, numbers: Numbers) -> Any:
+    """g(n,m) at index m, for 2 <= m <= n. It solves (43) and (44) by the last jump into m."""
+    inflow, times = numbers.zeros(n + 1), numbers.zeros(n + 1)
+    inflow[n] = numbers.number(1)
+    for m in range(n, 1, -1):
+        rates, fewer = mergers_into(jumps, m)
+        times[m] = inflow[m] / rates.sum()
+        inflow[fewer] += rates * times[m]
+    return times
+
+
+def site_probabilities(jumps: Any, n: int, rate: Any, most: int, numbers: Numbers) -> Any:
+    """P(S = s) for s <= most. While there are m lineages, the number of mutations is geometric."""
+    table = numbers.zeros((n + 1, most + 1))
+    table[1, 0] = numbers.number(1)
+    with progress("segregating sites", n) as advance:
+        for m in range(2, n + 1):
+            rates, fewer = mergers_into(jumps, m)
+            total = rates.sum() + rate * m
+            row, mutating, shift = (rates / total) @ table[fewer], rate * m / total, 1
+            while shift <= most:  # 1/(1−x) = (1+x)(1+x²)(1+x⁴)...
+                row[shift:] += row[:-shift] * mutating
+                mutating, shift = mutating * mutating, 2 * shift
+            table[m] = row
+            advance(1)
+    return table[n]
+
+
+def branch_lengths(jumps: Any, n: int, numbers: Numbers) -> Any:
+    """L(n,i), the mean length of the branches above i leaves, for 1 <= i < n.
+
+    The first merger leaves j lineages, and the merged one is any of them with equal chance. A branch
+    above i of the j keeps its i leaves with probability (j−i)/j, and otherwise keeps the j−i outside it.
+    """
+    inside, outside = numbers.zeros((n + 1, n)), numbers.zeros((n + 1, n))
+    with progress("frequency spectrum", n**3) as advance:
+        for first in range(2, n + 1, _ROWS_AT_ONCE):
+            sizes = range(first, min(first + _ROWS_AT_ONCE, n + 1))
+            totals, weights = jumps[first : sizes.stop].sum(axis=1), numbers.zeros((len(sizes), sizes.stop))
+            for row, m in enumerate(sizes):
+                rates, fewer = mergers_into(jumps, m)
+                weights[row, fewer] = rates / totals[row] / np.arange(m)[fewer]
+            # The rows before this batch enter through two matrix products, which hold nearly all the work.
+            earlier = [weights[:, :first] @ table[:first, :first] for table in (inside, outside)]
+            for row, m in enumerate(sizes):
+                kept = [weights[row, first:m] @ table[first:m, :m] for table in (inside, outside)]
+                for recent, old in zip(kept, earlier, strict=True):
+                    recent[:first] += old[row]
+                lengths, leaves = kept[0][1:] + kept[1][:0:-1], np.arange(1, m)
+                lengths[0] += numbers.number(m) / totals[row]
+                inside[m, 1:m], outside[m, 1:m] = lengths * (m - leaves), (lengths * leaves)[::-1]
+            advance(sizes[-1] ** 3 - (first - 1) ** 3)
+    return lengths
