@@ -1,0 +1,122 @@
+"""Exact likelihoods under the Bolthausen–Sznitman coalescent, whose subtrees are independent given time.
+
+The work is a sum over the genetree's vertices, not a product. docs/bolthausen-sznitman.md derives it.
+"""
+
+import math
+import sys
+
+import numpy as np
+
+from exactgt.errors import ExactgtError
+from exactgt.exact.bolthausen_sznitman_rows import build_rows, unit_chains
+from exactgt.exact.bolthausen_sznitman_rules import STAGES
+from exactgt.exact.bolthausen_sznitman_sweep import Sweep
+from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.runtime.limits import Cost
+from exactgt.runtime.progress import progress
+
+METHOD = "bolthausen-sznitman"
+
+AGREEMENT = 3e-10
+"""How close the logs on two successive meshes must be. The finer is then closer still by many digits."""
+MOST_MESHES = 8
+
+_REFINEMENT = 1.6
+_FIRST_EVENTS_PER_PANEL = 50
+_LOG_TAIL = 32.0
+"""Histories that end after the last panel hold at most exp(−_LOG_TAIL) of the probability."""
+_SPARE_EVENTS = 10
+
+_START_SECONDS = 1.0
+_STATE_SECONDS = 8e-8
+_TERM_SECONDS = 4e-9
+_ROW_SECONDS = 4e-8
+_SOLVER_SECONDS = 3e-6
+_CHAIN_SECONDS = 3e-5
+
+
+def log_likelihood(tree: AnyGenetree, rate: float) -> float:
+    """log p0 for the uniform Λ of mass 1 and a positive mutation rate r, to within 1e-9.
+
+    >>> tree = Genetree.from_paths([(1, 0), (0,)], [1, 1])
+    >>> round(math.exp(log_likelihood(tree, 1.0)) * 9, 9)
+    2.0
+    """
+    if tree.n == 1:
+        return 0.0
+    sweep = Sweep(build_rows(unit_chains(_reference(tree)), isinstance(tree, Genetree)), rate)
+    constant = math.log(tree.n) + tree.sites * (math.log(rate) - math.log1p(rate))
+    meshes = _Meshes(tree, rate)
+    coarser = math.nan
+    with progress("Bolthausen–Sznitman", meshes.expected_panels) as advance:
+        for panels in meshes.sizes:
+            finer = sweep.log_integral(meshes.edges(panels), advance)
+            if abs(finer - coarser) <= AGREEMENT + 4 * math.ulp(finer):
+                return constant + finer
+            coarser = finer
+    raise ExactgtError(
+        f"the Bolthausen–Sznitman integral at rate {rate:g} did not settle to 1e-9 on {panels:,} panels "
+        "of time, so no value is given. Try --arithmetic mp, or exactgt estimate."
+    )
+
+
+def cost(tree: AnyGenetree) -> Cost:
+    """The states, memory and time that ``log_likelihood`` needs at any rate. Nothing large is built."""
+    rooted, chains = isinstance(tree, Genetree), unit_chains(_reference(tree))
+    rows = states = terms = state_terms = 0
+    for chain in chains:
+        # Without a root, each block comes again with the parent among its arrivals.
+        for parent in range(1 if rooted or chain is chains[-1] else 2):
+            own_states = chain.state_count + parent * chain.block_count
+            arrivals = parent + sum(copies / (copies + 1) for copies in chain.copies)
+            rows += chain.block_count
+            states += own_states
+            terms += chain.block_count * math.ceil(arrivals)
+            state_terms += own_states * math.ceil(arrivals)
+    if 1000 * state_terms > sys.float_info.max:
+        return Cost(METHOD, float(states) if states < sys.float_info.max else math.inf, math.inf, math.inf)
+    widest = max(chain.width for chain in chains) + 1
+    memory = 8 * STAGES * (states + (STAGES + 1) * widest) + 100 * rows + 50 * terms
+    panel_seconds = (
+        _STATE_SECONDS * states + _TERM_SECONDS * state_terms + _ROW_SECONDS * rows + _SOLVER_SECONDS * widest
+    )
+    seconds = _START_SECONDS + _CHAIN_SECONDS * len(chains) + panel_seconds * _Meshes(tree, 0).expected_panels
+    return Cost(METHOD, float(states), float(memory), seconds)
+
+
+def _reference(tree: AnyGenetree) -> Genetree:
+    return tree if isinstance(tree, Genetree) else tree.reference
+
+
+class _Meshes:
+    """Ever finer meshes in the time τ = (1 + r) t.
+
+    The functions to resolve change at a relative rate of at most about min(n, sites/τ), so panels are even
+    at first and then grow geometrically.
+    """
+
+    def __init__(self, tree: AnyGenetree, rate: float) -> None:
+        events = tree.sites + _SPARE_EVENTS
+        self._early = events / tree.n
+        self._span = math.log1p(_horizon(tree.n, tree.sites, rate) / self._early)
+        first = max(3.0, events * self._span / _FIRST_EVENTS_PER_PANEL)
+        self.sizes = [math.ceil(first * _REFINEMENT**mesh) for mesh in range(MOST_MESHES)]
+        # A panel is exact for up to 31 events in a row, so only trees with many sites need the fine meshes.
+        self.expected_panels = sum(self.sizes[: 3 + min(3, tree.sites // 70)])
+
+    def edges(self, panels: int) -> np.ndarray:
+        return self._early * np.expm1(np.linspace(0, self._span, panels + 1))
+
+
+def _horizon(n: int, sites: int, rate: float) -> float:
+    """Chernoff's bound for the slowest history: single mergers only, and every mutation on two lineages."""
+    slowest = 1 + rate / (1 + rate)
+
+    def bound(share: float) -> float:
+        tilt = share * slowest
+        mergers = math.lgamma(n - 1 + slowest) - math.lgamma(n - 1 + slowest - tilt)
+        mergers += math.lgamma(slowest - tilt) - math.lgamma(slowest)
+        return (_LOG_TAIL + mergers - sites * math.log1p(-share)) / tilt
+
+    return min(map(bound, (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95)))
