@@ -76,6 +76,12 @@ class StephensDonnelly(MarkovProposal):
         )
 
 
+MARKOV_PROPOSALS: dict[str, type[GriffithsTavare | StephensDonnelly]] = {
+    "griffiths-tavare": GriffithsTavare,
+    "stephens-donnelly": StephensDonnelly,
+}
+
+
 def _positive_rates(log_rates: np.ndarray) -> np.ndarray:
     return np.exp(log_rates.clip(_LEAST_LOG_RATE)) * (log_rates > -np.inf)
 
