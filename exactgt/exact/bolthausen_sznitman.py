@@ -20,7 +20,7 @@ METHOD = "bolthausen-sznitman"
 
 AGREEMENT = 3e-10
 """How close the logs on two successive meshes must be. The finer is then closer still by many digits."""
-MOST_MESHES = 8
+MOST_MESHES = 10
 
 _REFINEMENT = 1.6
 _FIRST_EVENTS_PER_PANEL = 50
@@ -29,7 +29,7 @@ _LOG_TAIL = 32.0
 _SPARE_EVENTS = 10
 
 _START_SECONDS = 1.0
-_STATE_SECONDS = 8e-8
+_STATE_SECONDS = 7e-8
 _TERM_SECONDS = 4e-9
 _ROW_SECONDS = 4e-8
 _SOLVER_SECONDS = 3e-6
@@ -103,7 +103,8 @@ class _Meshes:
         first = max(3.0, events * self._span / _FIRST_EVENTS_PER_PANEL)
         self.sizes = [math.ceil(first * _REFINEMENT**mesh) for mesh in range(MOST_MESHES)]
         # A panel is exact for up to 31 events in a row, so only trees with many sites need the fine meshes.
-        self.expected_panels = sum(self.sizes[: 3 + min(3, tree.sites // 70)])
+        extra_meshes = sum(tree.sites > many for many in (70, 140, 400, 1500))
+        self.expected_panels = sum(self.sizes[: 3 + extra_meshes])
 
     def edges(self, panels: int) -> np.ndarray:
         return self._early * np.expm1(np.linspace(0, self._span, panels + 1))

@@ -18,7 +18,7 @@ _MOST_SERIES = 160
 
 
 class Radau(NamedTuple):
-    """Radau IIA collocation on [0, 1]. The last point is 1, so the last row of ``integrals`` is its weights."""
+    """Radau IIA collocation on [0, 1]. The last point is 1, so the last row of integrals is the weights."""
 
     points: np.ndarray
     integrals: np.ndarray

@@ -2,7 +2,7 @@
 
 In the time τ = (1 + r) t, a row's function for j lineages solves
 
-    S_j′ = −(j − 1) S_j + j · [ Σ_d S_{j+d} / ((1 + r) d (d + 1))  +  e^(−τ) Σ_terms ways · message · source_{j−1} ]
+    S_j′ = −(j − 1) S_j + j Σ_d S_{j+d} / ((1 + r) d (d + 1)) + j e^(−τ) Σ_terms ways · message · source_{j−1}
 
 where an empty source stands for e^τ. Each row has its own power of two in each panel, against underflow.
 """
@@ -57,7 +57,7 @@ class Sweep:
         self._exponents[:] = np.where(sampled, 0, _NO_EXPONENT)[:, None]
 
     def _cross(self, start: float, end: float, advance: Callable[[float], None]) -> tuple[float, float]:
-        """Move across one panel. Return the weight of the histories that end in it, and the log of its unit."""
+        """Cross one panel. Return the weight of the histories that end in it, and the log of its unit."""
         rows, length, killing = self._rows, end - start, self._rate / (1 + self._rate)
         times, halvings = length * radau().points, round(start / math.log(2))
         decay = np.exp(halvings * math.log(2) - start - times)

@@ -1,0 +1,96 @@
+"""Pictures of genetrees, after Figures 2 and 5 of Birkner and Blath (2008)."""
+
+import io
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from exactgt.errors import InputError, TooLargeError
+from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.plot.canvas import check_format, finish
+from exactgt.plot.layout import Sheet
+from exactgt.plot.layout_rooted import add_time_axis, even_heights, rooted_sheet, timed_heights
+from exactgt.plot.layout_unrooted import unrooted_sheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_HAPLOTYPES = 1000
+_MAX_INLINE_HAPLOTYPES = 200
+
+
+def genetree(
+    tree: AnyGenetree,
+    path: str | Path | None = None,
+    *,
+    site_labels: bool = True,
+    names: bool = True,
+    title: str | None = None,
+) -> "Figure":
+    """Draw a rooted or unrooted genetree, and save it if ``path`` names a PNG, SVG or PDF file.
+
+    Dots are mutations. Discs are haplotypes, and hold their multiplicities. The figure grows with the
+    tree, so that its text keeps one size.
+    """
+    _check(tree, path)
+    if isinstance(tree, UnrootedGenetree):
+        sheet = unrooted_sheet(tree, site_labels, names)
+    else:
+        sheet = rooted_sheet(tree, even_heights(tree), site_labels, names)
+    return finish(sheet.figure(title), path)
+
+
+def timed_genetree(
+    tree: Genetree,
+    ages: Mapping[Any, float],
+    tmrca: float,
+    path: str | Path | None = None,
+    *,
+    site_labels: bool = True,
+    names: bool = True,
+    title: str | None = None,
+) -> "Figure":
+    """Draw a rooted genetree on a time axis, with each site at its age and the root at ``tmrca``.
+
+    Only the mutations and the root are to scale: a fork is drawn midway between the mutations around it.
+    """
+    _check(tree, path)
+    if isinstance(tree, UnrootedGenetree):
+        raise InputError("a time axis needs a rooted tree; choose a root with tree.rooted_at(...)")
+    if not 0 < tmrca < math.inf:
+        raise InputError(f"the time to the common ancestor must be positive and finite, not {tmrca}")
+    age_of = {str(site): float(age) for site, age in ages.items()}
+    for site in map(str, tree.labels):
+        if site not in age_of:
+            raise InputError(f"site {site} has no age")
+        if not 0 <= age_of[site] <= tmrca:
+            raise InputError(f"the age of site {site} is {age_of[site]:g}, outside 0 to {tmrca:g}")
+    heights = timed_heights(tree, [[age_of[str(site)] for site in edge] for edge in tree.mutations], tmrca)
+    sheet = rooted_sheet(tree, heights, site_labels, names)
+    add_time_axis(sheet, heights.forks[0], tmrca)
+    return finish(sheet.figure(title), path)
+
+
+def inline_png(tree: AnyGenetree) -> bytes:
+    """The picture that Jupyter shows for a tree. A very large tree is only described, to keep cells quick."""
+    if len(tree.multiplicities) <= _MAX_INLINE_HAPLOTYPES:
+        figure = genetree(tree)
+    else:
+        sheet = Sheet()
+        sheet.write(0, f"{tree!r}  Draw it with exactgt.plot.genetree.", size=9)
+        figure = sheet.figure()
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=120)
+    return buffer.getvalue()
+
+
+def _check(tree: AnyGenetree, path: str | Path | None) -> None:
+    check_format(path)
+    if not isinstance(tree, Genetree | UnrootedGenetree):
+        raise InputError(f"a picture shows one Genetree or UnrootedGenetree, not a {type(tree).__name__}")
+    if (haplotypes := len(tree.multiplicities)) > MAX_HAPLOTYPES:
+        raise TooLargeError(
+            f"the tree has {haplotypes:,} haplotypes, and a picture holds at most {MAX_HAPLOTYPES:,}. "
+            "Draw its frequency spectrum, or a part of the sample."
+        )

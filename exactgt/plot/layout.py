@@ -1,0 +1,162 @@
+"""A sheet on which a genetree is laid out in printer's points. The figure grows to fit what is on it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from exactgt.genetree import Genetree
+from exactgt.plot.canvas import literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+INK, ACCENT, TINT, GREY = "#22272e", "#b5371f", "#d9e7f3", "#5c6670"
+SMALL_FONT, COUNT_FONT, TITLE_FONT = 7.0, 8.0, 10.0
+DPI = 300
+DOT_RADIUS = 2.3
+LINE_HEIGHT = 9.0
+MOST_LABELS = 12
+"""An edge with more mutations shows their number instead of their labels."""
+
+_LONGEST_TEXT = 28
+_MARGIN = 9.0
+_LARGEST_SIDE, _LARGEST_AREA = 200 * 72, 1500 * 72**2
+_MOST_PIXELS = 3e7
+
+
+class _Text(NamedTuple):
+    at: complex
+    text: str
+    size: float
+    angle: float
+    style: dict[str, Any]
+
+
+@dataclass
+class Sheet:
+    """Places are complex numbers, x + iy."""
+
+    branches: list[list[complex]] = field(default_factory=list)
+    guides: list[list[complex]] = field(default_factory=list)
+    mutations: list[complex] = field(default_factory=list)
+    _discs: list[tuple[complex, float, str]] = field(default_factory=list)
+    _texts: list[_Text] = field(default_factory=list)
+    _corners: list[complex] = field(default_factory=list)
+
+    def haplotype(self, at: complex, count: int, radius: float) -> None:
+        """A disc that holds the number of sequences; small and solid if there are none."""
+        self._discs.append((at, radius, TINT if count else INK))
+        self._corners += [at - radius * (1 + 1j), at + radius * (1 + 1j)]
+        if count:
+            self.write(at, str(count), size=COUNT_FONT, color=INK)
+
+    def write(
+        self, at: complex, text: str, direction: complex = 0, *, size: float = SMALL_FONT, color: str = GREY
+    ) -> None:
+        """Text that runs from this place in a unit direction, never upside down; or level and centred on it."""
+        backwards = direction.real < -1e-9
+        reading = (-direction if backwards else direction) or 1
+        align = "center" if not direction else "right" if backwards else "left"
+        angle = math.degrees(math.atan2(reading.imag, reading.real))
+        self._texts.append(_Text(at, text, size, angle, {"color": color, "ha": align}))
+        half = text_width(text, size) / 2
+        self._corners += [
+            at + direction * half + reading * complex(x, y)
+            for x in (-half, half)
+            for y in (-size / 2, size / 2)
+        ]
+
+    def bounds(self) -> tuple[complex, complex]:
+        places = self._corners + [place for line in self.branches + self.guides for place in line]
+        xs, ys = [place.real for place in places], [place.imag for place in places]
+        return complex(min(xs), min(ys)), complex(max(xs), max(ys))
+
+    def figure(self, title: str | None = None) -> "Figure":
+        """Draw the sheet at its own size, or smaller if that would be over a square metre."""
+        from matplotlib.collections import LineCollection
+
+        if title:
+            low, high = self.bounds()
+            self.write(complex((low + high).real / 2, high.imag + 14), title, size=TITLE_FONT, color=INK)
+        low, high = self.bounds()
+        low, high = low - _MARGIN * (1 + 1j), high + _MARGIN * (1 + 1j)
+        width, height = _pair(high - low)
+        scale = min(1, _LARGEST_SIDE / max(width, height), math.sqrt(_LARGEST_AREA / (width * height)))
+        figure = new_figure(scale * width / 72, scale * height / 72)
+        figure.set(
+            layout_engine=None, dpi=min(DPI, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
+        )
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(low.real, high.real), ylim=(low.imag, high.imag))
+        axes.set_axis_off()
+        for lines, color, weight in (self.guides, GREY, 0.5), (self.branches, INK, 0.9):
+            segments = [list(map(_pair, line)) for line in lines]
+            axes.add_collection(
+                LineCollection(segments, colors=color, linewidths=scale * weight, capstyle="round", zorder=1)
+            )
+        # The dots of a long edge run together, and one to a point is enough to draw them.
+        dots = {(round(at.real), round(at.imag)): (at, DOT_RADIUS, ACCENT) for at in self.mutations}
+        for discs, outline in (list(dots.values()), 0.0), (self._discs, 0.7):
+            axes.scatter(
+                [at.real for at, _, _ in discs],
+                [at.imag for at, _, _ in discs],
+                [(2 * scale * radius) ** 2 for _, radius, _ in discs],
+                [color for _, _, color in discs],
+                edgecolors=INK,
+                linewidths=scale * outline,
+            )
+        for at, text, size, angle, style in self._texts:
+            placing: dict[str, Any] = {"va": "center_baseline", "rotation": angle, "rotation_mode": "anchor"}
+            axes.text(at.real, at.imag, literal(text), size=scale * size, **placing, **style)
+        return figure
+
+
+def _pair(place: complex) -> tuple[float, float]:
+    return place.real, place.imag
+
+
+@lru_cache(4096)
+def text_width(text: str, size: float = SMALL_FONT) -> float:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=False)[0]
+
+
+def disc_radii(tree: Genetree, largest: float) -> list[float]:
+    """Each vertex's radius: its area rises with the count, from the least that holds the digits."""
+    least, most = 6.0, max(*tree.counts, 20)
+    return [
+        max(math.sqrt(least**2 + (largest**2 - least**2) * (count - 1) / (most - 1)), _fitting(count))
+        if count
+        else 1.2
+        for count in tree.counts
+    ]
+
+
+def _fitting(count: int) -> float:
+    return text_width(str(count), COUNT_FONT) / 2 + 2.2
+
+
+def site_texts(tree: Genetree, vertex: int, room: int = MOST_LABELS) -> list[str]:
+    """The labels of the mutations above a vertex, oldest first; or their number, if they lack room."""
+    sites = tree.mutations[vertex]
+    return [_shortened(site) for site in sites] if len(sites) <= room else [f"{len(sites):,} sites"]
+
+
+def name_texts(tree: Genetree) -> dict[int, str]:
+    """For each vertex with named samples, as many names as fit on a short line, and how many are left."""
+    texts = {}
+    for vertex, names in zip(tree.types, tree.names, strict=False):
+        shown = [_shortened(name) for name in names[:_LONGEST_TEXT]]
+        while len(shown) > 1 and len(", ".join(shown)) > _LONGEST_TEXT:
+            shown.pop()
+        if shown:
+            texts[vertex] = ", ".join(shown) + (f" +{left}" if (left := len(names) - len(shown)) else "")
+    return texts
+
+
+def _shortened(label: object) -> str:
+    """One printable line. Long names lose their middle, since they tend to differ at the ends."""
+    text, half = "".join(letter if letter.isprintable() else " " for letter in str(label)), _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[: half - 1]}…{text[-half:]}"

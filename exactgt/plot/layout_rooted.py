@@ -1,0 +1,144 @@
+"""Rooted genetrees: the root at the top, and one column for each haplotype."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.genetree import Genetree
+from exactgt.plot.layout import (
+    ACCENT,
+    COUNT_FONT,
+    DOT_RADIUS,
+    INK,
+    LINE_HEIGHT,
+    MOST_LABELS,
+    Sheet,
+    disc_radii,
+    name_texts,
+    site_texts,
+    text_width,
+)
+
+_STEP = 11.0
+_LEAST_HEIGHT, _LEAST_WIDTH, _WIDEST_GAP = 130.0, 230.0, 40.0
+_LABEL_OFFSET = DOT_RADIUS + 1.8
+_LARGEST_DISC = 10.5
+
+
+class Heights(NamedTuple):
+    """Points above the tips."""
+
+    forks: list[float]
+    """Where each vertex branches; 0 for a leaf."""
+    mutations: list[list[float]]
+    """The mutations above each vertex, oldest first."""
+
+
+def even_heights(tree: Genetree) -> Heights:
+    """Heights that give every mutation room, and spread what is left along each path."""
+    needs = [_STEP * (1 + (length if length <= MOST_LABELS else 5)) for length in tree.lengths]
+    below = [_STEP if children else 0.0 for children in tree.children]
+    for vertex in range(len(needs) - 1, 0, -1):
+        below[tree.parents[vertex]] = max(below[tree.parents[vertex]], below[vertex] + needs[vertex])
+    heights = Heights([max(below[0], _LEAST_HEIGHT) if tree.sites else 0.0], [[]])
+    for vertex, parent in enumerate(tree.parents[1:], 1):
+        top = heights.forks[parent]
+        heights.forks.append(top * below[vertex] / (below[vertex] + needs[vertex]))
+        margin = max((top - heights.forks[-1]) / (tree.lengths[vertex] + 1), _STEP)
+        heights.mutations.append(
+            np.linspace(top - margin, heights.forks[-1] + margin, tree.lengths[vertex]).tolist()
+        )
+    return heights
+
+
+def timed_heights(tree: Genetree, ages: Sequence[Sequence[float]], tmrca: float) -> Heights:
+    """Heights in proportion to ages. A fork lies midway between the mutations above and below it."""
+    top = max(340.0, 1.5 * even_heights(tree).forks[0])
+    mutations = [[top * age / tmrca for age in edge] for edge in ages]
+    forks = [top]
+    for vertex, children in enumerate(tree.children[1:], 1):
+        oldest_below = max((max(mutations[child]) for child in children), default=None)
+        forks.append(0.0 if oldest_below is None else (min(mutations[vertex]) + oldest_below) / 2)
+    return Heights(forks, mutations)
+
+
+def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: bool) -> Sheet:
+    sheet, radii = Sheet(), disc_radii(tree, _LARGEST_DISC)
+    labels = [_edge_labels(tree, heights, vertex, site_labels) for vertex in range(len(radii))]
+    stems, tips = _columns(
+        tree, radii, [max((text_width(text) for _, text in edge), default=0) for edge in labels]
+    )
+    largest, named = max(radii), name_texts(tree) if names else {}
+    for vertex, (x, fork) in enumerate(zip(stems, heights.forks, strict=True)):
+        top = heights.forks[tree.parents[vertex]] if vertex else fork + _STEP
+        bottom = fork if tree.children[vertex] else -largest
+        sheet.branches.append([complex(x, top), complex(x, bottom)])
+        ends = [stems[child] for child in tree.children[vertex]] + ([tips[vertex]] if vertex in tips else [])
+        if len(ends) > 1:
+            sheet.branches.append([complex(min(ends), fork), complex(max(ends), fork)])
+        sheet.mutations += [complex(x, y) for y in heights.mutations[vertex]]
+        for y, text in labels[vertex]:
+            sheet.write(complex(x + _LABEL_OFFSET, y), text, 1, color=ACCENT)
+    for vertex, x in tips.items():
+        if tree.children[vertex]:
+            sheet.branches.append([complex(x, heights.forks[vertex]), complex(x, -largest)])
+        sheet.haplotype(complex(x, -largest - DOT_RADIUS), tree.counts[vertex], radii[vertex])
+        if vertex in named:
+            sheet.write(complex(x, -2 * largest - 6), named[vertex], -1j)
+    return sheet
+
+
+def add_time_axis(sheet: Sheet, top: float, tmrca: float) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    x, widest = sheet.bounds()[0].real - 10, 0.0
+    sheet.guides.append([complex(x, 0), complex(x, top)])
+    for time in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, tmrca):
+        if 0 <= time <= tmrca:
+            y, widest = top * time / tmrca, max(widest, text_width(f"{time:g}", COUNT_FONT))
+            sheet.guides.append([complex(x - 3, y), complex(x, y)])
+            sheet.write(complex(x - 5, y), f"{time:g}", -1, size=COUNT_FONT, color=INK)
+    caption = "Time before the sample (coalescent units)"
+    start = complex(x - widest - 16, (top - text_width(caption, 9)) / 2)
+    sheet.write(start, caption, 1j, size=9, color=INK)
+    root = sheet.branches[0][0]
+    sheet.write(root + 7j, f"common ancestor at {tmrca:.3g}", size=COUNT_FONT, color=INK)
+
+
+def _edge_labels(tree: Genetree, heights: Heights, vertex: int, wanted: bool) -> list[tuple[float, str]]:
+    """The height and text of each label on an edge, moved apart where mutations are close."""
+    places = heights.mutations[vertex]
+    if not places or (not wanted and len(places) <= MOST_LABELS):
+        return []
+    bottom, top = heights.forks[vertex], heights.forks[tree.parents[vertex]]
+    texts = site_texts(tree, vertex, min(MOST_LABELS, max(1, int((top - bottom) / LINE_HEIGHT))))
+    if len(texts) < len(places):
+        places = [(max(places) + min(places)) / 2]
+    order = np.argsort(places, kind="stable")
+    steps = LINE_HEIGHT * np.arange(len(places))
+    slack = np.array(places)[order] - steps
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    slack = slack.clip(bottom + LINE_HEIGHT / 2, top - LINE_HEIGHT / 2 - steps[-1])
+    return [(y, texts[index]) for y, index in zip(slack + steps, order, strict=True)]
+
+
+def _columns(tree: Genetree, radii: list[float], widths: list[float]) -> tuple[list[float], dict[int, float]]:
+    """The x of each vertex's stem, and of each sampled vertex's tip, leaving room for the labels."""
+    stems, tips = [0.0] * len(radii), {}
+    least_gap = min(_WIDEST_GAP, _LEAST_WIDTH / len(tree.types))
+    free = disc_end = -np.inf
+    pending = [(0, False)]
+    while pending:
+        vertex, children_placed = pending.pop()
+        children = sorted(tree.children[vertex], key=lambda v: (-tree.clade_sizes[v], tree.shapes[v]))
+        if children_placed:
+            ends = [stems[child] for child in children] + ([tips[vertex]] if vertex in tips else [])
+            stems[vertex] = (min(ends) + max(ends)) / 2
+            free = max(free, stems[vertex] + _LABEL_OFFSET + widths[vertex] + 6)
+            continue
+        if tree.counts[vertex]:
+            tips[vertex] = x = max(0.0, free, disc_end + radii[vertex])
+            free, disc_end = x + least_gap, x + radii[vertex] + 3
+        pending += [(vertex, True), *((child, False) for child in reversed(children))]
+    return stems, tips
