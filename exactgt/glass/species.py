@@ -1,0 +1,116 @@
+"""Species trees for the multispecies coalescent."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from exactgt.arithmetic import as_parameter
+from exactgt.errors import InputError
+from exactgt.glass.trees import Tree
+
+# A tree is within rounding of a clock if its leaves' depths differ by at most this share of the greatest.
+CLOCK_TOLERANCE = 0.02
+MAX_LOCI = 10**15
+MAX_ALLELES = 100_000
+
+Alleles = int | Mapping[str, int]
+
+
+@dataclass(frozen=True, repr=False)
+class SpeciesTree:
+    """A rooted binary tree; make one with ``species_tree``.
+
+    Nodes 0 to n - 1 are the species, sorted by name. Inner nodes follow their children, so the root is
+    last. Each node stands for the branch above it, and the root's has no end. A branch lasts ``lengths``
+    units of time, in which two lineages meet at rate 1/``sizes`` and each gains distance at ``rates``.
+    """
+
+    names: tuple[str, ...]
+    children: tuple[tuple[int, ...], ...]
+    lengths: tuple[Fraction, ...]
+    sizes: tuple[Fraction, ...]
+    rates: tuple[Fraction, ...]
+
+    @property
+    def root(self) -> int:
+        return len(self.children) - 1
+
+    @property
+    def inner_branches(self) -> range:
+        return range(len(self.names), self.root)
+
+    @cached_property
+    def parents(self) -> tuple[int, ...]:
+        above = {child: node for node, pair in enumerate(self.children) for child in pair}
+        return tuple(above.get(node, -1) for node in range(self.root + 1))
+
+    @cached_property
+    def coalescent_lengths(self) -> tuple[Fraction, ...]:
+        """τ of every branch but the root's."""
+        return tuple(self.lengths[node] / self.sizes[node] for node in range(self.root))
+
+    @cached_property
+    def heights(self) -> tuple[Fraction, ...]:
+        """Each node's time: the length of its longest path to a leaf."""
+        heights: list[Fraction] = []
+        for pair in self.children:
+            heights.append(max((heights[child] + self.lengths[child] for child in pair), default=Fraction()))
+        return tuple(heights)
+
+    @cached_property
+    def is_ultrametric(self) -> bool:
+        """Whether the lengths are times, to within rounding, and not only coalescent units."""
+        shortest: list[Fraction] = []
+        for pair in self.children:
+            shortest.append(
+                min((shortest[child] + self.lengths[child] for child in pair), default=Fraction())
+            )
+        return shortest[-1] >= (1 - CLOCK_TOLERANCE) * self.heights[-1]
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether all branches share one mutation rate, so that distances are in proportion to times."""
+        return len(set(self.rates)) == 1
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.names, self.parents, tuple(map(float, self.lengths)))
+
+    def __repr__(self) -> str:
+        return f"SpeciesTree({self.tree.newick()!r})"
+
+    def sample_sizes(self, alleles: Alleles) -> tuple[int, ...]:
+        """The alleles of each species. Species that a mapping leaves out have one."""
+        if not isinstance(alleles, Mapping):
+            alleles = dict.fromkeys(self.names, alleles)
+        if unknown := sorted(map(str, alleles.keys() - set(self.names))):
+            raise InputError(f"alleles are given for {', '.join(unknown)}, which the species tree lacks")
+        return tuple(whole_number(alleles.get(name, 1), "alleles", MAX_ALLELES) for name in self.names)
+
+    def noise_level(self, noise: Any) -> Fraction:
+        """δ, in the units of the branch lengths."""
+        level = exact_number(noise, "noise")
+        if level and not self.is_ultrametric:
+            raise InputError(
+                "noise is an error in times, so it needs a species tree whose leaves are equally far from "
+                "the root"
+            )
+        return level
+
+
+def whole_number(value: Any, name: str, most: int, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def exact_number(value: Any, name: str, *, positive: bool = False) -> Fraction:
+    number = as_parameter(value, name)
+    if not isinstance(number, Fraction):
+        raise InputError(f"{name} must be a decimal or a fraction, not {value}")
+    if number < 0 or (positive and not number):
+        raise InputError(f"{name} must be {'positive' if positive else 'zero or more'}, not {value}")
+    return number

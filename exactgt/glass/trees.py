@@ -1,0 +1,132 @@
+"""Trees with named leaves, as GLASS returns them. Nothing here recurses, so depth is no limit."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from exactgt.errors import InputError
+
+
+def newick_name(name: str) -> str:
+    """A name as Newick needs it: quoted, unless it is plain.
+
+    >>> print(newick_name("Pan_paniscus"), newick_name("O'Brien's (2)"))
+    Pan_paniscus 'O''Brien''s (2)'
+    """
+    return name if re.fullmatch(r"[\w.|/#+-]+", name) else "'" + name.replace("'", "''") + "'"
+
+
+@dataclass(frozen=True, repr=False)
+class Tree:
+    """Nodes 0 to n - 1 are the leaves, whose names are sorted. The root's parent is -1."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    lengths: tuple[float, ...]
+
+    @classmethod
+    def with_heights(cls, names: Sequence[str], parents: Sequence[int], heights: Sequence[float]) -> "Tree":
+        lengths = (heights[up] - heights[node] if up >= 0 else 0.0 for node, up in enumerate(parents))
+        return cls(tuple(names), tuple(parents), tuple(lengths))
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """Each node's children, in the order of their first leaves."""
+        children: list[list[int]] = [[] for _ in self.parents]
+        for node in range(len(self.names)):
+            while (parent := self.parents[node]) >= 0:
+                children[parent].append(node)
+                if len(children[parent]) > 1:
+                    break
+                node = parent
+        return children
+
+    @cached_property
+    def preorder(self) -> list[int]:
+        order, stack = [], [self.parents.index(-1)]
+        while stack:
+            order.append(stack.pop())
+            stack.extend(reversed(self.children[order[-1]]))
+        return order
+
+    def clades(self) -> set[frozenset[str]]:
+        """The species below each inner node."""
+        below = {leaf: frozenset([name]) for leaf, name in enumerate(self.names)}
+        for node in reversed(self.preorder):
+            if self.children[node]:
+                below[node] = frozenset().union(*(below[child] for child in self.children[node]))
+        return {clade for node, clade in below.items() if self.children[node]}
+
+    def newick(self, *, lengths: bool = True) -> str:
+        """Equal trees give equal text."""
+        pieces, previous = [], -1
+
+        def finish(node: int) -> None:
+            pieces.append(")" if self.children[node] else newick_name(self.names[node]))
+            if lengths and self.parents[node] >= 0:
+                pieces.append(f":{self.lengths[node]:.12g}")
+
+        for node in self.preorder:
+            if previous != self.parents[node]:
+                while previous != self.parents[node]:
+                    finish(previous)
+                    previous = self.parents[previous]
+                pieces.append(",")
+            if self.children[node]:
+                pieces.append("(")
+            previous = node
+        while previous >= 0:
+            finish(previous)
+            previous = self.parents[previous]
+        return "".join(pieces) + ";"
+
+    def __repr__(self) -> str:
+        return f"Tree({self.newick()!r})"
+
+    def unrooted(self) -> "Tree":
+        """The form that all rootings of the tree share: hung from the node beside the first leaf."""
+        return self._hung_beside(0) if len(self.names) > 2 else self
+
+    def rooted_at(self, outgroup: Collection[str]) -> "Tree":
+        """Put the root halfway along the branch that parts the outgroup from the rest."""
+        if len(self.names) == 2:
+            return self
+        tree = self._hung_beside(next(leaf for leaf, name in enumerate(self.names) if name not in outgroup))
+        outside, leaves = [0] * len(tree.parents), [0] * len(tree.parents)
+        for node in reversed(tree.preorder):
+            below = tree.children[node]
+            leaves[node] = sum(leaves[child] for child in below) or 1
+            outside[node] = sum(outside[child] for child in below) if below else tree.names[node] in outgroup
+        fork = next(node for node in reversed(tree.preorder) if outside[node] == len(outgroup))
+        parents, lengths, root = [*tree.parents, -1], [*tree.lengths, 0.0], len(tree.parents)
+        if leaves[fork] == len(outgroup):
+            parents[root], parents[fork] = parents[fork], root
+            lengths[root] = lengths[fork] = lengths[fork] / 2
+            return Tree(self.names, tuple(parents), tuple(lengths))._turned(root)
+        if any(0 < outside[child] < leaves[child] for child in tree.children[fork]):
+            raise InputError(
+                f"no branch parts the outgroup {', '.join(sorted(outgroup))} from the other species; "
+                "name one species instead"
+            )
+        return tree._turned(fork)  # The outgroup's members meet in a polytomy, which becomes the root.
+
+    def _hung_beside(self, leaf: int) -> "Tree":
+        """Hang the tree from a leaf's neighbour, joining the branches of a root that has only two."""
+        root, parents, lengths = self.preorder[0], list(self.parents), list(self.lengths)
+        if len(self.children[root]) == 2:
+            lower, upper = sorted(self.children[root])
+            parents[lower], parents[upper] = upper, -1
+            lengths[lower] += lengths[upper]
+            del parents[root], lengths[root]
+            parents = [parent - (parent > root) for parent in parents]
+        return Tree(self.names, tuple(parents), tuple(lengths))._turned(parents[leaf])
+
+    def _turned(self, node: int) -> "Tree":
+        """Reverse the path from an inner node to the root."""
+        parents, lengths = list(self.parents), list(self.lengths)
+        parents[node], lengths[node] = -1, 0.0
+        while (above := self.parents[node]) >= 0:
+            parents[above], lengths[above] = node, self.lengths[node]
+            node = above
+        return Tree(self.names, tuple(parents), tuple(lengths))
