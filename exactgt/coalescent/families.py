@@ -100,12 +100,16 @@ class Dirac(Coalescent):
     def is_kingman(self) -> bool:
         return self.psi == 0
 
+    @property
+    def is_star(self) -> bool:
+        return self.psi == 1
+
     def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
         joins, stays = numbers.number(self.psi), numbers.number(1 - self.psi)
         return [joins ** (k - 2) * stays ** (n - k) for k in range(2, n + 1)]
 
     def __str__(self) -> str:
-        return "star" if self.psi == 1 else f"dirac:{parameter_text(self.psi)}"
+        return "star" if self.is_star else f"dirac:{parameter_text(self.psi)}"
 
 
 class Star(Dirac):

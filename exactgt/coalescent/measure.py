@@ -55,6 +55,11 @@ class Coalescent(ABC):
         """Whether Λ is a multiple of the uniform measure."""
         return False
 
+    @property
+    def is_star(self) -> bool:
+        """Whether Λ is a multiple of δ_1, the one case in which some genetrees cannot occur."""
+        return False
+
     def largest_merger(self, n: int) -> int:
         return min(n, 2) if self.is_kingman else n
 
@@ -166,6 +171,10 @@ class Mixture(Coalescent):
     @property
     def is_bolthausen_sznitman(self) -> bool:
         return all(model.is_bolthausen_sznitman for _, model in self.terms)
+
+    @property
+    def is_star(self) -> bool:
+        return all(model.is_star for _, model in self.terms)
 
     def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
         total = numbers.zeros(n - 1)

@@ -108,7 +108,8 @@ class UnrootedGenetree:
 
     @cached_property
     def _older(self) -> dict[Label, Label]:
-        tree, older = self.reference, {}
+        tree = self.reference
+        older: dict[Label, Label] = {}
         for parent, edge in zip(tree.parents[1:], tree.mutations[1:], strict=True):
             older.update(zip(edge, (self._vertex_roots[parent], *edge), strict=False))
         return older

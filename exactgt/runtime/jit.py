@@ -3,20 +3,23 @@
 import logging
 import sys
 import threading
+import zlib
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 _log = logging.getLogger("exactgt")
 _binding = threading.RLock()
+_START_UP_SECONDS = 0.3
+_interpreted_seconds = 0.0
 
 
 class Kernel:
     """A function that runs compiled when called, or in the interpreter as ``kernel.interpreted``.
 
-    Kernels call each other by their global names. numba's cache watches only a kernel's own file, so
-    after editing a kernel that another file calls, touch that file too.
+    Kernels call each other by their global names.
     """
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
@@ -24,13 +27,22 @@ class Kernel:
         self._options = options
         update_wrapper(self, function)
 
+    def _callees(self) -> dict[str, "Kernel"]:
+        scope, names = self._function.__globals__, self._function.__code__.co_names
+        return {name: scope[name] for name in names if isinstance(scope.get(name), Kernel)}
+
+    @cached_property
+    def _source_files(self) -> set[str]:
+        return {self._function.__code__.co_filename}.union(
+            *(k._source_files for k in self._callees().values())
+        )
+
     def _bound_to(self, form: str) -> FunctionType:
         """Copy the function, with the kernels that it calls replaced by the same form of them."""
         function = self._function
-        scope = dict(function.__globals__)
-        for name in function.__code__.co_names:
-            if isinstance(scope.get(name), Kernel):
-                scope[name] = getattr(scope[name], form)
+        scope = function.__globals__ | {
+            name: getattr(callee, form) for name, callee in self._callees().items()
+        }
         return FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
 
     @cached_property
@@ -43,14 +55,36 @@ class Kernel:
             return self._compile(load_numba())
 
     def _compile(self, numba: Any) -> Any:
+        function = self._bound_to("compiled")
+        # numba's cache watches only the kernel's own file, so the name stands for the others.
+        if others := sorted(self._source_files - {function.__code__.co_filename}):
+            function.__qualname__ += f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in others)):x}"
         options = {"nogil": True, "error_model": "numpy", **self._options}
         try:
-            return numba.njit(cache=True, **options)(self._bound_to("compiled"))
+            return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-            return numba.njit(**options)(self._bound_to("compiled"))
+            return numba.njit(**options)(function)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)
+
+
+class TypedKernel(Kernel):
+    """A helper for kernels, whose compiled form is chosen by the dtype of its first argument."""
+
+    def __init__(self, interpreted: Any, options: dict[str, Any], **by_dtype: Kernel) -> None:
+        super().__init__(interpreted, options)
+        self._by_dtype = by_dtype
+
+    def _compile(self, numba: Any) -> Any:
+        forms = {name: form._bound_to("compiled") for name, form in self._by_dtype.items()}
+        placeholder = self._bound_to("interpreted")
+
+        def choose(first: Any, *others: Any) -> Any:
+            return forms[str(getattr(first, "dtype", first))]
+
+        numba.extending.overload(placeholder, jit_options=self._options, strict=False)(choose)
+        return placeholder
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
@@ -61,6 +95,13 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
 def numba_is_loaded() -> bool:
     """Whether numba's start-up has been paid for, so that small jobs may as well run compiled."""
     return "numba" in sys.modules
+
+
+def worth_compiling(interpreted_seconds: float) -> bool:
+    """Whether to run a job compiled. Small jobs are interpreted until together they cost numba's start-up."""
+    global _interpreted_seconds
+    _interpreted_seconds += interpreted_seconds
+    return numba_is_loaded() or _interpreted_seconds > _START_UP_SECONDS
 
 
 @cache

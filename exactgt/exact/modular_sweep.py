@@ -1,0 +1,76 @@
+"""Sweeps in fractions: one compiled sweep modulo each of many primes, then the Chinese remainder theorem.
+
+A history has one merger at most from each number of lineages, and a known number of mutations. That
+gives a common denominator of all histories, so only a whole number has to be recovered.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import flint
+import numpy as np
+
+from exactgt.exact.table import Table
+from exactgt.runtime.progress import progress
+from exactgt.runtime.threads import thread_map
+
+_WORK_FOR_THREADS_WITHIN_A_SWEEP = 1e9
+
+
+def in_residues(table: Table, steps: np.ndarray) -> list[Any]:
+    """Return p0 of each sample as a fraction, given the steps as fractions."""
+    by_level = [math.lcm(*(int(step.q) for step in row)) for row in steps]
+    denominator = common_denominator(steps, int(table.sites.max()))
+    used = np.nonzero(steps != 0)
+    numerators = np.array([int(steps[n, k] * by_level[n]) for n, k in zip(*used, strict=True)], object)
+
+    def residues(prime: int) -> np.ndarray:
+        inverses = np.array([pow(common, -1, prime) for common in by_level])
+        reduced = np.zeros(steps.shape, np.int64)
+        reduced[used] = (numerators % prime).astype(np.int64) * inverses[used[0]] % prime
+        reduced -= prime * (reduced > prime // 2)
+        values = table.sweep(reduced, np.array([0, 1]), np.array([prime, 1 / prime]), compiled=True)
+        assert values is not None
+        return values * int(denominator % prime) % prime
+
+    # p0 is a probability times a symmetry count, which is at most the number of orders of the mutations.
+    largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
+    primes = list(_primes(table.most_terms, largest.bit_length() + 1, avoiding=math.lcm(*by_level)))
+    found: list[np.ndarray] = []
+    with progress("Summing modulo primes", len(primes)) as advance:
+        for values in (map if table.work > _WORK_FOR_THREADS_WITHIN_A_SWEEP else thread_map)(
+            residues, primes
+        ):
+            found.append(values)
+            advance(1)
+    return [flint.fmpq(whole, denominator) for whole in _combine(primes, found)[1]]
+
+
+def common_denominator(steps: np.ndarray, sites: int) -> Any:
+    denominator = flint.fmpz(math.lcm(*(int(step.q) for step in steps[:, 1]))) ** sites
+    for row in steps:
+        denominator *= math.lcm(*(int(step.q) for step in row[2:]))
+    return denominator
+
+
+def _primes(terms: int, bits: float, avoiding: Any) -> Iterator[int]:
+    """Primes with this many bits in all, small enough that a cell's sum of products fits in 63 bits."""
+    candidate = min(math.isqrt(2**64 // terms), 2**31 - 1) | 1
+    while bits > 0:
+        if flint.fmpz(candidate).is_prime() and avoiding % candidate:
+            bits -= math.log2(candidate)
+            yield candidate
+        candidate -= 2
+
+
+def _combine(primes: list[int], residues: list[np.ndarray]) -> tuple[Any, np.ndarray]:
+    """The product of the primes, and the numbers below it that leave these residues."""
+    if len(primes) == 1:
+        return flint.fmpz(primes[0]), residues[0].astype(object)
+    half = len(primes) // 2
+    (first, low), (second, high) = (
+        _combine(primes[:half], residues[:half]),
+        _combine(primes[half:], residues[half:]),
+    )
+    return first * second, low + (high - low) * pow(first, -1, second) % second * first

@@ -1,0 +1,129 @@
+"""Which engine answers a question, and at what cost. Nothing here builds a state."""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from exactgt.arithmetic import DEFAULT_DIGITS, Parameter, is_symbolic
+from exactgt.arithmetic.contexts import Rationals
+from exactgt.coalescent import Beta, Coalescent, Kingman
+from exactgt.coalescent.steps import step_weights
+from exactgt.exact.cut import Cut, best_cut
+from exactgt.exact.modular_sweep import common_denominator
+from exactgt.genetree import AnyGenetree, UnrootedGenetree
+from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.threads import thread_count
+
+TABLE, POOL, FACTORISED = "product-table", "kingman-pool", "bolthausen-sznitman"
+
+_NEGLIGIBLE_SECONDS = 0.002
+_POOL_NEEDS_WIDE_FLOATS = 1200
+_PROBE_SIZE = 16
+
+
+class Question(NamedTuple):
+    model: Coalescent
+    rate: Parameter
+    arithmetic: str = "float"
+    digits: int | None = None
+
+
+class Plan(NamedTuple):
+    cost: Cost
+    cut: Cut | None
+    """None for the Bolthausen–Sznitman engine, which needs no table."""
+    bytes_a_cell: float
+
+
+class Planner:
+    """The engines' costs for one tree. Cuts are kept, so that their tables can be."""
+
+    def __init__(self, tree: AnyGenetree) -> None:
+        self.tree = tree
+        self._cuts: dict[tuple[bool, int], Cut] = {}
+
+    def plan(self, question: Question, limits: Limits, *, needs_table: bool = False) -> Plan:
+        """The quickest plan that fits the limits, or else the quickest."""
+        model, largest = question.model, question.model.largest_merger(self.tree.n)
+        plans = [_table_plan(self._cut(model.is_kingman, largest), self.tree, question)]
+        if plans[0].cost.seconds > _NEGLIGIBLE_SECONDS:
+            if model.is_kingman:
+                plans.append(_table_plan(self._cut(False, largest), self.tree, question))
+            if model.is_bolthausen_sznitman and question.arithmetic == "float" and not needs_table:
+                plans.append(Plan(self._factorised_cost, None, 0))
+        if len(plans) == 1:
+            return plans[0]
+        return min(plans, key=lambda plan: (limits.excess(plan.cost) is not None, plan.cost.seconds))
+
+    def _cut(self, pooled: bool, largest_merger: int) -> Cut:
+        if (pooled, largest_merger) not in self._cuts:
+            self._cuts[pooled, largest_merger] = best_cut(self.tree, pooled, largest_merger)
+        return self._cuts[pooled, largest_merger]
+
+    @cached_property
+    def _factorised_cost(self) -> Cost:
+        from exactgt.exact import bolthausen_sznitman
+
+        return bolthausen_sznitman.cost(self.tree)
+
+
+def is_impossible(tree: AnyGenetree, model: Coalescent, rate: Parameter) -> bool:
+    """Whether the sample has probability 0: it needs a mutation at rate 0, or two mergers of the star."""
+    if rate == 0 and tree.sites:
+        return True
+    if not model.is_star:
+        return False
+    rooted = tree.reference if isinstance(tree, UnrootedGenetree) else tree
+    merging = [count + len(below) > 1 for count, below in zip(rooted.counts, rooted.children, strict=True)]
+    if rooted is tree:
+        return any(merging[1:])
+    return sum(merging[1:]) + (rooted.counts[0] + len(rooted.children[0]) > 2) > 1
+
+
+def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
+    """The constants are times measured on one core of an AMD EPYC, and sizes of flint's numbers."""
+    threads, steps = thread_count(), (tree.n + 1.0) * (cut.largest_merger + 1)
+    interpreted = cut.row_operations * 4e-6 + cut.cells * cut.passes * 2e-6 * cut.branches.pooled
+    if question.arithmetic == "float":
+        wide = cut.branches.pooled and tree.n > _POOL_NEEDS_WIDE_FLOATS
+        size, seconds = 8.0 * (1 + wide), cut.sweep_seconds * (1 + 2 * wide) / threads**0.8 + steps * 6e-8
+        step_bytes = 40.0
+    elif question.arithmetic == "mp":
+        limbs = (question.digits or DEFAULT_DIGITS) / 19 + 1
+        size = step_bytes = 90 + 8 * limbs
+        seconds = interpreted + (cut.moves + 10 * steps) * (2e-7 + 4e-9 * limbs**1.5)
+    else:
+        bits = _denominator_bits(tree, question)
+        step_bytes = 150 + 2 * bits / (tree.n * (tree.sites + 1))
+        if question.arithmetic == "rational":
+            size = 8.0 * threads
+            seconds = (
+                bits / 28 * (1.5 * cut.sweep_seconds + steps * step_bytes * 5e-10 + tree.n * 1e-6) / threads
+            )
+        else:
+            terms = _polynomial_terms(tree, question)
+            size = 400 + terms * (24 + bits / 24)
+            seconds = interpreted + cut.moves * (1e-5 + terms * (1e-7 + bits * 5e-11)) + terms * 1e-3
+    memory = cut.live_cells * size + cut.graph_bytes + steps * step_bytes
+    method = POOL if cut.branches.pooled else TABLE
+    return Plan(Cost(method, cut.cells, memory, cut.graph_seconds + seconds), cut, size)
+
+
+def _denominator_bits(tree: AnyGenetree, question: Question) -> float:
+    """The size of the histories' common denominator, scaled up from a small sample's."""
+    model, rate, size = question.model, question.rate, min(tree.n, _PROBE_SIZE)
+    if question.arithmetic == "symbolic":  # Coefficients are about as long as with simple parameters.
+        model, rate = Kingman() if model.is_kingman else Beta(Fraction(3, 2)), Fraction(1)
+    steps = step_weights(model, rate, size, Rationals())
+    mergers = common_denominator(steps, 0).bit_length()
+    mutation = common_denominator(steps, 1).bit_length() - mergers
+    return (mergers + mutation * tree.sites + 1) * (tree.n / size) ** (1.2 if model.is_kingman else 2)
+
+
+def _polynomial_terms(tree: AnyGenetree, question: Question) -> float:
+    """The terms in a typical state's numerator, whose degree grows with the factors r_n below it."""
+    factors = tree.n * (tree.sites + 1) / 6 + 1
+    of_model = {symbol for p in question.model.parameters for symbol in getattr(p, "free_symbols", ())}
+    degrees = [factors] * is_symbolic(question.rate) + [factors * max(tree.n / 4, 1)] * len(of_model)
+    return math.prod(degrees)
