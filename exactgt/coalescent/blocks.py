@@ -1,4 +1,4 @@
-"""The block-counting process (Birkner and Blath 2008, section 7.1), and the statistics that follow from it."""
+"""The block-counting process (Birkner and Blath 2008, section 7.1) and the statistics that follow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

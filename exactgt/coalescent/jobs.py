@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from exactgt.arithmetic import Balls, Numbers, Parameter, checked_arithmetic
+from exactgt.arithmetic import Balls, Numbers, Parameter, checked_arithmetic, is_symbolic
 from exactgt.coalescent.logspace import evaluate_positive
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.parsing import as_model
@@ -21,6 +21,13 @@ def checked_count(value: Any, name: str, least: int = 0, most: int = MAX_SAMPLE_
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
+
+
+def settings_record(n: int, model: Coalescent, arithmetic: str, rate: Parameter | None) -> dict[str, Any]:
+    """The JSON fields that say what was asked. A rate is a number, or text if it holds a symbol."""
+    spell = str if is_symbolic(rate) else float
+    theta, r = (None, None) if rate is None else (spell(2 * rate), spell(rate))
+    return {"arithmetic": arithmetic, "model": str(model), "theta": theta, "rate": r, "n": n}
 
 
 @dataclass(frozen=True)
@@ -76,14 +83,15 @@ class Job:
         """Evaluate a vector of positive numbers, unless the work passes the limits."""
 
         def within_limits(numbers: Numbers) -> Any:
-            advice = (
-                "Try fewer sequences." if self.arithmetic == "float" else "Float arithmetic goes further."
-            )
-            self.limits.require(self._cost(work, numbers, rates), advice)
+            self.require(work, numbers, *rates)
             return algorithm(numbers)
 
         parameters = (*rates, *self.model.parameters)
         return evaluate_positive(within_limits, self.arithmetic, digits=self.digits, parameters=parameters)
+
+    def require(self, work: Work, numbers: Numbers, *rates: Parameter) -> None:
+        advice = "Try fewer sequences." if self.arithmetic == "float" else "Float arithmetic goes further."
+        self.limits.require(self._cost(work, numbers, rates), advice)
 
     def _cost(self, work: Work, numbers: Numbers, rates: tuple[Parameter, ...]) -> Cost:
         size, seconds = self._unit_cost(work, numbers, rates)

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, evaluate, from_log, log_of
 from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.steps import log_step_weights, step_weights
 
 # In a recursion of probabilities, underflow adds an absolute error of 1e-308 a step at most.
 _SMALLEST_TRUSTED = 1e-280
@@ -28,6 +29,13 @@ class Logs:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.log.shape
+
+    @property
+    def T(self) -> "Logs":
+        return Logs(self.log.T)
+
+    def copy(self) -> "Logs":
+        return Logs(self.log.copy())
 
     def __len__(self) -> int:
         return len(self.log)
@@ -86,6 +94,26 @@ def jump_table(model: Coalescent, n: int, numbers: Numbers) -> Any:
     """``model.jump_rates`` in any context, logarithms included. It has columns for k = 0, 1, 2 at least."""
     n = max(n, 2)
     return Logs(model.log_jump_rates(n)) if isinstance(numbers, LogFloats) else model.jump_rates(n, numbers)
+
+
+def step_table(model: Coalescent, rate: Parameter, n: int, numbers: Numbers) -> Any:
+    """``step_weights`` in any context, with columns for k = 0, 1, 2 at least."""
+    if numbers.name not in ("float", "log"):
+        return step_weights(model, rate, max(n, 2), numbers)
+    logs = log_step_weights(model, rate, max(n, 2))
+    return Logs(logs) if isinstance(numbers, LogFloats) else np.exp(logs)
+
+
+def as_numbers(integers: np.ndarray, numbers: Numbers) -> Any:
+    return numbers.zeros(integers.shape) + integers
+
+
+def product(numbers: Numbers, *vectors: Any) -> Any:
+    """The product of all entries, as a vector of one number. No partial product overflows."""
+    if numbers.name not in ("float", "log"):
+        return numbers.array([1]) * math.prod(math.prod(vector) for vector in vectors)
+    log = np.array([sum(_log(vector).sum() for vector in vectors)], float)
+    return Logs(log) if isinstance(numbers, LogFloats) else np.exp(log)
 
 
 def evaluate_positive(

@@ -47,6 +47,20 @@ def site_probabilities(jumps: Any, n: int, rate: Any, most: int, numbers: Number
     return table[n]
 
 
+def allele_number_probabilities(jumps: Any, n: int, rate: Any, numbers: Numbers) -> Any:
+    """P(K = 1), ..., P(K = n) for the number of alleles. A mutation sets its lineage aside as one allele."""
+    table = numbers.zeros((n + 1, n + 1))
+    table[1, 1] = numbers.number(1)
+    with progress("number of alleles", n**3) as advance:
+        for m in range(2, n + 1):
+            rates, fewer = mergers_into(jumps, m)
+            total = rates.sum() + rate * m
+            table[m, :m] = (rates / total) @ table[fewer, :m]
+            table[m, 1 : m + 1] += table[m - 1, :m] * (rate * m / total)
+            advance(3 * m**2)
+    return table[n, 1:]
+
+
 def branch_lengths(jumps: Any, n: int, numbers: Numbers) -> Any:
     """L(n,i), the mean length of the branches above i leaves, for 1 <= i < n.
 

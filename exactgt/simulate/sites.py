@@ -6,7 +6,9 @@ from exactgt.arithmetic import Floats, mutation_rate
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.jobs import Job
 from exactgt.genetree import Genetree
+from exactgt.simulate.backward import draw_genealogies
 from exactgt.simulate.chains import Chain
+from exactgt.simulate.genealogy import Genealogy
 from exactgt.simulate.samples import Plan, Samples
 from exactgt.simulate.urn import draw_genetrees, read_genetree
 
@@ -28,11 +30,8 @@ def genetrees(
     [10, 10]
     """
     job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
-    r, plan, chain = (
-        Floats().number(mutation_rate(theta, rate)),
-        Plan.of(job, num_replicates, random_seed),
-        Chain(job),
-    )
+    r = Floats().number(mutation_rate(theta, rate))
+    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
     sites = r * chain.mean_length
     arguments = job.n, chain.splits(), chain.mutation_chances(r)
     return plan.draw(
@@ -42,3 +41,27 @@ def genetrees(
         events=job.n + 2 * sites,
         size=30 + 4 * sites + 16 * min(sites, job.n),
     )
+
+
+def genealogies(
+    size: int,
+    model: Coalescent | str | None = None,
+    *,
+    theta: Any = None,
+    rate: Any = None,
+    num_replicates: int = 1,
+    random_seed: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> Samples[Genealogy]:
+    """Draw coalescent trees with branch lengths, and put mutations on them if a rate is given (section 3).
+
+    >>> genealogies(10, "beta:1.5", rate=1, random_seed=1)[0].genetree().n
+    10
+    """
+    job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
+    r = 0.0 if theta is None and rate is None else Floats().number(mutation_rate(theta, rate))
+    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
+    arguments = job.n, chain.mergers(), chain.totals, r
+    events = 4 * job.n + r * chain.mean_length
+    return plan.draw(draw_genealogies, arguments, Genealogy.from_record, events=events, size=48 * job.n)

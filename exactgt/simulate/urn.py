@@ -103,10 +103,10 @@ def read_genetree(array: np.ndarray) -> Genetree:
     return Genetree(record[vertices::3], mutations, record[vertices + 1 :: 3], record[2:labels])
 
 
-def read_partition(array: np.ndarray) -> tuple[int, ...]:
-    """Under infinite alleles, each type is an allele."""
+def type_counts(array: np.ndarray) -> np.ndarray:
+    """The multiplicities in a genetree's record. Under infinite alleles, each type is an allele."""
     counts = array[3 + array[0] + array[1] :: 3]
-    return tuple(sorted(counts[counts > 0].tolist(), reverse=True))
+    return counts[counts > 0]
 
 
 @kernel()

@@ -1,0 +1,13 @@
+"""Sampling probabilities under infinite and finite alleles (Birkner and Blath 2008, section 5)."""
+
+from exactgt.exact.alleles.distributions import allele_distribution, allele_number_distribution
+from exactgt.exact.alleles.likelihood import AlleleLikelihood, allele_likelihood
+from exactgt.exact.alleles.matrix import MutationMatrix
+
+__all__ = [
+    "AlleleLikelihood",
+    "MutationMatrix",
+    "allele_distribution",
+    "allele_likelihood",
+    "allele_number_distribution",
+]

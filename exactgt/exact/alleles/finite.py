@@ -1,0 +1,122 @@
+"""Theorem 2 for any mutation matrix: one linear system for each number of lineages."""
+
+import math
+from collections import deque
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers, Parameter
+from exactgt.arithmetic.contexts import Rationals
+from exactgt.coalescent.jobs import Job, Work
+from exactgt.coalescent.logspace import LogFloats, jump_table
+from exactgt.exact.alleles.levels import (
+    Level,
+    generator,
+    level_size,
+    levels,
+    series_length,
+    solve_by_elimination,
+    solve_by_series,
+    solve_in_fractions,
+    solve_in_symbols,
+)
+from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.runtime.progress import progress
+
+_LARGEST_DENSE_LEVEL = 6000
+_FLOAT_TERMS_A_STEP = 6000
+
+
+class FiniteAlleles:
+    """The recursion for an irreducible matrix. ``listed`` says that all results will become Python objects."""
+
+    def __init__(self, job: Job, matrix: MutationMatrix, rate: Parameter, listed: bool = False) -> None:
+        self.job, self.matrix, self.rate = job, matrix, rate
+        self.alleles, self.listed = len(matrix), listed
+
+    def work(self) -> Work:
+        """What any solver needs; ``solve`` adds the linear systems once this much is known to fit."""
+        n, d, reach = self.job.n, self.alleles, self.job.model.largest_merger(self.job.n)
+        top = math.exp(min(math.lgamma(n + d) - math.lgamma(n + 1) - math.lgamma(d), 600))
+        states = top * (n + d) / d
+        held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * (
+            self.job.arithmetic == "float"
+        )
+        degree = n if self.job.arithmetic in ("float", "mp") else states / 4
+        return Work(held, d * states * (20 + min(reach, n / (d + 1))), degree, n * reach / 6)
+
+    def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
+        """The allele counts of every sample of size n, one in each column, and their probabilities."""
+        job, base = self.job, self.work()
+        plans = {m: self._plan(m, mutations, numbers) for m, mutations in self._mutations(numbers).items()}
+        terms = sum(plan[0] for plan in plans.values())
+        dense = max((level_size(self.alleles, m) ** 2 for m in plans if plans[m][1] is None), default=0)
+        held = base.states + dense / (1 if job.arithmetic == "float" else 10 + base.degree)
+        job.require(Work(held, base.terms + terms, base.degree, base.steps), numbers, self.rate)
+
+        jumps, rate = jump_table(job.model, job.n, numbers), numbers.number(self.rate)
+        rates, below = self._changes(numbers) * rate, levels(self.alleles, job.n)
+        level, values = next(below), numbers.array(self.matrix.stationary[::-1])
+        # ``orders[j]`` lists the states by falling count of j, so a merger in j maps a level onto a prefix.
+        orders = np.argsort(-level.counts, axis=1, kind="stable")
+        earlier: deque[Any] = deque(maxlen=jumps.shape[1] - 2)
+        with progress("allele recursion", terms) as advance:
+            for m, above in enumerate(below, 2):
+                earlier.appendleft(values[orders] * np.take_along_axis(level.counts, orders, axis=1))
+                level, sums = above, numbers.zeros(orders.shape)
+                for k, weighted in enumerate(earlier, 2):
+                    sums[:, : weighted.shape[1]] += weighted * (jumps[m, k] / (m - k + 1))
+                moved, inflow = np.take_along_axis(level.added, orders, axis=1), numbers.zeros(level.size)
+                for allele, states in enumerate(moved):
+                    inflow[states] += sums[allele]
+                orders = np.hstack([moved, np.nonzero(level.counts == 0)[1].reshape(self.alleles, -1)])
+                values = self._solve_level(level, rates, jumps[m].sum(), inflow, numbers, plans[m][1])
+                advance(plans[m][0])
+        return level.counts, values
+
+    def _changes(self, numbers: Numbers) -> Any:
+        changes = numbers.zeros((self.alleles, self.alleles))
+        for i, row in enumerate(self.matrix.rows):
+            changes[i] = numbers.array(Fraction(0) if i == j else p for j, p in enumerate(row))
+        return changes
+
+    def _mutations(self, numbers: Numbers) -> dict[int, float]:
+        """For each level, a bound on the mean number of changes before a merger. Exact solvers need none."""
+        sizes = np.arange(2, self.job.n + 1)
+        if numbers.name in ("rational", "symbolic"):
+            return dict.fromkeys(sizes.tolist(), math.inf)
+        fastest = max(1 - row[i] for i, row in enumerate(self.matrix.rows))
+        logs = LogFloats()
+        with np.errstate(all="ignore"):
+            merging = jump_table(self.job.model, self.job.n, logs)[sizes].sum(axis=1)
+            means = np.exp((logs.number(self.rate) * logs.number(fastest) * sizes / merging).log)
+        return dict(zip(sizes.tolist(), means.tolist(), strict=True))
+
+    def _plan(self, m: int, mutations: float, numbers: Numbers) -> tuple[float, float | None]:
+        """The terms of the cheapest solver for a level, and the length of the series if that is it."""
+        d, size = self.alleles, level_size(self.alleles, m)
+        if numbers.name == "rational":
+            return size**2 * (1 + size / 300), None
+        if numbers.name == "symbolic":
+            return size**2 * d * d, None
+        step = _FLOAT_TERMS_A_STEP / {"float": 1, "log": 3, "mp": 300}[numbers.name]
+        length = series_length(mutations, d, numbers)
+        series = length * (2 * step + size * d * (3 + d / 20 if numbers.name == "float" else d))
+        elimination = size * (2 * step + level_size(d - 1, m) ** 2 + size * (numbers.name != "mp"))
+        return (
+            (elimination, None) if size <= _LARGEST_DENSE_LEVEL and elimination < series else (series, length)
+        )
+
+    def _solve_level(
+        self, level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float | None
+    ) -> Any:
+        if length is not None:
+            return solve_by_series(level, rates, merging, inflow, numbers, length)
+        if numbers.name not in ("rational", "symbolic"):
+            return solve_by_elimination(level, rates, merging, inflow, numbers)
+        exact, rate = generator(level, self._changes(Rationals()), Rationals()), numbers.number(self.rate)
+        if numbers.name == "rational":
+            return solve_in_fractions(exact, rate, merging, inflow)
+        return solve_in_symbols(level, exact, rates, rate, merging, inflow, numbers)

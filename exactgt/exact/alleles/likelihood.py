@@ -1,0 +1,169 @@
+"""The probability of one sample of alleles."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers, Parameter, log_of, mutation_rate, value_text
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.jobs import Job, Work, checked_count, settings_record
+from exactgt.coalescent.logspace import as_numbers, product
+from exactgt.errors import InputError
+from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
+from exactgt.exact.alleles.finite import FiniteAlleles
+from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.exact.alleles.parent_independent import box_probability, box_work
+from exactgt.exact.alleles.partitions import partition_probability, partition_work, repeats
+from exactgt.genetree.conventions import checked_convention
+
+
+@dataclass(frozen=True)
+class AlleleLikelihood:
+    """The probability of some allele counts, and how it was computed."""
+
+    probability: Any
+    convention: str
+    method: str
+    arithmetic: str
+    digits: int | None
+    model: Coalescent
+    rate: Parameter
+    counts: tuple[int, ...]
+
+    @property
+    def log_likelihood(self) -> float | None:
+        """The natural log, or None if the probability holds a symbol."""
+        return log_of(self.probability)
+
+    @property
+    def theta(self) -> Parameter:
+        return 2 * self.rate
+
+    @property
+    def n(self) -> int:
+        return sum(self.counts)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "log_likelihood": self.log_likelihood,
+            "probability": value_text(self.probability, self.digits),
+            "convention": self.convention,
+            "method": self.method,
+            **settings_record(self.n, self.model, self.arithmetic, self.rate),
+            "sites": None,
+            "counts": list(self.counts),
+        }
+
+
+class _Method(NamedTuple):
+    name: str
+    work: Work
+    algorithm: Callable[[Numbers], Any]
+
+
+def allele_likelihood(
+    counts: Iterable[int],
+    model: Coalescent | str | None = None,
+    *,
+    theta: Any = None,
+    rate: Any = None,
+    matrix: Any = None,
+    convention: str = "unordered",
+    arithmetic: str = "float",
+    digits: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> AlleleLikelihood:
+    """The probability of allele counts: under infinite alleles, or with a mutation ``matrix`` finite alleles.
+
+    Mutations fall at rate r = θ/2 on each lineage. ``unordered`` is the probability of the partition, which
+    under Kingman's coalescent is Ewens' formula. ``ordered`` is that of the counts with the alleles in a
+    random order, equation (26). ``labelled`` is that of one assignment of the alleles to the sequences.
+    With a matrix, counts follow its order and may be zero, and ``ordered`` equals ``unordered``.
+
+    >>> allele_likelihood([3, 2, 1, 1], rate=1, arithmetic="rational").probability
+    Fraction(1, 6)
+    """
+    sample = _checked_counts(counts, zeros_allowed=matrix is not None)
+    job = Job.of(sum(sample), model, arithmetic, digits, max_memory, max_time)
+    r = mutation_rate(theta, rate, symbolic=job.arithmetic == "symbolic")
+    convention = checked_convention(convention)
+    parts = sorted(filter(None, sample), reverse=True)
+    method = (
+        _infinite(job, parts, r) if matrix is None else _finite(job, sample, MutationMatrix.of(matrix), r)
+    )
+
+    def algorithm(numbers: Numbers) -> Any:
+        factors = _convention_factors(parts, convention, matrix is None, numbers)
+        return method.algorithm(numbers) * product(numbers, *factors)
+
+    (probability,) = job.run(algorithm, method.work, r)
+    return AlleleLikelihood(
+        probability, convention, method.name, job.arithmetic, digits, job.model, r, sample
+    )
+
+
+def _checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
+    if isinstance(counts, str) or not isinstance(counts, Iterable):
+        raise InputError(f"allele counts are a list of whole numbers such as [3, 2, 1, 1], not {counts!r}")
+    sample = tuple(checked_count(count, "an allele's count") for count in counts)
+    if not any(sample):
+        raise InputError("the allele counts need at least one sequence")
+    if 0 in sample and not zeros_allowed:
+        raise InputError(
+            "a count of 0 needs a mutation matrix (--matrix); under infinite alleles, leave it out"
+        )
+    return sample
+
+
+def _convention_factors(
+    parts: list[int], convention: str, interchangeable: bool, numbers: Numbers
+) -> list[Any]:
+    """Ratios whose product is ∏a_j!/ℓ! for ``ordered``, and ∏a_j! ∏n_i!/n! for ``labelled``."""
+    if convention == "unordered" or (convention == "ordered" and not interchangeable):
+        return []
+    equals = as_numbers(np.array(repeats(parts) if interchangeable else [1]), numbers)
+    if convention == "ordered":
+        return [equals / np.arange(1, len(parts) + 1)]
+    within = as_numbers(np.concatenate([np.arange(1, part + 1) for part in parts]), numbers)
+    return [equals, within / np.arange(1, sum(parts) + 1)]
+
+
+def _infinite(job: Job, parts: list[int], rate: Parameter) -> _Method:
+    if job.model.is_kingman:
+        return _Method("ewens", closed_form_work(job), partial(ewens, job, parts, rate))
+    return _Method("moehle", partition_work(job, parts), partial(partition_probability, job, parts, rate))
+
+
+def _finite(job: Job, counts: tuple[int, ...], matrix: MutationMatrix, rate: Parameter) -> _Method:
+    if len(counts) != len(matrix):
+        raise InputError(
+            f"there are {len(counts)} counts, but the mutation matrix has {len(matrix)} alleles; "
+            "give one count for each of its rows, with 0 for an allele not seen"
+        )
+    seen = sorted(
+        (count, frequency) for count, frequency in zip(counts, matrix.stationary, strict=True) if count
+    )
+    present, frequencies = zip(*seen, strict=True)
+    if rate == 0 or 0 in frequencies or len(matrix.recurrent) == 1:
+        certain = frequencies[0] if len(seen) == 1 else Fraction(0)
+        return _Method("stationary", Work(1, 1, 1), lambda numbers: numbers.array([certain]))
+    recurrent = matrix.without_transients()
+    if (scale := recurrent.parent_independent_scale) is not None:
+        arguments = job, present, frequencies, scale * rate
+        if job.model.is_kingman:
+            return _Method(
+                "dirichlet-multinomial", closed_form_work(job), partial(dirichlet_multinomial, *arguments)
+            )
+        return _Method("parent-independent", box_work(job, present), partial(box_probability, *arguments))
+    recursion = FiniteAlleles(job, recurrent, rate)
+
+    def pick(numbers: Numbers) -> Any:
+        states, probabilities = recursion.solve(numbers)
+        return probabilities[np.equal(states.T, [counts[allele] for allele in matrix.recurrent]).all(axis=1)]
+
+    return _Method("linear-systems", recursion.work(), pick)

@@ -1,0 +1,179 @@
+"""Möhle's recursion (26) for infinite alleles.
+
+The values are h = z q, where q is a partition's probability and z = ∏ j^a_j a_j! if a_j parts equal j.
+Then a k-merger in a part j has the weight j a_j step[m, k], and the loss of a singleton m a_1 step[m, 1].
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import flint
+import numpy as np
+
+from exactgt.arithmetic import Numbers, Parameter
+from exactgt.coalescent.jobs import Job, Work
+from exactgt.coalescent.logspace import as_numbers, product, step_table
+from exactgt.exact.alleles.partition_states import SMALL, Heads, Tails, count_within, row_starts
+from exactgt.exact.alleles.sweeps import plus, sweep, times
+from exactgt.runtime.jit import kernel
+
+_TERMS_A_HEAD_STEP = 25
+_FLOATS_A_LISTED_PARTITION = 80
+
+
+@kernel()
+def _shrunken(children: np.ndarray, parts: np.ndarray, place: int, left: int) -> int:
+    """The head in which one part has shrunk to ``left``, or has gone if that is small."""
+    head = 0
+    for other in range(len(parts)):
+        if other != place:
+            if left > parts[other]:
+                head, left = children[head] + left, 0
+            head = children[head] + parts[other]
+    return children[head] + left if left > SMALL else head
+
+
+@kernel()
+def _tail_steps(
+    row: np.ndarray,
+    logs: bool | None,
+    size: int,
+    first: int,
+    steps: np.ndarray,
+    whole: np.ndarray,
+    tails: Tails,
+) -> None:
+    sizes, copies, without, with_added = tails.sizes, tails.copies, tails.without, tails.with_added
+    for tail in range(1, len(row)):
+        m, total = size + sizes[first + tail], row[tail]
+        for part in range(1, SMALL + 1):
+            count = copies[part - 1, first + tail]
+            if count:
+                rest = without[part - 1, first + tail]
+                inflow = times(times(steps[m, 1], whole[m], logs), row[rest], logs) if part == 1 else whole[0]
+                for k in range(2, min(part + 1, steps.shape[1])):
+                    inflow = plus(
+                        inflow, times(steps[m, k], row[with_added[part - k, first + rest]], logs), logs
+                    )
+                total = plus(total, times(inflow, whole[part * count], logs), logs)
+        row[tail] = total
+
+
+@kernel()
+def _fill(
+    batch: np.ndarray,
+    logs: bool | None,
+    values: np.ndarray,
+    steps: np.ndarray,
+    whole: np.ndarray,
+    heads: Heads,
+    tails: Tails,
+    starts: np.ndarray,
+) -> None:
+    """Compute the rows of heads of one size. Those of one length come together and share their weights."""
+    size, parts, weights = heads.sizes[batch[0]], np.empty(0, np.int64), np.empty((0, 0), values.dtype)
+    for head in batch:
+        row, length = values[starts[head] : starts[head + 1]], heads.lengths[head]
+        first = tails.starts[length]
+        if length != len(parts):
+            parts = np.empty(length, np.int64)
+            weights = np.empty((min(size - (length - 1) * SMALL + 1, steps.shape[1]), len(row)), values.dtype)
+            for tail in range(len(row)):
+                for k in range(len(weights)):
+                    weights[k, tail] = steps[size + tails.sizes[first + tail], k]
+        ancestor = head
+        for place in range(length - 1, -1, -1):
+            parts[place], ancestor = heads.last_parts[ancestor], heads.parents[ancestor]
+        copies = 0
+        for place in range(length):
+            part, copies = parts[place], copies + 1
+            if place + 1 < length and parts[place + 1] == part:
+                continue
+            factor, copies = whole[part * copies], 0
+            for k in range(2, min(part + 1, len(weights))):
+                left, weight = part - k + 1, weights[k]
+                source = values[starts[_shrunken(heads.children, parts, place, left)] :]
+                if left > SMALL:
+                    for tail in range(len(row)):
+                        row[tail] = plus(
+                            row[tail], times(times(weight[tail], factor, logs), source[tail], logs), logs
+                        )
+                else:
+                    demoted = tails.with_demoted[left - 1, first:]
+                    for tail in range(len(row)):
+                        term = times(
+                            times(weight[tail], factor, logs), source[np.uint32(demoted[tail])], logs
+                        )
+                        row[tail] = plus(row[tail], term, logs)
+        _tail_steps(row, logs, size, first, steps, whole, tails)
+
+
+def _solve(
+    job: Job, shape: Sequence[int], rate: Parameter, work: Work, numbers: Numbers
+) -> tuple[Any, Heads, Tails, np.ndarray]:
+    """h for every partition of at most n that fits inside the shape."""
+    heads = Heads.within(shape, job.n)
+    tails = Tails.within(shape, job.n, int(heads.lengths[-1]))
+    starts = row_starts(heads, tails, job.n)
+    values, whole = numbers.zeros(int(starts[-1])), as_numbers(np.arange(job.n + 1), numbers)
+    values[1] = whole[1]
+    steps = step_table(job.model, rate, job.n, numbers)
+    sweep(_fill, heads.sizes, work.terms, numbers, values, steps, whole, heads, tails, starts)
+    return values, heads, tails, starts
+
+
+def _steps_a_state(job: Job, parts: Sequence[int]) -> float:
+    return 3 + 0.6 * sum(min(part, job.model.largest_merger(job.n)) - 1 for part in parts)
+
+
+def partition_work(job: Job, parts: Sequence[int]) -> Work:
+    states, heads = count_within(parts), count_within([part - SMALL for part in parts if part > SMALL])
+    terms = (states + _TERMS_A_HEAD_STEP * heads * (job.arithmetic == "float")) * _steps_a_state(job, parts)
+    return Work(states + 12 * heads * (job.arithmetic == "float"), terms, job.n, job.n, 1e-9)
+
+
+def partition_probability(job: Job, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
+    """q for one partition with falling parts, as a vector of one number."""
+    values, *_ = _solve(job, parts, rate, partition_work(job, parts), numbers)
+    return product(numbers, values[-1:], numbers.array([1]) / (np.array(parts) * repeats(parts)))
+
+
+def repeats(parts: Sequence[int]) -> list[int]:
+    """Number each part among its equals, from 1. The product is ∏ a_j!."""
+    numbered: list[int] = []
+    for place, part in enumerate(parts):
+        numbered.append(numbered[-1] + 1 if place and parts[place - 1] == part else 1)
+    return numbered
+
+
+def all_partitions(job: Job, rate: Parameter) -> dict[tuple[int, ...], Any]:
+    """The probability of every partition of n, from (n) down to (1, ..., 1)."""
+    n = job.n
+    listed = float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
+    states = listed * math.sqrt(n)
+    terms = states * _steps_a_state(job, [n])
+    held = states + listed * (_FLOATS_A_LISTED_PARTITION if job.arithmetic == "float" else 2)
+    work = Work(held, terms, n, listed / 2, 1e-9)
+    partitions: list[tuple[int, ...]] = []
+
+    def symmetries(parts: tuple[int, ...]) -> int:
+        return math.prod(parts) * math.prod(repeats(parts))
+
+    def algorithm(numbers: Numbers) -> Any:
+        values, heads, tails, starts = _solve(job, [n // row for row in range(1, n + 1)], rate, work, numbers)
+        endings = cache(
+            lambda *kind: [(place, tail, symmetries(tail)) for place, tail in tails.of_size(*kind)][::-1]
+        )
+        places, divisors, partitions[:] = [], [], []
+        for head, start in sorted(zip(heads.partitions(), starts.tolist(), strict=False), reverse=True):
+            of_head = symmetries(head)
+            for place, tail, of_tail in endings(len(head), n - sum(head)):
+                partitions.append(head + tail)
+                places.append(start + place)
+                divisors.append(of_head * of_tail)
+        return values[np.array(places)] / numbers.array(divisors)
+
+    probabilities = job.run(algorithm, work, rate)
+    return dict(zip(partitions, probabilities, strict=True))

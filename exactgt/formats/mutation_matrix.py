@@ -1,0 +1,92 @@
+"""A mutation matrix as a table: one row for each parent allele, with or without allele names."""
+
+import csv
+import re
+from pathlib import Path
+
+from exactgt.errors import InputError
+from exactgt.exact.alleles.matrix import MAX_ALLELES, MutationMatrix, RowError
+
+_MAX_BYTES = 100 * MAX_ALLELES**2
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+|/\d+)?", re.IGNORECASE)
+
+Row = tuple[int, list[str]]
+
+
+def read_mutation_matrix(path: str | Path) -> MutationMatrix:
+    """Read decimals or fractions between commas, semicolons, tabs or spaces.
+
+    A title, ``#`` comments, and allele names above or to the left of the numbers are passed over.
+    """
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(_MAX_BYTES + 1)
+    if len(text) > _MAX_BYTES:
+        raise InputError(f"{path}: too large for a mutation matrix, which has {MAX_ALLELES} alleles at most")
+    if "\0" in text:
+        raise InputError(f"{path}: this is not UTF-8 text; save the mutation matrix as CSV UTF-8")
+    rows: list[Row] = []
+    try:
+        rows = _without_names(_split(text))
+        return MutationMatrix.of([cells for _, cells in rows])
+    except RowError as error:
+        raise InputError(f"{path}, line {rows[error.row][0]}: the row {error.cause}") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _split(text: str) -> list[Row]:
+    """The cells of each line that has any, by the separator that yields the most numbers."""
+    lines = [(number, line.partition("#")[0].rstrip()) for number, line in enumerate(text.splitlines(), 1)]
+    lines = [(number, line) for number, line in lines if line]
+
+    def cells(line: str, separator: str) -> list[str]:
+        line = " ".join(line.split()) if separator == " " else line
+        found = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+        while found and not found[-1]:
+            found.pop()
+        return [re.sub(r"^(\d*),(?=\d)", r"\1.", cell) for cell in found]  # A decimal comma
+
+    def numbers(separator: str) -> int:
+        return sum(
+            _is_number(cell) for _, line in lines[: 2 * MAX_ALLELES] for cell in cells(line, separator)
+        )
+
+    separator = max((mark for mark in ";\t, " if mark in text), key=numbers, default=",")
+    rows = [(number, found) for number, line in lines if (found := cells(line, separator))]
+    numeric = [found for _, found in rows if any(map(_is_number, found))]
+    margin = min((next(i for i, cell in enumerate(found) if cell) for found in numeric), default=0)
+    return [(number, found[margin:] or found) for number, found in rows]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def _without_names(rows: list[Row]) -> list[Row]:
+    def holds_entries(cells: list[str]) -> bool:
+        return 2 * sum(map(_is_number, cells)) >= len(cells) - 1 and any(map(_is_number, cells[1:] or cells))
+
+    places = [place for place, (_, cells) in enumerate(rows) if holds_entries(cells)]
+    if not places:
+        raise InputError("found no rows of numbers, such as 0,3/4,0.25")
+    body = rows[places[0] : places[-1] + 1]
+    header = rows[places[0] - 1][1] if places[0] else []
+    top = body[0][1]
+    if len(body) > 1 and (not top[0] or (len(set(top)) == len(top) > 1 and _numbered(top[-2:]))):
+        header, body = top, body[1:]
+    names = [cells[0] for _, cells in body]
+    if all(len(cells) == len(body) + 1 for _, cells in body) and (header or not any(map(_is_number, names))):
+        columns = header[-len(body) :]
+        if columns != names and sorted(columns) == sorted(names):
+            raise InputError(
+                f"the rows are {', '.join(names)} but the columns {', '.join(columns)}; use one order"
+            )
+        return [(number, cells[1:]) for number, cells in body]
+    return body
+
+
+def _numbered(cells: list[str]) -> bool:
+    """Whether the cells are allele numbers, such as repeat lengths, and too large to be probabilities."""
+    return all(cell.isdecimal() and cell.strip("0") for cell in cells)

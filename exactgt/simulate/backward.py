@@ -1,0 +1,84 @@
+"""Lineages followed back from the sample: whole genealogies, or only until their first mutation."""
+
+from typing import Any
+
+import numpy as np
+
+from exactgt.runtime.jit import kernel
+from exactgt.simulate.samples import Batch, pick, with_room
+
+
+@kernel()
+def _take(generator: Any, lineages: np.ndarray, size: int) -> int:
+    """Remove one of the first ``size`` entries at random, and close the gap."""
+    place = int(generator.random() * size)
+    taken, lineages[place] = lineages[place], lineages[size - 1]
+    return taken
+
+
+@kernel()
+def draw_genealogies(
+    generator: Any, count: int, n: int, mergers: np.ndarray, totals: np.ndarray, rate: float
+) -> Batch:
+    """A record holds (parent, time, mutations above) for each node; the leaves come first."""
+    records, starts = np.zeros(count * 3 * (2 * n - 1)), np.zeros(count + 1, np.int64)
+    for replicate in range(count):
+        record, lineages = records[starts[replicate] :], np.arange(n)
+        size, node, time = n, n, 0.0
+        while size > 1:
+            time += generator.standard_exponential() / totals[size]
+            for _ in range(pick(generator, mergers[size])):
+                child = _take(generator, lineages, size)
+                record[3 * child] = node
+                record[3 * child + 2] = generator.poisson(rate * (time - record[3 * child + 1]))
+                size -= 1
+            lineages[size], record[3 * node + 1] = node, time
+            size, node = size + 1, node + 1
+        record[3 * node - 3] = -1
+        starts[replicate + 1] = starts[replicate] + 3 * node
+    return records[: starts[count]].copy(), starts
+
+
+@kernel()
+def _families(generator: Any, n: int, mergers: np.ndarray, mutating: np.ndarray) -> np.ndarray:
+    """The sizes of the groups of sequences that share their youngest mutation, or have none."""
+    carried, families = np.ones(n, np.int32), np.empty(n, np.int32)
+    size, found = n, 0
+    while size > 1:
+        if generator.random() < mutating[size]:
+            families[found] = _take(generator, carried, size)
+            size, found = size - 1, found + 1
+        else:
+            merged = 0
+            for _ in range(pick(generator, mergers[size])):
+                merged += _take(generator, carried, size)
+                size -= 1
+            carried[size] = merged
+            size += 1
+    families[found] = carried[0]
+    return families[: found + 1]
+
+
+@kernel()
+def draw_families(generator: Any, count: int, n: int, mergers: np.ndarray, mutating: np.ndarray) -> Batch:
+    records, starts = np.empty(count, np.int32), np.zeros(count + 1, np.int64)
+    for replicate in range(count):
+        families, start = _families(generator, n, mergers, mutating), starts[replicate]
+        starts[replicate + 1] = start + len(families)
+        records = with_room(records, starts[replicate + 1])
+        for place in range(len(families)):
+            records[start + place] = families[place]
+    return records[: starts[count]].copy(), starts
+
+
+@kernel()
+def draw_independent_alleles(
+    generator: Any, count: int, n: int, mergers: np.ndarray, mutating: np.ndarray, stationary: np.ndarray
+) -> Batch:
+    """Parent-independent mutation: each family draws its allele from the stationary distribution."""
+    width = len(stationary)
+    records = np.zeros(count * width, np.int32)
+    for replicate in range(count):
+        for family in _families(generator, n, mergers, mutating):
+            records[replicate * width + pick(generator, stationary)] += family
+    return records, np.arange(0, (count + 1) * width, width)

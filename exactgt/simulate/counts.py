@@ -1,0 +1,77 @@
+"""Samples under infinite and finite alleles."""
+
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Floats, mutation_rate
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.jobs import Job
+from exactgt.errors import InputError
+from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.runtime.choices import choose
+from exactgt.simulate.backward import draw_families, draw_independent_alleles
+from exactgt.simulate.chains import Chain, cumulative
+from exactgt.simulate.samples import Plan, Samples
+from exactgt.simulate.urn import draw_allele_counts, draw_genetrees, type_counts
+
+
+def alleles(
+    size: int,
+    model: Coalescent | str | None = None,
+    *,
+    theta: Any = None,
+    rate: Any = None,
+    matrix: Any = None,
+    method: str | None = None,
+    num_replicates: int = 1,
+    random_seed: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> Samples[tuple[int, ...]]:
+    """Draw allele counts: falling under infinite alleles, and in the order of a mutation ``matrix`` if given.
+
+    The ``forward`` method is Algorithm 1. The ``backward`` method drops each lineage at its youngest
+    mutation, so its time does not grow with the rate. It needs infinite alleles or parent-independent
+    mutation, and is the default for those.
+
+    >>> alleles(5, rate=0, num_replicates=2)[:]
+    [(5,), (5,)]
+    """
+    job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
+    r = Floats().number(mutation_rate(theta, rate))
+    matrix = None if matrix is None else MutationMatrix.of(matrix)
+    scale = 1 if matrix is None else matrix.without_transients().parent_independent_scale
+    method = choose("method", method or ("forward" if scale is None else "backward"), ("forward", "backward"))
+    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
+    sites = r * chain.mean_length
+    if method == "forward":
+        arguments, events = (job.n, chain.splits(), chain.mutation_chances(r)), job.n + 2 * sites
+    elif scale is None:
+        raise InputError("the backward method needs parent-independent mutation; use the forward method")
+    else:
+        arguments, events = (job.n, chain.mergers(), chain.mutation_chances(r * scale)), 2 * job.n
+
+    if matrix is None and method == "forward":
+        return plan.draw(draw_genetrees, arguments, _falling_types, events=events, size=30 + 20 * sites)
+    if matrix is None:
+        return plan.draw(draw_families, arguments, _falling, events=events, size=12 + 4 * min(sites, job.n))
+    stationary, width = cumulative(np.array(matrix.stationary, float)), 8 + 4 * len(matrix)
+    if method == "forward":
+        steps = cumulative(np.array(matrix.rows, float))
+        return plan.draw(
+            draw_allele_counts, (*arguments, stationary, steps), _in_order, events=events, size=width
+        )
+    return plan.draw(draw_independent_alleles, (*arguments, stationary), _in_order, events=events, size=width)
+
+
+def _in_order(counts: np.ndarray) -> tuple[int, ...]:
+    return tuple(counts.tolist())
+
+
+def _falling(counts: np.ndarray) -> tuple[int, ...]:
+    return tuple(sorted(counts.tolist(), reverse=True))
+
+
+def _falling_types(record: np.ndarray) -> tuple[int, ...]:
+    return _falling(type_counts(record))

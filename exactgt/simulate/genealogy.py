@@ -1,0 +1,72 @@
+"""A coalescent tree with branch lengths and mutations."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactgt.genetree import Genetree, Label
+
+
+@dataclass(frozen=True, repr=False)
+class Genealogy:
+    """The nodes are the n leaves, and then the mergers in order of time. The last is the root."""
+
+    parents: tuple[int, ...]
+    """Each node's parent; −1 for the root."""
+    times: tuple[float, ...]
+    """Each node's age in coalescent units."""
+    mutations: tuple[int, ...]
+    """The number of mutations on the branch above each node."""
+
+    @classmethod
+    def from_record(cls, record: np.ndarray) -> "Genealogy":
+        parents, mutations = (tuple(record[first::3].astype(int).tolist()) for first in (0, 2))
+        return cls(parents, tuple(record[1::3].tolist()), mutations)
+
+    @property
+    def n(self) -> int:
+        return min(self.parents[:-1], default=1)
+
+    @property
+    def sites(self) -> int:
+        return sum(self.mutations)
+
+    @property
+    def tmrca(self) -> float:
+        """The time to the most recent common ancestor."""
+        return self.times[-1]
+
+    @property
+    def branch_lengths(self) -> tuple[float, ...]:
+        """The length of the branch above each node but the root."""
+        return tuple(
+            self.times[parent] - time for parent, time in zip(self.parents[:-1], self.times, strict=False)
+        )
+
+    @property
+    def total_length(self) -> float:
+        return math.fsum(self.branch_lengths)
+
+    def genetree(self) -> Genetree:
+        """The sample that the mutations give. Its sequences are named 1, ..., n, as in ``newick``."""
+        older: dict[Label, Label] = {}
+        youngest = [0] * len(self.parents)
+        for node in reversed(range(len(youngest) - 1)):
+            youngest[node] = youngest[self.parents[node]]
+            for site in range(len(older) + 1, len(older) + 1 + self.mutations[node]):
+                older[site], youngest[node] = youngest[node], site
+        return Genetree.from_ancestry(
+            older, youngest[: self.n], names=[str(leaf + 1) for leaf in range(self.n)]
+        )
+
+    def newick(self) -> str:
+        """The tree with its branch lengths, and the leaves named 1, ..., n."""
+        below: dict[int, list[str]] = {}
+        for node, length in enumerate([*self.branch_lengths, None]):
+            text = f"({','.join(below.pop(node))})" if node in below else str(node + 1)
+            below.setdefault(self.parents[node], []).append(text if length is None else f"{text}:{length!r}")
+        return below[-1][0] + ";"
+
+    def __repr__(self) -> str:
+        return f"<Genealogy: {self.n} sequences, {self.sites} mutations, TMRCA {self.tmrca:.4g}>"
