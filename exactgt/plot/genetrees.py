@@ -10,8 +10,9 @@ from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.layout import Sheet
-from exactgt.plot.layout_rooted import add_time_axis, even_heights, rooted_sheet, timed_heights
+from exactgt.plot.layout_rooted import add_time_axis, even_heights, is_crowded, rooted_sheet, timed_heights
 from exactgt.plot.layout_unrooted import unrooted_sheet
+from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,6 +48,7 @@ def timed_genetree(
     tmrca: float,
     path: str | Path | None = None,
     *,
+    scale: str = "auto",
     site_labels: bool = True,
     names: bool = True,
     title: str | None = None,
@@ -54,6 +56,7 @@ def timed_genetree(
     """Draw a rooted genetree on a time axis, with each site at its age and the root at ``tmrca``.
 
     Only the mutations and the root are to scale: a fork is drawn midway between the mutations around it.
+    ``scale`` is "linear", "sqrt", or "auto", which takes the square root if young mutations would crowd.
     """
     _check(tree, path)
     if isinstance(tree, UnrootedGenetree):
@@ -66,9 +69,14 @@ def timed_genetree(
             raise InputError(f"site {site} has no age")
         if not 0 <= age_of[site] <= tmrca:
             raise InputError(f"the age of site {site} is {age_of[site]:g}, outside 0 to {tmrca:g}")
-    heights = timed_heights(tree, [[age_of[str(site)] for site in edge] for edge in tree.mutations], tmrca)
+    by_edge = [[age_of[str(site)] for site in edge] for edge in tree.mutations]
+    scale = choose("time scale", scale, ("auto", "linear", "sqrt"))
+    if scale == "auto":
+        scale = "sqrt" if is_crowded(tree, timed_heights(tree, by_edge, tmrca, 1)) else "linear"
+    power = 0.5 if scale == "sqrt" else 1
+    heights = timed_heights(tree, by_edge, tmrca, power)
     sheet = rooted_sheet(tree, heights, site_labels, names)
-    add_time_axis(sheet, heights.forks[0], tmrca)
+    add_time_axis(sheet, heights.forks[0], tmrca, power)
     return finish(sheet.figure(title), path)
 
 

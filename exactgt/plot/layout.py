@@ -54,7 +54,7 @@ class Sheet:
     def write(
         self, at: complex, text: str, direction: complex = 0, *, size: float = SMALL_FONT, color: str = GREY
     ) -> None:
-        """Text that runs from this place in a unit direction, never upside down; or level and centred on it."""
+        """Text that runs from here in a unit direction, never upside down; or level and centred here."""
         backwards = direction.real < -1e-9
         reading = (-direction if backwards else direction) or 1
         align = "center" if not direction else "right" if backwards else "left"

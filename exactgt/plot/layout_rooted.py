@@ -13,6 +13,7 @@ from exactgt.plot.layout import (
     INK,
     LINE_HEIGHT,
     MOST_LABELS,
+    SMALL_FONT,
     Sheet,
     disc_radii,
     name_texts,
@@ -52,15 +53,24 @@ def even_heights(tree: Genetree) -> Heights:
     return heights
 
 
-def timed_heights(tree: Genetree, ages: Sequence[Sequence[float]], tmrca: float) -> Heights:
-    """Heights in proportion to ages. A fork lies midway between the mutations above and below it."""
-    top = max(340.0, 1.5 * even_heights(tree).forks[0])
-    mutations = [[top * age / tmrca for age in edge] for edge in ages]
+def timed_heights(tree: Genetree, ages: Sequence[Sequence[float]], tmrca: float, power: float) -> Heights:
+    """Heights that go as a power of the ages. A fork lies midway between the mutations above and below it."""
+    top = max(290.0, 1.5 * even_heights(tree).forks[0])
+    mutations = [[top * (age / tmrca) ** power for age in edge] for edge in ages]
     forks = [top]
     for vertex, children in enumerate(tree.children[1:], 1):
         oldest_below = max((max(mutations[child]) for child in children), default=None)
         forks.append(0.0 if oldest_below is None else (min(mutations[vertex]) + oldest_below) / 2)
     return Heights(forks, mutations)
+
+
+def is_crowded(tree: Genetree, heights: Heights) -> bool:
+    """Whether over a tenth of the edges are too short for their labels."""
+    short = sum(
+        heights.forks[parent] - fork < LINE_HEIGHT * min(length, MOST_LABELS)
+        for parent, fork, length in zip(tree.parents[1:], heights.forks[1:], tree.lengths[1:], strict=True)
+    )
+    return short > len(tree.parents) / 10
 
 
 def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: bool) -> Sheet:
@@ -89,17 +99,20 @@ def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: boo
     return sheet
 
 
-def add_time_axis(sheet: Sheet, top: float, tmrca: float) -> None:
+def add_time_axis(sheet: Sheet, top: float, tmrca: float, power: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
     x, widest = sheet.bounds()[0].real - 10, 0.0
     sheet.guides.append([complex(x, 0), complex(x, top)])
-    for time in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, tmrca):
+    ticks = list(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, tmrca))
+    if power < 1:
+        ticks += [ticks[1] / divisor for divisor in (2, 5, 20)]
+    for time in ticks:
         if 0 <= time <= tmrca:
-            y, widest = top * time / tmrca, max(widest, text_width(f"{time:g}", COUNT_FONT))
+            y, widest = top * (time / tmrca) ** power, max(widest, text_width(f"{time:g}", COUNT_FONT))
             sheet.guides.append([complex(x - 3, y), complex(x, y)])
             sheet.write(complex(x - 5, y), f"{time:g}", -1, size=COUNT_FONT, color=INK)
-    caption = "Time before the sample (coalescent units)"
+    caption = f"Time before the sample (coalescent units{', square-root scale' * (power < 1)})"
     start = complex(x - widest - 16, (top - text_width(caption, 9)) / 2)
     sheet.write(start, caption, 1j, size=9, color=INK)
     root = sheet.branches[0][0]
@@ -112,6 +125,8 @@ def _edge_labels(tree: Genetree, heights: Heights, vertex: int, wanted: bool) ->
     if not places or (not wanted and len(places) <= MOST_LABELS):
         return []
     bottom, top = heights.forks[vertex], heights.forks[tree.parents[vertex]]
+    if top - bottom < SMALL_FONT:
+        return []
     texts = site_texts(tree, vertex, min(MOST_LABELS, max(1, int((top - bottom) / LINE_HEIGHT))))
     if len(texts) < len(places):
         places = [(max(places) + min(places)) / 2]
@@ -125,7 +140,8 @@ def _edge_labels(tree: Genetree, heights: Heights, vertex: int, wanted: bool) ->
 
 def _columns(tree: Genetree, radii: list[float], widths: list[float]) -> tuple[list[float], dict[int, float]]:
     """The x of each vertex's stem, and of each sampled vertex's tip, leaving room for the labels."""
-    stems, tips = [0.0] * len(radii), {}
+    stems = [0.0] * len(radii)
+    tips: dict[int, float] = {}
     least_gap = min(_WIDEST_GAP, _LEAST_WIDTH / len(tree.types))
     free = disc_end = -np.inf
     pending = [(0, False)]

@@ -5,6 +5,7 @@ until it fits its wedge. Edge lengths therefore mean nothing: the dots count the
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,13 @@ from exactgt.plot.layout import (
     text_width,
 )
 
-_HALF_ANGLES = np.geomspace(1e-4, 1.45, 140)
+_STRETCHES = np.geomspace(20, 2e5, 160) - 20
+_WIDEST_SIDE = 1.5
 _LARGEST_DISC = 17.0
 _WIDEST_LEVEL_LABEL = 14.0
 _CLEARANCE = 2.0
 _TEXT_RADIUS = 4.0
+_GAP = 8.0
 
 
 class _Outline(NamedTuple):
@@ -34,11 +37,11 @@ class _Outline(NamedTuple):
     centres: np.ndarray
     radii: np.ndarray
 
-    def distances(self, half_angles: np.ndarray) -> np.ndarray:
-        """How far behind the origin the apex of a wedge along the x axis must be, for it to hold the discs."""
-        angles = half_angles[:, None]
-        across = self.radii + _CLEARANCE + abs(self.centres.imag) * np.cos(angles)
-        return (across / np.sin(angles) - self.centres.real).max(axis=1)
+    def angles(self, distances: np.ndarray) -> np.ndarray:
+        """The angles that the discs span to the right and to the left, seen from x = −distance."""
+        seen = self.centres + distances[:, None]
+        spread = np.arcsin(np.minimum((self.radii + _CLEARANCE) / abs(seen), 1))
+        return np.stack([(spread - np.angle(seen)).max(axis=1), (spread + np.angle(seen)).max(axis=1)], 1)
 
 
 def _joined(parts: list[_Outline]) -> _Outline:
@@ -53,11 +56,56 @@ class _Limb:
     beyond: _Outline
     texts: list[str]
     dots: int = 0
-    reach: float = 0.0
-    """How far before the origin the child's disc begins."""
+    last_dot: float = 0.0
+    first_dot: float = 0.0
     length: float = 0.0
     turn: complex = 1
-    first_dot: float = 0.0
+
+    @cached_property
+    def is_level(self) -> bool:
+        """Short labels stay level. Longer ones stand at right angles to the edge, where they pack closer."""
+        return self._widest <= _WIDEST_LEVEL_LABEL
+
+    @cached_property
+    def _widest(self) -> float:
+        return max(map(text_width, self.texts), default=0.0)
+
+    @cached_property
+    def label_radius(self) -> float:
+        return max(_TEXT_RADIUS, self._widest / 2 + 1) if self.is_level else _TEXT_RADIUS
+
+    @cached_property
+    def _packed(self) -> float:
+        """The first dot's place when the dots are as close to the child as they can be."""
+        spacing = 2 * self.label_radius + 1.5 if self.texts else 3 * DOT_RADIUS
+        return self.last_dot - spacing * (self.dots - 1 if self.dots <= MOST_LABELS else 5)
+
+    def _marks(self, *places: float) -> _Outline:
+        """Dots at these places on the edge, each with room for the widest label to its left."""
+        dots = _Outline(np.array(places, complex), np.full(len(places), DOT_RADIUS))
+        away = DOT_RADIUS + (self.label_radius + 1 if self.is_level else self._widest)
+        labels = _Outline(dots.centres + 1j * away, np.full(len(places), self.label_radius))
+        return _joined([dots, labels]) if self.texts else dots
+
+    def outline(self, first_dot: float) -> _Outline:
+        return _joined([self.beyond, self._marks(first_dot, self.last_dot)]) if self.dots else self.beyond
+
+    def options(self, hub_radius: float) -> tuple[np.ndarray, np.ndarray]:
+        """Lengths, and the angles to the right and left that each needs."""
+        lengths = hub_radius + (_GAP - self._packed if self.dots else 3) + _STRETCHES
+        return lengths, self.outline(self._packed).angles(lengths)
+
+    def place(self, length: float, direction: float, sides: np.ndarray, hub_radius: float) -> _Outline:
+        """Spread the dots as far as the wedge allows, and return the outline in the hub's frame."""
+        self.length, self.turn = length, np.exp(1j * direction)
+        if self.dots:
+            trials = np.linspace(hub_radius + _GAP, length + self._packed, 20)
+            fits = (self._marks(0).angles(trials) <= sides).all(axis=1)
+            nearest = trials[fits].min(initial=trials[-1]) - length
+            inset = (self._packed - nearest) / (min(self.dots, MOST_LABELS) + 1)
+            self.first_dot, self.last_dot = nearest + inset, self.last_dot - inset
+        centres, radii = self.outline(self.first_dot)
+        return _Outline((centres + length) * self.turn, radii)
 
 
 class _Layout:
@@ -73,32 +121,29 @@ class _Layout:
         for vertex in reversed(range(len(tree.parents))):
             self._arrange(vertex)
 
-    def _arrange(self, vertex: int) -> None:
-        tree, radius = self._tree, self._radii[vertex]
-        limbs = [
-            _Limb(
-                child, self._outlines.pop(child), self._texts[child], tree.lengths[child], self._radii[child]
-            )
-            for child in tree.children[vertex]
-        ]
+    def _limbs_of(self, vertex: int) -> list[_Limb]:
+        """The limbs from right to left, with the largest straight on."""
+        limbs = []
+        for child in self._tree.children[vertex]:
+            dots, last_dot = self._tree.lengths[child], -self._radii[child] - _GAP
+            limbs.append(_Limb(child, self._outlines.pop(child), self._texts[child], dots, last_dot))
         if name := self._names.get(vertex):
             limbs.append(
                 _Limb(None, _Outline(np.array([0j, text_width(name)]), np.full(2, _TEXT_RADIUS)), [name])
             )
         limbs.sort(key=lambda limb: len(limb.beyond.radii))
-        limbs = limbs[::2] + limbs[1::2][::-1]  # The largest go straight on.
+        return limbs[::2] + limbs[1::2][::-1]
+
+    def _arrange(self, vertex: int) -> None:
+        limbs, radius = self._limbs_of(vertex), self._radii[vertex]
         parts = [_Outline(np.zeros(1, complex), np.array([radius]))]
         if limbs:
-            lengths = np.array([_lengths(limb, radius) for limb in limbs])
-            chosen = _share(lengths, np.pi / 2 if vertex else np.pi)
-            wedges = 2 * _HALF_ANGLES[chosen]
-            wedges += ((np.pi if vertex else 2 * np.pi) - wedges.sum()) / (len(limbs) + bool(vertex))
-            directions = np.cumsum(wedges) - wedges / 2 - wedges.sum() / 2
-            for limb, options, choice, direction in zip(limbs, lengths, chosen, directions, strict=True):
-                limb.length, limb.turn = options[choice], np.exp(1j * direction)
-                limb.first_dot = _first_dot(limb, radius, _HALF_ANGLES[[choice]])[0]
-                whole = _joined([limb.beyond, _label_outline(limb, _dot_places(limb))])
-                parts.append(_Outline((whole.centres + limb.length) * limb.turn, whole.radii))
+            fan = np.pi if vertex else 2 * np.pi
+            lengths, sides = _share([limb.options(radius) for limb in limbs], fan)
+            sides += (fan - sides.sum()) / (2 * len(limbs) + 2 * bool(vertex))
+            directions = np.cumsum(sides.sum(axis=1)) - sides[:, 1] - sides.sum() / 2
+            for limb, length, direction, wedge in zip(limbs, lengths, directions, sides, strict=True):
+                parts.append(limb.place(length, direction if len(limbs) > 1 else 0, wedge, radius))
         self._limbs[vertex], self._outlines[vertex] = limbs, _joined(parts)
 
     def sheet(self) -> Sheet:
@@ -135,72 +180,25 @@ def _centred(tree: UnrootedGenetree) -> Genetree:
     return rooted.unrooted().rooted_at((rooted.mutations[centre] or (0,))[-1])
 
 
-def _share(lengths: np.ndarray, total: float) -> np.ndarray:
-    """Choose a half-angle for each limb, within the total, to keep the sum of squared lengths small."""
+def _share(options: list[tuple[np.ndarray, np.ndarray]], fan: float) -> tuple[np.ndarray, np.ndarray]:
+    """Choose one option for each limb, within the fan, by finding the price of angle in squared length."""
+    lengths, sides = map(np.array, zip(*options, strict=True))
+    limbs, wedges = np.arange(len(lengths)), sides.sum(axis=2)
+    costs = np.where(sides.max(axis=2) <= _WIDEST_SIDE, lengths**2, np.inf)
     cheap, dear = 1e-3, 1e18
-    for _ in range(30):
+    for _ in range(20):
         price = np.sqrt(cheap * dear)
-        fits = _HALF_ANGLES[(lengths**2 + price * _HALF_ANGLES).argmin(axis=1)].sum() <= total
+        fits = wedges[limbs, (costs + price * wedges).argmin(axis=1)].sum() <= fan
         cheap, dear = (cheap, price) if fits else (price, dear)
-    return (lengths**2 + dear * _HALF_ANGLES).argmin(axis=1)
-
-
-def _is_level(limb: _Limb) -> bool:
-    """Short labels stay level. Longer ones stand at right angles to the edge, where they pack closer."""
-    return all(text_width(text) <= _WIDEST_LEVEL_LABEL for text in limb.texts)
-
-
-def _label_radius(limb: _Limb) -> float:
-    return (
-        max(_TEXT_RADIUS, *(text_width(text) / 2 + 1 for text in limb.texts))
-        if _is_level(limb)
-        else _TEXT_RADIUS
-    )
-
-
-def _spacing(limb: _Limb) -> float:
-    return 2 * _label_radius(limb) + 1.5 if limb.texts else 3 * DOT_RADIUS
-
-
-def _label_outline(limb: _Limb, places: np.ndarray) -> _Outline:
-    """The dots at the two ends of these places on the x axis, with room for the widest label at each."""
-    ends = places[[0, -1]] + 0j if limb.dots else np.zeros(0, complex)
-    dots = _Outline(ends, np.full(len(ends), DOT_RADIUS))
-    if not (limb.texts and limb.dots):
-        return dots
-    radius = _label_radius(limb)
-    away = DOT_RADIUS + (radius + 1 if _is_level(limb) else max(map(text_width, limb.texts)))
-    return _joined([dots, _Outline(ends + 1j * away, np.full(2, radius))])
-
-
-def _first_dot(limb: _Limb, hub_radius: float, half_angles: np.ndarray) -> np.ndarray:
-    """The least distance from the hub at which a dot and its label fit the wedge."""
-    if not limb.dots:
-        return np.full(len(half_angles), hub_radius + 3)
-    return np.maximum(hub_radius + 8, _label_outline(limb, np.zeros(1)).distances(half_angles))
-
-
-def _lengths(limb: _Limb, hub_radius: float) -> np.ndarray:
-    """The least length of the limb at each of the half-angles."""
-    dotted = limb.reach + 8 + _spacing(limb) * ((limb.dots if limb.dots <= MOST_LABELS else 5) - 1)
-    own = _first_dot(limb, hub_radius, _HALF_ANGLES) + (dotted if limb.dots else 0)
-    return np.maximum(own, limb.beyond.distances(_HALF_ANGLES))
-
-
-def _dot_places(limb: _Limb) -> np.ndarray:
-    """Dots evenly along the part of the edge that has room for them."""
-    first, last = limb.first_dot - limb.length, -limb.reach - 8
-    spare = max(0.0, last - first - _spacing(limb) * (min(limb.dots, MOST_LABELS) - 1))
-    inset = spare / (min(limb.dots, MOST_LABELS) + 1)
-    return np.linspace(first + inset, last - inset, limb.dots)
+    chosen = (costs + dear * wedges).argmin(axis=1)
+    return lengths[limbs, chosen], sides[limbs, chosen]
 
 
 def _draw_mutations(sheet: Sheet, limb: _Limb, end: complex, along: complex) -> None:
-    dots = end + along * _dot_places(limb)
+    dots, side = end + along * np.linspace(limb.first_dot, limb.last_dot, limb.dots), 1j * along
     sheet.mutations += dots.tolist()
-    side = 1j * along
     for at, text in zip(dots if len(limb.texts) == limb.dots else [dots.mean()], limb.texts, strict=False):
-        if _is_level(limb):
-            sheet.write(at + side * (DOT_RADIUS + _label_radius(limb) + 1), text, color=ACCENT)
+        if limb.is_level:
+            sheet.write(at + side * (DOT_RADIUS + limb.label_radius + 1), text, color=ACCENT)
         else:
             sheet.write(at + side * (DOT_RADIUS + _CLEARANCE), text, side, color=ACCENT)

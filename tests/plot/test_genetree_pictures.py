@@ -1,0 +1,140 @@
+import io
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imread
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+
+import exactgt as gt
+from exactgt.plot.layout import Sheet
+from tests import support
+
+SMALL = gt.Genetree.from_paths([("a", 0), ("c", "b", 0), ("d", "c", "b", 0)], [7, 30, 1])
+AGES = {"a": 0.5, "b": 1.5, "c": 1.0, "d": 0.25}
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.axes[0].texts]
+
+
+def dots(figure):
+    return figure.axes[0].collections[2].get_offsets()
+
+
+def named(tree, first_site=1):
+    names = [[f"sample_{row}_{copy}" for copy in range(n)] for row, n in enumerate(tree.multiplicities)]
+    sites = range(first_site, first_site + tree.sites)
+    return gt.Genetree.from_matrix(tree.to_matrix(), tree.multiplicities, sites=sites, names=names)
+
+
+def faults(figure):
+    """The texts that touch another, cross a branch or leave the figure, as matplotlib renders them."""
+    renderer, axes, boxes = FigureCanvasAgg(figure).get_renderer(), figure.axes[0], []
+    for text in axes.texts:
+        turn = Affine2D().rotate_deg_around(
+            *axes.transData.transform(text.get_position()), text.get_rotation()
+        )
+        text.set_rotation(0)
+        corners = text.get_window_extent(renderer).padded(-figure.dpi / 72).corners()[[0, 1, 3, 2, 0]]
+        boxes.append((text, Path(turn.transform(corners), closed=True)))
+    branches = [Path(axes.transData.transform(line)) for line in axes.collections[1].get_segments()]
+    found = [
+        (one, other) for (one, a), (other, b) in itertools.combinations(boxes, 2) if a.intersects_path(b)
+    ]
+    for text, box in boxes:
+        in_disc = text.get_fontsize() == 8
+        if not in_disc and any(box.intersects_path(branch) for branch in branches):
+            found.append(text)
+        if not all(figure.bbox.contains(*corner) for corner in box.vertices):
+            found.append(text)
+    return found
+
+
+@pytest.mark.parametrize("tree", [SMALL, SMALL.unrooted()])
+def test_every_site_and_count_is_shown_once(tree):
+    figure = gt.plot.genetree(tree)
+    assert Counter(texts(figure)) == Counter(["a", "b", "c", "d", "7", "30", "1"])
+    assert len(dots(figure)) == 4
+    assert sorted(texts(gt.plot.genetree(tree, site_labels=False))) == ["1", "30", "7"]
+
+
+def test_each_tip_lies_below_its_own_mutations():
+    places = {text.get_text(): text.get_position() for text in gt.plot.genetree(SMALL).axes[0].texts}
+    assert places["b"][1] > places["c"][1] > places["d"][1] > places["1"][1]
+    assert places["a"][0] - places["7"][0] == pytest.approx(places["d"][0] - places["1"][0])
+
+
+@pytest.mark.parametrize("unrooted", [False, True])
+@pytest.mark.parametrize(("seed", "first_site"), [(0, 1), (1, 1_000_000)])
+def test_fifty_haplotypes_stay_legible(seed, first_site, unrooted):
+    tree = named(support.random_tree(seed, 110, 130), first_site)
+    assert len(tree.types) >= 50
+    assert faults(gt.plot.genetree(tree.unrooted() if unrooted else tree)) == []
+
+
+def test_the_legibility_check_sees_a_collision():
+    sheet = Sheet(branches=[[100 - 20j, 100 + 20j]])
+    sheet.write(0, "first")
+    sheet.write(-10j, "second", 1j)
+    sheet.write(100, "crossed")
+    assert len(faults(sheet.figure())) == 2
+
+
+@pytest.mark.parametrize("unrooted", [False, True])
+def test_long_edges_are_counted_and_one_haplotype_is_drawn(unrooted):
+    ladder, alone = gt.Genetree.from_paths([(0,), range(2000, -1, -1)]), gt.Genetree.from_paths([(0,)], [9])
+    figure = gt.plot.genetree(ladder.unrooted() if unrooted else ladder)
+    assert "2,000 sites" in texts(figure)
+    assert max(figure.get_size_inches()) < 4
+    assert texts(gt.plot.genetree(alone.unrooted() if unrooted else alone)) == ["9"]
+
+
+def test_names_stay_text(tmp_path):
+    names = [[r"$\broken{$", "<b>&\n"], [f"isolate{number}" for number in range(9)]]
+    tree = gt.Genetree.from_paths([(1, 0), (0,)], [2, 9], names=names)
+    figure = gt.plot.genetree(tree, tmp_path / "tree.svg", title="$x^$")
+    assert {r"\$\broken{\$, <b>& ", "isolate0, isolate1, isolate2 +6", r"\$x^\$"} < set(texts(figure))
+    assert sorted(texts(gt.plot.genetree(tree, names=False))) == ["1", "2", "9"]
+
+
+@pytest.mark.parametrize(("scale", "power"), [("auto", 1), ("sqrt", 0.5)])
+def test_mutations_sit_at_their_ages(scale, power):
+    figure = gt.plot.timed_genetree(SMALL, AGES, 2, scale=scale)
+    (tick,) = (text.get_position()[1] for text in figure.axes[0].texts if text.get_text() == "2")
+    assert sorted(2 * (dots(figure)[:, 1] / tick) ** (1 / power)) == pytest.approx(sorted(AGES.values()))
+
+
+def test_young_mutations_get_a_square_root_scale():
+    figure = gt.plot.timed_genetree(SMALL, {site: age / 30 for site, age in AGES.items()} | {"b": 1.9}, 2)
+    assert any("square-root" in text for text in texts(figure))
+
+
+def test_equal_ages_keep_their_labels_apart():
+    assert faults(gt.plot.timed_genetree(SMALL, AGES | {"b": 1.0}, 2)) == []
+
+
+@pytest.mark.parametrize(
+    ("tree", "ages", "tmrca", "cause"),
+    [
+        (SMALL, {"a": 1}, 2, "site b has no age"),
+        (SMALL, AGES, 1.2, "site b is 1.5"),
+        (SMALL, AGES, np.nan, "positive"),
+        (SMALL.unrooted(), AGES, 2, "rooted"),
+        ([SMALL], AGES, 2, "not a list"),
+    ],
+)
+def test_bad_ages(tree, ages, tmrca, cause):
+    with pytest.raises(gt.InputError, match=cause):
+        gt.plot.timed_genetree(tree, ages, tmrca)
+
+
+def test_jupyter_gets_a_png_even_for_a_tree_too_large_to_draw():
+    huge = gt.Genetree.from_paths([(site, 0) for site in range(1, 1002)])
+    for shown in SMALL, SMALL.unrooted(), huge, gt.plot.genetree(SMALL):
+        assert imread(io.BytesIO(shown._repr_png_())).min() < 0.6
+    with pytest.raises(gt.TooLargeError, match="1,001 haplotypes"):
+        gt.plot.genetree(huge)
