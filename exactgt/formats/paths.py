@@ -1,27 +1,94 @@
-"""The ``count : youngest ... oldest 0`` format."""
+"""Griffiths' two path formats: ``count : youngest ... oldest 0``, and ptree's ``youngest ... 0 count``."""
 
+import itertools
 import re
+from collections.abc import Sequence
 
 from exactgt.errors import InputError
-from exactgt.genetree import Genetree
+from exactgt.formats.sources import ReadOptions, Source, blank_out, excerpt
+from exactgt.formats.writers import UNROOTED_MARK
+from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.rooted import PathError
+
+Row = tuple[int, str]
+
+# A colon before a path, or after a count: either marks a row as a type, however mistyped, and not a title.
+TYPE_ROW = re.compile(r"^[-+0-9.\s]*:|:[0-9\s,;]*(?<![0-9])0[\s,;]*$|^\S+\s*:\s*[0-9]{1,3}\s+[0-9\s]*$")
 
 
 def parse_paths(text: str, source: str = "the tree") -> Genetree:
-    """Read one type from each line; ``|`` also separates types."""
-    rows = [
-        (number, row)
-        for number, line in enumerate(text.splitlines(), 1)
-        for row in line.split("|")
-        if row.strip()
-    ]
-    for number, row in rows:
-        if not re.fullmatch(r"\s*[0-9]+\s*:[0-9\s]+", row):
-            raise InputError(f"{source}, line {number}: expected 'count : mutations 0'")
-    fields = [row.split(":") for _, row in rows]
+    """Read one rooted tree with a type on each line; ``|`` also separates types.
+
+    >>> parse_paths("2 : 1 0 | 1 : 3 2 0")
+    <Genetree: 3 sequences, 2 types, 3 sites>
+    """
+    trees = read_tree(Source(source, text.encode(errors="replace")), ReadOptions())
+    if len(trees) > 1 or not isinstance(trees[0], Genetree):
+        raise InputError(f"{source}: expected one rooted genetree")
+    return trees[0]
+
+
+def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
+    """A line ``//`` separates loci, ``#`` starts a comment, and ``# unrooted`` marks its locus as such."""
+    trees: list[AnyGenetree] = []
+    for is_break, group in itertools.groupby(source.rows(), lambda row: row[1].startswith("//")):
+        block = [] if is_break else [(number, *row.partition("#")) for number, row in group]
+        rows = [(n, part.strip()) for n, row, _, _ in block for part in row.split("|") if part.strip(" \t,;")]
+        if not trees:
+            start = next((index for index, (_, row) in enumerate(rows) if TYPE_ROW.search(row)), 0)
+            source.skip_title(rows[:start])
+            rows = rows[start:]
+        if rows:
+            tree = _build(source, rows, [_count_then_path(source, *row) for row in rows])
+            unrooted = any(comment.strip().lower() == UNROOTED_MARK for *_, comment in block)
+            trees.append(tree.unrooted() if unrooted else tree)
+    if not trees:
+        raise source.error("the file is empty apart from comments")
+    return trees
+
+
+def read_ptree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
+    text = "\n".join(source.lines)
+    unrooted = re.search(rf"/\*\s*{UNROOTED_MARK}\s*\*/", text, re.IGNORECASE) or source.has_mark(
+        UNROOTED_MARK
+    )
+    if (unclosed := text.find("/*", max(text.rfind("*/"), 0))) >= 0:
+        raise source.error("this comment is never closed by */", text.count("\n", 0, unclosed) + 1)
+    text = re.sub(r"(?s:/\*.*?\*/)|#.*", lambda comment: blank_out(comment) or " ", text)
+    rows = [(number, row.strip()) for number, row in enumerate(text.split("\n"), 1) if row.strip(" \t,;")]
+    if not rows:
+        raise source.error("the file is empty apart from comments")
+    start = next((index for index, (_, row) in enumerate(rows) if re.search(r"\b0[\s,;]+[0-9]", row)), 0)
+    source.skip_title(rows[:start])
+    numbers = [_numbers(source, *row, layout="mutations 0 count") for row in rows[start:]]
+    tree = _build(source, rows[start:], [(row[-1], row[:-1]) for row in numbers])
+    return [tree.unrooted() if unrooted else tree]
+
+
+def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
+    words = re.findall(r"[^\s,;]+", text)
+    if wrong := next((word for word in words if not re.fullmatch("[0-9]{1,18}", word)), None):
+        raise source.error(f"expected '{layout}' in positive whole numbers, not {excerpt(wrong)}", line)
+    if not words:
+        raise source.error(f"expected '{layout}', but a part is missing", line)
+    return list(map(int, words))
+
+
+def _count_then_path(source: Source, line: int, row: str) -> tuple[int, list[int]]:
+    layout = "count : mutations 0"
+    before, colon, after = row.partition(":")
+    if not colon:
+        raise source.error(f"expected '{layout}', but {excerpt(row)} has no colon", line)
+    count = _numbers(source, line, before, layout)
+    if len(count) > 1:
+        raise source.error("expected one count before the colon; subpopulations are not modelled", line)
+    return count[0], _numbers(source, line, after, layout)
+
+
+def _build(source: Source, rows: Sequence[Row], types: Sequence[tuple[int, list[int]]]) -> Genetree:
     try:
-        return Genetree.from_paths(
-            [list(map(int, path.split())) for _, path in fields], [int(n) for n, _ in fields]
-        )
+        return Genetree.from_paths([path for _, path in types], [count for count, _ in types])
     except PathError as error:
-        raise InputError(f"{source}, line {rows[error.row][0]}: {error.cause}") from None
+        raise source.error(error.cause, rows[error.row][0]) from None
+    except InputError as error:
+        raise source.error(str(error)) from None

@@ -1,0 +1,32 @@
+"""FASTA alignments."""
+
+from dataclasses import replace
+
+from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+from exactgt.formats.alignments import Alignment, Record, align
+from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.writers import ROOT_MARK
+
+
+def read_fasta(source: Source, options: ReadOptions) -> list[Alignment]:
+    """A record is named by its title's first word, or by the whole title if first words repeat."""
+    rows = [(number, row) for number, row in source.rows() if row[0] not in ";#"]
+    starts = [index for index, (_, row) in enumerate(rows) if row[0] == ">"]
+    if not starts:
+        raise source.error("no line starts with '>', so this is not FASTA")
+    source.skip_title(rows[: starts[0]])
+    entries = list(SimpleFastaParser(row for _, row in rows[starts[0] :]))
+    titles = [title.strip() for title, _ in entries]
+    words = [(title.split() or [f"record{row}"])[0] for row, title in enumerate(titles, 1)]
+    names = words if len(set(words)) == len(words) else [t or w for t, w in zip(titles, words, strict=True)]
+    records = [
+        Record(name, letters.replace("\t", ""), rows[start][0])
+        for name, (_, letters), start in zip(names, entries, starts, strict=True)
+    ]
+    alignment = replace(align(source, records, dots_match=False), titles=titles)
+    marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
+    if options.ancestor is not None:  # The root that the file declares is no sample, whichever is chosen.
+        unused = [row for row in marked if row not in alignment.find(options.ancestor, source)]
+        return [alignment.without(unused) if unused else alignment]
+    return [alignment.rooted_at(marked, source) if marked else alignment]

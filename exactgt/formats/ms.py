@@ -1,0 +1,77 @@
+"""The output of Hudson's ms, and of the simulators that imitate it. Each replicate is a locus."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from exactgt.formats.alignments import ZERO, Alignment, Record, align, site_labels
+from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.writers import UNROOTED_MARK
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
+
+Rows = Sequence[tuple[int, str]]
+
+_COMMAND = re.compile(r"(?:^\S*(?:ms|scrm)\S*|\s-ms)\s+([1-9][0-9]{0,9})\s+([0-9]{1,9})(?!\S)", re.IGNORECASE)
+_OTHER_COMMAND = re.compile(r"^\S+\s+([1-9][0-9]{0,9})\s+([0-9]{1,9})\s+-")
+
+
+def read_ms(source: Source, options: ReadOptions) -> list[Alignment]:
+    rows = [(number, row) for number, row in source.rows() if row[0] != "#"]
+    starts = [index for index, (_, row) in enumerate(rows) if row.startswith("//")]
+    if not starts:
+        raise source.error("no line starts with '//', so this ms output holds no replicate")
+    blocks = [rows[start:end] for start, end in zip(starts, [*starts[1:], len(rows)], strict=True)]
+    replicates = [_replicate(source, block) for block in blocks]
+    size = next((len(replicate.codes) for replicate in replicates if replicate), None)
+    for line, row in rows[: starts[0]]:
+        if command := _COMMAND.search(row) or _OTHER_COMMAND.search(row):
+            size = int(command[1])
+            if int(command[2]) != len(blocks):
+                cause = f"the command asks for {command[2]} replicates, but the file holds {len(blocks)}"
+                raise source.error(f"{cause}; it is truncated, or this line needs correcting", line)
+            if re.search(r"\s-[rc]\s+[0.]*[1-9]", row):
+                source.notes.append("The ms command has recombination, which the model lacks.")
+            break
+    if size is None:
+        raise source.error("no replicate has a site, and no ms command gives the sample size")
+    if size > MAX_SAMPLE_SIZE:
+        raise source.error(f"the sample has more than the limit of {MAX_SAMPLE_SIZE:,} sequences")
+
+    invariant = Alignment(np.zeros((1, 0), np.uint8), [], counts=[size], root=np.full(0, ZERO, np.uint8))
+    loci = []
+    for replicate, ((line, opening), *_) in zip(replicates, blocks, strict=True):
+        if replicate and len(replicate.codes) != size:
+            cause = f"this replicate has {len(replicate.codes)} sequences, not {size}"
+            raise source.error(f"{cause}; the file may be truncated", line)
+        locus = replicate or invariant
+        loci.append(replace(locus, root=None) if opening[2:].strip().lower() == UNROOTED_MARK else locus)
+    return loci
+
+
+def _replicate(source: Source, rows: Rows) -> Alignment | None:
+    """The block's sequences, or None if it has no site. Trees and times above ``segsites`` are skipped."""
+    start = next((index for index, (_, row) in enumerate(rows) if row.lower().startswith("segsites")), None)
+    if start is None:
+        raise source.error("this replicate has no 'segsites:'; it is truncated, or ms lacked -t", rows[0][0])
+    (line, row), *rest = rows[start:]
+    if not (stated := re.fullmatch(r"segsites\s*:\s*([0-9]{1,9})", row.lower())):
+        raise source.error(f"expected 'segsites: NUMBER', not {excerpt(row)}", line)
+    sites = int(stated[1])
+    positions = next((row.partition(":")[2].split() for _, row in rest if row[:9].lower() == "positions"), [])
+    records = [
+        Record("", "".join(row.split()), number)
+        for number, row in rest
+        if not re.match(r"[A-Za-z]+\s*:", row)
+    ]
+    if not sites and not records:
+        return None
+    if len(positions) != sites or not records:
+        cause = f"segsites is {sites}, but {len(positions)} positions and {len(records)} sequences follow"
+        raise source.error(f"{cause}; the file may be truncated", line)
+    for record in records:
+        if len(record.letters) != sites or record.letters.strip("01"):
+            cause = f"expected {sites} sites of 0 and 1, not {excerpt(record.letters)}"
+            raise source.error(f"{cause}; the file may be ragged or truncated", record.line)
+    return align(source, records, sites=site_labels(positions))

@@ -1,0 +1,107 @@
+"""PHYLIP alignments. The file does not say which of four layouts it has, so each is tried."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from exactgt.errors import InputError
+from exactgt.formats.alignments import Alignment, Record, align
+from exactgt.formats.detection import PHYLIP_HEADER
+from exactgt.formats.sources import ReadOptions, Source
+
+Rows = Sequence[tuple[int, str]]
+NameRule = Callable[[str], tuple[str, str]]
+
+
+class _Size(NamedTuple):
+    sequences: int
+    sites: int
+
+
+def _relaxed(line: str) -> tuple[str, str]:
+    name, *rest = line.split(maxsplit=1)
+    return name, "".join(rest)
+
+
+def _strict(line: str) -> tuple[str, str]:
+    return line[:10].strip(), line[10:]
+
+
+def _letters(text: str) -> str:
+    return "".join(text.split())
+
+
+def _sequential(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
+    records, remaining = [], iter(rows)
+    for number, line in remaining:
+        name, rest = split_name(line)
+        pieces = [_letters(rest)]
+        length = len(pieces[0])
+        while length < size.sites and (row := next(remaining, None)):
+            pieces.append(_letters(row[1]))
+            length += len(pieces[-1])
+        records.append(Record(name, "".join(pieces), number))
+    return records
+
+
+def _interleaved(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
+    records = []
+    for index, (number, line) in enumerate(rows[: size.sequences]):
+        name, rest = split_name(line)
+        later = [line for _, line in rows[index + size.sequences :: size.sequences]]
+        letters = _letters(rest + "".join(later))
+        if len(letters) > size.sites and all(split_name(line)[0] == name for line in later):
+            letters = _letters(rest + "".join(split_name(line)[1] for line in later))
+        records.append(Record(name, letters, number))
+    return records
+
+
+def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
+    rows = [(number, row) for number, row in source.rows() if row[0] != "#"]
+    start = next((index for index, (_, row) in enumerate(rows) if PHYLIP_HEADER.fullmatch(row)), None)
+    if start is None:
+        raise source.error("PHYLIP starts with the numbers of sequences and of sites, and this does not")
+    source.skip_title(rows[:start])
+    size, body = _Size(*map(int, re.findall("[0-9]+", rows[start][1]))), rows[start + 1 :]
+    layouts = {"phylip-interleaved": _interleaved, "phylip-sequential": _sequential}
+    if options.format in layouts:
+        layouts = {options.format: layouts[options.format]}
+    elif len(body) <= size.sequences:
+        del layouts["phylip-sequential"]
+
+    fitting: dict[tuple[str, ...], list[Record]] = {}
+    closest: list[Record] = []
+    for layout in layouts.values():
+        for split_name in (_relaxed, _strict):
+            records = layout(body, size, split_name)
+            if _whole(records, size) == len(records) == size.sequences:
+                fitting.setdefault(tuple(record.letters for record in records), records)
+                break
+            closest = max(closest or records, records, key=lambda reading: _whole(reading, size))
+    if not fitting:
+        raise _misfit(source, closest, size, rows[start][0])
+
+    alignments, errors = [], []
+    for records in fitting.values():
+        try:
+            alignments.append(align(source, records, dots_match="." not in records[0].letters))
+        except InputError as error:
+            errors.append(error)
+    if len(alignments) > 1:
+        raise source.error("this reads in two ways; give --format phylip-sequential or phylip-interleaved")
+    if not alignments:
+        raise errors[0]
+    return alignments
+
+
+def _whole(records: Sequence[Record], size: _Size) -> int:
+    return sum(len(record.letters) == size.sites for record in records)
+
+
+def _misfit(source: Source, records: Sequence[Record], size: _Size, header: int) -> InputError:
+    for name, letters, line in records:
+        if len(letters) != size.sites:
+            cause = f"record {name[:40]!r} has length {len(letters):,}, but the header says {size.sites:,}"
+            return source.error(f"{cause}; the file is ragged or truncated", line)
+    cause = f"the header says {size.sequences:,} sequences, but the file holds {len(records):,}"
+    return source.error(cause + ("; it is truncated" if len(records) < size.sequences else ""), header)

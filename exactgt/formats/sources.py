@@ -1,0 +1,116 @@
+"""A file's content, and the choices that say how to read it."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from exactgt.errors import InputError
+
+MAX_BYTES = 2_000_000_000
+_CHUNK = 1 << 24
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of ``read_loci``, which describes them."""
+
+    format: str | None = None
+    ancestor: str | None = None
+    unrooted: bool = False
+    counts: str | None = None
+    ploidy: int | None = None
+    contigs: str | None = None
+
+
+@dataclass
+class Source:
+    """One input. Readers add a note for anything that they pass over or assume."""
+
+    name: str
+    data: bytes
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Source":
+        """Read a file, or standard input for ``-``, and undo gzip."""
+        piped = str(path) == "-"
+        source = cls("standard input" if piped else str(path), b"")
+        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
+            source.data = source._within_limit(file)
+        if source.data.startswith(b"\x1f\x8b"):
+            try:
+                source.data = source._within_limit(gzip.GzipFile(fileobj=io.BytesIO(source.data)))
+            except (EOFError, OSError, zlib.error) as error:
+                raise source.error(f"the gzip file is truncated or damaged ({error})") from None
+        return source
+
+    def _within_limit(self, file: io.BufferedIOBase) -> bytes:
+        content = io.BytesIO()
+        while chunk := file.read(_CHUNK):
+            if content.tell() + len(chunk) > MAX_BYTES:
+                raise self.error(f"the file passes the limit of {MAX_BYTES / 1e9:g} GB; cut out one locus")
+            content.write(chunk)
+        return content.getvalue()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Every line, without the space around it but with its tabs. Line n is at index n − 1."""
+        if b"\0" in self.data:
+            raise self.error("this is a binary file, or text in UTF-16; save it as plain text in UTF-8")
+        text = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", "replace")
+        lines = [line.strip(" \n\xa0\ufeff\x1a") for line in text]
+        if not any(map(str.strip, lines)):
+            raise self.error("the file is empty")
+        return lines
+
+    def rows(self) -> Iterator[tuple[int, str]]:
+        """The number and the stripped text of each line that is not blank."""
+        return ((number, row) for number, line in enumerate(self.lines, 1) if (row := line.strip()))
+
+    def has_mark(self, mark: str) -> bool:
+        """Whether a comment line says just this."""
+        return any(row[0] == "#" and row[1:].strip().lower() == mark for _, row in self.rows())
+
+    def skip_title(self, rows: Sequence[tuple[int, str]]) -> None:
+        """Pass over the rows above the data, which must hold words and not alleles."""
+        rows = [(number, row) for number, row in rows if row[0] != "#"]
+        for number, row in rows:
+            if not is_title(row):
+                raise self.error(f"{excerpt(row)} stands above the first record, and is no title", number)
+        if rows:
+            self.notes.append(f"Skipped the title {excerpt(rows[0][1])}.")
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+
+
+def is_title(row: str) -> bool:
+    """Whether a row is a rule, or has a word that is no DNA and no run of bases."""
+    if re.fullmatch(r"[-=*_~\s]+", row):
+        return True
+    words = re.findall(r"[^\W\d_]{2,}", row[:1000].upper())
+    return any(word.strip("ACGTN") for word in words) and not re.search("(?i)[acgt]{12}", row[:1000])
+
+
+def excerpt(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(items: Sequence[object], most: int = 40) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def blank_out(match: re.Match[str]) -> str:
+    """What replaces a comment, so that the lines after it keep their numbers."""
+    return "\n" * match[0].count("\n")

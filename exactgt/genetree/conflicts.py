@@ -1,0 +1,114 @@
+"""Which sites of a 0/1 matrix conflict under infinite sites, and the fewest whose removal ends it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactgt.errors import TooLargeError
+from exactgt.genetree.cover import OutOfReachError, members, minimum_vertex_cover
+
+MAX_PATTERNS = 12_000
+_MAX_PRODUCTS = 2e11
+_SPARSE_PRODUCT = 200  # What one product costs in a sparse matrix, in dense ones.
+_BLOCK = 512
+
+
+@dataclass(frozen=True)
+class ConflictGraph:
+    """Sites that split the sample alike are one vertex. Sites are column numbers, counted from 0.
+
+    Nothing here depends on the order of the rows, or on how often a row is repeated.
+
+    >>> graph = ConflictGraph.of(np.array([[1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 1]]), rooted=True)
+    >>> list(graph.pairs()), graph.smallest_cover()
+    ([(0, 1), (1, 2)], [1])
+    """
+
+    groups: tuple[tuple[int, ...], ...]
+    """The sites of each vertex."""
+    neighbours: tuple[int, ...]
+    """For each vertex, one bit for each vertex that it conflicts with."""
+    pair_count: int
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, *, rooted: bool) -> "ConflictGraph":
+        """Apply the four-gamete test to all pairs of sites; a known root counts as one more row."""
+        groups, splits = _distinct_splits(matrix, rooted)
+        conflicts = _crossing(splits)
+        sizes = np.array([len(group) for group in groups], np.int64)
+        rivals = np.array([sizes[row].sum() for row in conflicts], np.int64)
+        order = np.argsort(rivals, kind="stable")[np.count_nonzero(rivals == 0) :]
+        rows = (np.packbits(conflicts[vertex, order], bitorder="little") for vertex in order)
+        return cls(
+            groups=tuple(tuple(groups[vertex]) for vertex in order),
+            neighbours=tuple(int.from_bytes(row.tobytes(), "little") for row in rows),
+            pair_count=int(sizes @ rivals) // 2,
+        )
+
+    @property
+    def sites(self) -> list[int]:
+        """The sites that conflict with some other."""
+        return sorted(itertools.chain(*self.groups))
+
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        """The conflicting pairs of sites, in rising order."""
+        vertex_of = {site: vertex for vertex, group in enumerate(self.groups) for site in group}
+        for site in self.sites:
+            rivals = (self.groups[vertex] for vertex in members(self.neighbours[vertex_of[site]]))
+            yield from ((site, rival) for rival in sorted(itertools.chain(*rivals)) if rival > site)
+
+    def smallest_cover(self) -> list[int]:
+        """A smallest set of sites whose removal leaves no conflict."""
+        try:
+            cover = minimum_vertex_cover(self.neighbours, [len(group) for group in self.groups])
+        except OutOfReachError:
+            raise TooLargeError(
+                f"a smallest set of sites to drop is out of reach: {len(self.sites):,} sites form "
+                f"{self.pair_count:,} conflicting pairs"
+            ) from None
+        return sorted(site for vertex in cover for site in self.groups[vertex])
+
+
+def _distinct_splits(matrix: np.ndarray, rooted: bool) -> tuple[list[list[int]], np.ndarray]:
+    """The splits of the distinct rows that could conflict, by their smaller side, and the sites of each."""
+    rows = dict.fromkeys(row.tobytes() for row in np.packbits(matrix, axis=1))
+    if rooted:
+        rows[bytes(-(-matrix.shape[1] // 8))] = None
+    packed = np.frombuffer(b"".join(sorted(rows)), np.uint8).reshape(len(rows), -1)
+    groups: dict[bytes, list[int]] = {}
+    for start in range(0, packed.shape[1], _BLOCK):
+        columns = np.unpackbits(np.ascontiguousarray(packed[:, start : start + _BLOCK].T), axis=0)
+        carriers = columns.sum(axis=1, dtype=np.int64)
+        flipped = 2 * carriers + columns[:, 0] > len(rows)  # Of two equal sides, take that without row 0.
+        columns[flipped] ^= 1
+        for site in np.flatnonzero((carriers > 1) & (carriers < len(rows) - 1)):
+            groups.setdefault(np.packbits(columns[site]).tobytes(), []).append(8 * start + int(site))
+    splits = np.frombuffer(b"".join(groups), np.uint8).reshape(len(groups), -(-len(rows) // 8))
+    return list(groups.values()), np.unpackbits(splits, axis=1).view(bool)
+
+
+def _crossing(splits: np.ndarray) -> np.ndarray:
+    """Which splits conflict. Two smaller sides do just when they overlap and neither holds the other."""
+    count, rows = splits.shape
+    dense = float(count) ** 2 * rows
+    sparse = _SPARSE_PRODUCT * float(np.square(splits.sum(axis=0, dtype=np.float64)).sum())
+    if count > MAX_PATTERNS or min(dense, sparse) > _MAX_PRODUCTS:
+        raise TooLargeError(f"the sites split the sample in {count:,} ways, too many to compare in pairs")
+    sides: Any
+    if sparse + _MAX_PRODUCTS / 20 < dense:  # Small jobs are not worth importing scipy for.
+        from scipy.sparse import csr_array
+
+        sides = csr_array(splits).astype(np.float32)
+    else:
+        sides = splits.astype(np.float32)
+    sizes = splits.sum(axis=1).astype(np.float32)
+    conflicts = np.empty((count, count), bool)
+    for start in range(0, count, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        shared = sides[block] @ sides.T
+        shared = shared if isinstance(shared, np.ndarray) else shared.toarray()
+        conflicts[block] = (shared > 0) & (shared < sizes) & (shared < sizes[block, None])
+    return conflicts

@@ -1,0 +1,150 @@
+"""Exact minimum-weight vertex covers, by branching and reduction.
+
+A set of vertices is an integer with one bit for each. The search finds a heaviest independent set, whose
+complement is the cover. Every choice depends on the vertices' numbers alone, so the answer is reproducible.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, TypeAlias
+
+MAX_STEPS = 12_000_000
+
+# A search yields each search that it calls and is sent the result, so its depth is not Python's.
+_Task: TypeAlias = Generator[Any, int | None, int | None]
+
+
+class OutOfReachError(Exception):
+    """The search passed its budget of steps."""
+
+
+def members(vertices: int) -> Iterator[int]:
+    while vertices:
+        lowest = vertices & -vertices
+        yield lowest.bit_length() - 1
+        vertices ^= lowest
+
+
+def minimum_vertex_cover(
+    neighbours: Sequence[int], weights: Sequence[int], max_steps: int = MAX_STEPS
+) -> list[int]:
+    """The lightest set of vertices that touches every edge. It is fastest with vertices in order of degree.
+
+    >>> minimum_vertex_cover([0b010, 0b101, 0b010], [1, 1, 1])
+    [1]
+    """
+    everything = (1 << len(weights)) - 1
+    tasks = [_Search(neighbours, weights, max_steps).heaviest(everything, everything, floor=-1)]
+    kept = None
+    while tasks:
+        try:
+            tasks.append(tasks[-1].send(kept))
+            kept = None
+        except StopIteration as finished:
+            tasks.pop()
+            kept = finished.value
+    assert kept is not None  # Even the empty set weighs more than the floor.
+    return list(members(everything & ~kept))
+
+
+class _Search:
+    def __init__(self, neighbours: Sequence[int], weights: Sequence[int], max_steps: int) -> None:
+        self.neighbours, self.weights, self.steps_left = neighbours, weights, max_steps
+        self.step_cost = 1 + len(weights) / 2000  # Operations on longer integers take longer.
+
+    def visit(self, vertices: int) -> Iterator[int]:
+        """The members of a set, charged to the budget."""
+        self.steps_left -= self.step_cost * vertices.bit_count()
+        if self.steps_left < 0:
+            raise OutOfReachError
+        return members(vertices)
+
+    def weight(self, vertices: int) -> int:
+        return sum(self.weights[vertex] for vertex in self.visit(vertices))
+
+    def around(self, vertices: int) -> int:
+        reached = 0
+        for vertex in self.visit(vertices):
+            reached |= self.neighbours[vertex]
+        return reached
+
+    def heaviest(self, vertices: int, changed: int, floor: int) -> _Task:
+        """A heaviest independent subset, or None if none weighs more than ``floor``.
+
+        Only the vertices in ``changed`` have lost neighbours since the last reduction.
+        """
+        kept, vertices = self.reduce(vertices, changed)
+        parts = sorted(self.components(vertices), key=int.bit_count)
+        bounds = [self.bound(part) for part in parts]
+        slack = self.weight(kept) + sum(bounds) - floor
+        if slack <= 0:
+            return None
+        for part, bound in zip(parts, bounds, strict=True):
+            best = yield self.branch(part, bound - slack)
+            if best is None:
+                return None
+            kept, slack = kept | best, slack - bound + self.weight(best)
+        return kept
+
+    def branch(self, vertices: int, floor: int) -> _Task:
+        """Leave out the vertex with the most neighbours, then try keeping it."""
+        hub = max(self.visit(vertices), key=lambda v: (self.neighbours[v] & vertices).bit_count())
+        rest, rivals = vertices ^ 1 << hub, self.neighbours[hub] & vertices
+        without = yield self.heaviest(rest, rivals, floor)
+        floor = floor if without is None else self.weight(without)
+        with_hub = yield self.heaviest(rest ^ rivals, self.around(rivals), floor - self.weights[hub])
+        return without if with_hub is None else with_hub | 1 << hub
+
+    def reduce(self, vertices: int, changed: int) -> tuple[int, int]:
+        """Settle the vertices that some best set is sure to keep or to lack. Return the kept and the rest."""
+        kept = 0
+        while changed := changed & vertices:
+            pending, changed = changed, 0
+            for vertex in self.visit(pending):
+                if not vertices >> vertex & 1:
+                    continue
+                rivals, weight = self.neighbours[vertex] & vertices, self.weights[vertex]
+                if rivals.bit_count() <= weight and self.weight(rivals) <= weight:
+                    kept, vertices, beaten = kept | 1 << vertex, vertices ^ 1 << vertex, rivals
+                else:
+                    beaten = self.dominated(rivals, weight)
+                vertices ^= beaten
+                changed |= self.around(beaten)
+        return kept, vertices
+
+    def dominated(self, rivals: int, weight: int) -> int:
+        """The rivals of a vertex that it can replace: they are no heavier, and touch all its other rivals."""
+        common = rivals
+        for rival in members(rivals):
+            self.steps_left -= self.step_cost
+            common &= self.neighbours[rival] | 1 << rival
+            if not common:
+                break
+        return sum(1 << rival for rival in self.visit(common) if self.weights[rival] <= weight)
+
+    def components(self, vertices: int) -> Iterator[int]:
+        while vertices:
+            part = frontier = vertices & -vertices
+            while frontier := self.around(frontier) & vertices & ~part:
+                part |= frontier
+            yield part
+            vertices ^= part
+
+    def bound(self, vertices: int) -> int:
+        """Cover the weights with cliques: an independent set takes at most one vertex from each."""
+        order = sorted(self.visit(vertices), key=lambda v: (self.neighbours[v] & vertices).bit_count())
+        left = {vertex: self.weights[vertex] for vertex in order}
+        total = 0
+        for vertex in order:
+            while left[vertex]:
+                clique, candidates = [vertex], self.neighbours[vertex] & vertices
+                while candidates:
+                    clique.append((candidates & -candidates).bit_length() - 1)
+                    candidates &= self.neighbours[clique[-1]]
+                share = min(left[member] for member in clique)
+                total += share
+                self.steps_left -= self.step_cost * len(clique)
+                for member in clique:
+                    left[member] -= share
+                    if not left[member]:
+                        vertices ^= 1 << member
+        return total
