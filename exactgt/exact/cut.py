@@ -79,7 +79,10 @@ class Cut:
         sites = sum(self.branches.extent(branch).sites for branch in self.rows)
         levels = (sites + 1) * (1 if self.branches.pooled else max(self._lineages(self.rows) / 2, 1))
         lanes = min(max(self._row_states / levels, 1), LANES)
-        run = min(max(self._column_states / (self._lineages(self.columns) + self.count + 1), 1), 200)
+        alike = (len(self.rows) + 1) * (
+            1 if self.branches.pooled else self._lineages(self.columns) / 2 + self.count + 1
+        )
+        run = min(max(self._column_states / alike, 1), 64)
         return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / lanes)
 
     @property

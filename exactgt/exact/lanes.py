@@ -8,16 +8,25 @@
 ``ring`` holds the prime and its reciprocal for residues, and the safe range for floats.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.runtime.jit import TypedKernel, kernel
+from exactgt.exact.cut import LANES
+from exactgt.runtime.jit import Intrinsic, TypedKernel, kernel
 
 ZERO_EXPONENT = -1e15
 _OPTIONS = {"_nrt": False, "fastmath": {"contract"}, "forceinline": True}
 _form = kernel(**_OPTIONS)
-_index = np.uint64  # Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
+unsigned = np.uint64  # Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
+_add_vector_terms = Intrinsic("exactgt.exact.vectors", "add_vector_terms")
+
+
+class Terms(NamedTuple):
+    """The weights of a sum's terms, and where in the source each one's run starts."""
+
+    weights: np.ndarray
+    places: np.ndarray
 
 
 def _scaled(weight: Any, factor: int, ring: np.ndarray) -> Any:
@@ -25,12 +34,15 @@ def _scaled(weight: Any, factor: int, ring: np.ndarray) -> Any:
     return weight * int(factor)
 
 
-def _add_scaled(into: np.ndarray, i: int, weight: Any, source: np.ndarray, j: int, length: int) -> None:
-    """into[i:] += weight * source[j:], over ``length`` entries."""
-    if length == 1:
-        into[i] += source[j] * weight
-    else:
-        into[i : i + length] += source[j : j + length] * weight
+def _plus_product(total: Any, weight: Any, value: Any) -> Any:
+    return total + weight * value
+
+
+def _add_terms(into: np.ndarray, i: int, source: np.ndarray, terms: Terms, count: int, length: int) -> None:
+    """Add the first ``count`` terms to ``length`` entries of ``into``, starting at i."""
+    if count:
+        runs = source[terms.places[:count, None] + np.arange(length)]
+        into[i : i + length] += terms.weights[:count] @ runs
 
 
 def _settle(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> None:
@@ -43,9 +55,11 @@ def _is_unsafe(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> boo
 
 
 @_form
-def _add_product(into: np.ndarray, i: int, weight: Any, source: np.ndarray, j: int, length: int) -> None:
-    for lane in range(_index(length)):
-        into[_index(i) + lane] += weight * source[_index(j) + lane]
+def _add_in_vectors(
+    into: np.ndarray, i: int, source: np.ndarray, terms: Terms, count: int, length: int
+) -> None:
+    for j in range(0, length, LANES):
+        _add_vector_terms(into, i + j, source, j, terms.weights, terms.places, count, length - j)
 
 
 @_form
@@ -56,8 +70,8 @@ def _scaled_float(weight: Any, factor: int, ring: np.ndarray) -> Any:
 @_form
 def _floats_are_unsafe(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> bool:
     lowest, highest, unsafe = ring[0], ring[1], 0
-    for lane in range(_index(length)):
-        value = values[_index(i) + lane]
+    for lane in range(unsigned(length)):
+        value = values[unsigned(i) + lane]
         unsafe += (value > highest) | ((value < lowest) & (value > 0))
     return unsafe > 0
 
@@ -81,8 +95,8 @@ def _scaled_residue(weight: Any, factor: int, ring: np.ndarray) -> Any:
 @_form
 def _settle_residues(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> None:
     prime, reciprocal = np.int64(ring[0]), ring[1]
-    for lane in range(_index(length)):
-        values[_index(i) + lane] = _reduced(values[_index(i) + lane], prime, reciprocal)
+    for lane in range(unsigned(length)):
+        values[unsigned(i) + lane] = _reduced(values[unsigned(i) + lane], prime, reciprocal)
 
 
 @_form
@@ -97,24 +111,30 @@ def _scaled_wide(weight: Any, factor: int, ring: np.ndarray) -> Any:
 
 
 @_form
-def _add_wide(into: np.ndarray, i: int, weight: Any, source: np.ndarray, j: int, length: int) -> None:
-    for lane in range(_index(length)):
-        total, term = into[_index(i) + lane], source[_index(j) + lane]
-        exponent = weight.imag + term.imag
-        top = max(exponent, total.imag)
-        mantissa = total.real * _power_of_two(total.imag - top)
-        into[_index(i) + lane] = complex(
-            mantissa + weight.real * term.real * _power_of_two(exponent - top), top
-        )
+def _plus_wide_product(total: Any, weight: Any, value: Any) -> Any:
+    exponent = weight.imag + value.imag
+    top = max(exponent, total.imag)
+    mantissa = total.real * _power_of_two(total.imag - top)
+    return complex(mantissa + weight.real * value.real * _power_of_two(exponent - top), top)
+
+
+@_form
+def _add_wide_terms(
+    into: np.ndarray, i: int, source: np.ndarray, terms: Terms, count: int, length: int
+) -> None:
+    for term in range(count):
+        weight, j = terms.weights[term], unsigned(terms.places[term])
+        for lane in range(unsigned(length)):
+            into[unsigned(i) + lane] = _plus_wide_product(into[unsigned(i) + lane], weight, source[j + lane])
 
 
 @_form
 def _settle_wide(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> None:
-    for lane in range(_index(length)):
-        value = values[_index(i) + lane]
+    for lane in range(unsigned(length)):
+        value = values[unsigned(i) + lane]
         shift = float((np.float64(value.real).view(np.int64) >> 52) - 1023)
         exponent = value.imag + shift if value.real else ZERO_EXPONENT
-        values[_index(i) + lane] = complex(value.real * _power_of_two(-shift), exponent)
+        values[unsigned(i) + lane] = complex(value.real * _power_of_two(-shift), exponent)
 
 
 def _copy(into: np.ndarray, i: int, step: int, source: np.ndarray, j: int, stride: int, length: int) -> None:
@@ -129,12 +149,19 @@ def _copy_lanes(
     into: np.ndarray, i: int, step: int, source: np.ndarray, j: int, stride: int, length: int
 ) -> None:
     for lane in range(length):
-        into[_index(i + step * lane)] = source[_index(j + stride * lane)]
+        into[unsigned(i + step * lane)] = source[unsigned(j + stride * lane)]
 
 
 scaled = TypedKernel(_scaled, _OPTIONS, float64=_scaled_float, int64=_scaled_residue, complex128=_scaled_wide)
-add_scaled = TypedKernel(
-    _add_scaled, _OPTIONS, float64=_add_product, int64=_add_product, complex128=_add_wide
+plus_product = TypedKernel(
+    _plus_product,
+    _OPTIONS,
+    float64=_form(_plus_product),
+    int64=_form(_plus_product),
+    complex128=_plus_wide_product,
+)
+add_terms = TypedKernel(
+    _add_terms, _OPTIONS, float64=_add_in_vectors, int64=_add_in_vectors, complex128=_add_wide_terms
 )
 settle = TypedKernel(
     _settle, _OPTIONS, float64=_form(_settle), int64=_settle_residues, complex128=_settle_wide

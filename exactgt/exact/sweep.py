@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.exact.lanes import add_scaled, copy, is_unsafe, scaled, settle
+from exactgt.exact.lanes import Terms, unsigned, add_terms, copy, is_unsafe, plus_product, scaled, settle
 from exactgt.runtime.jit import kernel
 
 # The columns of Layout.panels and Layout.runs: the states first:end, and bounds on their lineages.
@@ -53,47 +53,55 @@ class Values(NamedTuple):
 class Scratch(NamedTuple):
     row: np.ndarray
     turned: np.ndarray
-    turned_before: np.ndarray
+    """A panel, column by column. With a pool, the pass before follows it."""
+    turned_before: int
+    terms: Terms
 
 
-@kernel(_nrt=False)
-def _add_row_moves(layout: Layout, values: Values, into: np.ndarray, row: int, run: int, n: int) -> None:
-    """Set ``into`` to the terms of one row's moves over one run of columns."""
-    rows, table, ring = layout.rows, values.table, values.ring
+@kernel(_nrt=False, forceinline=True)
+def _add_row_moves(layout: Layout, values: Values, scratch: Scratch, row: int, run: int, n: int) -> None:
+    """Set ``scratch.row`` to the terms of one row's moves over one run of columns."""
+    rows, table, ring, into, terms = layout.rows, values.table, values.ring, scratch.row, scratch.terms
     first, length = layout.runs[run, FIRST], layout.runs[run, END] - layout.runs[run, FIRST]
-    now, before = layout.pass_length * (n % 2), layout.pass_length * (1 - n % 2)
+    now, before, count = layout.pass_length * (n % 2), layout.pass_length * (1 - n % 2), 0
     copy(into, 0, 1, values.zero_and_one, 0, 0, length)
-    for move in range(rows.offsets[row], rows.offsets[row + 1]):
-        size, origin = rows.size[move], layout.origins[rows.target[move]]
-        weight = scaled(values.steps[n, max(size, 1)], rows.factor[move], ring)
+    for move in range(unsigned(rows.offsets[row]), unsigned(rows.offsets[row + 1])):
+        size, origin = rows.size[move], layout.origins[unsigned(rows.target[move])]
+        weight = scaled(values.steps[n, unsigned(max(size, 1))], rows.factor[move], ring)
         if size > 0:
-            add_scaled(into, 0, weight, table, (now if size == 1 else before) + origin + first, length)
+            terms.weights[unsigned(count)] = weight
+            terms.places[unsigned(count)] = (now if size == 1 else before) + origin + first
+            count += 1
             continue
-        for i in range(length):
-            factor = layout.crossing_factor[-1 - size, first + i]
+        for i in range(unsigned(length)):
+            factor = layout.crossing_factor[-1 - size, unsigned(first) + i]
             if factor:
-                source = now + origin + layout.crossing_target[-1 - size, first + i]
-                add_scaled(into, i, scaled(weight, factor, ring), table, source, 1)
+                source = unsigned(now + origin + layout.crossing_target[-1 - size, unsigned(first) + i])
+                into[i] = plus_product(into[i], scaled(weight, factor, ring), table[source])
+    add_terms(into, 0, table, terms, count, length)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def _add_column_moves(layout: Layout, values: Values, scratch: Scratch, panel: int, run: int, n: int) -> None:
-    columns, turned, before, ring = layout.columns, scratch.turned, scratch.turned_before, values.ring
+    columns, turned, terms, ring = layout.columns, scratch.turned, scratch.terms, values.ring
     top, lanes = layout.panels[panel, FIRST], layout.panels[panel, END] - layout.panels[panel, FIRST]
     for column in range(layout.runs[run, FIRST], layout.runs[run, END]):
-        here = column * lanes
-        for move in range(columns.offsets[column], columns.offsets[column + 1]):
+        here, first = column * lanes, columns.offsets[column]
+        count = columns.offsets[column + 1] - first
+        for term in range(unsigned(count)):
+            move = unsigned(first) + term
             size = columns.size[move]
-            weight = scaled(values.steps[n, size], columns.factor[move], ring)
-            add_scaled(
-                turned, here, weight, turned if size == 1 else before, columns.target[move] * lanes, lanes
-            )
+            terms.weights[term] = scaled(values.steps[n, unsigned(size)], columns.factor[move], ring)
+            terms.places[term] = columns.target[move] * lanes + (0 if size == 1 else scratch.turned_before)
         if layout.pass_length:  # A coalescence goes into the pool, which then holds this many.
-            for lane in range(lanes):
-                pool = max(layout.rows.lineages[top + lane] + columns.lineages[column] - n + 1, 0)
-                add_scaled(
-                    turned, here + lane, scaled(values.steps[n, 2], pool, ring), before, here + lane, 1
+            step, beside = values.steps[n, 2], columns.lineages[column] - n + 1
+            for lane in range(unsigned(lanes)):
+                weight = scaled(step, max(layout.rows.lineages[unsigned(top) + lane] + beside, 0), ring)
+                cell = unsigned(here) + lane
+                turned[cell] = plus_product(
+                    turned[cell], weight, turned[unsigned(scratch.turned_before) + cell]
                 )
+        add_terms(turned, here, turned, terms, count, lanes)
         settle(turned, here, lanes, ring)
 
 
@@ -111,11 +119,11 @@ def _sweep_panel(layout: Layout, values: Values, scratch: Scratch, panel: int, l
         # These cells are zero, and have been for both of the passes that are kept.
         if n > most + 2 or n < panels[panel, FEWEST_TRACKED] + runs[run, FEWEST_TRACKED]:
             copy(turned, first * lanes, 1, values.zero_and_one, 0, 0, length * lanes)
-            copy(scratch.turned_before, first * lanes, 1, values.zero_and_one, 0, 0, length * lanes)
+            copy(turned, scratch.turned_before + first * lanes, 1, values.zero_and_one, 0, 0, length * lanes)
             continue
         for lane in range(lanes):
             if n > 1:
-                _add_row_moves(layout, values, scratch.row, top + lane, run, n)
+                _add_row_moves(layout, values, scratch, top + lane, run, n)
             else:
                 for i in range(length):
                     last = layout.rows.tracked[top + lane] + layout.columns.tracked[first + i] <= 1
@@ -123,7 +131,7 @@ def _sweep_panel(layout: Layout, values: Values, scratch: Scratch, panel: int, l
             copy(turned, first * lanes + lane, lanes, scratch.row, 0, 1, length)
             if layout.pass_length:
                 source = before + layout.origins[top + lane] + first
-                copy(scratch.turned_before, first * lanes + lane, lanes, table, source, 1, length)
+                copy(turned, scratch.turned_before + first * lanes + lane, lanes, table, source, 1, length)
         if n > 1:
             _add_column_moves(layout, values, scratch, panel, run, n)
         if is_unsafe(turned, first * lanes, length * lanes, values.ring):
@@ -145,10 +153,7 @@ def _sweep_panel(layout: Layout, values: Values, scratch: Scratch, panel: int, l
 def sweep(
     layout: Layout, values: Values, scratch: Scratch, passes: tuple[int, int], panels: tuple[int, int]
 ) -> bool:
-    """Fill in a range of panels in each of a range of passes. Return False if floats left their range.
-
-    Without a pool, ``scratch.turned_before`` is ``scratch.turned``.
-    """
+    """Fill in a range of panels in each of a range of passes. Return False if floats left their range."""
     for level in range(passes[0], passes[1]):
         for panel in range(panels[0], panels[1]):
             if not _sweep_panel(layout, values, scratch, panel, level):

@@ -9,6 +9,7 @@ import numpy as np
 from exactgt.exact import hashing
 from exactgt.exact.branches import Branches
 from exactgt.exact.cut import Cut
+from exactgt.exact.lanes import Terms
 from exactgt.exact.layout import LONGEST_RUN, lay_out
 from exactgt.exact.state_graph import StateGraph, Top, build, column_graph, row_graph
 from exactgt.exact.sweep import END, END_RUN, FIRST, FIRST_RUN, Scratch, Values, sweep
@@ -81,9 +82,10 @@ class Table:
         values, spare = Values(table, steps, zero_and_one, ring), SimpleQueue[Scratch]()
         threads = thread_count() if compiled else 1
         for _ in range(threads):
-            turned = np.empty(self._scratch_length, steps.dtype)
+            turned = np.empty(self._scratch_length * (1 + self.pooled), steps.dtype)
+            terms = Terms(np.empty(self.most_terms, steps.dtype), np.empty(self.most_terms, np.int64))
             spare.put(
-                Scratch(np.empty(LONGEST_RUN, steps.dtype), turned, turned.copy() if self.pooled else turned)
+                Scratch(np.empty(LONGEST_RUN, steps.dtype), turned, self._scratch_length * self.pooled, terms)
             )
         kernel: Callable[..., bool] = sweep.compiled if compiled else sweep.interpreted
 

@@ -1,5 +1,6 @@
 """The one jit wrapper. numba is imported when a kernel first runs compiled, never at import."""
 
+import importlib
 import logging
 import sys
 import threading
@@ -76,6 +77,10 @@ class TypedKernel(Kernel):
         super().__init__(interpreted, options)
         self._by_dtype = by_dtype
 
+    @cached_property
+    def _source_files(self) -> set[str]:
+        return set().union(*(form._source_files for form in self._by_dtype.values()))
+
     def _compile(self, numba: Any) -> Any:
         forms = {name: form._bound_to("compiled") for name, form in self._by_dtype.items()}
         placeholder = self._bound_to("interpreted")
@@ -85,6 +90,20 @@ class TypedKernel(Kernel):
 
         numba.extending.overload(placeholder, jit_options=self._options, strict=False)(choose)
         return placeholder
+
+
+class Intrinsic(Kernel):
+    """A helper for compiled kernels, defined in a module that imports numba and so is loaded late."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
+
+    @cached_property
+    def _source_files(self) -> set[str]:
+        return {str(importlib.import_module(self._module).__file__)}
+
+    def _compile(self, numba: Any) -> Any:
+        return getattr(importlib.import_module(self._module), self._name)
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
