@@ -72,6 +72,7 @@ class Nodes:
 
     starts: np.ndarray  # Tree i holds the nodes from starts[i] up to starts[i + 1].
     parents: np.ndarray  # -1 for a root.
+    depths: np.ndarray  # Branches from the root.
     is_leaf: np.ndarray
     labels: np.ndarray
     lengths: np.ndarray
@@ -112,7 +113,8 @@ def parse(trees: Sequence[str]) -> Nodes:
     has_length = marks[ends - 1] == _COLON
     lengths = after[np.where(has_length, ends - 1, -1)]
     is_leaf = marks[begins + 1] != _OPEN
-    return Nodes(np.append(roots, len(begins)), parents, is_leaf, after[ends - 1 - has_length], lengths)
+    labels = after[ends - 1 - has_length]
+    return Nodes(np.append(roots, len(begins)), parents, depths[begins], is_leaf, labels, lengths)
 
 
 def _first_fault(

@@ -1,23 +1,28 @@
 """Species trees: Newick or NEXUS, with a population size and a mutation rate for each branch."""
 
 import io
-import os
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
 from exactgt.formats.newick import comments_in, unmask
 from exactgt.formats.newick_files import open_text, parse_statements, tree_statements
+from exactgt.glass.inputs import is_newick_text
 from exactgt.glass.species import SpeciesTree, exact_number
 from exactgt.glass.trees import Tree
 
 MAX_SPECIES = 20_000
 _LONGEST_BRANCH = 10**9
-_SETTING = re.compile(r"[&,:\s](N|Ne|rate)\s*=\s*([^,:\s]*)", re.IGNORECASE)
+_SETTING = re.compile(r"(?<![^\[&,:\s])(N|Ne|rate)\s*=\s*([^,:\s]*)", re.IGNORECASE)
+
+
+def read_topology(source: str | Path) -> Tree:
+    """One tree of any shape, with or without lengths."""
+    return _WrittenTree(source).shape
 
 
 def species_tree(
@@ -37,108 +42,98 @@ def species_tree(
         if population_sizes is not None or mutation_rates is not None:
             raise InputError("this species tree already has its population sizes and mutation rates")
         return source
-    is_text = isinstance(source, str) and bool(re.search(r"[(;]", source)) and not os.path.exists(source)
-    name = "the species tree" if is_text else str(source)
-    with io.StringIO(str(source)) if is_text else open_text(source) as file:
-        statements = list(islice(tree_statements(file, name, lambda comment: _SETTING.search(comment[0])), 2))
-    if len(statements) != 1:
-        raise InputError(
-            f"{name}: expected one species tree, but found {'several' if statements else 'none'}"
-        )
-    nodes = parse_statements(statements, name)
-    labels, lengths = ([token.decode() for token in tokens] for tokens in (nodes.labels, nodes.lengths))
-    names = [statements[0].translation.get(label, label) for label in map(unmask, labels)]
-    settings = [
-        {
-            "rate" if key.lower() == "rate" else "N": value
-            for comment in comments_in(label + length)
-            for key, value in _SETTING.findall(" " + comment)
-        }
-        for label, length in zip(labels, lengths, strict=True)
-    ]
+    written = _WrittenTree(source)
     try:
-        branches = _Branches(nodes.parents.tolist(), names, nodes.is_leaf.tolist())
-        return branches.species_tree(
-            list(map(unmask, lengths)),
-            branches.values("N", settings, population_sizes),
-            branches.values("rate", settings, mutation_rates),
-        )
+        return written.species_tree(population_sizes, mutation_rates)
     except InputError as error:
-        raise InputError(f"{name}{'' if is_text else f', line {statements[0].line}'}: {error}") from None
+        raise InputError(f"{written.origin}: {error}") from None
 
 
-class _Branches:
-    """The nodes of a parsed tree, in an order that does not depend on how it was written."""
+class _WrittenTree:
+    """One parsed tree. Its lists hold the leaves by name, then the inner nodes after their children."""
 
-    def __init__(self, parents: list[int], labels: list[str], is_leaf: list[bool]) -> None:
-        self.labels = labels
-        leaves = sorted((node for node, leaf in enumerate(is_leaf) if leaf), key=labels.__getitem__)
-        self.names = tuple(labels[leaf] for leaf in leaves)
-        if not 2 <= len(leaves) <= MAX_SPECIES:
-            raise InputError(f"a species tree needs 2 to {MAX_SPECIES:,} species, not {len(leaves):,}")
-        if not self.names[0]:
-            raise InputError("a leaf has no name")
-        if twice := [a for a, b in zip(self.names, self.names[1:], strict=False) if a == b]:
-            raise InputError(f"species {twice[0]} occurs twice")
-        written = leaves + [node for node, leaf in enumerate(is_leaf) if not leaf]
-        number = {node: index for index, node in enumerate(written)} | {-1: -1}
-        shape = Tree(self.names, tuple(number[parents[node]] for node in written), ())
-        order = [*range(len(leaves)), *(node for node in reversed(shape.preorder) if shape.children[node])]
-        place = {node: index for index, node in enumerate(order)}
-        self.nodes = [written[node] for node in order]
-        self.children = tuple(tuple(place[child] for child in shape.children[node]) for node in order)
+    def __init__(self, source: str | Path) -> None:
+        is_text = is_newick_text(source)
+        name = "the species tree" if is_text else str(source)
+        with io.StringIO(str(source), None) if is_text else open_text(source) as file:
+            found = list(islice(tree_statements(file, name, lambda comment: _SETTING.search(comment[0])), 2))
+        if len(found) != 1:
+            raise InputError(f"{name}: expected one species tree, but found {'several' if found else 'none'}")
+        self.origin = name if is_text else f"{name}, line {found[0].line}"
+        nodes = parse_statements(found, name)
+        if not 2 <= (count := nodes.is_leaf.sum()) <= MAX_SPECIES:
+            raise InputError(
+                f"{self.origin}: a species tree needs 2 to {MAX_SPECIES:,} species, not {count:,}"
+            )
+        labels = [unmask(token.decode()) for token in nodes.labels]
+        leaves = {
+            leaf: found[0].translation.get(labels[leaf], labels[leaf])
+            for leaf in nodes.is_leaf.nonzero()[0].tolist()
+        }
+        self.shape, numbers = Tree.from_labels(nodes.parents.tolist(), leaves)
+        if not self.shape.names[0]:
+            raise InputError(f"{self.origin}: a leaf has no name")
+        if twice := [first for first, second in pairwise(self.shape.names) if first == second]:
+            raise InputError(f"{self.origin}: species {twice[0]} occurs twice")
+
+        order = [*range(count), *(node for node in reversed(self.shape.preorder) if node >= count)]
+        place, written = {node: index for index, node in enumerate(order)}, [numbers[node] for node in order]
+        self.children = tuple(tuple(place[child] for child in self.shape.children[node]) for node in order)
+        self.labels = [leaves.get(node, labels[node]) for node in written]
+        self.lengths = [unmask(token.decode()) for token in nodes.lengths[written[:-1]]]
+        self.settings = [_settings((nodes.labels[node] + nodes.lengths[node]).decode()) for node in written]
+
+    def species_tree(self, population_sizes: Any, mutation_rates: Any) -> SpeciesTree:
         for node, below in enumerate(self.children):
             if len(below) not in (0, 2):
                 raise InputError(
                     f"a species tree must be rooted and binary, but {self._describe(node)} "
                     f"has {len(below)} {'child' if len(below) == 1 else 'children'}"
                 )
+        if "" in self.lengths:
+            raise InputError(f"the branch above {self._describe(self.lengths.index(''))} has no length")
+        diploids, rates = self._values("N", population_sizes), self._values("rate", mutation_rates)
+        ones = (Fraction(1),) * len(self.children)
+        tree = SpeciesTree(
+            self.shape.names,
+            self.children,
+            (*(exact_number(text, "a branch length") for text in self.lengths), Fraction()),
+            tuple(2 * size for size in diploids) or ones,
+            rates or ones,
+        )
+        if (diploids or rates) and not tree.is_ultrametric:
+            raise InputError(
+                "with sizes or rates, lengths are times, so leaves must be equally far from the root"
+            )
+        if max(tree.coalescent_lengths) > _LONGEST_BRANCH:
+            raise InputError("a branch is longer than 1e9 coalescent units; give the population size")
+        return tree
 
     def _describe(self, node: int) -> str:
         ends = []
         for end in self.children[node][:2] or [node]:
             while self.children[end]:
                 end = self.children[end][0]
-            ends.append(self.names[end])
+            ends.append(self.labels[end])
         return f"the ancestor of {' and '.join(ends)}" if self.children[node] else ends[0]
 
-    def values(self, key: str, settings: list[dict[str, str]], given: Any) -> list[Fraction] | None:
-        """One setting for every branch, or None if no branch has it."""
-        labels = [self.labels[node] for node in self.nodes]
-        defaults = [given] * len(labels)
+    def _values(self, key: str, given: Any) -> tuple[Fraction, ...]:
+        """One setting for every branch, or nothing if no branch has it."""
+        defaults = [given] * len(self.labels)
         if isinstance(given, Mapping):
-            if unknown := sorted(map(str, given.keys() - {*labels, "root"})):
+            if unknown := sorted(map(str, given.keys() - {*self.labels, "root"})):
                 raise InputError(f"{key} is given for {', '.join(unknown)}, but no node has that label")
-            defaults = [*map(given.get, labels[:-1]), given.get(labels[-1], given.get("root"))]
-        values = [
-            settings[node].get(key, default) for node, default in zip(self.nodes, defaults, strict=True)
-        ]
+            defaults = [*map(given.get, self.labels[:-1]), given.get(self.labels[-1], given.get("root"))]
+        values = [own.get(key, default) for own, default in zip(self.settings, defaults, strict=True)]
         if all(value is None for value in values):
-            return None
+            return ()
         if None in values:
             raise InputError(
-                f"{key} is given for some branches but not above {self._describe(values.index(None))}"
+                f"{key} is given for some branches, but not above {self._describe(values.index(None))}"
             )
-        return [exact_number(value, key, positive=True) for value in values]
+        return tuple(exact_number(value, key, positive=True) for value in values)
 
-    def species_tree(
-        self, written: list[str], diploids: list[Fraction] | None, rates: list[Fraction] | None
-    ) -> SpeciesTree:
-        texts = [written[node] for node in self.nodes[:-1]]
-        if "" in texts:
-            raise InputError(f"the branch above {self._describe(texts.index(''))} has no length")
-        ones = (Fraction(1),) * len(self.nodes)
-        tree = SpeciesTree(
-            self.names,
-            self.children,
-            (*(exact_number(text, "a branch length") for text in texts), Fraction()),
-            tuple(2 * size for size in diploids) if diploids else ones,
-            tuple(rates) if rates else ones,
-        )
-        if (diploids or rates) and not tree.is_ultrametric:
-            raise InputError(
-                "with sizes or rates, lengths are times, so all leaves must be equally far from the root"
-            )
-        if max(tree.coalescent_lengths) > _LONGEST_BRANCH:
-            raise InputError("a branch is longer than 1e9 coalescent units; give the population size")
-        return tree
+
+def _settings(token: str) -> dict[str, str]:
+    found = (setting for comment in comments_in(token) for setting in _SETTING.findall(comment))
+    return {"rate" if key.lower() == "rate" else "N": value for key, value in found}

@@ -1,8 +1,28 @@
 """GLASS species trees (Mossel and Roch 2010): inference, simulation, exact probabilities and bounds."""
 
 from exactgt.glass.exact import exact_cost, exact_probability
+from exactgt.glass.inference import GlassTree, infer
 from exactgt.glass.inputs import as_species_tree as species_tree
+from exactgt.glass.planning import power
+from exactgt.glass.power_results import Power
 from exactgt.glass.propositions import Bounds, bounds
+from exactgt.glass.simulation import allele_species, simulate_gene_trees, simulate_minima
 from exactgt.glass.species import SpeciesTree
+from exactgt.glass.trees import Tree
 
-__all__ = ["Bounds", "SpeciesTree", "bounds", "exact_cost", "exact_probability", "species_tree"]
+__all__ = [
+    "Bounds",
+    "GlassTree",
+    "Power",
+    "SpeciesTree",
+    "Tree",
+    "allele_species",
+    "bounds",
+    "exact_cost",
+    "exact_probability",
+    "infer",
+    "power",
+    "simulate_gene_trees",
+    "simulate_minima",
+    "species_tree",
+]

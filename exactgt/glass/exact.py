@@ -7,13 +7,16 @@ from typing import Any
 import flint
 
 from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, checked_arithmetic, evaluate
+from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError
 from exactgt.glass.cluster_chain import ClusterChain
 from exactgt.glass.inputs import as_species_tree
-from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree, whole_number
+from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
+from exactgt.glass.three_species import ThreeSpecies
 from exactgt.runtime.limits import Cost, Limits
 
 _FLOAT_BITS = 56
+_ENGINES: dict[str, Any] = {"cluster chain": ClusterChain, "three species": ThreeSpecies}
 _FREE = Cost("inner-branch bound", 0, 0, 0)
 
 
@@ -43,7 +46,7 @@ def exact_probability(
         if cost is _FREE:
             return numbers.number(1)
         bits = _branch_bits(tree, numbers.bits if isinstance(numbers, Balls) else _FLOAT_BITS)
-        value = ClusterChain(tree, int(loci), tree.sample_sizes(alleles), bits).probability(numbers)
+        value = _ENGINES[cost.method](tree, int(loci), tree.sample_sizes(alleles), bits).probability(numbers)
         if isinstance(numbers, Balls):
             return value + flint.arb(0, tree.root * flint.arb(2) ** -bits)
         return min(value, 1.0)
@@ -60,14 +63,16 @@ def exact_cost(
     digits: int | None = None,
 ) -> Cost:
     """The states, memory and time that ``exact_probability`` needs, found without doing the work."""
-    tree, loci = as_species_tree(species_tree), whole_number(loci, "loci", MAX_LOCI)
+    tree, loci = as_species_tree(species_tree), checked_count(loci, "loci", 1, MAX_LOCI)
     sample, in_balls = tree.sample_sizes(alleles), real_arithmetic(arithmetic, digits) == "mp"
     bits = _FLOAT_BITS + in_balls * math.ceil((digits or DEFAULT_DIGITS) * math.log2(10))
     # GLASS fails with probability under exp(-kτ) for each inner branch, which may be below the last digit.
     certain = bits * math.log(2) + math.log(len(sample))
     if all(loci * tree.coalescent_lengths[node] > certain for node in tree.inner_branches):
         return _FREE
-    return ClusterChain(tree, loci, sample, _branch_bits(tree, bits)).cost(in_balls)
+    engines = _ENGINES.values() if len(sample) == 3 else [ClusterChain]
+    costs = (engine(tree, loci, sample, _branch_bits(tree, bits)).cost(in_balls) for engine in engines)
+    return min(costs, key=lambda cost: cost.seconds)
 
 
 def real_arithmetic(arithmetic: str, digits: int | None) -> str:

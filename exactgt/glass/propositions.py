@@ -10,10 +10,11 @@ from typing import Any
 import flint
 
 from exactgt.arithmetic import Numbers, evaluate, value_text
+from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError
 from exactgt.glass.exact import real_arithmetic
 from exactgt.glass.inputs import as_species_tree
-from exactgt.glass.species import MAX_LOCI, SpeciesTree, exact_number, whole_number
+from exactgt.glass.species import MAX_LOCI, SpeciesTree, exact_number
 
 _FLOAT_DIGITS = 17
 
@@ -61,8 +62,8 @@ def bounds(
     >>> round(bounds("((A:1,B:1):0.1,C:1.1);", 30).lower_bound, 6)
     0.902905
     """
-    tree, loci = as_species_tree(species_tree), whole_number(loci, "loci", MAX_LOCI)
-    delta, arithmetic = tree.noise_level(noise), real_arithmetic(arithmetic, digits)
+    tree, loci = as_species_tree(species_tree), checked_count(loci, "loci", 1, MAX_LOCI)
+    delta, arithmetic = tree.noise_in_time(noise), real_arithmetic(arithmetic, digits)
     rate, inner_rates = decay_rate(tree, delta), _inner_decay_rates(tree, delta)
     splits = len(tree.names) - 1
 

@@ -1,6 +1,5 @@
 """Species trees for the multispecies coalescent."""
 
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from exactgt.arithmetic import as_parameter
+from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError
 from exactgt.glass.trees import Tree
 
@@ -88,10 +88,10 @@ class SpeciesTree:
             alleles = dict.fromkeys(self.names, alleles)
         if unknown := sorted(map(str, alleles.keys() - set(self.names))):
             raise InputError(f"alleles are given for {', '.join(unknown)}, which the species tree lacks")
-        return tuple(whole_number(alleles.get(name, 1), "alleles", MAX_ALLELES) for name in self.names)
+        return tuple(checked_count(alleles.get(name, 1), "alleles", 1, MAX_ALLELES) for name in self.names)
 
     def noise_level(self, noise: Any) -> Fraction:
-        """δ, in the units of the branch lengths."""
+        """δ, in the units of the gene trees' heights: time multiplied by the mutation rate."""
         level = exact_number(noise, "noise")
         if level and not self.is_ultrametric:
             raise InputError(
@@ -100,11 +100,11 @@ class SpeciesTree:
             )
         return level
 
-
-def whole_number(value: Any, name: str, most: int, least: int = 1) -> int:
-    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
+    def noise_in_time(self, noise: Any) -> Fraction:
+        level = self.noise_level(noise)
+        if level and not self.has_clock:
+            raise InputError("the bounds with noise need one mutation rate on all branches")
+        return level / self.rates[0]
 
 
 def exact_number(value: Any, name: str, *, positive: bool = False) -> Fraction:

@@ -1,11 +1,9 @@
 """Trees with named leaves, as GLASS returns them. Nothing here recurses, so depth is no limit."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-
-from exactgt.errors import InputError
 
 
 def newick_name(name: str) -> str:
@@ -14,7 +12,7 @@ def newick_name(name: str) -> str:
     >>> print(newick_name("Pan_paniscus"), newick_name("O'Brien's (2)"))
     Pan_paniscus 'O''Brien''s (2)'
     """
-    return name if re.fullmatch(r"[\w.|/#+-]+", name) else "'" + name.replace("'", "''") + "'"
+    return name if re.fullmatch(r"\w[\w.|/#+-]*", name) else "'" + name.replace("'", "''") + "'"
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +27,15 @@ class Tree:
     def with_heights(cls, names: Sequence[str], parents: Sequence[int], heights: Sequence[float]) -> "Tree":
         lengths = (heights[up] - heights[node] if up >= 0 else 0.0 for node, up in enumerate(parents))
         return cls(tuple(names), tuple(parents), tuple(lengths))
+
+    @classmethod
+    def from_labels(cls, parents: Sequence[int], labels: Mapping[int, str]) -> tuple["Tree", list[int]]:
+        """The topology of nodes in any order, given the leaves' labels; and each node's former number."""
+        order = sorted(labels, key=labels.__getitem__)
+        names = tuple(labels[leaf] for leaf in order)
+        order += [node for node in range(len(parents)) if node not in labels]
+        number = {node: index for index, node in enumerate(order)} | {-1: -1}
+        return cls(names, tuple(number[parents[node]] for node in order), (0.0,) * len(order)), order
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -84,12 +91,26 @@ class Tree:
     def __repr__(self) -> str:
         return f"Tree({self.newick()!r})"
 
+    def contracted(self, tolerances: Sequence[float]) -> "Tree":
+        """Remove each inner branch that is no longer than its tolerance, keeping the leaves' depths."""
+        parents, lengths, gone = list(self.parents), list(self.lengths), set[int]()
+        for node in self.preorder[1:]:
+            if self.children[node] and self.lengths[node] <= tolerances[node]:
+                gone.add(node)
+            if (parent := parents[node]) in gone:
+                parents[node], lengths[node] = parents[parent], lengths[node] + lengths[parent]
+        kept = [node for node in range(len(parents)) if node not in gone]
+        place = {node: index for index, node in enumerate(kept)} | {-1: -1}
+        return Tree(
+            self.names, tuple(place[parents[node]] for node in kept), tuple(lengths[node] for node in kept)
+        )
+
     def unrooted(self) -> "Tree":
         """The form that all rootings of the tree share: hung from the node beside the first leaf."""
         return self._hung_beside(0) if len(self.names) > 2 else self
 
-    def rooted_at(self, outgroup: Collection[str]) -> "Tree":
-        """Put the root halfway along the branch that parts the outgroup from the rest."""
+    def rooted_at(self, outgroup: Collection[str]) -> "Tree | None":
+        """Put the root halfway along the branch that parts the outgroup from the rest, if one can."""
         if len(self.names) == 2:
             return self
         tree = self._hung_beside(next(leaf for leaf, name in enumerate(self.names) if name not in outgroup))
@@ -105,10 +126,7 @@ class Tree:
             lengths[root] = lengths[fork] = lengths[fork] / 2
             return Tree(self.names, tuple(parents), tuple(lengths))._turned(root)
         if any(0 < outside[child] < leaves[child] for child in tree.children[fork]):
-            raise InputError(
-                f"no branch parts the outgroup {', '.join(sorted(outgroup))} from the other species; "
-                "name one species instead"
-            )
+            return None
         return tree._turned(fork)  # The outgroup's members meet in a polytomy, which becomes the root.
 
     def _hung_beside(self, leaf: int) -> "Tree":

@@ -1,0 +1,113 @@
+"""GLASS: simulation beside msprime, inference beside ape (``--peer Rscript=PATH``), and exact probabilities."""
+
+import random
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import exactgt as gt
+from benchmarks.harness import Measurement, run_command, run_program, time_call
+
+SIX_SPECIES = {
+    "comb": "(((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3):0.1,F:1.4);",
+    "three cherries": "(((A:1,B:1):0.1,(C:1,D:1):0.1):0.1,(E:1,F:1):0.2);",
+    "three and two, then one": "((((A:1,B:1):0.1,C:1.1):0.1,(D:1,E:1):0.2):0.1,F:1.3);",
+}
+THREE_SPECIES = "((A:0.2,B:0.2):0.1,C:0.3);"
+APE = "library(ape); cat(write.tree(speciesTree(read.tree(commandArgs(TRUE)))))"
+APE_SECONDS = 7.6  # Scaled from 1,000 trees, for when ape is not at hand.
+
+
+def random_species_tree(species: int) -> str:
+    generator, height = random.Random(species), 0.5
+    clades = [(f"s{number}", 0.0) for number in range(species)]
+    while len(clades) > 1:
+        height += generator.randint(1, 30) / 100
+        pair = [clades.pop(generator.randrange(len(clades))) for _ in range(2)]
+        clades.append(("(" + ",".join(f"{text}:{height - below:.2f}" for text, below in pair) + ")", height))
+    return clades[0][0] + ";"
+
+
+def comb(depth: int, clock: bool) -> str:
+    rungs = (f",t{level}:{level if clock else 1 + level % 7}):1" for level in range(1, depth + 1))
+    return "(" * depth + "t0:1" + "".join(rungs) + ";\n"
+
+
+def simulation(species: int) -> Iterator[Measurement]:
+    import msprime
+
+    tree, trees = random_species_tree(species), 2000
+    demography = msprime.Demography.from_species_tree(tree, initial_size=1)
+    samples = {f"s{number}": 1 for number in range(species)}
+
+    def theirs() -> None:
+        """The gene trees alone, without reducing them to minima."""
+        for _ in msprime.sim_ancestry(
+            samples,
+            demography=demography,
+            ploidy=1,
+            num_replicates=trees,
+            random_seed=1,
+            record_provenance=False,
+        ):
+            pass
+
+    their_rate = trees / time_call(theirs)
+    rate = 1e6 / time_call(lambda: gt.glass.simulate_minima(tree, 100, num_replicates=10_000, random_seed=1))
+    beside = f"{rate:,.0f} and {their_rate:,.0f} gene trees a second"
+    yield Measurement(f"minima of {species} species, over msprime", rate / their_rate, "×", 100, True, beside)
+
+
+def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
+    small, usual, large = (folder / f"{name}.tre" for name in ("small", "usual", "large"))
+    trees = gt.glass.simulate_gene_trees(random_species_tree(50), 10_000, random_seed=1)
+    lines = [tree.newick() + "\n" for tree in trees]
+    small.write_text("".join(lines[:100]))
+    usual.write_text("".join(lines))
+    with large.open("w") as file:  # This process stays small, since its children start at its size.
+        for _ in range(10):
+            file.writelines(lines)
+    del lines
+    yield Measurement("`glass infer`, 100 trees of 50 species", run_command("glass", "infer", small).seconds)
+    ours = run_command("glass", "infer", usual)
+    ape = run_program(rscript, "-e", APE, usual).seconds if rscript else APE_SECONDS
+    beside = f"ape {ape:.1f} s" + ("" if rscript else ", not timed here")
+    yield Measurement("`glass infer`, 10,000 trees of 50 species", ours.seconds, "s", ape / 2, beside=beside)
+    more = run_command("glass", "infer", large, repeats=1)
+    beside = f"{more.gigabytes:.3f} and {ours.gigabytes:.3f} GB; {more.seconds:.1f} s"
+    yield Measurement(
+        "its memory at 100,000 trees over 10,000", more.gigabytes / ours.gigabytes, "×", 1.1, beside=beside
+    )
+    yield Measurement(
+        "`glass.infer`, 10,000 trees of 50 species", time_call(lambda: gt.glass.infer(usual), 1)
+    )
+    for clock in (True, False):
+        small.write_text(comb(5000, clock))
+        deep = run_command("glass", "infer", small, repeats=1)
+        case = f"`glass infer`, 5,001 species 5,000 levels deep, {'with' if clock else 'without'} a clock"
+        yield Measurement(case, deep.seconds, beside=f"{deep.gigabytes:.2f} GB")
+
+
+def exact() -> Iterator[Measurement]:
+    def timed(case: str, tree: str, *options: object, target: float | None = None) -> Measurement:
+        run = run_command("glass", "power", tree, *options, "--json")
+        if '"exact": null' in run.output:
+            raise RuntimeError(f"{case}: no exact probability")
+        return Measurement(f"`glass power`, {case}", run.seconds, target=target)
+
+    for shape, tree in SIX_SPECIES.items():
+        yield timed(f"six species ({shape}), 10 loci", tree, "--loci", 10, target=10)
+    yield timed("the last to 30 digits", tree, "--loci", 10, "--arithmetic", "mp")
+    yield timed("three species, five alleles, 3 loci", THREE_SPECIES, "--loci", 3, "--alleles", 5, target=10)
+    yield timed("three species, 20 alleles, 10 loci", THREE_SPECIES, "--loci", 10, "--alleles", 20)
+    yield Measurement(
+        "`glass.power`, six species, 1 to 20 loci", time_call(lambda: gt.glass.power(tree, range(1, 21)))
+    )
+
+
+def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from inference(Path(folder), peers.get("Rscript"))
+    yield from exact()
+    for species in (5, 20):
+        yield from simulation(species)

@@ -1,0 +1,127 @@
+"""Maps from alleles to species: two columns, a table with a header, ASTRAL's lists, or STEM's settings."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from pathlib import Path
+
+from exactgt.errors import InputError
+from exactgt.formats.newick_files import open_text
+from exactgt.glass.trees import newick_name
+
+Line = tuple[int, str]
+Entry = tuple[int, str, str]  # A line number, an allele and its species.
+
+_SPECIES_TITLE = re.compile(r"(species|populations?|pop|groups?|sp)([ _.]?(name|id|label))?", re.IGNORECASE)
+_ALLELE_TITLE = re.compile(
+    r"(alleles?|individuals?|ind|samples?|specimens?|tips?|lea(f|ves)|genes?|sequences?|taxon|taxa|accessions?"
+    r"|name|label|id)([ _.]?(name|id|label))?",
+    re.IGNORECASE,
+)
+_SPECIES_LIST = re.compile(r"""\s*("[^"]*"|'[^']*'|[^:,;\t]+?)\s*:(.*)""")
+
+
+class _LineError(ValueError):
+    """Takes a line number and a cause."""
+
+
+def read_species_map(path: str | Path) -> dict[str, str]:
+    """Return the species of each allele."""
+    with open_text(path) as file:
+        lines = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip(' \t\n,;"')]
+    species: dict[str, str] = {}
+    try:
+        for number, allele, name in _entries(lines):
+            if not allele or not name:
+                raise _LineError(
+                    number, f"{allele or name} stands without {'a species' if allele else 'an allele'}"
+                )
+            if species.setdefault(allele, name) != name:
+                raise _LineError(
+                    number, f"allele {allele} is given to two species, {species[allele]} and {name}"
+                )
+    except _LineError as error:
+        raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
+    if not species:
+        raise InputError(f"{path}: the map names no alleles")
+    return species
+
+
+def write_species_map(species: Mapping[str, str], path: str | Path) -> None:
+    """Write a table with a header. Names are quoted as in Newick, so no spreadsheet takes one for a formula."""
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        rows = [("allele", "species"), *species.items()]
+        csv.writer(file, lineterminator="\n").writerows(map(newick_name, row) for row in rows)
+
+
+def _entries(all_lines: list[Line]) -> Iterator[Entry]:
+    lines = [line for line in all_lines if not line[1].lstrip().startswith("#")]
+    for place, (_, text) in enumerate(lines):
+        if re.fullmatch(r"species\s*:\s*(#.*)?", text, re.IGNORECASE):
+            return _lists(list(takewhile(lambda line: line[1][0].isspace(), lines[place + 1 :])))
+    for header, text in all_lines[:20]:
+        titles = _cells(text.lstrip("#"), separator := _separator(text))
+        if columns := _titled_columns(titles):
+            return _table([line for line in lines if line[0] > header], separator, columns, len(titles))
+    if not lines or _SPECIES_LIST.match(lines[0][1]):
+        return _lists(lines)
+    rows = [(number, text.split()) for number, text in lines]
+    if all(len(words) > 2 and words[1] == str(len(words) - 2) for _, words in rows):  # ASTRAL's other form.
+        return ((number, allele, words[0]) for number, words in rows for allele in words[2:])
+    return _table(lines, None, (0, 1), 2)
+
+
+def _titled_columns(titles: list[str]) -> tuple[int, int] | None:
+    """The columns of the alleles and of the species, if this is a header."""
+    alleles, species = (
+        [column for column, title in enumerate(titles) if pattern.fullmatch(title)]
+        for pattern in (_ALLELE_TITLE, _SPECIES_TITLE)
+    )
+    species.sort(key=lambda column: not titles[column].lower().startswith("sp"))
+    if len(titles) == 2 and len(alleles) == 2 and titles[1].lower() in ("taxon", "taxa"):
+        return 0, 1
+    if len(titles) == 2 and species and not alleles and titles[species[0]].lower() == "species":
+        return 1 - species[0], species[0]
+    return (alleles[0], species[0]) if alleles and species else None
+
+
+def _separator(text: str) -> str:
+    unquoted = re.sub(r'"[^"]*"', "x", text).strip()
+    return next((separator for separator in "\t;,|" if separator in unquoted), " ")
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    if separator == " ":
+        return list(map(_name, re.findall(r""""[^"]*"|'(?:[^']|'')*'(?!\S)|\S+""", text)))
+    return list(map(_name, next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True))))
+
+
+def _name(text: str) -> str:
+    text = text.strip()
+    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1].replace("''", "'") if quoted else text
+
+
+def _table(lines: list[Line], separator: str | None, columns: tuple[int, int], width: int) -> Iterator[Entry]:
+    """Without a header's separator, each line has its own, and empty cells only pad it."""
+    for number, text in lines:
+        cells = _cells(text, separator or _separator(text))
+        if separator is None or (separator == "\t" and len(cells) > width):
+            cells = list(filter(None, cells))
+        if len(cells) <= max(columns) or any(cells[width:]):
+            raise _LineError(number, f"expected an allele and its species, but found {text.strip()[:60]!r}")
+        yield number, cells[columns[0]], cells[columns[1]]
+
+
+def _lists(lines: list[Line]) -> Iterator[Entry]:
+    """``species: a, b``. A list goes on over lines that are indented further."""
+    species, indent = "", len(lines[0][1]) if lines else 0
+    for number, line in lines:
+        text, margin = re.sub(r"\s#.*", "", line), len(line) - len(line.lstrip())
+        if found := _SPECIES_LIST.match(text):
+            species, text, indent = _name(found[1]), found[2], margin
+        elif not species or margin < indent or (margin == indent and not text.lstrip().startswith("- ")):
+            raise _LineError(number, f"expected 'species: allele, allele', but found {line.strip()[:60]!r}")
+        text = text.strip().removeprefix("- ").strip("[]")
+        yield from ((number, allele, species) for allele in _cells(text, _separator(text)) if allele)

@@ -1,0 +1,52 @@
+"""From a matrix of heights to a tree, by whichever algorithm the data call for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactgt.errors import InputError
+from exactgt.glass.clustering import Link, Resolution, groups, links, single_linkage
+from exactgt.glass.joining import neighbour_joining
+from exactgt.glass.loci import listing
+from exactgt.glass.trees import Tree
+
+
+@dataclass(frozen=True)
+class TreeBuilder:
+    """Single linkage with a clock. Otherwise neighbour joining, rooted if the outgroup forms a clade."""
+
+    clock: bool
+    resolution: Resolution
+    outgroup: frozenset[str] = frozenset()
+
+    def build(self, names: Sequence[str], heights: np.ndarray, steps: Sequence[Link] | None = None) -> Tree:
+        """``names`` are sorted. ``steps`` are the links of these heights, if they are already known."""
+        steps = links(heights) if steps is None else steps
+        if steps[-1][0] == np.inf:
+            apart = groups(len(names), [pair for height, *pair in steps if height < np.inf])
+            named = (f"({listing(names[member] for member in group)})" for group in apart)
+            raise InputError(f"these groups of species never share a locus: {listing(named, ' and ')}")
+        if self.clock:
+            return single_linkage(names, steps, self.resolution)
+        if unmet := unmet_pairs(names, heights):
+            raise InputError(
+                f"neighbour joining needs every distance, but these species never share a locus: {unmet}"
+            )
+        tree = neighbour_joining(names, heights, steps, self.resolution)
+        outgroup = self.outgroup.intersection(names)
+        return (0 < len(outgroup) < len(names) and tree.rooted_at(outgroup)) or tree
+
+    def build_if_possible(self, names: Sequence[str], heights: np.ndarray) -> Tree | None:
+        try:
+            return self.build(names, heights) if len(names) > 1 else None
+        except InputError:
+            return None
+
+
+def unmet_pairs(names: Sequence[str], heights: np.ndarray) -> str:
+    """Name the pairs of species that share no locus."""
+    unmet = np.argwhere(np.triu(np.isinf(heights), 1))
+    return listing((f"{names[first]} and {names[second]}" for first, second in unmet[:10]), "; ") + (
+        f"; and {len(unmet) - 10:,} more pairs" if len(unmet) > 10 else ""
+    )

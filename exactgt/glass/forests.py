@@ -1,0 +1,118 @@
+"""From gene trees to the nearest alleles of every two species, for many trees at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.errors import TooLargeError
+
+MAX_SPECIES = 12_000
+_BLOCK = 1 << 23
+
+
+class Locus(NamedTuple):
+    """One locus, reduced to species."""
+
+    origin: str
+    species: np.ndarray  # Ascending numbers.
+    heights: np.ndarray  # For two species, their least time or half their least distance; inf if unknown.
+    depth: float  # The longest path from the root to a leaf.
+    spread: float  # How much shorter the shortest is.
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Gene trees laid end to end. Tree i holds the nodes from ``starts[i]``, its root, to ``starts[i + 1]``."""
+
+    origins: Sequence[str]
+    starts: np.ndarray
+    parents: np.ndarray
+    depths: np.ndarray
+    lengths: np.ndarray
+    leaves: np.ndarray
+    alleles: np.ndarray
+    """For each leaf, an index into ``names``."""
+    names: Sequence[str]
+    rescaled: bool
+    """Whether some tree's lengths were divided by its rate."""
+
+    def loci(self, species_of: np.ndarray, clock: bool) -> Iterator[Locus]:
+        """With a clock, two alleles are as far apart as their ancestor is high.
+
+        That height is midway between the node's nearest and farthest leaves, whatever the order of children.
+        """
+        reach = np.full((len(self.parents), 2), np.inf)
+        reach[self.leaves] = 0
+        self._pass_up(reach, self.lengths[:, None] * [1, -1])
+        nearest, farthest = reach[:, 0], -reach[:, 1]
+
+        # A row is one species in one tree, and its column is its place among that tree's rows.
+        trees, span = np.searchsorted(self.starts, self.leaves, "right") - 1, species_of.max() + 1
+        keys, rows = np.unique(trees * span + species_of[self.alleles], return_inverse=True)
+        firsts = np.searchsorted(keys, np.arange(len(self.starts)) * span)
+        columns, width = rows - firsts[trees], int(np.diff(firsts).max())
+        require_few_species(width)
+        table = np.full((len(keys), width), np.inf)
+        halves, heights = self.lengths[:, None] / 2, (nearest + farthest)[:, None] / 2
+        step, rounds = max(1, _BLOCK // len(self.parents)), _rounds(rows, np.zeros_like(rows))
+        for low in range(0, width, step):
+            near = np.full((len(self.parents), min(step, width - low)), np.inf)
+            chosen = (columns >= low) & (columns < low + step)
+            near[self.leaves[chosen], columns[chosen] - low] = 0
+            self._pass_up(near, None if clock else halves)
+            if clock:
+                near += heights
+            self._pass_down(near, None if clock else halves)
+            block = table[:, low : low + step]
+            for alleles in rounds:
+                block[rows[alleles]] = np.minimum(block[rows[alleles]], near[self.leaves[alleles]])
+
+        for tree, (root, first, last) in enumerate(zip(self.starts, firsts, firsts[1:], strict=False)):
+            square = table[first:last, : last - first]
+            if not clock:  # The two directions add the same lengths in opposite orders.
+                np.minimum(square, square.T, out=square)
+            spread = farthest[root] - nearest[root]
+            yield Locus(self.origins[tree], keys[first:last] - tree * span, square, farthest[root], spread)
+
+    @cached_property
+    def _generations(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Nodes and their parents from the roots down, in groups within which no parent repeats."""
+        nodes = np.flatnonzero(self.parents >= 0)
+        groups = (nodes[group] for group in _rounds(self.parents[nodes], self.depths[nodes]))
+        return [(group, self.parents[group]) for group in groups]
+
+    def _pass_up(self, values: np.ndarray, lengths: np.ndarray | None) -> None:
+        for nodes, parents in reversed(self._generations):
+            _relax(values, nodes, parents, None if lengths is None else lengths[nodes])
+
+    def _pass_down(self, values: np.ndarray, lengths: np.ndarray | None) -> None:
+        for nodes, parents in self._generations:
+            _relax(values, parents, nodes, None if lengths is None else lengths[nodes])
+
+
+def require_few_species(count: int) -> None:
+    if count > MAX_SPECIES:
+        raise TooLargeError(
+            f"the gene trees hold {count:,} species or more, and the limit is {MAX_SPECIES:,}. "
+            "If the leaves are alleles, give a species map (--map)."
+        )
+
+
+def _relax(values: np.ndarray, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray | None) -> None:
+    offered = values.take(sources, axis=0)
+    if lengths is not None:
+        offered += lengths
+    values[targets] = np.minimum(offered, values.take(targets, axis=0), out=offered)
+
+
+def _rounds(keys: np.ndarray, stages: np.ndarray) -> list[np.ndarray]:
+    """Group positions, stage by stage, so that no key occurs twice in a group."""
+    by_key = np.argsort(keys, kind="stable")
+    repeats = np.empty(len(keys), np.int64)
+    repeats[by_key] = np.arange(len(keys)) - np.searchsorted(keys[by_key], keys[by_key])
+    turns = stages.astype(np.int64) * (repeats.max() + 1) + repeats
+    order = np.argsort(turns.astype(np.min_scalar_type(turns.max())), kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)

@@ -1,0 +1,213 @@
+"""The multispecies coalescent: gene trees, and the minima that GLASS takes from them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from exactgt.coalescent.jobs import checked_count
+from exactgt.errors import TooLargeError
+from exactgt.glass.coalescent_kernels import draw_loci, lower_minima
+from exactgt.glass.inputs import as_species_tree
+from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
+from exactgt.glass.trees import Tree
+from exactgt.runtime.jit import Kernel, worth_compiling
+from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.progress import progress
+from exactgt.runtime.threads import thread_count, thread_map
+
+Summary = TypeVar("Summary")
+
+MAX_REPLICATES = 10**12
+_CHUNK_SECONDS = 0.01
+_CHUNK_MINIMA = 1 << 18
+_CHUNKS_AT_ONCE = 256
+_LONGEST_CALL_SECONDS = 0.3
+_INTERPRETER_SLOWDOWN = 250
+
+
+class Simulator:
+    """A species tree and a sample, laid out for the kernels."""
+
+    def __init__(self, tree: SpeciesTree, alleles: Alleles, noise: Any = 0) -> None:
+        self.tree, self.noise, self.alleles = tree, float(tree.noise_level(noise)), tree.sample_sizes(alleles)
+        # Levels differ along a branch by its molecular length, and average to 0 over the leaves.
+        levels = {tree.root: Fraction()}
+        for node in reversed(range(tree.root)):
+            above = tree.parents[node]
+            levels[node] = levels[above] - tree.rates[node] * (tree.heights[above] - tree.heights[node])
+        species = len(tree.names)
+        ground = sum(levels[leaf] for leaf in range(species)) / species
+        self.levels = np.array([float(levels[node] - ground) for node in range(tree.root + 1)])
+        rows = [
+            (tau, self.levels[node], tau and (levels[tree.parents[node]] - levels[node]) / tau)
+            for node, tau in enumerate(tree.coalescent_lengths)
+        ]
+        rows.append((math.inf, self.levels[-1], tree.rates[-1] * tree.sizes[-1]))
+        order = np.array(tree.tree.preorder[::-1])
+        self._branches = np.array(rows, float)[order]
+        self._sample = np.array([*self.alleles, *[0] * (species - 1)])[order]
+        self.species = np.repeat(order, self._sample)
+        """Each allele's species."""
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first species, second species and ancestor of every pair, in the order of the ancestors."""
+        below, blocks = [np.array([leaf], np.int32) for leaf in range(len(self.alleles))], []
+        for node, (left, right) in enumerate(self.tree.children[len(below) :], len(below)):
+            blocks.append(np.reshape(np.meshgrid(below[left], below[right], np.int32(node)), (3, -1)))
+            below.append(np.concatenate([below[left], below[right]]))
+        first, second, ancestors = np.concatenate(blocks, axis=1)
+        return first, second, ancestors
+
+    def square(self, minima: np.ndarray) -> np.ndarray:
+        """Spread the last axis, which runs over pairs, into symmetric matrices."""
+        first, second, _ = self.pairs
+        matrices = np.zeros((*minima.shape[:-1], len(self.alleles), len(self.alleles)))
+        matrices[..., first, second] = matrices[..., second, first] = minima
+        return matrices
+
+    def cost(self, loci: Sequence[int], replicates: int) -> Cost:
+        """On one thread."""
+        species = len(self.alleles)
+        minima = len(loci) * species**2
+        memory = 40.0 * species**2 + thread_count() * (24.0 * minima + 8.0 * species * len(self.species))
+        return Cost("simulation", 0, memory, replicates * (loci[-1] * self._locus_seconds + 2e-9 * minima))
+
+    @property
+    def _locus_seconds(self) -> float:
+        return 3e-8 * len(self.species) + 1e-9 * len(self.alleles) ** 2 * min(max(self.alleles), 3)
+
+    def summaries(
+        self,
+        summarize: Callable[[np.ndarray, np.ndarray], Summary],
+        loci: Sequence[int],
+        replicates: int,
+        seed: int | None,
+    ) -> Iterator[Summary]:
+        """Yield ``summarize(true, noisy)`` for chunks of replicates. The chunks ignore the number of threads.
+
+        Both arrays hold minima by replicate, by each of the ascending numbers of ``loci``, and by pair.
+        """
+        first, second, _ = self.pairs
+        pair_of = np.full((len(self.alleles),) * 2, len(first), np.uint32)
+        pair_of[first, second] = pair_of[second, first] = np.arange(len(first))
+        ground = (self.levels[first] + self.levels[second]) / 2
+        shape = (len(loci), 1 + bool(self.noise), len(first) + 1)
+        seconds = self.cost(loci, 1).seconds
+        size = max(1, min(int(_CHUNK_SECONDS / seconds), _CHUNK_MINIMA // math.prod(shape)))
+        lower, entropy = _form_for(lower_minima, seconds * replicates), np.random.SeedSequence(seed).entropy
+        added, calls = np.diff(loci, prepend=0), math.ceil(seconds / _LONGEST_CALL_SECONDS)
+
+        def chunk(start: int) -> Summary:
+            generator = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(start,)))
+            minima = np.full((min(size, replicates - start), *shape), np.inf)
+            for call in range(calls):
+                share = (added + call) // calls
+                lower(
+                    self._branches, self._sample, self.species, pair_of, self.noise, generator, share, minima
+                )
+            heights = minima[..., :-1]
+            if not self.tree.has_clock:
+                heights -= ground
+            if self.noise:
+                np.maximum(heights, 0, out=heights)
+            return summarize(heights[:, :, 0], heights[:, :, -1])
+
+        starts = range(0, replicates, size)
+        with progress("Simulating", len(starts)) as advance:
+            # Long replicates stay on the calling thread, where Ctrl-C is heard between calls.
+            for wave in range(0, len(starts), _CHUNKS_AT_ONCE):
+                for summary in (map if calls > 10 else thread_map)(
+                    chunk, starts[wave : wave + _CHUNKS_AT_ONCE]
+                ):
+                    advance(1)
+                    yield summary
+
+    def gene_trees(self, loci: int, seed: int | None) -> Iterator[Tree]:
+        by_species = list(_allele_species(self.tree, self.alleles))
+        drawn = np.argsort(self.species, kind="stable").tolist()
+        names, by_name = zip(*sorted(zip(by_species, drawn, strict=True)), strict=True)
+        leaf_of, ground = np.argsort(by_name).tolist(), self.levels[self.species[list(by_name)]].tolist()
+        draw, generator = _form_for(draw_loci, 3e-8 * len(names) * loci), np.random.default_rng(seed)
+        size = max(1, _CHUNK_MINIMA // 16 // len(names))
+        for start in range(0, loci, size):
+            levels = np.empty((min(size, loci - start), len(names) - 1))
+            merged = np.empty((*levels.shape, 2), np.int64)
+            draw(self._branches, self._sample, generator, merged, levels)
+            for events, heights in zip(merged.tolist(), levels.tolist(), strict=True):
+                tips, parents = list(leaf_of), [-1] * (2 * len(names) - 1)
+                for node, (kept, ended) in enumerate(events, len(names)):
+                    parents[tips[kept]] = parents[tips[ended]] = node
+                    tips[kept] = node
+                yield Tree.with_heights(names, parents, ground + heights)
+
+
+def require_affordable(cost: Cost, limits: Limits) -> None:
+    if excess := limits.excess(cost):
+        raise TooLargeError(f"the simulation would need {excess}. Use fewer replicates, loci or species.")
+
+
+def _form_for(function: Kernel, seconds: float) -> Callable[..., Any]:
+    return function.compiled if worth_compiling(seconds * _INTERPRETER_SLOWDOWN) else function.interpreted
+
+
+def _allele_species(tree: SpeciesTree, sample: tuple[int, ...]) -> dict[str, str]:
+    return {
+        f"{name}_{copy + 1}" if max(sample) > 1 else name: name
+        for name, copies in zip(tree.names, sample, strict=True)
+        for copy in range(copies)
+    }
+
+
+def allele_species(species_tree: SpeciesTree | str | Path, alleles: Alleles) -> dict[str, str]:
+    """The species of each leaf of ``simulate_gene_trees``, as a map for ``infer``.
+
+    >>> allele_species("(A:1,B:1);", {"A": 2})
+    {'A_1': 'A', 'A_2': 'A', 'B_1': 'B'}
+    """
+    tree = as_species_tree(species_tree)
+    return _allele_species(tree, tree.sample_sizes(alleles))
+
+
+def simulate_gene_trees(
+    species_tree: SpeciesTree | str | Path, loci: int, *, alleles: Alleles = 1, random_seed: int | None = None
+) -> Iterator[Tree]:
+    """Yield independent gene trees. Their lengths are times multiplied by the branches' mutation rates."""
+    simulator = Simulator(as_species_tree(species_tree), alleles)
+    return simulator.gene_trees(checked_count(loci, "loci", 1, MAX_LOCI), random_seed)
+
+
+def simulate_minima(
+    species_tree: SpeciesTree | str | Path,
+    loci: int = 1,
+    *,
+    alleles: Alleles = 1,
+    noise: Any = 0,
+    num_replicates: int = 1,
+    random_seed: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> np.ndarray:
+    """The least coalescence time over ``loci`` loci, by replicate and two species in the order of their names.
+
+    With mutation rates, half the molecular distance takes the place of time. With ``noise``, each pair of
+    alleles at each locus gets an independent error, uniform within ±noise, and negative times become 0.
+
+    >>> simulate_minima("((A:1,B:1):1,C:2);", 10, num_replicates=5, random_seed=1).shape
+    (5, 3, 3)
+    """
+    simulator = Simulator(as_species_tree(species_tree), alleles, noise)
+    stages, species = [checked_count(loci, "loci", 1, MAX_LOCI)], len(simulator.alleles)
+    replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
+    cost = simulator.cost(stages, replicates)
+    cost = Cost(cost.method, 0, cost.memory + 16.0 * replicates * species**2, cost.seconds)
+    require_affordable(cost, Limits.of(max_memory, max_time))
+    chunks = simulator.summaries(
+        lambda _, noisy: simulator.square(noisy[:, 0]), stages, replicates, random_seed
+    )
+    return np.concatenate(list(chunks))
