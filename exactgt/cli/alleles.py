@@ -1,4 +1,4 @@
-"""``exactgt alleles``"""
+"""exactgt alleles"""
 
 import re
 from pathlib import Path
@@ -13,7 +13,6 @@ from exactgt.errors import InputError
 Matrix = Annotated[
     Path | None, Option(metavar="FILE", help="Finite alleles, with this CSV file of mutation probabilities.")
 ]
-Latex = Annotated[bool, Option("--latex", help="Write the values as LaTeX.")]
 
 
 def command(
@@ -39,15 +38,12 @@ def command(
         ),
     ] = "unordered",
     arithmetic: ArithmeticOptions,
-    latex: Latex = False,
+    latex: Annotated[bool, Option("--latex", help="Also give the probability as LaTeX.")] = False,
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
     """The exact probability of allele counts, under infinite or finite alleles."""
-    from exactgt import arithmetic as numbers
-    from exactgt.coalescent import as_model
-    from exactgt.coalescent.jobs import settings_record
-    from exactgt.exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
+    from exactgt.exact.alleles import allele_likelihood
     from exactgt.genetree.conventions import checked_convention
 
     sizes = [size for size in (every, number_of_alleles) if size is not None]
@@ -62,34 +58,51 @@ def command(
         if number_of_alleles is not None:
             raise InputError("--number-of-alleles is for infinite alleles; with --matrix, use --all")
         settings["matrix"] = read_mutation_matrix(matrix)
-    spell = numbers.latex if latex else numbers.value_text
-
     if counts:
         result = allele_likelihood(_parse_counts(" ".join(counts)), convention=convention, **settings)
-        record = result.to_dict()
-        if latex:
-            record["latex"] = spell(result.probability, arithmetic.digits)
-        if json:
-            print_json(record)
-        elif latex:
-            print(record["latex"])
-        else:
-            print_fields({key.replace("_", "-"): value for key, value in record.items() if key != "counts"})
-        return
-
-    key, distribution = (
-        ("alleles", allele_number_distribution) if every is None else ("counts", allele_distribution)
-    )
-    rows = [
-        (outcome, spell(p, arithmetic.digits)) for outcome, p in distribution(sizes[0], **settings).items()
-    ]
-    if json:
-        name = numbers.checked_arithmetic(arithmetic.arithmetic, arithmetic.digits)
-        rate = numbers.mutation_rate(model.theta, model.rate, symbolic=True)
-        listed = [{key: outcome, "probability": text} for outcome, text in rows]
-        print_json({**settings_record(sizes[0], as_model(model.model), name, rate), "distribution": listed})
+        (print_json if json else _print_result)(
+            result.to_dict() | ({"latex": result.latex()} if latex else {})
+        )
     else:
-        print_table((key, "probability"), ((_outcome_text(outcome), text) for outcome, text in rows))
+        _print_distribution("alleles" if every is None else "counts", sizes[0], settings, latex, json)
+
+
+def _print_result(record: dict[str, Any]) -> None:
+    log = record["log_likelihood"]
+    print_fields(
+        {
+            "log-likelihood": None if log is None else f"{log:.12g}",
+            "probability": record["probability"],
+            "latex": record.get("latex"),
+            "convention": record["convention"],
+            "sample": f"{record['n']} sequences, {sum(map(bool, record['counts']))} alleles",
+            "model": f"{record['model']}, theta = {record['theta']}, rate = {record['rate']}",
+            "method": f"{record['method']}, exact, in {record['arithmetic']} arithmetic",
+        }
+    )
+
+
+def _print_distribution(key: str, n: int, settings: dict[str, Any], as_latex: bool, json: bool) -> None:
+    from exactgt.arithmetic import checked_arithmetic, latex, mutation_rate, value_text
+    from exactgt.coalescent import as_model
+    from exactgt.coalescent.jobs import settings_record, shown_digits
+    from exactgt.exact.alleles import allele_distribution, allele_number_distribution
+
+    distribution: dict[Any, Any] = (allele_distribution if key == "counts" else allele_number_distribution)(
+        n, **settings
+    )
+    arithmetic = checked_arithmetic(settings["arithmetic"], settings["digits"])
+    digits = shown_digits(arithmetic, settings["digits"])
+    spellings = {"probability": value_text} | ({"latex": latex} if as_latex else {})
+    outcomes = (o if json or key == "alleles" else ",".join(map(str, o)) for o in distribution)
+    columns = ([spell(p, digits) for p in distribution.values()] for spell in spellings.values())
+    header, rows = (key, *spellings), zip(outcomes, *columns, strict=True)
+    if json:
+        rate = mutation_rate(settings["theta"], settings["rate"], symbolic=True)
+        record = settings_record(n, as_model(settings["model"]), arithmetic, rate)
+        print_json(record | {"distribution": [dict(zip(header, row, strict=True)) for row in rows]})
+    else:
+        print_table(header, rows)
 
 
 def _parse_counts(text: str) -> list[int]:
@@ -97,7 +110,3 @@ def _parse_counts(text: str) -> list[int]:
     if not all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells):
         raise InputError(f"cannot read the allele counts {text!r}; write whole numbers, such as 3,2,1,1")
     return list(map(int, cells))
-
-
-def _outcome_text(outcome: Any) -> str:
-    return str(outcome) if isinstance(outcome, int) else ",".join(map(str, outcome))

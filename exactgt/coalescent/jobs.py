@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from exactgt.arithmetic import Balls, Numbers, Parameter, checked_arithmetic, is_symbolic
+from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, Parameter, checked_arithmetic, is_symbolic
 from exactgt.coalescent.logspace import evaluate_positive
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.parsing import as_model
@@ -21,6 +21,11 @@ def checked_count(value: Any, name: str, least: int = 0, most: int = MAX_SAMPLE_
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
+
+
+def shown_digits(arithmetic: str, digits: int | None) -> int:
+    """The digits to print. A float result that is held as an mpmath number has only a float's."""
+    return digits or (DEFAULT_DIGITS if arithmetic == "mp" else 12)
 
 
 def settings_record(n: int, model: Coalescent, arithmetic: str, rate: Parameter | None) -> dict[str, Any]:

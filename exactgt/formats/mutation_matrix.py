@@ -36,8 +36,8 @@ def read_mutation_matrix(path: str | Path) -> MutationMatrix:
 
 def _split(text: str) -> list[Row]:
     """The cells of each line that has any, by the separator that yields the most numbers."""
-    lines = [(number, line.partition("#")[0].rstrip()) for number, line in enumerate(text.splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if line]
+    uncommented = (re.split(r"(?:^|\s)#", line)[0].rstrip() for line in text.splitlines())
+    lines = [(number, line) for number, line in enumerate(uncommented, 1) if line]
 
     def cells(line: str, separator: str) -> list[str]:
         line = " ".join(line.split()) if separator == " " else line
@@ -56,8 +56,10 @@ def _split(text: str) -> list[Row]:
     separator = max((mark for mark in ";\t, " if mark in text), key=numbers, default=",")
     rows = [(number, found) for number, line in lines if (found := cells(line, separator))]
     numeric = [found for _, found in rows if any(map(_is_number, found))]
-    margin = min((next(i for i, cell in enumerate(found) if cell) for found in numeric), default=0)
-    return [(number, found[margin:] or found) for number, found in rows]
+    filled = {column for found in numeric for column, cell in enumerate(found) if cell}
+    return [
+        (number, [cell for i, cell in enumerate(found) if i in filled] or found) for number, found in rows
+    ]
 
 
 def _is_number(cell: str) -> bool:
@@ -65,10 +67,13 @@ def _is_number(cell: str) -> bool:
 
 
 def _without_names(rows: list[Row]) -> list[Row]:
-    def holds_entries(cells: list[str]) -> bool:
-        return 2 * sum(map(_is_number, cells)) >= len(cells) - 1 and any(map(_is_number, cells[1:] or cells))
-
-    places = [place for place, (_, cells) in enumerate(rows) if holds_entries(cells)]
+    numbers = [sum(map(_is_number, cells)) for _, cells in rows]
+    width = len(rows[numbers.index(max(numbers))][1]) if rows else 0
+    places = [
+        place
+        for place, ((_, cells), count) in enumerate(zip(rows, numbers, strict=True))
+        if count and (len(cells) == width or 2 * count > len(cells) > 1)
+    ]
     if not places:
         raise InputError("found no rows of numbers, such as 0,3/4,0.25")
     body = rows[places[0] : places[-1] + 1]
@@ -77,7 +82,7 @@ def _without_names(rows: list[Row]) -> list[Row]:
     if len(body) > 1 and (not top[0] or (len(set(top)) == len(top) > 1 and _numbered(top[-2:]))):
         header, body = top, body[1:]
     names = [cells[0] for _, cells in body]
-    if all(len(cells) == len(body) + 1 for _, cells in body) and (header or not any(map(_is_number, names))):
+    if not any(map(_is_number, names)) or (header and all(len(cells) == len(body) + 1 for _, cells in body)):
         columns = header[-len(body) :]
         if columns != names and sorted(columns) == sorted(names):
             raise InputError(

@@ -58,6 +58,6 @@ class Chain:
     def splits(self) -> np.ndarray:
         """Going forward from m lineages: the distribution of the size of the next split (Proposition 1)."""
         n, flows = self.job.n, np.full(self._log_jumps.shape, -np.inf)
-        for k in range(2, min(n + 1, flows.shape[1])):
+        for k in range(2, min(n + 1, len(flows[0]))):
             flows[1 : n - k + 2, k] = self._log_times[k:] + self._log_jumps[k : n + 1, k]
         return _cumulative_from_logs(flows)

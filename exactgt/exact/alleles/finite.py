@@ -30,7 +30,7 @@ _FLOAT_TERMS_A_STEP = 6000
 
 
 class FiniteAlleles:
-    """The recursion for an irreducible matrix. ``listed`` says that all results will become Python objects."""
+    """The recursion for an irreducible matrix. ``listed`` says that all results become Python objects."""
 
     def __init__(self, job: Job, matrix: MutationMatrix, rate: Parameter, listed: bool = False) -> None:
         self.job, self.matrix, self.rate = job, matrix, rate

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter, log_of, mutation_rate, value_text
+from exactgt.arithmetic import Numbers, Parameter, latex, log_of, mutation_rate, value_text
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job, Work, checked_count, settings_record
+from exactgt.coalescent.jobs import Job, Work, checked_count, settings_record, shown_digits
 from exactgt.coalescent.logspace import as_numbers, product
 from exactgt.errors import InputError
 from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
@@ -47,14 +47,19 @@ class AlleleLikelihood:
     def n(self) -> int:
         return sum(self.counts)
 
+    def latex(self) -> str:
+        return latex(self.probability, shown_digits(self.arithmetic, self.digits))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "log_likelihood": self.log_likelihood,
-            "probability": value_text(self.probability, self.digits),
+            "probability": value_text(self.probability, shown_digits(self.arithmetic, self.digits)),
             "convention": self.convention,
             "method": self.method,
             **settings_record(self.n, self.model, self.arithmetic, self.rate),
             "sites": None,
+            "rooted": None,
+            "notes": [],
             "counts": list(self.counts),
         }
 

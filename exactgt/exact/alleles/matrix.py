@@ -54,10 +54,10 @@ class MutationMatrix:
             if len(row) != len(rows):
                 raise RowError(
                     index,
-                    f"has {len(row)} entries, but a square matrix of {len(rows)} rows needs {len(rows)}",
+                    f"has {len(row)} entries, but the matrix has {len(rows)} rows and must be square",
                 )
         entries = [_entries(index, row) for index, row in enumerate(rows)]
-        for index, total in enumerate(totals := [sum(row) for row in entries]):
+        for index, total in enumerate(totals := [sum(row, Fraction()) for row in entries]):
             if abs(total - 1) > _ROUNDING:
                 hint = "; write rounded entries as fractions, such as 1/3" if abs(total - 1) < 0.02 else ""
                 if all(abs(sum(column) - 1) <= _ROUNDING for column in zip(*entries, strict=True)):
@@ -118,7 +118,7 @@ def _entries(index: int, row: list[Any]) -> list[Fraction]:
         try:
             entry = as_parameter(cell, f"column {column}")
         except InputError as error:
-            raise RowError(index, f"is wrong: {error}") from None
+            raise RowError(index, f"has a bad entry: {error}") from None
         if not isinstance(entry, Fraction) or entry < 0:
             raise RowError(
                 index, f"has {cell} in column {column}; entries are fractions or decimals from 0 to 1"

@@ -63,7 +63,7 @@ class Tails(NamedTuple):
     @classmethod
     def within(cls, shape: Sequence[int], n: int, longest_head: int) -> "Tails":
         parts = np.arange(1, SMALL + 1)
-        at_least = [sum(part >= j for part in shape) for j in parts]
+        at_least = [sum(part >= j for part in shape) for j in range(1, SMALL + 1)]
         # A tail's key rises with its size, and is a sum over its parts.
         digits = np.cumprod([1, *(np.array(at_least[1:]) + 2)])
         keys_of_parts = parts * digits[-1] + np.append(0, digits[:-1])

@@ -1,0 +1,83 @@
+"""exactgt simulate"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from exactgt.cli.options import LimitOptions, ModelOptions, Seed
+from exactgt.errors import InputError
+from exactgt.runtime.choices import choose
+
+if TYPE_CHECKING:
+    from exactgt.genetree import Genetree
+    from exactgt.simulate import Samples
+
+_FORMATS = ("tree", "ms", "fasta", "alleles", "genealogy")
+
+
+def command(
+    size: Annotated[int, Option(metavar="N", help="The number of sequences in each sample.")],
+    parameters: ModelOptions,
+    limits: LimitOptions,
+    replicates: Annotated[int, Option(metavar="K", help="The number of independent samples.")] = 1,
+    seed: Seed = None,
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="tree, ms or fasta for infinite sites; alleles for allele counts; genealogy for Newick "
+            "trees with branch lengths.  [default: tree, or alleles with --matrix]",
+        ),
+    ] = None,
+    matrix: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Finite alleles, with this CSV file of mutation probabilities."),
+    ] = None,
+) -> None:
+    """Draw samples from a coalescent with mutations."""
+    from exactgt import simulate
+    from exactgt.formats.mutation_matrix import read_mutation_matrix
+
+    format = choose("format", format or ("tree" if matrix is None else "alleles"), _FORMATS)
+    settings = {**vars(parameters), **vars(limits), "num_replicates": replicates, "random_seed": seed}
+    if matrix is not None:
+        if format != "alleles":
+            raise InputError(f"--matrix gives allele counts, which the {format} format cannot hold")
+        settings["matrix"] = read_mutation_matrix(matrix)
+    samples: Samples[Any]
+    if format == "alleles":
+        samples = simulate.alleles(size, **settings)
+        texts: Iterator[str] = (",".join(map(str, counts)) + "\n" for counts in samples)
+    elif format == "genealogy":
+        samples = simulate.genealogies(size, **settings)
+        texts = (genealogy.newick() + "\n" for genealogy in samples)
+    else:
+        samples = simulate.genetrees(size, **settings)
+        texts = _genetree_texts(samples, size, format)
+    if seed is None:
+        print(f"seed: {samples.seed}", file=sys.stderr)
+    sys.stdout.writelines(texts)
+
+
+def _genetree_texts(trees: "Samples[Genetree]", size: int, format: str) -> Iterator[str]:
+    import numpy as np
+
+    from exactgt.formats.writers import format_tree
+
+    generator = np.random.default_rng(trees.seed)
+    if format == "ms":
+        yield f"ms {size} {len(trees)}\n{trees.seed}\n\n"
+    for index, tree in enumerate(trees):
+        if index:
+            yield "\n" if format == "ms" else "//\n"
+        text = format_tree(tree, format)
+        if format == "fasta" or (format == "ms" and tree.sites):
+            # Step 4 of Algorithm 1: in a random order, any few of the sequences are a sample too.
+            mark = ">" if format == "fasta" else "\n"
+            head, *sequences = (text if format == "fasta" else text[:-1]).rsplit(mark, size)
+            generator.shuffle(sequences)
+            text = mark.join([head, *sequences]) + "\n" * (format == "ms")
+        yield text
