@@ -28,8 +28,9 @@ _LOG_TAIL = 32.0
 """Histories that end after the last panel hold at most exp(−_LOG_TAIL) of the probability."""
 _SPARE_EVENTS = 10
 
-_START_SECONDS = 1.0
-_STATE_SECONDS = 7e-8
+# Times on two cores of an AMD EPYC, once the kernel is loaded.
+_START_SECONDS = 2e-3
+_STATE_SECONDS = 8e-8
 _TERM_SECONDS = 4e-9
 _ROW_SECONDS = 4e-8
 _SOLVER_SECONDS = 3e-6
