@@ -8,12 +8,11 @@ from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo import markov_chain
 from exactgt.montecarlo.histories import Histories
-from exactgt.runtime.jit import Kernel, numba_is_loaded
+from exactgt.runtime.jit import Kernel, worth_compiling
 
 # A possible move keeps a positive chance where its rate would underflow. The weights use the raised chance.
 _LEAST_LOG_RATE = -550.0
-# Below this many visits to a vertex, the interpreter is done before numba would have loaded.
-_INTERPRETED_VISITS = 1e5
+_SECONDS_AN_INTERPRETED_EVENT = 1e-5
 
 
 class MarkovProposal:
@@ -26,8 +25,8 @@ class MarkovProposal:
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         histories = Histories(np.zeros((count, self._events), np.int32), np.empty(count))
-        small = histories.sizes.size * self._start.shape[1] < _INTERPRETED_VISITS
-        run = self._chain.interpreted if small and not numba_is_loaded() else self._chain
+        compiled = worth_compiling(histories.sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
+        run = self._chain if compiled else self._chain.interpreted
         run(self._start, *self._tables, np.random.default_rng(seed), histories.sizes, histories.log_base)
         return histories
 
@@ -43,8 +42,8 @@ class GriffithsTavare(MarkovProposal):
         sums = _merger_sums(self._steps)
         super().__init__(tree, markov_chain.griffiths_tavare, self._steps, sums, _merger_sums(sums))
 
-    def shares(self, n: np.ndarray, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
-        """For moves of size k that leave a type with ``ways`` lineages, their chances up to a factor."""
+    def shares(self, n: int, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
+        """The relative chances of moves from n lineages, of size k, that leave ``ways`` in their type."""
         return ways * self._steps[n, k]
 
 
@@ -67,8 +66,8 @@ class StephensDonnelly(MarkovProposal):
         self._sums = _merger_sums(self._jumps)
         super().__init__(tree, markov_chain.stephens_donnelly, self._jumps, self._sums)
 
-    def shares(self, n: np.ndarray, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
-        """For moves of size k that leave a type with ``ways`` lineages, their chances up to a factor."""
+    def shares(self, n: int, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
+        """The relative chances of moves from n lineages, of size k, that leave ``ways`` in their type."""
         count = ways + k - 1
         allowed = self._sums[n, count.clip(max=self._sums.shape[1] - 1)]
         return np.divide(

@@ -71,8 +71,8 @@ def test_one_sequence_has_an_empty_history(method):
 @each_method
 def test_a_seed_gives_the_same_histories_compiled_or_not(method, monkeypatch):
     drawn = []
-    for loaded in (True, False):
-        monkeypatch.setattr(markov, "numba_is_loaded", lambda loaded=loaded: loaded)
+    for compiled in (True, False):
+        monkeypatch.setattr(markov, "worth_compiling", lambda seconds, compiled=compiled: compiled)
         drawn.append(draw(method, TREES[4], "beta:3/2", 1, 50))
     assert (drawn[0].sizes == drawn[1].sizes).all()
     assert drawn[0].log_base == pytest.approx(drawn[1].log_base, rel=1e-13)
