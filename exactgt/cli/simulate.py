@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from exactgt.genetree import Genetree
     from exactgt.simulate import Samples
 
-_FORMATS = ("tree", "ms", "fasta", "alleles", "genealogy")
+# Each format, and what stands between its replicates.
+_FORMATS = {"tree": "//\n", "ms": "\n", "fasta": "//\n", "alleles": "", "genealogy": ""}
 
 
 def command(
@@ -36,6 +37,10 @@ def command(
         Path | None,
         Option(metavar="FILE", help="Finite alleles, with this CSV file of mutation probabilities."),
     ] = None,
+    folder: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="With fasta: write one file for each replicate in this new folder."),
+    ] = None,
 ) -> None:
     """Draw samples from a coalescent with mutations."""
     from exactgt import simulate
@@ -47,6 +52,10 @@ def command(
         if format != "alleles":
             raise InputError(f"--matrix gives allele counts, which the {format} format cannot hold")
         settings["matrix"] = read_mutation_matrix(matrix)
+    if folder is not None and format != "fasta":
+        raise InputError("--folder is for --format fasta; the other formats hold all replicates in one file")
+    if folder is not None and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: this folder is not empty; name a new one")
     samples: Samples[Any]
     if format == "alleles":
         samples = simulate.alleles(size, **settings)
@@ -59,7 +68,14 @@ def command(
         texts = _genetree_texts(samples, size, format)
     if seed is None:
         print(f"seed: {samples.seed}", file=sys.stderr)
-    sys.stdout.writelines(texts)
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, text in enumerate(texts, 1):
+            (folder / f"replicate{number:0{len(str(replicates))}}.fasta").write_text(text)
+        return
+    if format == "ms":
+        print(f"ms {size} {replicates}\n{samples.seed}\n")
+    sys.stdout.writelines(_FORMATS[format] * bool(index) + text for index, text in enumerate(texts))
 
 
 def _genetree_texts(trees: "Samples[Genetree]", size: int, format: str) -> Iterator[str]:
@@ -68,11 +84,7 @@ def _genetree_texts(trees: "Samples[Genetree]", size: int, format: str) -> Itera
     from exactgt.formats.writers import format_tree
 
     generator = np.random.default_rng(trees.seed)
-    if format == "ms":
-        yield f"ms {size} {len(trees)}\n{trees.seed}\n\n"
-    for index, tree in enumerate(trees):
-        if index:
-            yield "\n" if format == "ms" else "//\n"
+    for tree in trees:
         text = format_tree(tree, format)
         if format == "fasta" or (format == "ms" and tree.sites):
             # Step 4 of Algorithm 1: in a random order, any few of the sequences are a sample too.

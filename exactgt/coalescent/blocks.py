@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, mutation_rate
+from exactgt.coalescent.families import Beta
 from exactgt.coalescent.jobs import Job, Work, checked_count
 from exactgt.coalescent.logspace import jump_table
 from exactgt.coalescent.measure import Coalescent
@@ -134,8 +135,18 @@ class BlockCounting:
                 lengths[: (n - 1) // 2] += lengths[: n // 2 - 1 : -1][: (n - 1) // 2]
             return lengths[: n // 2 if folded else n] * numbers.number(r)
 
-        work = Work(5 * n, n, 1) if self.model.is_kingman else Work(2 * n**2, n**3 * 2 / 3, n, 3 * n, 1e-10)
+        work = (
+            Work(5 * n, n, 1)
+            if self.model.is_kingman
+            else Work(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, 1e-10)
+        )
         return self._job.run(spectrum, work, r)
+
+    @property
+    def _degree(self) -> float:
+        """Without mutations, the total rates of Kingman and Beta share factors, so fractions stay short."""
+        short = isinstance(self.model, Beta) and not is_symbolic(self.model.alpha)
+        return self.n**0.5 if self.model.is_kingman else min(self.n, 10) if short else self.n
 
     def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
         return mutation_rate(theta, rate, symbolic=self.arithmetic == "symbolic")
@@ -148,10 +159,8 @@ class BlockCounting:
             jumps = self._jumps(numbers)
             return select(numbers, jumps, holding_times(jumps, self.n, numbers))
 
-        degree = self.n if not self.model.is_kingman else self.n**0.5
-        return self._job.run(
-            algorithm, Work(6 * self.n, self._job.rate_count / 2, degree, self.n), *parameters
-        )
+        work = Work(6 * self.n, self._job.rate_count / 2, self._degree, self.n)
+        return self._job.run(algorithm, work, *parameters)
 
     def _by_jump(self, select: Callable[..., Any]) -> dict[tuple[int, int], Any]:
         """Evaluate something for every jump from i to j lineages, and keep what is not zero."""
@@ -164,7 +173,7 @@ class BlockCounting:
 
         entries = self._job.rate_count / 2
         held = entries * (_FLOATS_AN_ENTRY if self.arithmetic == "float" else 3)
-        values = self._job.run(algorithm, Work(held, 3 * entries, self.n, self.n + entries / 4))
+        values = self._job.run(algorithm, Work(held, 3 * entries, self._degree, self.n + entries / 4))
         return {pair: value for pair, value in zip(pairs, values, strict=True) if value != 0}
 
 

@@ -11,13 +11,15 @@ from exactgt.coalescent.recursions import holding_times
 
 
 def cumulative(weights: np.ndarray) -> np.ndarray:
-    """Turn each row into a cumulative distribution that ends in exactly 1; an empty row is all ones."""
-    sums = np.cumsum(weights, axis=-1)
-    return np.divide(sums, sums[..., -1:], out=np.ones_like(sums), where=sums[..., -1:] > 0)
+    """In place, make each row a cumulative distribution that ends in exactly 1. Empty rows stay empty."""
+    sums = np.cumsum(weights, axis=-1, out=weights)
+    sums /= np.where(sums[..., -1:] > 0, sums[..., -1:], 1)
+    return sums
 
 
 def _cumulative_from_logs(logs: np.ndarray) -> np.ndarray:
-    return cumulative(np.exp(logs - np.nan_to_num(logs.max(axis=1, keepdims=True), neginf=0.0)))
+    logs -= np.nan_to_num(logs.max(axis=1, keepdims=True), neginf=0.0)
+    return cumulative(np.exp(logs, out=logs))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Chain:
 
     def mergers(self) -> np.ndarray:
         """Going back from m lineages: the distribution of the size of the next merger."""
-        return _cumulative_from_logs(self._log_jumps)
+        return _cumulative_from_logs(self._log_jumps.copy())
 
     def splits(self) -> np.ndarray:
         """Going forward from m lineages: the distribution of the size of the next split (Proposition 1)."""

@@ -79,7 +79,7 @@ class Plan:
 
     def require(self, events: float, size: float) -> None:
         """Refuse a job that passes the limits, given the mean events and bytes of one replicate."""
-        memory = self.count * size + 400 * events + 32 * self.job.rate_count
+        memory = self.count * size + 400 * events + 24 * self.job.rate_count
         seconds = (self.count * events + 4 * self.job.rate_count) * _SECONDS_AN_EVENT
         if excess := self.job.limits.excess(Cost("simulation", self.count, memory, seconds)):
             raise TooLargeError(

@@ -61,6 +61,17 @@ def test_simulated_files_read_back(run, tmp_path, format, replicates, rate):
     assert [locus.tree.digest for locus in gt.read_loci([path])] == [tree.digest for tree in trees]
 
 
+def test_fasta_replicates_read_back_from_a_folder(run, tmp_path):
+    arguments = "simulate", "--size", 6, "--rate", 1, "--replicates", 10, "--seed", 1
+    as_fasta = *arguments, "--format", "fasta", "--folder", tmp_path / "samples"
+    assert run(*as_fasta).status == 0
+    assert "not empty" in run(*as_fasta).err
+    (tmp_path / "all.tree").write_text(run(*arguments).out)
+    from_fasta = run("likelihood", *(tmp_path / "samples").iterdir(), "--rate", 1, "--json").json
+    from_tree = run("likelihood", tmp_path / "all.tree", "--rate", 1, "--json").json
+    assert from_fasta["log_likelihood"] == pytest.approx(from_tree["log_likelihood"])
+
+
 def test_the_first_two_ms_rows_are_a_sample_of_two(run):
     out = run("simulate", "--size", 20, "--theta", 3, "--replicates", 1000, "--seed", 2, "--format", "ms").out
     blocks = [block.split("\n")[3:5] for block in out.split("//")[1:] if "positions" in block]
