@@ -1,12 +1,13 @@
-"""GLASS: simulation beside msprime, inference beside ape (``--peer Rscript=PATH``), and exact probabilities."""
+"""GLASS: simulation beside msprime, inference beside ape (``--peer Rscript=PATH``), and exact values."""
 
 import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import exactgt as gt
-from benchmarks.harness import Measurement, run_command, run_program, time_call
+from benchmarks.harness import EXACTGT, Measurement, run_command, run_program, time_call
 
 SIX_SPECIES = {
     "comb": "(((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3):0.1,F:1.4);",
@@ -14,6 +15,10 @@ SIX_SPECIES = {
     "three and two, then one": "((((A:1,B:1):0.1,C:1.1):0.1,(D:1,E:1):0.2):0.1,F:1.3);",
 }
 THREE_SPECIES = "((A:0.2,B:0.2):0.1,C:0.3);"
+PEAK_KILOBYTES = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 APE = "library(ape); cat(write.tree(speciesTree(read.tree(commandArgs(TRUE)))))"
 APE_SECONDS = 7.6  # Scaled from 1,000 trees, for when ape is not at hand.
 
@@ -31,6 +36,11 @@ def random_species_tree(species: int) -> str:
 def comb(depth: int, clock: bool) -> str:
     rungs = (f",t{level}:{level if clock else 1 + level % 7}):1" for level in range(1, depth + 1))
     return "(" * depth + "t0:1" + "".join(rungs) + ";\n"
+
+
+def peak_megabytes(*arguments: object) -> float:
+    """A process inherits the peak of the one that starts it, so a small one stands between."""
+    return float(run_program(sys.executable, "-c", PEAK_KILOBYTES, EXACTGT, *arguments).output) / 1000
 
 
 def simulation(species: int) -> Iterator[Measurement]:
@@ -64,20 +74,15 @@ def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
     lines = [tree.newick() + "\n" for tree in trees]
     small.write_text("".join(lines[:100]))
     usual.write_text("".join(lines))
-    with large.open("w") as file:  # This process stays small, since its children start at its size.
-        for _ in range(10):
-            file.writelines(lines)
-    del lines
+    large.write_text("".join(lines) * 10)
     yield Measurement("`glass infer`, 100 trees of 50 species", run_command("glass", "infer", small).seconds)
     ours = run_command("glass", "infer", usual)
     ape = run_program(rscript, "-e", APE, usual).seconds if rscript else APE_SECONDS
     beside = f"ape {ape:.1f} s" + ("" if rscript else ", not timed here")
     yield Measurement("`glass infer`, 10,000 trees of 50 species", ours.seconds, "s", ape / 2, beside=beside)
-    more = run_command("glass", "infer", large, repeats=1)
-    beside = f"{more.gigabytes:.3f} and {ours.gigabytes:.3f} GB; {more.seconds:.1f} s"
-    yield Measurement(
-        "its memory at 100,000 trees over 10,000", more.gigabytes / ours.gigabytes, "×", 1.1, beside=beside
-    )
+    less, more = (peak_megabytes("glass", "infer", file) for file in (usual, large))
+    beside = f"{more:.0f} and {less:.0f} MB"
+    yield Measurement("its memory at 100,000 trees over 10,000", more / less, "×", 1.1, beside=beside)
     yield Measurement(
         "`glass.infer`, 10,000 trees of 50 species", time_call(lambda: gt.glass.infer(usual), 1)
     )

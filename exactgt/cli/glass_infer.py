@@ -24,7 +24,7 @@ def infer(
         Option(
             "--map",
             metavar="FILE",
-            help="The species of each allele: two columns, CSV with a header, ASTRAL's lists or STEM's settings.",
+            help="Each allele's species: two columns, CSV with a header, ASTRAL's lists or STEM's settings.",
         ),
     ] = None,
     partial_map: Annotated[

@@ -176,11 +176,11 @@ def _print_power(result: "Power") -> None:
         titles["lower_bound"] = ("lower bound (Proposition 2 with μΛ)", "lower")
     del titles["proposition_3_bound" if result.noise else "proposition_6_bound"]
     fields: dict[str, Any] = {}
-    if result.is_range:
+    if result.is_range and rows:
         columns = {key: short for key, (_, short) in titles.items() if short}
         print_table(columns.values(), ([text(row[key], 6) for key in columns] for row in rows))
         print()
-    else:
+    elif rows:
         fields = {
             title: text(rows[0][key], 12 if key == "exact" else 6) for key, (title, _) in titles.items()
         }

@@ -14,7 +14,7 @@ from exactgt.glass.forests import Forest
 
 _BATCH_CHARACTERS = 1 << 18
 _LONGEST_BRANCH = 1e200
-_STEM_RATE = re.compile(r"\[\s*[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?\s*\]\s*\(")
+_STEM_RATE = re.compile(r"\[\s*[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?\s*\]\s*(?:\[&[RU]\]\s*)?\(")
 
 
 def read_forests(file: TextIO, source: str) -> Iterator[Forest]:
@@ -64,7 +64,13 @@ class _Batch:
             token: numbers.setdefault(self._name(token), len(numbers)) for token in dict.fromkeys(tokens)
         }
         alleles, names = np.fromiter(map(number_of.get, tokens), np.int64, len(tokens)), list(numbers)
+        translation = self.statements[0].translation
+        unknown = {name for name in names if translation and name.isdecimal()}.difference(
+            translation.values()
+        )
         for name, number in numbers.items():
+            if name in unknown:
+                raise self._error(leaves[np.argmax(alleles == number)], f"the translate table lacks {name}")
             if not name or "\n" in name:
                 cause = f"a line ends inside the name {name!r}" if name else "a leaf has no name"
                 raise self._error(leaves[np.argmax(alleles == number)], cause)

@@ -8,6 +8,7 @@ import numpy as np
 
 # Quoted names and kept comments travel through the parser in hexadecimal, after one of these marks.
 _QUOTED, _COMMENT = "\x01", "\x02"
+RESERVED = "\0" + _QUOTED + _COMMENT
 _QUOTE_OR_COMMENT = re.compile(
     r"""
     \[ [^\[\]]*+ (?: \[ [^\[\]]*+ \] [^\[\]]*+ )*+ \]
@@ -122,7 +123,7 @@ def _first_fault(
 ) -> tuple[int, str] | None:
     previous, mark, depth = marks[:-1], marks[1:], depths[1:]
     stray = (mark == _OPEN) & has_text
-    stray[stray] = [bool(text.strip()) for text in after[:-1][stray]]
+    stray[stray] = [bool(text.strip() and unmask(text.decode())) for text in after[:-1][stray]]
     faults = {
         "a '(' follows a name, a length or a ')'; a ',' or the ';' that ends a tree is missing": stray
         | ((mark == _OPEN) & ((previous == _CLOSE) | (previous == _COLON))),

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.newick import NewickError, Nodes, mask, parse, unmask
+from exactgt.formats.newick import RESERVED, NewickError, Nodes, mask, parse, unmask
 
 MAX_TREE_CHARACTERS = 50_000_000
 _CHUNK_CHARACTERS = 1 << 18
+_NOT_TEXT = "this is not UTF-8 text; unpack it or save it as UTF-8"
 _NEXUS = re.compile(r"\s*#nexus", re.IGNORECASE)
 _NEXUS_TREE = re.compile(r"\s*u?tree\b\s*\*?([^=]*)=([^(]*)", re.IGNORECASE)
 _NEXUS_COMMAND = re.compile(r"\s*(begin\s+trees|translate|taxlabels)\b", re.IGNORECASE)
@@ -32,7 +33,7 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
         with open(path, encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text; unpack it or save it as UTF-8") from None
+        raise InputError(f"{path}: {_NOT_TEXT}") from None
 
 
 def tree_statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[TreeStatement]:
@@ -97,6 +98,8 @@ def _statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[tuple[
     line, masked, raw, ended = 1, "", "", False
     while not ended:
         chunk = file.read(max(_CHUNK_CHARACTERS, len(raw)))
+        if any(character in chunk for character in RESERVED):
+            raise InputError(f"{source}: {_NOT_TEXT}")
         ended, raw = not chunk, raw + chunk
         cut = len(raw) if ended else raw.rfind(";") + 1
         more, unclosed = mask(raw[:cut], keep)

@@ -101,10 +101,8 @@ class _WrittenTree:
             tuple(2 * size for size in diploids) or ones,
             rates or ones,
         )
-        if (diploids or rates) and not tree.is_ultrametric:
-            raise InputError(
-                "with sizes or rates, lengths are times, so leaves must be equally far from the root"
-            )
+        if diploids or rates:
+            tree.require_times("giving sizes or rates")
         if max(tree.coalescent_lengths) > _LONGEST_BRANCH:
             raise InputError("a branch is longer than 1e9 coalescent units; give the population size")
         return tree

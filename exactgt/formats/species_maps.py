@@ -49,7 +49,7 @@ def read_species_map(path: str | Path) -> dict[str, str]:
 
 
 def write_species_map(species: Mapping[str, str], path: str | Path) -> None:
-    """Write a table with a header. Names are quoted as in Newick, so no spreadsheet takes one for a formula."""
+    """Write a table with a header. Names are quoted as in Newick, so that none reads as a formula."""
     with open(path, "w", encoding="utf-8", newline="") as file:
         rows = [("allele", "species"), *species.items()]
         csv.writer(file, lineterminator="\n").writerows(map(newick_name, row) for row in rows)

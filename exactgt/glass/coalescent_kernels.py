@@ -108,17 +108,16 @@ def lower_minima(
                     sizes[allele] = copies[allele, 0] = 1
                 for event in range(alleles - 1):
                     kept, ended = np.uint64(merged[event, 0]), np.uint64(merged[event, 1])
-                    level, before = levels[event], sizes[kept]
-                    size = before
-                    for j in range(sizes[ended]):
+                    level, before, gained = levels[event], sizes[kept], sizes[ended]
+                    for j in range(gained):
                         joining = members[ended, j]
                         for i in range(before):
                             pair = pair_of[joining, members[kept, i]]
                             best[0, pair] = min(best[0, pair], level)
-                        members[kept, size] = joining
-                        size += 1
+                        if not repeats:
+                            members[kept, before + j] = joining
                     if noisy:
-                        for j in range(sizes[ended]):
+                        for j in range(gained):
                             for i in range(before):
                                 pair = pair_of[members[ended, j], members[kept, i]]
                                 if level - noise < best[1, pair]:
@@ -128,14 +127,16 @@ def lower_minima(
                                     )
                                     greatest = draw if pairs == 1 else draw ** (1 / pairs)
                                     best[1, pair] = min(best[1, pair], level + noise * (1 - 2 * greatest))
-                    sizes[kept] = _pool(members, copies, kept, ended, before, size) if repeats else size
+                    sizes[kept] = (
+                        _pool(members, copies, kept, ended, before, gained) if repeats else before + gained
+                    )
 
 
 @kernel(inline="always")
-def _pool(members: np.ndarray, copies: np.ndarray, kept: int, ended: int, before: int, size: int) -> int:
-    """Fold the species that a lineage has just gained into those it had, and return their number."""
+def _pool(members: np.ndarray, copies: np.ndarray, kept: int, ended: int, before: int, gained: int) -> int:
+    """Fold the species of a lineage that ends into those of the one kept, and return their number."""
     distinct = before
-    for j in range(size - before):
+    for j in range(gained):
         place = 0
         while place < before and members[kept, place] != members[ended, j]:
             place += 1

@@ -25,7 +25,7 @@ class Locus(NamedTuple):
 
 @dataclass(frozen=True)
 class Forest:
-    """Gene trees laid end to end. Tree i holds the nodes from ``starts[i]``, its root, to ``starts[i + 1]``."""
+    """Gene trees laid end to end, each in preorder from its root at ``starts[i]``."""
 
     origins: Sequence[str]
     starts: np.ndarray

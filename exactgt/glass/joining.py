@@ -95,7 +95,7 @@ class _Matrix:
         return np.flatnonzero(chosen).tolist()
 
     def join(self, chosen: list[int]) -> np.ndarray:
-        """Put a new node in the first of these rows, move the last rows into the others, and return the limbs."""
+        """Put a new node in the first of these rows and the last rows in the others. Return the limbs."""
         before, rows, count = self.offsets, self.distances[chosen], len(chosen)
         limbs = (rows[:, chosen].sum(axis=1) + count * before[chosen] - before[chosen].sum()) / (
             2 * count - 2

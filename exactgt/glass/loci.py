@@ -59,7 +59,8 @@ class Species:
         absent = sorted({name for name in self._map.values() if name_key(name) not in self._numbers})
         if self._map and len(absent) >= len(self._sizes):
             raise InputError(
-                f"{self._source}: none of its alleles ({listing(self._map)}) is a leaf of the gene trees ({unlisted})"
+                f"{self._source}: none of its alleles ({listing(self._map)}) is a leaf "
+                f"of the gene trees ({unlisted})"
             )
         if self._unlisted:
             lists_only_groups = min(self._sizes.values()) > 1 and len(self._unlisted) > len(self._sizes)

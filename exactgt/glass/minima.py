@@ -13,7 +13,7 @@ from exactgt.glass.forests import Locus
 from exactgt.glass.loci import Loci
 from exactgt.glass.species import CLOCK_TOLERANCE
 
-# Programs that fit trees put a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
+# Fitted trees have a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
 NEAR_ZERO = 1e-5
 _NEAR_ZERO_SHARE = 0.01  # Of the deepest gene tree, for trees in units so large that NEAR_ZERO is no floor.
 _LEFT_OUT = np.finfo(float).max  # Loses to every true height, but shows that the pair shares a locus.

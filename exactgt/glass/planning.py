@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from exactgt.glass.power_results import LociNeeded, Power, PowerRow
 from exactgt.glass.propositions import (
     Bounds,
     bounds,
+    decay_rate,
     error_rate,
     fewest_loci,
     loci_by_bound,
@@ -26,7 +28,7 @@ from exactgt.glass.propositions import (
 )
 from exactgt.glass.simulation import MAX_REPLICATES, Simulator
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
-from exactgt.glass.trials import run_trials
+from exactgt.glass.trials import run_trials, trial_cost
 from exactgt.runtime.limits import Limits
 
 MAX_ROWS = 2000
@@ -68,31 +70,11 @@ def power(
     stages = None if loci is None else _stages(loci)
     needed = None if epsilon is None else study.loci_needed(error_rate(epsilon))
     if stages is None:
-        enough = needed and (needed.exact or needed.simulated or needed.by_inner_branch_bound)
-        if not enough:
-            reason = "" if needed is None else ", since no bound says how many are enough for this tree"
-            raise InputError(f"give the number of loci (--loci){reason}")
-        stages = [enough]
-
-    found = run_trials(study.simulator, stages, replicates, seed, limits)
-    exact, missing = study.exact_values(stages, arithmetic, digits), [None] * len(stages)
-    rows = (
-        PowerRow(
-            count,
-            found.success[row],
-            _standard_error(found.success[row], replicates),
-            exact.get(count),
-            bounds(tree, count, noise=noise, arithmetic=arithmetic, digits=digits)
-            if tree.has_clock
-            else Bounds(),
-            (found.star_siblings or missing)[row],
-            (found.star_all_pairs or missing)[row],
-        )
-        for row, count in enumerate(stages)
-    )
+        stages = study.default_stages(needed)
+    rows = study.rows(stages, arithmetic, digits, limits) if stages else ()
     sample = dict(zip(tree.names, study.simulator.alleles, strict=True))
     settings = sample, study.simulator.noise, replicates, seed, arithmetic, digits
-    return Power(tree, *settings, isinstance(loci, Iterable), tuple(rows), needed, tuple(study.notes))
+    return Power(tree, *settings, isinstance(loci, Iterable) or not rows, rows, needed, tuple(study.notes))
 
 
 def _stages(loci: int | Iterable[int]) -> list[int]:
@@ -114,25 +96,24 @@ class _Study:
         self, tree: SpeciesTree, alleles: Alleles, noise: Any, replicates: int, seed: int, allowance: Limits
     ) -> None:
         self.tree, self.alleles, self.simulator = tree, alleles, Simulator(tree, alleles, noise)
-        self.replicates, self.seed, self.allowance = replicates, seed, allowance
+        self.noise, self.replicates, self.seed, self.allowance = noise, replicates, seed, allowance
         self.delta = tree.noise_in_time(noise) if tree.has_clock else Fraction()
         self.has_exact, self.notes = tree.has_clock and not self.delta, list[str]()
         if not tree.has_clock:
             self.notes.append(
-                "Mutation rates differ, so success is the right unrooted tree from neighbour joining on least "
-                "distances. The exact probability and the bounds need a clock."
+                "Mutation rates differ, so success is the right unrooted tree from neighbour joining on "
+                "least distances. The exact probability and the bounds need a clock."
             )
         if not tree.is_ultrametric:
             self.notes.append(
-                "The leaves are not equally far from the root in coalescent units, so population sizes are taken "
-                "to differ. The results hold for any such sizes."
+                "The leaves are not equally far from the root in coalescent units, so population sizes "
+                "are taken to differ. The results hold for any such sizes."
             )
         if self.delta:
             self.notes.append("There is no exact probability with noise.")
-            if self.delta >= (half := min(tree.lengths[: tree.root]) / 2):
-                self.notes.append(
-                    f"The noise is outside Proposition 6, which needs δ < m/2 = {float(half * tree.rates[0]):g}."
-                )
+            if decay_rate(tree, self.delta) is None:
+                half = float(min(tree.lengths[: tree.root]) * tree.rates[0] / 2)
+                self.notes.append(f"The noise is outside Proposition 6, which needs δ < m/2 = {half:g}.")
 
     def _exact(self, loci: int, spent: list[float], **arithmetic: Any) -> Any:
         """Raise TooLargeError if this value, with those already paid for, passes the allowance."""
@@ -149,7 +130,35 @@ class _Study:
             **arithmetic,
         )
 
-    def exact_values(self, stages: list[int], arithmetic: str, digits: int | None) -> dict[int, Any]:
+    def default_stages(self, needed: LociNeeded | None) -> list[int]:
+        """The loci needed, unless they are too many to simulate unasked."""
+        enough = needed and (needed.exact or needed.simulated or needed.by_inner_branch_bound)
+        if not enough:
+            reason = "" if needed is None else ", since no bound says how many are enough for this tree"
+            raise InputError(f"give the number of loci (--loci){reason}")
+        return (
+            [] if self.allowance.excess(trial_cost(self.simulator, [enough], self.replicates)) else [enough]
+        )
+
+    def rows(
+        self, stages: list[int], arithmetic: str, digits: int | None, limits: Limits
+    ) -> tuple[PowerRow, ...]:
+        found = run_trials(self.simulator, stages, self.replicates, self.seed, limits)
+        exact = self._exact_values(stages, arithmetic, digits)
+        bound = partial(bounds, self.tree, noise=self.noise, arithmetic=arithmetic, digits=digits)
+        return tuple(
+            PowerRow(
+                loci,
+                success,
+                _standard_error(success, self.replicates),
+                exact.get(loci),
+                bound(loci) if self.tree.has_clock else Bounds(),
+                *star,
+            )
+            for loci, (success, *star) in zip(stages, found, strict=True)
+        )
+
+    def _exact_values(self, stages: list[int], arithmetic: str, digits: int | None) -> dict[int, Any]:
         values, spent, refusals = {}, list[float](), []
         for loci in stages if self.has_exact else ():
             try:
@@ -185,8 +194,10 @@ class _Study:
             return None
         grid = np.unique(np.geomspace(1, enough, _GRID_POINTS).round().astype(int)).tolist()
         try:
-            success = run_trials(self.simulator, grid, self.replicates, self.seed, self.allowance).success
+            found = run_trials(self.simulator, grid, self.replicates, self.seed, self.allowance)
         except TooLargeError as error:
             self.notes.append(f"The loci needed were not simulated: {error}")
             return None
-        return next((loci for loci, share in zip(grid, success, strict=True) if share >= 1 - epsilon), enough)
+        return next(
+            (loci for loci, row in zip(grid, found, strict=True) if row.success >= 1 - epsilon), enough
+        )

@@ -152,6 +152,12 @@ def require_affordable(cost: Cost, limits: Limits) -> None:
         raise TooLargeError(f"the simulation would need {excess}. Use fewer replicates, loci or species.")
 
 
+def _timed(species_tree: SpeciesTree | str | Path) -> SpeciesTree:
+    tree = as_species_tree(species_tree)
+    tree.require_times("simulating coalescence times")
+    return tree
+
+
 def _form_for(function: Kernel, seconds: float) -> Callable[..., Any]:
     return function.compiled if worth_compiling(seconds * _INTERPRETER_SLOWDOWN) else function.interpreted
 
@@ -178,7 +184,7 @@ def simulate_gene_trees(
     species_tree: SpeciesTree | str | Path, loci: int, *, alleles: Alleles = 1, random_seed: int | None = None
 ) -> Iterator[Tree]:
     """Yield independent gene trees. Their lengths are times multiplied by the branches' mutation rates."""
-    simulator = Simulator(as_species_tree(species_tree), alleles)
+    simulator = Simulator(_timed(species_tree), alleles)
     return simulator.gene_trees(checked_count(loci, "loci", 1, MAX_LOCI), random_seed)
 
 
@@ -193,7 +199,7 @@ def simulate_minima(
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
 ) -> np.ndarray:
-    """The least coalescence time over ``loci`` loci, by replicate and two species in the order of their names.
+    """The least coalescence time over the loci, by replicate and two species in the order of their names.
 
     With mutation rates, half the molecular distance takes the place of time. With ``noise``, each pair of
     alleles at each locus gets an independent error, uniform within ±noise, and negative times become 0.
@@ -201,7 +207,7 @@ def simulate_minima(
     >>> simulate_minima("((A:1,B:1):1,C:2);", 10, num_replicates=5, random_seed=1).shape
     (5, 3, 3)
     """
-    simulator = Simulator(as_species_tree(species_tree), alleles, noise)
+    simulator = Simulator(_timed(species_tree), alleles, noise)
     stages, species = [checked_count(loci, "loci", 1, MAX_LOCI)], len(simulator.alleles)
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
     cost = simulator.cost(stages, replicates)

@@ -90,14 +90,15 @@ class SpeciesTree:
             raise InputError(f"alleles are given for {', '.join(unknown)}, which the species tree lacks")
         return tuple(checked_count(alleles.get(name, 1), "alleles", 1, MAX_ALLELES) for name in self.names)
 
+    def require_times(self, purpose: str) -> None:
+        if not self.is_ultrametric:
+            raise InputError(f"{purpose} needs a species tree whose leaves are equally far from the root")
+
     def noise_level(self, noise: Any) -> Fraction:
         """δ, in the units of the gene trees' heights: time multiplied by the mutation rate."""
         level = exact_number(noise, "noise")
-        if level and not self.is_ultrametric:
-            raise InputError(
-                "noise is an error in times, so it needs a species tree whose leaves are equally far from "
-                "the root"
-            )
+        if level:
+            self.require_times("noise")
         return level
 
     def noise_in_time(self, noise: Any) -> Fraction:

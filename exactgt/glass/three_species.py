@@ -86,7 +86,7 @@ class ThreeSpecies:
 
 
 class _Kingman:
-    """The number of lineages goes from n to m in time t with probability Σ right[n,j] left[j,m] exp(-C(j,2) t)."""
+    """In time t, n lineages become m with probability Σ right[n,j] left[j,m] exp(-C(j,2) t)."""
 
     def __init__(self, most: int) -> None:
         one, self.sizes = flint.arb(1), range(most + 1)

@@ -14,11 +14,11 @@ _JOINING_SECONDS = 1.5e-4  # For each species.
 
 
 class Frequencies(NamedTuple):
-    """For each number of loci. (★) needs a clock, and is None without one."""
+    """At one number of loci. (★) needs a clock, and is None without one."""
 
-    success: list[float]
-    star_siblings: list[float] | None
-    star_all_pairs: list[float] | None
+    success: float
+    star_siblings: float | None = None
+    star_all_pairs: float | None = None
 
 
 def trial_cost(simulator: Simulator, loci: Sequence[int], replicates: int) -> Cost:
@@ -31,15 +31,12 @@ def trial_cost(simulator: Simulator, loci: Sequence[int], replicates: int) -> Co
 
 def run_trials(
     simulator: Simulator, loci: Sequence[int], replicates: int, seed: int, limits: Limits
-) -> Frequencies:
+) -> list[Frequencies]:
     """A replicate's smaller sets of loci are part of its larger ones."""
     require_affordable(trial_cost(simulator, loci, replicates), limits)
     judge = _ClockJudge(simulator) if simulator.tree.has_clock else _DistanceJudge(simulator)
-    counts = np.zeros((3, len(loci)), np.int64)
-    for verdicts in simulator.summaries(judge, loci, replicates, seed):
-        counts[: len(verdicts)] += verdicts
-    success, siblings, all_pairs = (counts / replicates).tolist()
-    return Frequencies(success, *((siblings, all_pairs) if simulator.tree.has_clock else (None, None)))
+    counts = np.asarray(sum(simulator.summaries(judge, loci, replicates, seed)))
+    return [Frequencies(*row) for row in (counts.T / replicates).tolist()]
 
 
 class _ClockJudge:

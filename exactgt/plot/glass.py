@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from exactgt.errors import InputError
 from exactgt.plot.canvas import finish, new_figure
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ _MOST_MARKERS = 40
 
 def plot_power(power: "Power", path: str | Path | None = None) -> "Figure":
     """Draw the simulated and exact probabilities between their bounds."""
+    if not power.rows:
+        raise InputError("there is nothing to draw; give the numbers of loci (--loci)")
     figure = new_figure(6.4, 4.8)
     axes, rows = figure.subplots(), power.rows
     loci, lower = [row.loci for row in rows], 6 if power.noise else 2

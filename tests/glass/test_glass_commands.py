@@ -1,0 +1,107 @@
+import math
+
+import pytest
+
+import exactgt as gt
+from tests.glass import naive_glass as naive
+
+THREE = "((A:1,B:1):0.1,C:1.1);"
+FIVE = "((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3);"
+
+
+@pytest.fixture
+def power(run):
+    return lambda tree, *options: run("glass", "power", tree, *options, "--seed", 1, "--json").json
+
+
+def test_power_of_a_file_or_of_text(power, tmp_path):
+    (tmp_path / "species (1,2).tre").write_text(FIVE)
+    found = power(tmp_path / "species (1,2).tre", "--loci", 10)
+    assert found == power(FIVE, "--loci", 10)
+    assert found["exact"] == pytest.approx(0.6297127610414883)
+    assert abs(found["simulated"] - found["exact"]) < 4 * found["standard_error"] < 0.02
+    assert found["lower_bound"] == pytest.approx((1 - math.exp(-1)) ** 4)
+
+
+def test_a_reported_seed_repeats_the_run(run):
+    first = run("glass", "power", THREE, "--loci", 3, "--json").json
+    assert first == run("glass", "power", THREE, "--loci", 3, "--json", "--seed", first["seed"]).json
+
+
+def test_exact_is_null_out_of_reach_and_with_noise(power):
+    large = power(naive.random_species_tree(1, 20), "--loci", 10, "--alleles", 2, "--replicates", 100)
+    assert large["exact"] is None
+    assert "out of reach" in large["notes"][0]
+    noisy = power(THREE, "--loci", 10, "--noise", 0.05)
+    assert noisy["exact"] is noisy["lower_bound"] is noisy["proposition_6_bound"] is None
+    assert "outside Proposition 6" in noisy["notes"][1]
+    assert len(power(THREE, "--loci", 10, "--noise", 0.049)["notes"]) == 1
+
+
+def test_digits_are_kept_as_text(power):
+    found = power(THREE, "--loci", 10, "--arithmetic", "mp", "--digits", 25)
+    assert found["exact"] == "0.7547470392190384522696508"
+    assert found["inner_branch_bound"] == "0.6321205588285576784044762"
+
+
+def test_a_range_gives_a_table_and_a_plot(run, power, tmp_path):
+    assert [row["loci"] for row in power(THREE, "--loci", "2:8:3")["rows"]] == [2, 5, 8]
+    outcome = run("glass", "power", THREE, "--loci", "1-4", "--plot", tmp_path / "power.png")
+    assert [line.split()[0] for line in outcome.out.splitlines()[:5]] == ["loci", "1", "2", "3", "4"]
+    assert (tmp_path / "power.png").read_bytes().startswith(b"\x89PNG")
+    result = gt.glass.power(THREE, range(1, 5), num_replicates=10)
+    assert list(result.plot().axes[0].lines[0].get_ydata()) == result.exact
+
+
+@pytest.mark.parametrize("epsilon", [0.05, 1e-30])
+def test_loci_needed(power, epsilon):
+    assert power(THREE, "--epsilon", epsilon, "--replicates", 10)["loci_needed"] == {
+        "epsilon": epsilon,
+        "by_bound": math.ceil(10 * math.log(2 / epsilon)),
+        "by_inner_branch_bound": math.ceil(10 * math.log(1 / epsilon)),
+        "exact": math.ceil(10 * math.log(2 / 3 / epsilon)),
+        "simulated": None,
+    }
+
+
+def test_loci_needed_by_simulation(power):
+    truth = power(FIVE, "--epsilon", 0.05)["loci_needed"]["exact"]
+    noisy = power(FIVE, "--epsilon", 0.05, "--noise", 1e-4)["loci_needed"]
+    assert noisy["exact"] is None
+    assert abs(noisy["simulated"] - truth) <= 1
+    assert power("((A:1,B:1):1e-7,C:1);", "--epsilon", 0.05)["loci_needed"]["by_bound"] == 36_888_795
+
+
+def test_simulate_then_infer(run, tmp_path):
+    trees, species, saved = tmp_path / "genes.tre", tmp_path / "map.csv", tmp_path / "species.tre"
+    options = "--loci", 200, "--alleles", "A=3,B=2", "--seed", 1, "-o", trees, "--map-output", species
+    assert run("glass", "simulate", FIVE, *options).status == 0
+    arguments = "glass", "infer", trees, "--map", species, "--species-tree", FIVE, "--compare"
+    found = run(*arguments, "--json", "-o", saved).json
+    assert (found["multilocus_concordant"], found["num_loci"], found["rooted"]) == (True, 200, True)
+    assert [split["time"] for split in found["splits"]] == pytest.approx([1, 1.1, 1.2, 1.3], abs=0.02)
+    assert len(found["comparison"]["collapsed_gene_trees"]) == 200
+    assert saved.read_text().strip() == found["newick"] == run(*arguments).out.splitlines()[0]
+    assert "this is an input" in run(*arguments, "-o", species).err
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ([], 2, "give the number of loci"),
+        (["--loci", "0"], 2, "loci must be a whole number"),
+        (["--loci", "5:1"], 2, "cannot read --loci"),
+        (["--loci", "1,000"], 2, "cannot read --loci"),
+        (["--loci", "1:99999"], 2, "can take a step"),
+        (["--loci", "1", "--alleles", "two"], 2, "cannot read --alleles"),
+        (["--loci", "1", "--noise", "-1"], 2, "noise must be zero or more"),
+        (["--loci", "1", "--replicates", "0"], 2, "replicates must be"),
+        (["--epsilon", "1"], 2, "below 1"),
+        (["--loci", "1", "--plot", "power.txt"], 2, "must end in"),
+        (["--loci", "1000000000"], 3, "the simulation would need"),
+    ],
+)
+def test_bad_options(run, options, status, message):
+    outcome = run("glass", "power", THREE, *options)
+    assert outcome.status == status
+    assert message in outcome.err
