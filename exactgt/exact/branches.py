@@ -34,13 +34,14 @@ class Extent(NamedTuple):
     mean_sites: float
     """The mean, and below the variance, of the number of mutations left, over the states."""
     site_variance: float
+    mean_moves: float
 
 
 class Branches:
     """Branches interned by shape, children first. ``pooled`` counts skeletons in place of configurations."""
 
-    def __init__(self, pooled: bool, unrooted: bool) -> None:
-        self.pooled, self.unrooted = pooled, unrooted
+    def __init__(self, pooled: bool, unrooted: bool, largest_merger: int) -> None:
+        self.pooled, self.unrooted, self.largest_merger = pooled, unrooted, largest_merger
         self.shapes: list[Branch] = []
         self._ids: dict[Branch, int] = {}
         self._extents: list[Extent] = []
@@ -115,6 +116,16 @@ class Branches:
             return forests + arrived + min(arrived, forests * (count - 1))
         return forests * max(count, 1) + arrived
 
+    def mean_moves(self, count: int, siblings: Sequence[int], also_arrived: int = 0) -> float:
+        """About how many moves a vertex with these children has, over its states."""
+        forests, arrived = self.forests(siblings)
+        mergers = min(max(count + also_arrived + arrived / forests - 1, 0) / 2, self.largest_merger - 1)
+        below = (
+            (self.extent(child), min(copies, self.extent(child).states))
+            for child, copies in Counter(siblings).items()
+        )
+        return mergers + sum(child.mean_moves * unlike for child, unlike in below)
+
     def escapes(self, siblings: Iterable[int]) -> int:
         return sum(self.extent(sibling).escapes for sibling in set(siblings))
 
@@ -134,6 +145,8 @@ class Branches:
             sites=length + sum(child.sites for child in below),
             mean_sites=mean,
             site_variance=max(square + rare * (length - 1) * length * (2 * length - 1) / 6 - mean**2, 0),
+            mean_moves=(1 - length * rare) * self.mean_moves(branch.count_here, branch.children)
+            + length * rare,
         )
 
 

@@ -28,7 +28,6 @@ class Cut:
     count: int
     rows: tuple[int, ...]
     columns: tuple[int, ...]
-    largest_merger: int
 
     @cached_property
     def _row_states(self) -> float:
@@ -41,16 +40,10 @@ class Cut:
     def _lineages(self, side: tuple[int, ...]) -> int:
         return sum(self.branches.extent(branch).lineages for branch in side)
 
-    def _moves_a_state(self, lineages: int, states: float) -> float:
-        """Mergers average about a third of the lineages; a pair can merge in each type that is left."""
-        return min(lineages / 3, math.log2(states) * (self.largest_merger - 1) / 2, states) + 1
-
     @cached_property
     def _side_moves(self) -> tuple[float, float]:
-        return (
-            self._moves_a_state(self._lineages(self.rows), self._row_states),
-            self._moves_a_state(self._lineages(self.columns) + self.count, self._column_states),
-        )
+        mean_moves = self.branches.mean_moves
+        return mean_moves(0, self.rows) + 1, mean_moves(self.count, self.columns, len(self.rows) // 2) + 1
 
     @cached_property
     def cells(self) -> float:
@@ -137,9 +130,9 @@ def best_cut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
 def _candidates(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Iterator[Cut]:
     """No cut first, then cuts at the root and at the vertices near the middle."""
     tree = sample.reference if isinstance(sample, UnrootedGenetree) else sample
-    branches = Branches(pooled, unrooted=tree is not sample)
+    branches = Branches(pooled, tree is not sample, largest_merger)
     subtrees = branches.add_subtrees(tree)
-    yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)), largest_merger)
+    yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)))
 
     def states(vertex: int) -> int:
         return branches.extent(subtrees[vertex]).states
@@ -150,13 +143,13 @@ def _candidates(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Itera
     for centre in sorted({0, *path[-3:]}):
         groups = branches.groups(branches.around(tree, subtrees, centre))
         groups.sort(key=lambda group: -branches.forests(group)[0])
-        yield _deal(branches, tree.counts[centre], groups, largest_merger)
+        yield _deal(branches, tree.counts[centre], groups)
         if groups and len(largest := groups[0]) > 1:  # Parting equivalent siblings trades hashing for cells.
             halves = [largest[: len(largest) // 2], largest[len(largest) // 2 :]]
-            yield _deal(branches, tree.counts[centre], halves + groups[1:], largest_merger)
+            yield _deal(branches, tree.counts[centre], halves + groups[1:])
 
 
-def _deal(branches: Branches, count: int, groups: list[list[int]], largest_merger: int) -> Cut:
+def _deal(branches: Branches, count: int, groups: list[list[int]]) -> Cut:
     """Give the columns the root's branch, and up to the square root of all states so that they stay in cache."""
     everything = [branch for group in groups for branch in group]
     total = branches.vertex_states(count, everything)
@@ -166,4 +159,4 @@ def _deal(branches: Branches, count: int, groups: list[list[int]], largest_merge
         if not branches.shapes[group[0]].holds_root:
             fits = branches.vertex_states(count, columns + group) ** 2 <= total
             (columns if fits else rows).extend(group)
-    return Cut(branches, count, tuple(rows), tuple(columns), largest_merger)
+    return Cut(branches, count, tuple(rows), tuple(columns))

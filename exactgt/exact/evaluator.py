@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, evaluate, mutation_rate
+from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError
@@ -127,7 +128,9 @@ class Evaluator:
     def p0(self, asked: Question, plan: Plan, numbers: Numbers) -> Any:
         if is_impossible(self.tree, asked.model, asked.rate):
             return numbers.number(0)
-        return sweep_in(numbers, self._table(plan, asked), asked.model, asked.rate)[0]
+        context = Rationals() if plan.in_fractions else numbers
+        value = sweep_in(context, self._table(plan, asked), asked.model, asked.rate)[0]
+        return numbers.number(context.export(value)) if context.name != numbers.name else value
 
     def _table(self, plan: Plan, asked: Question) -> Table:
         """The plan's table, once its true size is known to fit."""

@@ -1,6 +1,7 @@
 """Which engine answers a question, and at what cost. Nothing here builds a state."""
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from exactgt.arithmetic import DEFAULT_DIGITS, Parameter, is_symbolic
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Beta, Coalescent, Kingman
 from exactgt.coalescent.steps import step_weights
+from exactgt.errors import InputError
 from exactgt.exact.cut import Cut, best_cut
 from exactgt.exact.modular_sweep import common_denominator
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
@@ -34,6 +36,8 @@ class Plan(NamedTuple):
     cut: Cut | None
     """None for the Bolthausen–Sznitman engine, which needs no table."""
     bytes_a_cell: float
+    in_fractions: bool = False
+    """Whether the sweep runs in fractions, which can be the quicker way to many digits."""
 
 
 class Planner:
@@ -52,6 +56,9 @@ class Planner:
                 plans.append(_table_plan(self._cut(False, largest), self.tree, question))
             if model.is_bolthausen_sznitman and question.arithmetic == "float" and not needs_table:
                 plans.append(Plan(self._factorised_cost, None, 0))
+            if question.arithmetic == "mp":
+                with suppress(InputError):  # The parameters are not all fractions.
+                    plans.append(self.plan(question._replace(arithmetic="rational"), limits))
         if len(plans) == 1:
             return plans[0]
         return min(plans, key=lambda plan: (limits.excess(plan.cost) is not None, plan.cost.seconds))
@@ -83,7 +90,7 @@ def is_impossible(tree: AnyGenetree, model: Coalescent, rate: Parameter) -> bool
 
 def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
     """The constants are times measured on one core of an AMD EPYC, and sizes of flint's numbers."""
-    threads, steps = thread_count(), (tree.n + 1.0) * (cut.largest_merger + 1)
+    threads, steps = thread_count(), (tree.n + 1.0) * (cut.branches.largest_merger + 1)
     interpreted = cut.row_operations * 4e-6 + cut.cells * cut.passes * 2e-6 * cut.branches.pooled
     if question.arithmetic == "float":
         wide = cut.branches.pooled and tree.n > _POOL_NEEDS_WIDE_FLOATS
@@ -107,7 +114,12 @@ def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
             seconds = interpreted + cut.moves * (1e-5 + terms * (1e-7 + bits * 5e-11)) + terms * 1e-3
     memory = cut.live_cells * size + cut.graph_bytes + steps * step_bytes
     method = POOL if cut.branches.pooled else TABLE
-    return Plan(Cost(method, cut.cells, memory, cut.graph_seconds + seconds), cut, size)
+    return Plan(
+        Cost(method, cut.cells, memory, cut.graph_seconds + seconds),
+        cut,
+        size,
+        question.arithmetic == "rational",
+    )
 
 
 def _denominator_bits(tree: AnyGenetree, question: Question) -> float:

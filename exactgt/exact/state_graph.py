@@ -58,7 +58,9 @@ class StateGraph:
 
 
 def row_graph(cut: Cut) -> StateGraph:
-    rules = Rules(cut.branches.pooled, cut.branches.unrooted, cut.largest_merger, 0, 0, 0, len(cut.rows))
+    rules = Rules(
+        cut.branches.pooled, cut.branches.unrooted, cut.branches.largest_merger, 0, 0, 0, len(cut.rows)
+    )
     return build(cut.branches, [(0, cut.rows, hashing.ROW)], rules, cut.hashed_moves / 2)
 
 
@@ -66,7 +68,7 @@ def column_graph(cut: Cut) -> StateGraph:
     branches = cut.branches
     untracked = max(cut.count - 1, 0) * branches.pooled
     top = (untracked, cut.count - untracked, len(cut.columns))
-    rules = Rules(branches.pooled, branches.unrooted, cut.largest_merger, len(cut.rows), *top)
+    rules = Rules(branches.pooled, branches.unrooted, cut.branches.largest_merger, len(cut.rows), *top)
     tops: list[Top] = [(cut.count, cut.columns, 0)]
     if branches.unrooted and cut.rows:  # The one column that is left once the root is sought among the rows.
         tops.append((1, (), hashing.ESCAPED))

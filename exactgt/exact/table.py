@@ -66,7 +66,7 @@ class Table:
         tops: list[Top] = [
             (branches.shapes[top].count_here, branches.shapes[top].children, 0) for top in samples
         ]
-        rules = hashing.Rules(False, branches.unrooted, np.iinfo(np.int32).max, 0, 0, 0, 0)
+        rules = hashing.Rules(False, branches.unrooted, branches.largest_merger, 0, 0, 0, 0)
         rows = build(branches, [(0, (), hashing.ROW)], rules, 0)
         return cls(rows, build(branches, tops, rules, 10 * len(tops)), len(tops), False, 0)
 
