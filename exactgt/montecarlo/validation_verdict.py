@@ -18,6 +18,8 @@ _LEVEL = 1e-3
 _NORMAL_95 = 1.959964
 # Normal intervals round a skewed estimate cover a little less than 95%, which is no fault.
 _LEAST_COVERAGE = 0.85
+# An estimator whose mean is lower by more than this, in the log, is of no use whatever the cause.
+_HOPELESS = math.log(1000)
 # No difference below this, in the log, can be told from the rounding of floats.
 _FLOAT_ERROR = 1e-9
 
@@ -79,6 +81,8 @@ def _skew_explains_shortfall(ratios: np.ndarray, margin: float, log_mean: float)
     replicate up to 20 times as far out as the tail seen, and by a multiple of the variance of the logs,
     since a lognormal mean lies half that variance above the typical value.
     """
+    if -log_mean > _HOPELESS:
+        return False
     spread = float(np.log(ratios[ratios > 0]).std())
     tail = max(ratios.max() + ratios.min() - 2 * np.median(ratios), 0) / len(ratios)
     shortfall = -log_mean - math.log1p(margin)
@@ -103,7 +107,8 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None)
         z_score = float(-np.expm1(-log_mean) / standard_error)
     limit = float(stdtrit(count - 1, 1 - _LEVEL / 2))
     margin = max(limit * spread / math.sqrt(count), 2 * rounding)
-    gap = f"the mean is {'above' if log_mean > 0 else 'below'} the exact value by {abs(log_mean):.3g} in the log"
+    side = "above" if log_mean > 0 else "below"
+    gap = f"the mean is {side} the exact value by {abs(log_mean):.3g} in the log"
 
     # A product of unbiased ratios has mean 1, so Markov's inequality bounds it whatever the tails.
     if z_score * standard_error > margin or errors.sum() > count * rounding - math.log(_LEVEL):
@@ -114,7 +119,7 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None)
         if by_chance or _skew_explains_shortfall(ratios, margin, log_mean):
             verdict, reason = "inconclusive", f"{gap}, but rare large weights could make that up"
         else:
-            verdict, reason = "fail", f"biased: {gap}"
+            verdict, reason = "fail", f"biased{' or degenerate' * (spread > 1)}: {gap}"
     elif margin > 1:
         verdict, reason = "inconclusive", "the replicates are too few or too scattered to show a bias"
     else:
@@ -123,8 +128,9 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None)
 
 
 def _convergence(errors: np.ndarray, seconds: float | None) -> tuple[ErrorPoint, ...]:
+    """Average 1, 2, 4, ... replicates, while that leaves three groups."""
     points = []
-    for size in sorted({len(errors), *(2**power for power in range(len(errors).bit_length()))}):
+    for size in (2**power for power in range(max(len(errors) // 3, 1).bit_length())):
         groups = errors[: len(errors) // size * size].reshape(-1, size)
         error = math.sqrt(np.mean(_log_mean(groups) ** 2))
         points.append(ErrorPoint(size, None if seconds is None else size * seconds, error))

@@ -35,7 +35,8 @@ def test_unbiased_estimators_rarely_fail_however_skewed(sample, count):
 
 
 @pytest.mark.parametrize(
-    ("spread", "factor"), [(0.02, 0.98), (0.02, 1.02), (0.1, 0.85), (0.3, 0.5), (1, 1e-3), (3, 1e4)]
+    ("spread", "factor"),
+    [(0.02, 0.98), (0.02, 1.02), (0.1, 0.85), (0.3, 0.5), (1, 1e-3), (3, 1e4), (3, 1e-5)],
 )
 def test_biased_estimators_fail(spread, factor):
     assert verdicts(lognormal(spread), 50, factor)["fail"] >= 195
@@ -51,8 +52,9 @@ def test_figures_by_hand():
     assert result.relative_bias == pytest.approx(0.1)
     assert result.z_score == pytest.approx(0.1 / math.sqrt(0.14 / 3 / 4))
     assert (result.coverage, result.intervals) == (2 / 3, 3)
-    assert [point.replicates for point in result.convergence] == [1, 2, 4]
-    assert result.convergence[1].error == pytest.approx(math.hypot(math.log(0.95), math.log(1.25)) / 2**0.5)
+    single, paired = check(np.array([0.5, 1.5, 1, 1, 1, 3])).convergence
+    assert (single.replicates, paired.replicates) == (1, 2)
+    assert paired.error == pytest.approx(math.log(2) / 3**0.5)
 
 
 def test_a_convention_is_named_only_when_it_fits():
