@@ -18,6 +18,11 @@ class Histories:
     """int32 (histories, events), youngest event first: 1 is a mutation, k a k-merger, and 0 pads the end."""
     log_base: np.ndarray
     """The log of the history's integer factor in (17), minus the log of its chance under the proposal."""
+    places: np.ndarray | None = None
+    """Like ``sizes``, as indices of ``(0, *labels)``: the site that a mutation hit, or the sequence in which
+    a merger happened. Sequences are named as in ``UnrootedGenetree.roots``. Only from ``clock``."""
+    roots: np.ndarray | None = None
+    """Each history's ancestral sequence, named in the same way. Only from ``clock``."""
 
 
 class Proposal(Protocol):

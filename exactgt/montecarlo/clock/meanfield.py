@@ -1,0 +1,145 @@
+"""First guesses at the clocks: the model, linearised about the mean number of lineages at each time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.montecarlo.clock.reach import IMPOSSIBLE
+
+_FINE_STEPS = 400
+_FEWEST_BINS, _MOST_BINS = 6, 600
+_STEP_VARIANCE = 0.25
+_BINS_FOR_CROWDS = 1.0
+_EVENTS_FOR_A_MEAN = 60_000
+
+
+class Clocks(NamedTuple):
+    """Log weights by bin. Row 1 is a mutation, row k a k-merger, and the second half the history's last."""
+
+    logs: np.ndarray
+    crowd: int
+    """The most events that one bin may hold."""
+
+
+def crowd_limit(mean: float) -> int:
+    """A limit that a bin with this many events on average passes about once in a thousand times."""
+    return 4 * math.ceil((mean + 3.3 * math.sqrt(mean) + 2) / 4)
+
+
+class MeanField:
+    """The rates of a model, arranged so that clocks can be fitted to any set of histories."""
+
+    def __init__(self, log_jumps: np.ndarray, rate: float, largest: int, log_factorials: np.ndarray) -> None:
+        n = len(log_jumps) - 1
+        self._n, self._rate = n, rate
+        jumps = np.exp(log_jumps)
+        self._merging = jumps.sum(axis=1)
+        self._totals = self._merging + rate * np.arange(n + 1)
+        self._mean_losses = jumps @ np.arange(-1.0, jumps.shape[1] - 1) / self._merging.clip(1e-300)
+
+        def log_rate(m: np.ndarray, k: np.ndarray | int) -> np.ndarray:
+            return log_jumps[m, k] - log_factorials[m] + log_factorials[k] + log_factorials[m - k]
+
+        # Any factor gauge[m] / gauge[m − k + 1] multiplies to a constant over a history. This one leaves
+        # the Beta and Dirac rates a product of a function of k and a function of the survivors.
+        slopes = np.zeros(n + 1)
+        if n > 4 and log_jumps.shape[1] > 4 and np.isfinite(log_jumps[n, 3:5]).all():
+            m = np.arange(4, n)
+            slopes[5:] = log_rate(m, 3) - log_rate(m + 1, 4)
+            slopes[2:5] = slopes[5] + np.log(np.arange(1, 4) / 4) * _power(slopes[5:])
+        else:
+            slopes[2:] = np.log(np.arange(1, n))
+        gauge = np.cumsum(slopes)
+        sizes = np.arange(2, largest + 1)
+        survivors = np.minimum(np.arange(n + 2).clip(1)[:, None], n + 1 - sizes)
+        before = survivors + sizes - 1
+        self._log_rates = np.full((n + 2, largest + 1), IMPOSSIBLE)  # by survivors and size
+        self._log_rates[:, 2:] = (log_rate(before, sizes) + gauge[before] - gauge[survivors]).clip(IMPOSSIBLE)
+
+    def typical_history(self, sites: int) -> np.ndarray:
+        """Mergers of the mean size, with the mutations spread by the length of each level."""
+        levels, remaining = [self._n], float(self._n)
+        while levels[-1] > 1:
+            remaining -= max(self._mean_losses[levels[-1]], 1)
+            levels.append(max(min(round(remaining), levels[-1] - 1), 1))
+        lineages = np.array(levels[:-1])
+        length = np.cumsum(lineages / (self._totals[lineages] - 0.5 * self._rate * lineages))
+        mergers = (1 - np.diff(levels)).clip(max=self._log_rates.shape[1] - 1)
+        positions = np.searchsorted(length, (np.arange(sites) + 0.5) / max(sites, 1) * length[-1])
+        return np.insert(mergers, positions, 1)[None]
+
+    def fit(self, sizes: np.ndarray, rng: np.random.Generator) -> Clocks:
+        """Give the histories their waiting times, and linearise about their mean."""
+        copies = int(np.clip(_EVENTS_FOR_A_MEAN // sizes.shape[1], 100, 2000))
+        sizes = sizes[np.arange(copies) % len(sizes)]
+        losses = (sizes - 1).clip(0)
+        before = (self._n - np.cumsum(losses, axis=1) + losses).clip(2)
+        waits = rng.standard_exponential(sizes.shape) / self._totals[before] * (sizes > 0)
+        times = np.cumsum(waits, axis=1)
+        early, late = 1 / self._totals[self._n], np.quantile(times[:, -1], 0.98)
+        edges = early * np.expm1(np.linspace(0, math.log1p(late / early), _FINE_STEPS + 1))
+        real = sizes > 0
+        k, m, ends, starts = sizes[real], before[real], times[real], (times - waits)[real]
+        cell_at_end, cell_at_start = np.searchsorted(edges, ends), np.searchsorted(edges, starts)
+
+        def summed(values: np.ndarray | None, cells: np.ndarray) -> np.ndarray:
+            return np.cumsum(np.bincount(cells, values, _FINE_STEPS + 2))[:-1]
+
+        def held(values: np.ndarray | None) -> np.ndarray:
+            return summed(values, cell_at_start) - summed(values, cell_at_end)
+
+        def integral(values: np.ndarray) -> np.ndarray:
+            return np.append(0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(edges)))
+
+        alive = held(None).clip(1)
+        lineages = np.exp(held(np.log(m)) / alive).clip(2, self._n)
+        levels = np.arange(2, self._n + 1)
+        slopes = np.gradient(self._totals[2:]) if self._n > 2 else self._totals[2:]
+        slope = np.interp(lineages, levels, slopes)
+        after = (m - k + 1).clip(2)
+        pull = self._log_rates[after + 1, k] - self._log_rates[after, k]
+        pull = np.diff(summed(np.where((m > k) & (abs(pull) < 1e9), pull, 0), cell_at_end)) / alive[:-1]
+        killing = integral(slope) - np.append(0, np.cumsum(pull))
+        ending = integral(np.interp(lineages, levels, self._totals[2:]) - (lineages - 1) * slope)
+        ending[1:] += np.cumsum((lineages[1:] - 1) * pull)
+        events = summed(None, cell_at_end) / copies
+        mutations = summed(1.0 * (k == 1), cell_at_end) / copies
+
+        warp, crowd = _bin_coordinate(events, mutations, integral(slope), sizes.shape[1])
+        bins = round(warp[-1])
+        widths = np.diff(np.interp(np.arange(bins + 1), warp, edges))
+        middle = np.arange(bins) + 0.5
+        survivors, killing, ending = (np.interp(middle, warp, y) for y in (lineages, killing, ending))
+        survivors = (survivors - 0.5).clip(2)
+        low = survivors.astype(int)
+        rates = self._log_rates[low] + (survivors - low)[:, None] * (
+            self._log_rates[low + 1] - self._log_rates[low]
+        )
+        common = np.log(widths) - np.outer(np.arange(-1, rates.shape[1] - 1), killing)
+        logs = np.vstack([rates.T + common, self._log_rates[1, :, None] + common - ending])
+        logs[0], logs[1] = 0, np.log(widths)
+        logs[logs.min(axis=1) < -1e20] = IMPOSSIBLE
+        return Clocks(logs, crowd)
+
+
+def _power(slopes: np.ndarray) -> float:
+    """The power of m that the first slopes of the gauge follow: 1 for Beta, and 0 for Dirac."""
+    return (slopes[1] - slopes[0]) / math.log(5 / 4) if len(slopes) > 1 else 1.0
+
+
+def _bin_coordinate(
+    events: np.ndarray, mutations: np.ndarray, killing: np.ndarray, most_events: int
+) -> tuple[np.ndarray, int]:
+    """Lay bins so that none is crowded, and the clocks change little within those that hold many events."""
+    count, change = np.diff(events), np.diff(killing)
+    window = np.hanning(41) / np.hanning(41).sum()
+    count = np.convolve(count, window, "same")
+    need = np.cumsum(np.cbrt(count * change**2))
+    for_change = need * math.sqrt(need[-1] / (12 * _STEP_VARIANCE))
+    for_crowds = np.cumsum(count) / math.sqrt(events[-1]) * _BINS_FOR_CROWDS
+    warp = np.append(0, for_change + for_crowds) + np.linspace(0, 1, len(events))
+    bins = round(np.clip(warp[-1], _FEWEST_BINS, _MOST_BINS))
+    warp *= bins / warp[-1]
+    busiest = np.diff(np.interp(np.arange(bins + 1), warp, events)).max()
+    return warp, crowd_limit(max(busiest, most_events / bins))

@@ -1,0 +1,117 @@
+"""Importance weights, and what they say about their own mean."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactgt.runtime.jit import kernel
+
+LEAST_EFFECTIVE_SIZE = 100
+HEAVIEST_TAIL = 0.7
+# Weights whose largest adds less than this share of the sum of squares are light, whatever their shape.
+_HARMLESS_SHARE = 0.005
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The mean of a set of weights."""
+
+    log_likelihood: float
+    spread: float
+    """The standard error of the log as the weights show it, to be believed only if ``reliable``."""
+    effective_sample_size: float
+    samples: int
+    tail_shape: float
+    """The shape of a generalised Pareto fit to the largest weights. From 1/2 on, the variance is infinite."""
+    reliable: bool
+
+    @property
+    def standard_error(self) -> float | None:
+        return self.spread if self.reliable else None
+
+    @property
+    def doubt(self) -> str:
+        """Why the estimate is not reliable."""
+        if self.effective_sample_size < LEAST_EFFECTIVE_SIZE:
+            return (
+                f"the effective sample size is {self.effective_sample_size:.1f} of {self.samples:,}, "
+                f"and {LEAST_EFFECTIVE_SIZE} are needed"
+            )
+        return f"the weights have a heavy tail, of Pareto shape {self.tail_shape:.2f}"
+
+    @classmethod
+    def certain(cls, log_likelihood: float) -> "Summary":
+        """A value that needs no histories."""
+        return cls(log_likelihood, 0.0, 0.0, 0, 0.0, True)
+
+
+def log_mean(log_weights: np.ndarray) -> float:
+    top = log_weights.max()
+    return float(top + np.log(np.exp(log_weights - top).mean())) if top > -math.inf else -math.inf
+
+
+def effective_size(log_weights: np.ndarray) -> float:
+    """(Σw)² / Σw², the number of equal weights that would do as well."""
+    return len(log_weights) * math.exp(2 * log_mean(log_weights) - log_mean(2 * log_weights))
+
+
+def summarise(*strata: np.ndarray) -> Summary:
+    """Estimate the log of the mean of log weights, in one array for each proposal that drew some.
+
+    Its error can be told if the effective size is large enough, and the weights have no heavy tail.
+    """
+    count, top = sum(map(len, strata)), max(stratum.max() for stratum in strata)
+    if top == -math.inf:
+        return Summary(-math.inf, math.inf, 0.0, count, math.inf, False)
+    parts = [np.exp(stratum - top) for stratum in strata]
+    variance = sum(len(part) * part.var(ddof=len(part) > 1) for part in parts)
+    weights = np.concatenate(parts)
+    total, squares = float(weights.sum()), float(np.square(weights).sum())
+    effective, shape = total**2 / squares, tail_shape(weights)
+    light = shape < HEAVIEST_TAIL or 1 / squares < _HARMLESS_SHARE
+    return Summary(
+        log_likelihood=float(top + math.log(total / count)),
+        spread=math.sqrt(variance) / total,
+        effective_sample_size=effective,
+        samples=count,
+        tail_shape=shape,
+        reliable=effective >= LEAST_EFFECTIVE_SIZE and light,
+    )
+
+
+def tail_shape(weights: np.ndarray) -> float:
+    """Zhang and Stephens' (2009) estimate of the Pareto shape, from the largest 3√N of N weights."""
+    size = int(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
+    if size < 5:
+        return math.inf
+    largest = np.sort(np.partition(weights, -size - 1)[-size - 1 :])
+    excess = (largest[1:] - largest[0]) / largest[-1]
+    excess = excess[excess > 1e-12]
+    if len(excess) < 5:
+        return 0.0
+    candidates = 20 + math.isqrt(len(excess))
+    quartile = excess[len(excess) // 4]
+    scales = 1 / excess[-1] + (1 - np.sqrt(candidates / (np.arange(candidates) + 0.5))) / (3 * quartile)
+    shapes = np.log1p(-np.outer(scales, excess)).mean(axis=1)
+    profile = len(excess) * (np.log(-scales / shapes) - shapes - 1)
+    posterior = np.exp(profile - profile.max())
+    return float(np.log1p(-(scales @ posterior) / posterior.sum() * excess).mean())
+
+
+@kernel()
+def log_step_sums(sizes: np.ndarray, tables: np.ndarray) -> np.ndarray:
+    """Σ ``tables[n, k, point]`` over each history's events, by history and point."""
+    sums = np.zeros((len(sizes), tables.shape[2]))
+    for h in range(len(sizes)):
+        n = len(tables) - 1
+        for k in sizes[h]:
+            if k == 0:
+                break
+            if k >= tables.shape[1]:
+                sums[h] = -math.inf
+                break
+            for point in range(tables.shape[2]):
+                sums[h, point] += tables[n, k, point]
+            n -= k - 1
+    return sums
