@@ -2,7 +2,10 @@
 
 import runpy
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from traceback import extract_tb
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
@@ -99,14 +102,27 @@ def command(
         raise Exit(1)
 
 
+@contextmanager
+def _users_code(script: str) -> Iterator[None]:
+    """Keep what it prints out of the report, and its errors apart from a failed verdict."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except Exception as error:
+        lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == script]
+        place = f"{script}, line {lines[-1]}" if lines else script
+        raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+
+
 def _load_estimator(script: str, name: str) -> Any:
     if not script:
         raise InputError("write the estimator as FILE.py:NAME")
     sys.path.append(str(Path(script).parent))  # For the modules beside it.
-    function = runpy.run_path(script).get(name)
+    with _users_code(script):
+        function = runpy.run_path(script).get(name)
     if not callable(function):
         raise InputError(f"{script} defines no function {name!r}")
-    return function
+    return _users_code(script)(function)
 
 
 def _print_report(result: "Validation", notes: list[str]) -> None:

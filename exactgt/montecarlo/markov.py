@@ -57,10 +57,10 @@ class StephensDonnelly(MarkovProposal):
 
     def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
         log_jumps = model.log_jump_rates(max(tree.n, 2))
-        n, k = np.indices(log_jumps.shape, sparse=True)
+        n, k = map(np.arange, log_jumps.shape)
         theta = 2 * float(rate) / np.exp(log_jumps[2, 2])
-        log_products = np.log1p(theta / n.ravel().clip(1)).cumsum()
-        log_jumps -= log_products[(n - k).clip(0)]
+        log_products = np.log1p(theta / n.clip(1)).cumsum()
+        log_jumps -= log_products[(n[:, None] - k).clip(0)]
         log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)
         self._jumps = _positive_rates(log_jumps)
         self._sums = _merger_sums(self._jumps)

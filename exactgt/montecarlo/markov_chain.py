@@ -92,7 +92,7 @@ def griffiths_tavare(
                 break
             point, vertex = generator.random() * total, 0
             for below in running:
-                vertex += below <= point
+                vertex += int(below <= point)
             count, k = state[COUNT, vertex], 1
             if count == 1:
                 _lose_mutation(state, vertex)

@@ -125,13 +125,13 @@ def validate(
     methods = list(dict.fromkeys(choose("method", name, METHODS) for name in names))
     _check_design(estimator, samples, num_replicates, target_se)
 
-    exact = likelihood(tree, model, rate=rate, max_memory=max_memory, max_time=max_time)
-    if exact.log_likelihood == -math.inf:
+    log_p0 = likelihood(tree, model, rate=rate, max_memory=max_memory, max_time=max_time).log_likelihood
+    if log_p0 is None or log_p0 == -math.inf:
         raise InputError(
             f"this sample has probability 0 under {model} at rate {parameter_text(rate)}, so there is "
             "nothing to validate"
         )
-    others = _in_each_convention(tree, exact.log_likelihood)
+    others = _in_each_convention(tree, log_p0)
     exact_log = others.pop(convention)
     seed = checked_seed(random_seed)
     seeds = np.random.default_rng(seed).choice(2**31 - 1, num_replicates, replace=False).tolist()

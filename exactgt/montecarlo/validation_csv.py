@@ -13,7 +13,7 @@ from typing import NamedTuple
 from exactgt.errors import InputError
 from exactgt.montecarlo.validation_replicates import Entry, Replicates, evident_scale
 
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
 _MISSING = re.compile(r"|-|#?n/?a|nan|none|null")
 _SUMMARY = re.compile(r"(grand )?(mean|average|total|sum|median|sd|std|stdev|exact):?")
 # What a column holds, by the words in its name. The first that fits counts.
@@ -156,6 +156,12 @@ def _number(place: str, cell: str) -> Decimal | None:
     return Decimal(cell.replace(",", "."))
 
 
+def _count(cell: str) -> int | None:
+    """A whole number such as 10,000, 1000.0 or 1e+05."""
+    plain = re.sub(r"[.,\s_](?=\d{3}\b)", "", cell.lower())
+    return int(float(plain)) if re.fullmatch(r"\d{1,18}(\.\d*)?(e\+?\d\d?)?", plain) else None
+
+
 def _entry(path: Path, row: _Row, columns: dict[str | None, int], width: int) -> Entry:
     place = f"{path}, line {row.line}"
     if any(row.cells[width:]):
@@ -166,11 +172,13 @@ def _entry(path: Path, row: _Row, columns: dict[str | None, int], width: int) ->
     return Entry(place, value, error if error is not None and error.is_finite() else None)
 
 
-def _groups(body: list[_Row], columns: dict[str | None, int]) -> dict[tuple[str, str], list[int]]:
+def _groups(body: list[_Row], columns: dict[str | None, int]) -> dict[tuple[str, int | None], list[int]]:
     """The rows of each method and number of samples, unless each run chose its own number."""
-    keys = [(row.cell(columns.get("method")), row.cell(columns.get("samples"))) for row in body]
+    keys = [
+        (row.cell(columns.get("method")).lower(), _count(row.cell(columns.get("samples")))) for row in body
+    ]
     if min(Counter(keys).values()) < 2:
-        keys = [(method, "") for method, _ in keys]
+        keys = [(method, None) for method, _ in keys]
     groups = defaultdict(list)
     for index, key in enumerate(keys):
         groups[key].append(index)
@@ -206,7 +214,7 @@ def read_replicates(path: Path, column: str | None, scale: str | None, exact_log
         gathered.append(
             replace(
                 Replicates.of(method or path.name, [entries[index] for index in members], scale),
-                samples=int(samples) if samples.isdecimal() else None,
+                samples=samples,
                 seconds=statistics.median(seconds) if seconds else None,
             )
         )

@@ -46,7 +46,8 @@ class Replicates:
     @classmethod
     def of(cls, name: str, entries: Sequence[Entry], scale: str) -> "Replicates":
         if len(entries) < 2:
-            raise InputError(f"{name}: validation needs at least 2 replicates, but there are {len(entries)}")
+            found = f"only one ({entries[0].place})" if entries else "none"
+            raise InputError(f"validation needs at least 2 replicates, but {name} has {found}")
         logs, errors, roundings = np.array([_as_logs(entry, scale) for entry in entries]).T
         return cls(name, logs, errors, scale, float(roundings.min()))
 

@@ -78,11 +78,15 @@ def test_a_csv_in_its_own_convention_passes_and_is_drawn(run, csv_file, tmp_path
 
 def test_the_command_runs_a_function_from_a_file(run, tmp_path):
     (script := tmp_path / "mine.py").write_text(
-        f"import random\ndef mine(samples, seed):\n    return {LOG_P0} + random.Random(seed).gauss(0, 0.02), 0.002\n"
+        "from random import Random\n"
+        f"def mine(samples, seed): return {LOG_P0} + Random(seed).gauss(0, 0.02), 0.002\n"
+        "def broken(samples, seed): return 1 / 0\n"
     )
     outcome = run("validate", FILE, "--rate", 1, "--estimator", f"{script}:mine", "--seed", 1)
     assert outcome.status == 1
     assert "mine: standard errors too small" in outcome.out
+    broken = run("validate", FILE, "--rate", 1, "--estimator", f"{script}:broken")
+    assert (broken.status, "mine.py, line 3: ZeroDivisionError" in broken.err) == (2, True)
     assert "defines no function 'yours'" in run("validate", FILE, "--estimator", f"{script}:yours").err
 
 

@@ -64,7 +64,9 @@ def test_probabilities_below_the_range_of_floats(read):
 
 
 def test_methods_are_read_apart(read):
-    first, second = read("method,samples,ll,seconds\na,10,-1.5,2\nb,20,-3.5,1\na,10,-2.5,4\nb,20,-4.5,1\n")
+    first, second = read(
+        "method,samples,ll,seconds\na,10,-1.5,2\nb,20,-3.5,1\nA,1e+01,-2.5,4\nb,20.0,-4.5,1\n"
+    )
     assert (first.name, first.samples, first.seconds, list(first.logs)) == ("a", 10, 3, [-1.5, -2.5])
     assert (second.name, second.samples, list(second.logs)) == ("b", 20, [-3.5, -4.5])
 
@@ -81,6 +83,7 @@ def test_options_settle_what_the_file_does_not(read):
         ("ll\n-14.2x\n-14.5\n-14.1\n", "line 2: expected a number"),
         ("-14.2x\n-14.5\n-14.1\n", "line 1: expected a number"),
         ("run,ll\n1,NA\n2,-14.5\n3,-14.1\n", "line 2: the estimate is missing"),
+        ("run,ll\n1,\n2,\n", "line 2: the estimate is missing"),
         ("ll\nNaN\n-14.5\n-14.1\n", "line 2: the estimate is missing"),
         ("ll,se\n-14.2,0.1\n-14.5,-0.1\n", "line 3: a standard error cannot be negative"),
         ("ll,se\n-14.2,0.1\n-14,5,0.1\n-14.1,0.1\n", "line 3: this row has more cells"),
