@@ -14,7 +14,7 @@ from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.recursions import branch_lengths, holding_times, site_probabilities
 from exactgt.errors import InputError
 
-_FLOATS_AN_ENTRY = 40  # A dict entry with its pair of indices, and its text when printed.
+_FLOATS_AN_ENTRY = 100  # A dict entry with its pair of indices, and its text when printed.
 
 
 @dataclass(frozen=True)
