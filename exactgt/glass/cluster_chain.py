@@ -39,18 +39,19 @@ class ClusterChain:
         self._multisets = cache(lambda types: Multisets(types, loci))
 
     def probability(self, numbers: Numbers) -> Any:
-        tree, tops = self.tree, {}
+        tree, tops = self.tree, dict[int, dict[Cut, Any]]()
         if numbers.dtype is object:
             log_factorials = np.array([numbers.number(j + 1).lgamma() for j in range(self.loci + 1)])
         else:
             log_factorials = np.array([math.lgamma(j + 1) for j in range(self.loci + 1)])
         log_orderings = cache(lambda types: self._multisets(types).log_orderings(log_factorials))
         for node, pair in enumerate(tree.children):
-            masses = {} if node == tree.root else {(node,): numbers.zeros(self._space((node,)).size)}
+            whole: Cut = (node,)
+            masses = {} if node == tree.root else {whole: numbers.zeros(self._space(whole).size)}
             if pair:
                 masses |= self._join(tops.pop(pair[0]), tops.pop(pair[1]), log_orderings)
             else:
-                masses[node,][0] = numbers.number(1)  # Multiset 0 has every locus at the last type.
+                masses[whole][0] = numbers.number(1)  # Multiset 0 has every locus at the last type.
             tops[node] = self._climb(node, masses)
         return tops[tree.root][tree.children[tree.root]][0]
 

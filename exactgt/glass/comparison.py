@@ -55,9 +55,9 @@ def compare_methods(loci: Loci, builder: TreeBuilder, glass_tree: Tree, skip_nea
         present = [names[number] for number in locus.species]
         order = np.array(sorted(range(len(present)), key=present.__getitem__), int)
         tree = builder.build_if_possible(sorted(present), locus.heights[order[:, None], order])
-        collapsed.append(tree and tree.newick(lengths=False))
+        collapsed.append(tree.newick(lengths=False) if tree else None)
         if tree and len(present) == len(names):
-            votes[tree.newick(lengths=False)] += 1
+            votes[str(collapsed[-1])] += 1
     sums, counts, shared = table.by_name(names)
     means = np.where(shared, sums / np.maximum(counts, 1), np.inf)
     return Comparison(

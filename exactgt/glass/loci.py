@@ -82,7 +82,7 @@ class Loci:
         self, data: Any, species_map: SpeciesMap | None, names: Sequence[str] | None, cleanup: ExitStack
     ) -> None:
         self.species, self.rescaled = Species(species_map), False
-        items = iter([data] if isinstance(data, str | os.PathLike | Tree) else data)
+        items: Iterator[Any] = iter([data] if isinstance(data, str | os.PathLike | Tree) else data)
         first = list(islice(items, 1))
         if not first:
             raise InputError("there are no gene trees")

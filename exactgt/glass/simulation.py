@@ -43,7 +43,7 @@ class Simulator:
         species = len(tree.names)
         ground = sum(levels[leaf] for leaf in range(species)) / species
         self.levels = np.array([float(levels[node] - ground) for node in range(tree.root + 1)])
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (tau, self.levels[node], tau and (levels[tree.parents[node]] - levels[node]) / tau)
             for node, tau in enumerate(tree.coalescent_lengths)
         ]

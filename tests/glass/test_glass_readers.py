@@ -193,6 +193,11 @@ class TestRealFiles:
         heights = [0.7744671034, 0.8706751529, 1.01504709, 1.138583365]
         assert [split.value for split in result.splits] == pytest.approx(heights, abs=1e-9)
 
+    def test_sistrurus_is_stems_tree_if_only_exact_zeros_are_skipped(self, folder):
+        files = folder / "stem_sistrurus_genetrees.tre", folder / "stem_sistrurus_settings.yaml"
+        result = gt.glass.infer(*files, near_zero=0, skip_near_zero=True)
+        assert result.is_concordant("(Ac,((Smm,(Smb,Sms)),(Scc,(Sct,Sce))));")
+
     def test_sistrurus_is_stems_tree_without_its_splits_near_zero(self, folder):
         result = gt.glass.infer(
             folder / "stem_sistrurus_genetrees.tre", folder / "stem_sistrurus_settings.yaml"
