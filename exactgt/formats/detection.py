@@ -56,6 +56,7 @@ def _looks_like_ptree(rows: list[str]) -> bool:
     if not fitting or any(re.search(r"[^\W\d]", "".join(row)) for row in fitting):
         return False
     if len(fitting) == len(cells):
-        return len(set(map(len, cells))) > 1 or any(cell != "1" for row in cells for cell in row[:-2])
+        ragged = len(set(map(len, cells))) > 1
+        return ragged or any(len(row[-1]) > 1 or set(row[:-2]) - {"1"} for row in cells)
     labelled = sum(any(cell != "1" for cell in row[:-2]) for row in fitting)
     return 2 * len(fitting) >= len(cells) and labelled > 0 and len(set(map(len, cells[1:]))) > 1

@@ -88,7 +88,7 @@ def _check_phase(source: Source, samples: Sequence[str], sites: Sequence[Calls],
                 site.line,
             )
         if site.phase_sets is not None:
-            for sample in np.flatnonzero(heterozygous):
+            for sample in np.flatnonzero(heterozygous).tolist():
                 phase_set = site.phase_sets[sample].tolist()
                 if first_sets.setdefault(sample, phase_set) != phase_set:
                     raise source.error(

@@ -115,6 +115,7 @@ def _samples(source: Source, options: ReadOptions) -> list[Sample]:
     module, function = READERS[format]
     parts = getattr(importlib.import_module(f"exactgt.formats.{module}"), function)(source, options)
     samples = []
+    content: AnyGenetree | Screening
     for number, part in enumerate(parts, 1):
         if isinstance(part, Genetree | UnrootedGenetree):
             if options.ancestor is not None:

@@ -12,6 +12,8 @@ from exactgt.genetree.rooted import PathError
 
 Row = tuple[int, str]
 
+_MAX_DIGITS = 18
+
 # A colon before a path, or after a count: either marks a row as a type, however mistyped, and not a title.
 TYPE_ROW = re.compile(r"^[-+0-9.\s]*:|:[0-9\s,;]*(?<![0-9])0[\s,;]*$|^\S+\s*:\s*[0-9]{1,3}\s+[0-9\s]*$")
 
@@ -66,11 +68,12 @@ def read_ptree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
 
 
 def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
-    words = re.findall(r"[^\s,;]+", text)
-    if wrong := next((word for word in words if not re.fullmatch("[0-9]{1,18}", word)), None):
-        raise source.error(f"expected '{layout}' in positive whole numbers, not {excerpt(wrong)}", line)
+    words = text.replace(",", " ").replace(";", " ").split()
     if not words:
         raise source.error(f"expected '{layout}', but a part is missing", line)
+    if not "".join(words).isdecimal() or max(map(len, words)) > _MAX_DIGITS:
+        wrong = next(word for word in words if not word.isdecimal() or len(word) > _MAX_DIGITS)
+        raise source.error(f"expected '{layout}' in positive whole numbers, not {excerpt(wrong)}", line)
     return list(map(int, words))
 
 

@@ -54,8 +54,8 @@ class ColumnReport:
             if self.unknown_in_ancestor:
                 parts.append(f"{self.unknown_in_ancestor:,} unknown only in the ancestor")
             sentences.append(
-                f"Left out {self.left_out:,} of {plural(self.columns, 'column')} for gaps, N, ambiguity codes "
-                f"or missing calls ({'; '.join(parts)})."
+                f"Left out {self.left_out:,} of {plural(self.columns, 'column')} for gaps, N, ambiguity "
+                f"codes or missing calls ({'; '.join(parts)})."
             )
         if self.dropped:
             sites = listing(self.dropped, len(self.dropped))

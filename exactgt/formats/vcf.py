@@ -55,7 +55,10 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
     names, codes = haplotypes(source, samples, [site.calls for site in sites.values()], options)
     root = np.array([site.ancestral for site in sites.values()], np.uint8)
     if at_reference:
-        names, codes = [*names, "REF"], np.vstack([codes, np.uint8([s.reference for s in sites.values()])])
+        names, codes = (
+            [*names, "REF"],
+            np.vstack([codes, np.array([s.reference for s in sites.values()], np.uint8)]),
+        )
     rooted = (root != MISSING).any()
 
     columns: dict[str, list[int]] = {} if sites else {"": []}
@@ -74,7 +77,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
 
 
 def _checked_text(source: Source) -> tuple[bytes, list[int]]:
-    """The text as htslib wants it, and the line of each record. htslib names no line, and fills short rows."""
+    """The text as htslib wants it, and the line of each record, which its errors do not name."""
     rows = list(source.rows())
     header = next((index for index, (_, row) in enumerate(rows) if row[:6].upper() == "#CHROM"), None)
     if header is None:
@@ -101,7 +104,7 @@ def _checked_text(source: Source) -> tuple[bytes, list[int]]:
 
 
 def _records(source: Source, reader: Any, lines: list[int]) -> Iterator[tuple[int | None, Any, np.ndarray]]:
-    """Each record's line, the record, and its genotypes: a row of allele numbers and a phase flag a sample."""
+    """Each record with its line and its genotypes: allele numbers and a phase flag for each sample."""
     numbers = iter(lines)
     while True:
         line = next(numbers, None)

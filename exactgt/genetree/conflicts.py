@@ -13,6 +13,7 @@ from exactgt.genetree.cover import OutOfReachError, members, minimum_vertex_cove
 MAX_PATTERNS = 12_000
 _MAX_PRODUCTS = 2e11
 _SPARSE_PRODUCT = 200  # What one product costs in a sparse matrix, in dense ones.
+_SPARSE_START = 1e10  # What importing scipy costs, likewise.
 _BLOCK = 512
 
 
@@ -98,7 +99,7 @@ def _crossing(splits: np.ndarray) -> np.ndarray:
     if count > MAX_PATTERNS or min(dense, sparse) > _MAX_PRODUCTS:
         raise TooLargeError(f"the sites split the sample in {count:,} ways, too many to compare in pairs")
     sides: Any
-    if sparse + _MAX_PRODUCTS / 20 < dense:  # Small jobs are not worth importing scipy for.
+    if _SPARSE_START + sparse < dense:
         from scipy.sparse import csr_array
 
         sides = csr_array(splits).astype(np.float32)

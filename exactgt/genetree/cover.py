@@ -24,16 +24,14 @@ def members(vertices: int) -> Iterator[int]:
         vertices ^= lowest
 
 
-def minimum_vertex_cover(
-    neighbours: Sequence[int], weights: Sequence[int], max_steps: int = MAX_STEPS
-) -> list[int]:
+def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int]) -> list[int]:
     """The lightest set of vertices that touches every edge. It is fastest with vertices in order of degree.
 
     >>> minimum_vertex_cover([0b010, 0b101, 0b010], [1, 1, 1])
     [1]
     """
     everything = (1 << len(weights)) - 1
-    tasks = [_Search(neighbours, weights, max_steps).heaviest(everything, everything, floor=-1)]
+    tasks = [_Search(neighbours, weights).heaviest(everything, everything, floor=-1)]
     kept = None
     while tasks:
         try:
@@ -47,8 +45,8 @@ def minimum_vertex_cover(
 
 
 class _Search:
-    def __init__(self, neighbours: Sequence[int], weights: Sequence[int], max_steps: int) -> None:
-        self.neighbours, self.weights, self.steps_left = neighbours, weights, max_steps
+    def __init__(self, neighbours: Sequence[int], weights: Sequence[int]) -> None:
+        self.neighbours, self.weights, self.steps_left = neighbours, weights, float(MAX_STEPS)
         self.step_cost = 1 + len(weights) / 2000  # Operations on longer integers take longer.
 
     def visit(self, vertices: int) -> Iterator[int]:

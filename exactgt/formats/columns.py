@@ -1,0 +1,193 @@
+"""Which columns of a table are names, sites and counts. Titles decide, or else the cells do."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from exactgt.formats.grids import COUNT_TITLES, NAME_TITLES, NUMBER, Grid, holds_alleles
+from exactgt.formats.sources import Source, excerpt, listing
+
+_REMARK_TITLES = re.compile(r"pop(ulation)?|loca(tion|lity)|region|country|(haplo)?group|clade|species|sex")
+_WHICH = "say which with --counts first, last, none, or the column's title"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    index: int
+    title: str
+    cells: Sequence[str]
+
+    @cached_property
+    def values(self) -> Counter[str]:
+        return Counter(self.cells)
+
+    @cached_property
+    def alleles(self) -> bool:
+        """Whether most cells hold alleles. One mistyped cell must not turn a site into a remark."""
+        return 2 * sum(n for value, n in self.values.items() if holds_alleles(value)) >= len(self.cells)
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether most cells that are not placeholders hold numbers."""
+        filled = {value: n for value, n in self.values.items() if value.strip(".-?Nn")}
+        return 2 * sum(n for value, n in filled.items() if NUMBER.fullmatch(value)) > sum(filled.values())
+
+    @cached_property
+    def bases(self) -> bool:
+        return self.alleles and any(re.search("(?i)[ACGT]", v) for v in self.values if holds_alleles(v))
+
+    @cached_property
+    def binary(self) -> bool:
+        """Whether the cells could be 0/1 alleles: equally long, and holding no other digit."""
+        numbers = [value for value in self.values if NUMBER.fullmatch(value)]
+        return self.alleles and len(set(map(len, numbers))) <= 1 and not "".join(numbers).strip("01.")
+
+    @property
+    def distinct(self) -> bool:
+        return len(self.values) == len(self.cells)
+
+    def titled(self, pattern: re.Pattern[str]) -> bool:
+        return bool(self.title and pattern.fullmatch(self.title.lower()))
+
+    def __str__(self) -> str:
+        return f"column {excerpt(self.title) if self.title else self.index + 1}"
+
+
+class Roles(NamedTuple):
+    names: Column | None
+    sites: list[Column]
+    counts: Column | None
+
+
+def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
+    """``choice`` names the column of counts, or is blank."""
+    titles = _titles(grid)
+    columns = [Column(i, titles[i], cells) for i, cells in enumerate(zip(*grid.rows, strict=True))]
+    columns = [column for column in columns if column.title or any(column.cells)]
+    counts = _chosen_counts(source, columns, choice) if choice else _titled_counts(source, columns)
+    columns = [column for column in columns if column is not counts]
+    names = _names(columns)
+    columns = [column for column in columns if column is not names]
+    sites = _sites(columns)
+    if not sites:
+        raise source.error("no column holds bases or 0/1 alleles", grid.lines[0])
+    others = [column for column in columns if not sites[0].index <= column.index <= sites[-1].index]
+    if counts is None and not choice:
+        counts = _untitled_counts(source, others) or _column_of_ones(source, grid, sites)
+    for column in others:
+        if column.numeric and not column.title and column is not counts and not column.distinct:
+            sites = sorted([*sites, column], key=lambda site: site.index)  # Its wrong cell will be named.
+    if names is None and others and others[0].index == 0 and others[0] not in (counts, sites[0]):
+        names = others[0]
+    used = {names, counts, *sites}
+    if ignored := [column for column in columns if column not in used]:
+        source.notes.append(f"Ignored {listing(ignored, 6)}.")
+    return Roles(names, [column for column in sites if column is not counts], counts)
+
+
+def _titles(grid: Grid) -> Sequence[str]:
+    """A title for each column; blank if the header is only a line of positions."""
+    width, header = len(grid.rows[0]), grid.header
+    if header and len(header) == width - 1 and not NUMBER.fullmatch(header[-1]):
+        unnamed = all(len(row[0]) == 1 and holds_alleles(row[0]) for row in grid.rows)
+        return [*header, ""] if unnamed else ["", *header]  # R writes no title above the names.
+    return header if len(header) == width else [""] * width
+
+
+def _chosen_counts(source: Source, columns: list[Column], choice: str) -> Column | None:
+    titled = {column.title.lower(): column for column in columns}
+    choices = {**titled, "first": columns[0], "last": columns[-1], "none": None}
+    if choice not in choices:
+        raise source.error(f"no column is titled {choice!r}; {_WHICH}")
+    return choices[choice]
+
+
+def _titled_counts(source: Source, columns: list[Column]) -> Column | None:
+    found = [column for column in columns if column.titled(COUNT_TITLES) and not column.bases]
+    totals = [column for column in found if column.title.lower() == "total"]
+    whole = [column for column in found if "".join(column.values).isdecimal()]
+    if len(found := totals or whole or found) > 1:
+        raise source.error(f"{listing(found)} could each hold the counts; {_WHICH}")
+    return found[0] if found else None
+
+
+def _names(columns: list[Column]) -> Column | None:
+    """The names, unless they are untitled numbers, which could be counts."""
+    for column in columns:
+        # "haplotype" can title the sequences as well as their names.
+        if column.titled(NAME_TITLES):
+            sequences = column.alleles and not any(
+                other.alleles for other in columns[columns.index(column) + 1 :]
+            )
+            if not sequences:
+                return column
+    first, *rest = columns or [None]
+    if first and rest and first.alleles and not first.numeric and first.distinct:
+        # Names such as A, B, C and D look like alleles.
+        letters = "".join(first.values).upper()
+        if (
+            (
+                any(column.binary and "0" in "".join(column.values) for column in rest)
+                and not any(column.bases for column in rest)
+            )
+            or (
+                len(first.cells) > 1
+                and letters.strip("ACGT.-?N")
+                and rest[0].bases
+                and not first.title[:1].isdigit()
+            )
+            or (rest[0].title[:1].isdigit() and not re.search("[0-9]", first.title))
+        ):
+            return first
+    return next((column for column in columns if not column.alleles and not column.numeric), None)
+
+
+def _sites(columns: list[Column]) -> list[Column]:
+    """The columns of alleles, and those that their place or title shows to be mistyped ones."""
+    columns = [column for column in columns if not column.titled(_REMARK_TITLES)]
+    if any(column.bases for column in columns):
+        sure = [column for column in columns if column.alleles and not column.numeric]
+    else:
+        sure = [column for column in columns if column.binary] or [c for c in columns if c.alleles][:1]
+        if any(value[:1] == "0" for column in sure for value in column.values):
+            # Counts such as 10, 11 and 100 look like alleles, but of a site that would not segregate.
+            sure = [c for c in sure if not all(re.fullmatch("1[01]{1,3}", value) for value in c.values)]
+        numbered = [column for column in sure if re.search("[0-9]", column.title)]
+        sure = numbered if 2 * len(numbered) > len(sure) else sure
+    return [
+        column
+        for column in columns
+        if column.titled(NUMBER) or (sure and sure[0].index <= column.index <= sure[-1].index)
+    ]
+
+
+def _untitled_counts(source: Source, others: list[Column]) -> Column | None:
+    found = [column for column in others if column.numeric and not column.titled(_REMARK_TITLES)]
+    if found and found[0].index == 0 and found[0].distinct and len(found[0].cells) > 1:
+        if len(found) == 1:
+            raise source.error(f"the first column could be either counts or names; {_WHICH}")
+        del found[0]  # Numbered haplotypes, then their counts.
+    if len(found) > 1:
+        raise source.error(f"{listing(found, 6)} could each hold the counts; {_WHICH}")
+    if found and (found[0].title or found[0].index == 0):
+        source.notes.append(f"Read {found[0]} as the counts.")
+    return found[0] if found else None
+
+
+def _column_of_ones(source: Source, grid: Grid, sites: list[Column]) -> Column | None:
+    """A last column of nothing but 1, if it holds the counts."""
+    *before, last = sites
+    if not before or last.title or set(last.values) != {"1"}:
+        return None
+    letters = sum(len(column.cells[0].replace(" ", "")) for column in before)
+    if positions := sum(bool(NUMBER.fullmatch(word)) for cell in grid.header for word in cell.split()):
+        return last if positions == letters else None
+    if letters > len(before):
+        return last
+    raise source.error(
+        "the last column holds only 1, so it is ambiguous: it could be either a count or a site; "
+        "give --counts last or --counts none"
+    )

@@ -1,0 +1,47 @@
+"""A genetree drawn in text."""
+
+import textwrap
+
+from exactgt.formats.sources import listing
+from exactgt.genetree import AnyGenetree, Genetree
+
+_MAX_DEPTH = 12
+_WIDTH = 100
+
+
+def outline(tree: AnyGenetree) -> str:
+    """One line for each vertex: the sites that mutate on the way to it, its count, and its names.
+
+    A branch that lies too deep continues in a numbered part below, so the width stays bounded.
+
+    >>> print(outline(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1], names=[["a", "b"], ["c"]])))
+    root
+    ├─ [2 3] ×1 c
+    └─ [1] ×2 a, b
+    """
+    drawn = tree if isinstance(tree, Genetree) else tree.reference
+    names = dict(zip(drawn.types, drawn.names, strict=False))
+
+    def sampled(vertex: int) -> str:
+        return f" ×{drawn.counts[vertex]} {listing(names.get(vertex, ()))}" if drawn.counts[vertex] else ""
+
+    lines: list[str] = []
+    parts = [0]
+    for number, top in enumerate(parts, 1):
+        heading = f"part {number}" if top else ("root" if drawn is tree else "start") + sampled(0)
+        pending = [(top, heading, "", "")]
+        while pending:
+            vertex, text, lead, indent = pending.pop()
+            children = sorted(drawn.children[vertex], key=drawn.clade_sizes.__getitem__, reverse=True)
+            if children and len(indent) >= 3 * _MAX_DEPTH:
+                parts.append(vertex)
+                text, children = f"{text.rstrip()} → part {len(parts)}", []
+            hanging = indent + ("│ " if children else "  ")
+            lines += textwrap.wrap(
+                text, _WIDTH, initial_indent=lead, subsequent_indent=hanging, break_on_hyphens=False
+            )
+            for rank, child in enumerate(children):  # The largest comes off the stack last.
+                sites = " ".join(map(str, drawn.mutations[child]))
+                branch, below = ("├─ ", "│  ") if rank else ("└─ ", "   ")
+                pending.append((child, f"[{sites}]{sampled(child)}", indent + branch, indent + below))
+    return "\n".join(lines)

@@ -1,0 +1,74 @@
+"""Small tables are the hard ones: their columns look alike. None may be read as another sample."""
+
+import itertools
+import random
+
+import pytest
+
+import exactgt as gt
+from tests import support
+
+
+def random_table(seed):
+    """A tree, and a table of it in a random layout."""
+    generator = random.Random(seed)
+    tree = support.random_tree(seed, generator.randint(2, 14), generator.randint(1, 6))
+    if not tree.sites:
+        return random_table(seed + 10**6)
+    tree = gt.Genetree.from_paths(tree.paths, [generator.choice([n, n, 10, 11]) for n in tree.multiplicities])
+    bases, spaced, counted, named, headed = (
+        generator.random() < share for share in (0.5, 0.6, 0.7, 0.6, 0.6)
+    )
+    alleles = [generator.sample("ACGT", 2) if bases else "01" for _ in range(tree.sites)]
+    rows = []
+    for row, count in zip(tree.to_matrix().tolist(), tree.multiplicities, strict=True):
+        letters = [pair[allele] for pair, allele in zip(alleles, row, strict=True)]
+        rows += [(letters, count)] if counted else [(letters, 1)] * count
+    if bases and generator.random() < 0.5:
+        first = rows[0][0]
+        rows[1:] = [([a if a != b else "." for a, b in zip(r, first, strict=True)], n) for r, n in rows[1:]]
+    name = generator.choice([lambda i: f"H{i}", lambda i: "ABCDEFGHIJKLMNOP"[i], lambda i: f"hap_{i}"])
+    name = generator.choice([name, name, lambda i: str(i + 1)]) if headed else name
+    lines = [
+        [name(i)] * named + (letters if spaced else ["".join(letters)]) + [str(count)] * counted
+        for i, (letters, count) in enumerate(rows)
+    ]
+    if headed:
+        positions = itertools.accumulate(generator.choices([1, 9, 90], k=tree.sites))
+        prefix = generator.choice(["", "site"])
+        sites = [f"{prefix}{position}" for position in positions] if spaced else ["sequence"]
+        titles = [generator.choice(["id", "Haplotype"])] * named + sites
+        lines.insert(0, titles + [generator.choice(["count", "N", "Freq"])] * counted)
+    separator = generator.choice(",;\t ")
+    return tree.unrooted() if bases else tree, "".join(separator.join(line) + "\n" for line in lines)
+
+
+def test_a_table_is_read_rightly_or_refused(locus):
+    refused = 0
+    for seed in range(400):
+        tree, text = random_table(seed)
+        try:
+            found = locus(text).tree
+        except gt.InputError:
+            refused += 1
+            continue
+        assert (type(found), found.n, found.digest) == (type(tree), tree.n, tree.digest), text
+    assert refused < 8
+
+
+@pytest.mark.parametrize("text", ["0 1 5\n1 0 1\n0 0 1\n", "00 5\n01 1\n10 1\n", "5 10\n1 01\n1 00\n"])
+def test_a_first_row_of_rising_numbers_is_no_line_of_positions(locus, text):
+    assert locus(text).tree.n == 7
+
+
+@pytest.mark.parametrize(
+    "text", ["0 1 10\n1 0 11\n", "0101 10\n1010 11\n", "a,0,1,10\nb,1,0,11\n", "0 10\n1 11\n"]
+)
+def test_counts_of_ten_and_eleven_are_not_alleles(locus, text):
+    assert locus(text).tree.multiplicities == (10, 11)
+
+
+def test_remarks_and_counts_by_population_are_named_and_ignored(locus):
+    found = locus("id,pop,5,9,north,south,total\na,A,A,C,3,0,3\nb,C,A,T,1,1,2\n")
+    assert (found.tree.n, found.tree.sites) == (5, 1)
+    assert found.notes[0] == "Ignored column 'pop', column 'north', column 'south'."
