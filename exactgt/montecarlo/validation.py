@@ -199,4 +199,4 @@ def _exact_variances(
     try:
         return relative_variances(tree, model, rate, markov, limits), ()
     except TooLargeError as error:
-        return {}, (f"The exact variance is out of reach, being {error}",)
+        return {}, (f"The exact variance is out of reach. Its graph is {error}",)

@@ -160,7 +160,8 @@ def judge(
     intervals, covered = int(claimed.sum()), int((np.abs(errors) <= reach).sum())
     matching = None
     if reports_degeneracy and intervals < count / 2 and not (verdict == "fail" and log_ratio > 0):
-        verdict, reason = "inconclusive", f"{count - intervals} of {count} runs report degenerate weights"
+        verdict = "inconclusive"
+        reason = f"{count - intervals} of {count} runs report degenerate weights, so more samples are needed"
     elif verdict == "fail":
         fits = {
             name: abs(bias.z_score)

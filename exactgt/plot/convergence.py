@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from exactgt.plot.canvas import finish, literal, new_figure
 
@@ -43,5 +44,8 @@ def convergence(validation: "Validation", path: str | Path | None = None) -> "Fi
         ylabel="root mean square error of the log",
         title="Error (dotted: inverse square root)",
     )
-    figure.legend(lines, labels, loc="outside lower center", ncols=min(len(lines), 3), frameon=False)
+    errors.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    errors.xaxis.set_major_formatter("{x:g}")
+    errors.tick_params(axis="x", which="minor", labelbottom=False)
+    figure.legend(lines, labels, loc="outside lower center", ncols=2, frameon=False)
     return finish(figure, path)
