@@ -1,9 +1,7 @@
 """Timing of whole commands and of Python calls."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +10,15 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
 EXACTGT = Path(sys.executable).with_name("exactgt")
+
+# A process inherits its parent's peak memory, so a small parent starts each one.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, code, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+seconds = time.perf_counter() - started
+print("\\0", os.waitstatus_to_exitcode(code), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -45,18 +52,16 @@ def tree_file(name: str) -> Path:
 
 
 def run_program(*arguments: Any, status: int = 0, **settings: Any) -> Run:
-    """Time one whole process. ``settings`` go to ``subprocess.Popen``."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, arguments)), stdout=output, stderr=output, **settings)
-        _, code, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(code)
-        output.seek(0)
-        text = output.read()
-    if process.returncode != status:
-        raise RuntimeError(f"{arguments} ended with status {process.returncode}:\n{text}")
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, text)
+    """Time one whole process. ``settings`` go to ``subprocess.run``."""
+    command = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)]
+    launched = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings
+    )
+    text, _, measured = launched.stdout.rpartition("\0")
+    code, seconds, cpu_seconds, kilobytes = map(float, measured.split())
+    if code != status:
+        raise RuntimeError(f"{arguments} ended with status {code:.0f}:\n{text}")
+    return Run(seconds, cpu_seconds, kilobytes * 1024 / 1e9, text)
 
 
 def run_command(*arguments: Any, repeats: int = 2, status: int = 0) -> Run:

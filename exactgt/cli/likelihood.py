@@ -83,7 +83,7 @@ def _print_text(record: dict[str, Any], parts: list[dict[str, Any]]) -> None:
     for part in parts:
         if "roots" in part:
             print(
-                f"\nRoots of {part['locus']}: 0 is the sequence written 0 at every site, else just below a site."
+                f"\nRoots of {part['locus']}: 0 is the all-0 sequence; others lie just below that site."
             )
             print_table(
                 ("root", "sequences", "posterior"),

@@ -116,18 +116,18 @@ def _as_float(count: int) -> float:
 
 def uncut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
     """The whole tree as one side."""
-    return next(_candidates(tree, pooled, largest_merger))
+    return next(candidate_cuts(tree, pooled, largest_merger))
 
 
 def best_cut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
-    cuts = _candidates(tree, pooled, largest_merger)
+    cuts = candidate_cuts(tree, pooled, largest_merger)
     whole = next(cuts)
     if whole.cells < _WORTH_CUTTING:
         return whole
     return min((whole, *cuts), key=lambda cut: cut.graph_seconds + cut.sweep_seconds)
 
 
-def _candidates(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Iterator[Cut]:
+def candidate_cuts(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Iterator[Cut]:
     """No cut first, then cuts at the root and at the vertices near the middle."""
     tree = sample.reference if isinstance(sample, UnrootedGenetree) else sample
     branches = Branches(pooled, tree is not sample, largest_merger)
@@ -150,7 +150,7 @@ def _candidates(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Itera
 
 
 def _deal(branches: Branches, count: int, groups: list[list[int]]) -> Cut:
-    """Give the columns the root's branch, and up to the square root of all states so that they stay in cache."""
+    """Give the columns the root's branch, and up to the square root of all states, to stay in cache."""
     everything = [branch for group in groups for branch in group]
     total = branches.vertex_states(count, everything)
     columns = [branch for branch in everything if branches.shapes[branch].holds_root]

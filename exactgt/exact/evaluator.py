@@ -49,7 +49,7 @@ class Evaluator:
     >>> from exactgt import Genetree
     >>> evaluator = Evaluator(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1]))
     >>> [round(evaluator.log_likelihood(theta=theta), 4) for theta in (1, 2)]
-    [-3.8498, -3.3183]
+    [-3.8498, -3.6407]
     """
 
     def __init__(

@@ -73,7 +73,7 @@ def _intern(store: Store, length: int) -> int:
             while same < length and words[other + same] == words[start + same]:
                 same += 1
             if same == length:
-                return known
+                return int(known)
         slot = (slot + 1) & (len(store.slots) - 1)
     store.slots[slot] = fresh
     store.first_word[fresh + 1] = start + length
@@ -100,7 +100,7 @@ def index_states(store: Store, count: int) -> None:
 
 @kernel(_nrt=False)
 def _draft(store: Store, state: int, removed: int, added: int) -> int:
-    """Write a copy of the state as the candidate, with one child replaced (−1 for none). Return its length."""
+    """Copy the state to the candidate, with one child replaced (−1 for none). Return its length."""
     words, source = store.words, store.first_word[state]
     start = store.first_word[store.progress[STATES]]
     for i in range(CHILDREN):

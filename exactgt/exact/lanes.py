@@ -82,7 +82,7 @@ def _never_unsafe(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> 
 
 
 @_form
-def _reduced(value: int, prime: int, reciprocal: float) -> int:
+def _reduced(value: Any, prime: Any, reciprocal: float) -> Any:
     return value - np.int64(np.rint(value * reciprocal)) * prime
 
 

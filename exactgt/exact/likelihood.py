@@ -58,7 +58,7 @@ def cost(
     arithmetic: str = "float",
     digits: int | None = None,
 ) -> Cost:
-    """The engine that ``likelihood`` would use, a bound on its states, and its memory and seconds, roughly."""
+    """The engine that ``likelihood`` would use, a bound on its states, and its rough memory and time."""
     if theta is None and rate is None and arithmetic != "symbolic":
         rate = 1
     return Evaluator(tree).plan(question(model, theta, rate, arithmetic, digits)).cost

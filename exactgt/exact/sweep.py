@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.exact.lanes import Terms, unsigned, add_terms, copy, is_unsafe, plus_product, scaled, settle
+from exactgt.exact.lanes import Terms, add_terms, copy, is_unsafe, plus_product, scaled, settle, unsigned
 from exactgt.runtime.jit import kernel
 
 # The columns of Layout.panels and Layout.runs: the states first:end, and bounds on their lineages.
