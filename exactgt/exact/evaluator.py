@@ -107,7 +107,15 @@ class Evaluator:
         """Free the state graphs. They are built again when needed."""
         self._tables.clear()
 
-    def log_p0(self, asked: Question, plan: Plan, killing: np.ndarray | float | None = None) -> float:
+    def log_p0(
+        self,
+        asked: Question,
+        plan: Plan,
+        killing: np.ndarray | float | None = None,
+        *,
+        log_steps: np.ndarray | None = None,
+    ) -> float:
+        """``log_steps`` is ``log_step_weights`` for this many sequences or more, which loci can share."""
         model, rate = asked.model, asked.rate
         if is_impossible(self.tree, model, rate):
             return -math.inf
@@ -119,7 +127,9 @@ class Evaluator:
             return bolthausen_sznitman.log_likelihood(
                 self.tree, Floats().number(rate) / model.merger_rate(2, 2)
             )
-        steps = log_step_weights(model, rate, self.tree.n, 0.0 if killing is None else killing)
+        if log_steps is None:
+            log_steps = log_step_weights(model, rate, self.tree.n, 0.0 if killing is None else killing)
+        steps = log_steps[: self.tree.n + 1, : self.tree.n + 1]
         values = in_floats(self._table(plan, asked), steps)
         if values is None:
             values = in_wide_floats(self._table(plan._replace(bytes_a_cell=16), asked), steps)
