@@ -9,7 +9,7 @@ from pathlib import Path
 AREAS = [
     module.name
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if module.name not in ("harness", "__main__")
+    if module.name not in ("baseline", "harness", "__main__")
 ]
 
 

@@ -32,7 +32,8 @@ def test_small_jobs_load_no_heavy_library():
     code = (
         "import sys, exactgt as gt\n"
         "assert 'numpy' not in sys.modules\n"
-        f"print(gt.likelihood(gt.read({str(tree_file('eight_alleles'))!r}), 'beta:1.5', rate=1).probability)\n"
+        f"tree = gt.read({str(tree_file('eight_alleles'))!r})\n"
+        "print(gt.likelihood(tree, 'beta:1.5', rate=1).probability)\n"
         "assert not {'numba', 'scipy', 'sympy', 'matplotlib', 'networkx', 'Bio'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", code])
