@@ -9,7 +9,7 @@ import flint
 
 from exactgt.arithmetic.contexts import DEFAULT_DIGITS
 
-_FLOAT_DIGITS = 12
+FLOAT_DIGITS = 12
 _LARGEST_FLOAT_LOG = 700.0
 _TERMS_IN_A_GROUP = 200
 
@@ -50,7 +50,7 @@ def value_text(value: Any, digits: int | None = None) -> str:
     if isinstance(value, Fraction):  # flint prints integers past Python's limit of 4,300 digits.
         return f"{flint.fmpz(value.numerator)}/{flint.fmpz(value.denominator)}"
     if isinstance(value, float):
-        return f"{value:.{_FLOAT_DIGITS}g}"
+        return f"{value:.{FLOAT_DIGITS}g}"
     if hasattr(value, "free_symbols"):
         return _expression_text(value)
     return _decimal_text(value, digits or DEFAULT_DIGITS)
