@@ -46,6 +46,11 @@ class Column:
         return self.alleles and len(set(map(len, numbers))) <= 1 and not "".join(numbers).strip("01.")
 
     @property
+    def has_zero(self) -> bool:
+        """Whether some cell starts with 0, as no count does."""
+        return any(value.startswith("0") for value in self.values)
+
+    @property
     def distinct(self) -> bool:
         return len(self.values) == len(self.cells)
 
@@ -124,25 +129,19 @@ def _names(columns: list[Column]) -> Column | None:
             )
             if not sequences:
                 return column
-    first, *rest = columns or [None]
-    if first and rest and first.alleles and not first.numeric and first.distinct:
-        # Names such as A, B, C and D look like alleles.
-        letters = "".join(first.values).upper()
-        if (
-            (
-                any(column.binary and "0" in "".join(column.values) for column in rest)
-                and not any(column.bases for column in rest)
-            )
-            or (
-                len(first.cells) > 1
-                and letters.strip("ACGT.-?N")
-                and rest[0].bases
-                and not first.title[:1].isdigit()
-            )
-            or (rest[0].title[:1].isdigit() and not re.search("[0-9]", first.title))
-        ):
-            return first
+    if len(columns) > 1 and _names_like_bases(columns[0], columns[1:]):
+        return columns[0]
     return next((column for column in columns if not column.alleles and not column.numeric), None)
+
+
+def _names_like_bases(first: Column, rest: list[Column]) -> bool:
+    """Whether the first column holds names such as A, B, C and D, and not alleles."""
+    if not first.alleles or first.numeric or not first.distinct or first.titled(NUMBER):
+        return False
+    if not any(column.bases for column in rest):
+        return any(column.binary and column.has_zero for column in rest)
+    ambiguous = len(first.cells) > 1 and "".join(first.values).upper().strip("ACGT.-?N")
+    return bool(ambiguous or (rest[0].titled(NUMBER) and not re.search("[0-9]", first.title)))
 
 
 def _sites(columns: list[Column]) -> list[Column]:
@@ -152,7 +151,7 @@ def _sites(columns: list[Column]) -> list[Column]:
         sure = [column for column in columns if column.alleles and not column.numeric]
     else:
         sure = [column for column in columns if column.binary] or [c for c in columns if c.alleles][:1]
-        if any(value[:1] == "0" for column in sure for value in column.values):
+        if any(column.has_zero for column in sure):
             # Counts such as 10, 11 and 100 look like alleles, but of a site that would not segregate.
             sure = [c for c in sure if not all(re.fullmatch("1[01]{1,3}", value) for value in c.values)]
         numbered = [column for column in sure if re.search("[0-9]", column.title)]

@@ -35,7 +35,7 @@ def detect(source: Source) -> str:
             if re.match(opening, row, re.IGNORECASE):
                 return name
     rows = [text for row in head if (text := row.partition("#")[0].strip(" \t,;"))]
-    if not rows or any(TYPE_ROW.search(row) or re.match(r"[0-9]+\s*:", row) for row in rows):
+    if not rows or any(map(TYPE_ROW.search, rows[-2:])):
         return "tree"
     if "//" in rows:  # Long lists of trees can come before the first segsites.
         return "ms"
@@ -57,6 +57,6 @@ def _looks_like_ptree(rows: list[str]) -> bool:
         return False
     if len(fitting) == len(cells):
         ragged = len(set(map(len, cells))) > 1
-        return ragged or any(len(row[-1]) > 1 or set(row[:-2]) - {"1"} for row in cells)
+        return ragged or len(cells) == 1 or any(len(row[-1]) > 1 or set(row[:-2]) - {"1"} for row in cells)
     labelled = sum(any(cell != "1" for cell in row[:-2]) for row in fitting)
     return 2 * len(fitting) >= len(cells) and labelled > 0 and len(set(map(len, cells[1:]))) > 1

@@ -61,7 +61,7 @@ class Grid:
                 raise source.error(f"{cause}; the file is ragged or truncated", line)
         above = lines[:start]
         header_line = above.pop() if above and _is_header(rows[above[-1]], width, delimiter == " ") else 0
-        source.skip_title([(line, texts[line].strip(" \t,;")) for line in above])
+        source.skip_title([(line, " ".join(rows[line]).strip()) for line in above])
         return cls(rows.get(header_line, ()), header_line, body, lines[start:])
 
 

@@ -79,7 +79,7 @@ class Source:
 
     def skip_title(self, rows: Sequence[tuple[int, str]]) -> None:
         """Pass over the rows above the data, which must hold words and not alleles."""
-        rows = [(number, row) for number, row in rows if row[0] != "#"]
+        rows = [(number, row) for number, row in rows if not row.startswith("#")]
         for number, row in rows:
             if not is_title(row):
                 raise self.error(f"{excerpt(row)} stands above the first record, and is no title", number)

@@ -87,8 +87,8 @@ def _checked_text(source: Source) -> tuple[bytes, list[int]]:
     titles = rows[header][1].split(separator)
     if len(titles) < 10:
         raise source.error("the VCF has no samples, so it holds no genotypes", rows[header][0])
-    text = ["##fileformat=VCFv4.2", *(row for _, row in rows[:header] if re.match(r"##\w+=<.*>$", row))]
-    text.append("\t".join([*map(str.upper, titles[:9]), *titles[9:]]))
+    # Without the header's definitions htslib reads every other field as text, so none can be malformed.
+    text = ["##fileformat=VCFv4.2", "\t".join([*map(str.upper, titles[:9]), *titles[9:]])]
     records = [(number, row) for number, row in rows[header + 1 :] if row[0] != "#"]
     for number, row in records:
         fields = row.split(separator)
@@ -99,6 +99,8 @@ def _checked_text(source: Source) -> tuple[bytes, list[int]]:
             raise source.error(f"the position {excerpt(fields[1])} is no whole number", number)
         if fields[8].partition(":")[0] != "GT":
             raise source.error("FORMAT does not start with GT, so the record has no genotypes", number)
+        if "" in fields or "\t:" in row:  # An empty genotype crashes htslib.
+            raise source.error("this record has an empty field; a missing value is written '.'", number)
         text.append(row if separator else "\t".join(fields))
     return "\n".join([*text, ""]).encode(), [number for number, _ in records]
 

@@ -76,6 +76,11 @@ def test_a_bad_record_is_located(locus, record, message):
         locus(vcf("a b", "5 A G . 0 1", record))
 
 
+def test_an_empty_genotype_is_located(locus):
+    with pytest.raises(gt.InputError, match=r"line 4: .*empty field"):
+        locus(vcf("a b", "5 A G . x 0|1").replace("x", ""))
+
+
 def test_bcf(saved, tmp_path):
     header = '##contig=<ID=mt>\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n#CHROM'
     reader = cyvcf2.VCF(str(saved(SPELLINGS["vcf, phased"][0].replace("#CHROM", header))))

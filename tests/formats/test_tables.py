@@ -27,7 +27,9 @@ def random_table(seed):
     if bases and generator.random() < 0.5:
         first = rows[0][0]
         rows[1:] = [([a if a != b else "." for a, b in zip(r, first, strict=True)], n) for r, n in rows[1:]]
-    name = generator.choice([lambda i: f"H{i}", lambda i: "ABCDEFGHIJKLMNOP"[i], lambda i: f"hap_{i}"])
+    name = generator.choice(
+        [lambda i: f"H{i}", lambda i: "ABCDEFGHIJKLMNOP"[i % 16] * (1 + i // 16), lambda i: f"hap_{i}"]
+    )
     name = generator.choice([name, name, lambda i: str(i + 1)]) if headed else name
     lines = [
         [name(i)] * named + (letters if spaced else ["".join(letters)]) + [str(count)] * counted
