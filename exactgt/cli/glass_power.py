@@ -1,7 +1,6 @@
 """``exactgt glass power`` and ``exactgt glass simulate``."""
 
 import re
-import secrets
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -55,7 +54,8 @@ class SpeciesOptions:
     ] = None
 
     def load(self, outputs: list[Path | None]) -> "tuple[SpeciesTree, int | dict[str, int]]":
-        from exactgt.glass.inputs import as_species_tree, is_newick_text
+        from exactgt.glass.reading.newick_files import is_newick_text
+        from exactgt.glass.reading.species_trees import as_species_tree
 
         check_outputs(outputs, [] if is_newick_text(self.species_tree) else [Path(self.species_tree)])
         tree = as_species_tree(
@@ -142,10 +142,11 @@ def simulate(
 ) -> None:
     """Simulate gene trees under the multispecies coalescent, as Newick."""
     from exactgt import glass
-    from exactgt.formats.species_maps import write_species_map
+    from exactgt.glass.reading.species_maps import write_species_map
+    from exactgt.runtime.choices import chosen_seed
 
     tree, alleles = species.load([output, map_output])
-    used_seed = secrets.randbits(32) if seed is None else seed
+    used_seed = chosen_seed(seed)
     gene_trees = glass.simulate_gene_trees(tree, loci, alleles=alleles, random_seed=used_seed)
     if seed is None:
         print(f"seed {used_seed}", file=sys.stderr)

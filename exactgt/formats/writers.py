@@ -7,6 +7,7 @@ from pathlib import Path
 
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree.newick_names import newick_name
 from exactgt.runtime.choices import choose
 
 UNROOTED_MARK = "unrooted"
@@ -76,9 +77,6 @@ def _fasta(tree: Genetree, rooted: bool) -> list[str]:
 
 
 def _newick(tree: Genetree, rooted: bool) -> list[str]:
-    def quoted(name: str) -> str:
-        return name if re.fullmatch(r"[A-Za-z0-9.+-]+", name) else "'" + name.replace("'", "''") + "'"
-
     leaves = dict(zip(tree.types, _sequence_names(tree), strict=True))
     pieces = [] if rooted else ["[&U] "]
     pending: list[int | str] = [0]
@@ -87,7 +85,7 @@ def _newick(tree: Genetree, rooted: bool) -> list[str]:
         if isinstance(vertex, str):
             pieces.append(vertex)
             continue
-        names = [quoted(name) for name in leaves.get(vertex, ())]
+        names = [newick_name(name, keep_underscores=True) for name in leaves.get(vertex, ())]
         ending = f":{tree.lengths[vertex]}" if vertex else ";"
         if vertex and tree.clade_sizes[vertex] == 1:
             pieces.append(names[0] + ending)

@@ -2,10 +2,10 @@
 
 from exactgt.glass.exact import exact_cost, exact_probability
 from exactgt.glass.inference import GlassTree, infer
-from exactgt.glass.inputs import as_species_tree as species_tree
 from exactgt.glass.planning import power
 from exactgt.glass.power_results import Power
 from exactgt.glass.propositions import Bounds, bounds
+from exactgt.glass.reading.species_trees import as_species_tree as species_tree
 from exactgt.glass.simulation import allele_species, simulate_gene_trees, simulate_minima
 from exactgt.glass.species import SpeciesTree
 from exactgt.glass.trees import Tree

@@ -7,12 +7,12 @@ from typing import Any
 import flint
 
 from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, checked_arithmetic, evaluate
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError
 from exactgt.glass.cluster_chain import ClusterChain
-from exactgt.glass.inputs import as_species_tree
+from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.three_species import ThreeSpecies
+from exactgt.runtime.choices import checked_count
 from exactgt.runtime.limits import Cost, Limits
 
 _FLOAT_BITS = 56

@@ -13,9 +13,10 @@ from exactgt.errors import InputError
 from exactgt.glass.building import TreeBuilder, unmet_pairs
 from exactgt.glass.clustering import Link, groups, links
 from exactgt.glass.comparison import Comparison, compare_methods
-from exactgt.glass.inputs import SpeciesMap, as_topology
 from exactgt.glass.loci import Loci, listing, name_key
 from exactgt.glass.minima import Minima, find_minima
+from exactgt.glass.reading.species_maps import SpeciesMap
+from exactgt.glass.reading.species_trees import as_topology
 from exactgt.glass.species import SpeciesTree, exact_number
 from exactgt.glass.trees import Tree
 

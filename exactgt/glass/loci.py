@@ -11,7 +11,8 @@ import numpy as np
 
 from exactgt.errors import InputError
 from exactgt.glass.forests import Locus, require_few_species
-from exactgt.glass.inputs import SpeciesMap, TreeSources, as_species_map
+from exactgt.glass.reading.species_maps import SpeciesMap, as_species_map
+from exactgt.glass.reading.tree_sources import TreeSources
 from exactgt.glass.trees import Tree
 
 

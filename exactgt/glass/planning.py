@@ -1,7 +1,6 @@
 """The probability that GLASS is right, three ways, and the number of loci that a study needs."""
 
 import math
-import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
@@ -12,10 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError, TooLargeError
 from exactgt.glass.exact import exact_cost, exact_probability, real_arithmetic
-from exactgt.glass.inputs import as_species_tree
 from exactgt.glass.power_results import LociNeeded, Power, PowerRow
 from exactgt.glass.propositions import (
     Bounds,
@@ -26,9 +23,11 @@ from exactgt.glass.propositions import (
     loci_by_bound,
     loci_by_inner_bound,
 )
+from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.simulation import MAX_REPLICATES, Simulator
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.trials import run_trials, trial_cost
+from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.limits import Limits
 
 MAX_ROWS = 2000
@@ -63,7 +62,7 @@ def power(
     """
     tree, arithmetic = as_species_tree(species_tree), real_arithmetic(arithmetic, digits)
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
-    seed = secrets.randbits(32) if random_seed is None else checked_count(random_seed, "the seed", 0, 2**128)
+    seed = chosen_seed(random_seed)
     limits = Limits.of(max_memory, max_time)
     allowance = Limits(limits.memory or _EXACT_LIMITS.memory, (limits if max_time else _EXACT_LIMITS).seconds)
     study = _Study(tree, alleles, noise, replicates, seed, allowance)

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import TooLargeError
 from exactgt.glass.coalescent_kernels import draw_loci, lower_minima
-from exactgt.glass.inputs import as_species_tree
+from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.trees import Tree
+from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.jit import Kernel, worth_compiling
 from exactgt.runtime.limits import Cost, Limits
 from exactgt.runtime.progress import progress
@@ -87,7 +87,7 @@ class Simulator:
         summarize: Callable[[np.ndarray, np.ndarray], Summary],
         loci: Sequence[int],
         replicates: int,
-        seed: int | None,
+        seed: int,
     ) -> Iterator[Summary]:
         """Yield ``summarize(true, noisy)`` for chunks of replicates. The chunks ignore the number of threads.
 
@@ -100,11 +100,11 @@ class Simulator:
         shape = (len(loci), 1 + bool(self.noise), len(first) + 1)
         seconds = self.cost(loci, 1).seconds
         size = max(1, min(int(_CHUNK_SECONDS / seconds), _CHUNK_MINIMA // math.prod(shape)))
-        lower, entropy = _form_for(lower_minima, seconds * replicates), np.random.SeedSequence(seed).entropy
+        lower = _form_for(lower_minima, seconds * replicates)
         added, calls = np.diff(loci, prepend=0), math.ceil(seconds / _LONGEST_CALL_SECONDS)
 
         def chunk(start: int) -> Summary:
-            generator = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(start,)))
+            generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(start,)))
             minima = np.full((min(size, replicates - start), *shape), np.inf)
             for call in range(calls):
                 share = (added + call) // calls
@@ -128,7 +128,7 @@ class Simulator:
                     advance(1)
                     yield summary
 
-    def gene_trees(self, loci: int, seed: int | None) -> Iterator[Tree]:
+    def gene_trees(self, loci: int, seed: int) -> Iterator[Tree]:
         by_species = list(_allele_species(self.tree, self.alleles))
         drawn = np.argsort(self.species, kind="stable").tolist()
         names, by_name = zip(*sorted(zip(by_species, drawn, strict=True)), strict=True)
@@ -185,7 +185,7 @@ def simulate_gene_trees(
 ) -> Iterator[Tree]:
     """Yield independent gene trees. Their lengths are times multiplied by the branches' mutation rates."""
     simulator = Simulator(_timed(species_tree), alleles)
-    return simulator.gene_trees(checked_count(loci, "loci", 1, MAX_LOCI), random_seed)
+    return simulator.gene_trees(checked_count(loci, "loci", 1, MAX_LOCI), chosen_seed(random_seed))
 
 
 def simulate_minima(
@@ -214,6 +214,6 @@ def simulate_minima(
     cost = Cost(cost.method, 0, cost.memory + 16.0 * replicates * species**2, cost.seconds)
     require_affordable(cost, Limits.of(max_memory, max_time))
     chunks = simulator.summaries(
-        lambda _, noisy: simulator.square(noisy[:, 0]), stages, replicates, random_seed
+        lambda _, noisy: simulator.square(noisy[:, 0]), stages, replicates, chosen_seed(random_seed)
     )
     return np.concatenate(list(chunks))

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from exactgt.arithmetic import as_parameter
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError
 from exactgt.glass.trees import Tree
+from exactgt.runtime.choices import checked_count
 
 # A tree is within rounding of a clock if its leaves' depths differ by at most this share of the greatest.
 CLOCK_TOLERANCE = 0.02

@@ -1,18 +1,10 @@
 """Trees with named leaves, as GLASS returns them. Nothing here recurses, so depth is no limit."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-
-def newick_name(name: str) -> str:
-    """A name as Newick needs it: quoted, unless it is plain.
-
-    >>> print(newick_name("Pan_paniscus"), newick_name("O'Brien's (2)"))
-    Pan_paniscus 'O''Brien''s (2)'
-    """
-    return name if re.fullmatch(r"\w[\w.|/#+-]*", name) else "'" + name.replace("'", "''") + "'"
+from exactgt.genetree.newick_names import newick_name
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.formats import gene_trees, newick_files
 from exactgt.glass import forests
+from exactgt.glass.reading import gene_trees, newick_files
 from tests.glass import naive_glass as naive
 
 infer = gt.glass.infer

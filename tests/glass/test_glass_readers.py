@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactgt as gt
-from exactgt.formats import newick_files
-from exactgt.formats.species_maps import read_species_map, write_species_map
+from exactgt.glass.reading import newick_files
+from exactgt.glass.reading.species_maps import read_species_map, write_species_map
 from tests.glass import naive_glass as naive
 
 CLEAN = "((A:1,B:1):2,C:3);"

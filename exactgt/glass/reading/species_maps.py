@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from exactgt.errors import InputError
-from exactgt.formats.newick_files import open_text
-from exactgt.glass.trees import newick_name
+from exactgt.genetree.newick_names import newick_name
+from exactgt.glass.reading.newick_files import open_text
 
+SpeciesMap = Mapping[str, Any] | str | Path
 Line = tuple[int, str]
 Entry = tuple[int, str, str]  # A line number, an allele and its species.
 
@@ -24,6 +26,18 @@ _SPECIES_LIST = re.compile(r"""\s*("[^"]*"|'[^']*'|[^:,;\t]+?)\s*:(.*)""")
 
 class _LineError(ValueError):
     """Takes a line number and a cause."""
+
+
+def as_species_map(source: SpeciesMap) -> dict[str, str]:
+    """Take a file, the species of each allele, or the list of each species' alleles."""
+    if not isinstance(source, Mapping):
+        return read_species_map(source)
+    species: dict[str, str] = {}
+    for key, value in source.items():
+        for allele, name in [(key, value)] if isinstance(value, str) else [(allele, key) for allele in value]:
+            if species.setdefault(allele, name) != name:
+                raise InputError(f"allele {allele} is given to two species, {species[allele]} and {name}")
+    return species
 
 
 def read_species_map(path: str | Path) -> dict[str, str]:

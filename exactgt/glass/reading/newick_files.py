@@ -1,5 +1,6 @@
 """The trees of a Newick or NEXUS file, one at a time and in bounded memory."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.newick import RESERVED, NewickError, Nodes, mask, parse, unmask
+from exactgt.glass.reading.newick import RESERVED, NewickError, Nodes, mask, parse, unmask
 
 MAX_TREE_CHARACTERS = 50_000_000
 _CHUNK_CHARACTERS = 1 << 18
@@ -25,6 +26,11 @@ class TreeStatement(NamedTuple):
     prefix: str  # Masked comments before the tree.
     text: str  # Masked, from the first bracket up to the semicolon.
     translation: Mapping[str, str]
+
+
+def is_newick_text(source: object) -> bool:
+    """Whether this is a tree written out, and not the name of a file."""
+    return isinstance(source, str) and "(" in source and "," in source and not os.path.exists(source)
 
 
 @contextmanager

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
-from exactgt.formats.newick import comments_in, unmask
-from exactgt.formats.newick_files import open_text, parse_statements, tree_statements
-from exactgt.glass.inputs import is_newick_text
+from exactgt.glass.reading.newick import comments_in, unmask
+from exactgt.glass.reading.newick_files import is_newick_text, open_text, parse_statements, tree_statements
 from exactgt.glass.species import SpeciesTree, exact_number
 from exactgt.glass.trees import Tree
 
@@ -20,12 +19,14 @@ _LONGEST_BRANCH = 10**9
 _SETTING = re.compile(r"(?<![^\[&,:\s])(N|Ne|rate)\s*=\s*([^,:\s]*)", re.IGNORECASE)
 
 
-def read_topology(source: str | Path) -> Tree:
+def as_topology(source: SpeciesTree | Tree | str | Path) -> Tree:
     """One tree of any shape, with or without lengths."""
-    return _WrittenTree(source).shape
+    if isinstance(source, SpeciesTree):
+        return source.tree
+    return source if isinstance(source, Tree) else _WrittenTree(source).shape
 
 
-def species_tree(
+def as_species_tree(
     source: str | Path | SpeciesTree, *, population_sizes: Any = None, mutation_rates: Any = None
 ) -> SpeciesTree:
     """Read a species tree from Newick text or from a file.
@@ -35,7 +36,7 @@ def species_tree(
     or a mapping from the label of the node below a branch, where ``"root"`` names the root. A comment such
     as ``[&N=5000,rate=1e-8]`` on a node overrides them.
 
-    >>> species_tree("((A:400,B:400)[&N=50]:200,C:600);", population_sizes=100).coalescent_lengths
+    >>> as_species_tree("((A:400,B:400)[&N=50]:200,C:600);", population_sizes=100).coalescent_lengths
     (Fraction(2, 1), Fraction(2, 1), Fraction(3, 1), Fraction(2, 1))
     """
     if isinstance(source, SpeciesTree):

@@ -1,0 +1,1 @@
+"""Readers of gene trees, species trees and maps from alleles to species."""
