@@ -1,0 +1,66 @@
+"""A pool of histories that places its own driving values."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactgt.errors import InputError
+from exactgt.montecarlo.driving import Point, evident_answer, require_cover
+from exactgt.montecarlo.pool import HistoryPool
+from exactgt.montecarlo.weights import Summary
+
+_FEWEST_HISTORIES = 2048
+_USUAL_RELATIVE_VARIANCE = 0.5
+_MOST_DOUBLINGS = 4
+"""A point is given up when this many doublings of its own histories have not been enough. Each point
+given up takes one from the rest, which bounds the work on a tree that defeats the sampler."""
+
+
+class CoveringPool(HistoryPool):
+    def cover(self, points: Sequence[Point], target_se: float) -> bool:
+        """Draw at the worst of the points until all are reliable and within the target, or are given up.
+
+        Returns whether anything was drawn.
+        """
+        wanted = [point for point in points if not evident_answer(self.tree, point)]
+        first = max(_FEWEST_HISTORIES, math.ceil(_USUAL_RELATIVE_VARIANCE / target_se**2))
+        visits, doublings = Counter[Point](), _MOST_DOUBLINGS
+        while point := self._unserved(wanted) or self._worst(wanted, target_se):
+            self.add(point.model, rate=point.rate, samples=first * 2 ** max(visits[point] - 1, 0))
+            visits[point] += 1
+            if visits[point] > doublings:
+                wanted.remove(point)
+                doublings = max(doublings - 1, 0)
+        return bool(visits)
+
+    def variances(self, points: Sequence[Point], contrasts: np.ndarray) -> np.ndarray:
+        """The Monte Carlo variance of each row of ``contrasts`` times the log-likelihoods at the points.
+
+        To first order, a history adds its share of the weight at a point to the error of the log there.
+        """
+        shares = []
+        for strata in (strata for batch in self._strata(list(points)) for strata in batch):
+            logs = np.concatenate(strata)
+            weights = np.exp(logs - logs.max())
+            shares.append(weights / weights.sum())
+        parts = np.split(contrasts @ shares, np.cumsum([len(stratum) for stratum in strata])[:-1], axis=1)
+        return np.sum([part.shape[1] * part.var(axis=1) for part in parts], axis=0)
+
+    def _unserved(self, points: Sequence[Point]) -> Point | None:
+        """A point whose histories no driving value can draw, from the middle of the list if possible."""
+        middle = len(points) // 2
+        for point in (*points[middle:], *points[:middle]):
+            try:
+                require_cover(self.tree, self.driving, point)
+            except InputError:
+                return point
+        return None
+
+    def _worst(self, points: Sequence[Point], target_se: float) -> Point | None:
+        def is_met(summary: Summary) -> bool:
+            return summary.reliable and summary.spread <= target_se
+
+        unmet = [pair for pair in zip(self.evaluate_many(points), points, strict=True) if not is_met(pair[0])]
+        return min(unmet, key=lambda pair: pair[0].effective_sample_size)[1] if unmet else None

@@ -1,0 +1,114 @@
+"""Which parts of a job are computed exactly, and which are sampled.
+
+The choice rests on counts of states alone, never on a clock, the threads or the free memory. So a seed gives
+the same numbers on every machine.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exactgt.coalescent import Coalescent
+from exactgt.errors import TooLargeError
+from exactgt.exact import bolthausen_sznitman
+from exactgt.exact.cut import best_cut
+from exactgt.exact.planning import POOL, TABLE, Plan, is_impossible
+from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo.sources import METHODS
+from exactgt.runtime.choices import choose
+from exactgt.runtime.limits import Cost, Limits
+
+AUTO, EXACT, SAMPLED = "auto", "exact", "monte-carlo"
+
+_MEMORY_FOR_AUTO = 2e9
+_WORTH_OF_EXACTNESS = 2
+"""An exact answer is preferred until it costs this many times a sampled one."""
+_HISTORIES_A_DRIVING_VALUE = 9000
+
+
+class Work(NamedTuple):
+    """One tree at many points that the same engines serve."""
+
+    tree: AnyGenetree
+    model: Coalescent
+    points: int
+    driving_values: float
+    """About how many the sampler would need."""
+
+    @property
+    def sampling_seconds(self) -> float:
+        events = self.tree.complexity
+        return self.driving_values * _HISTORIES_A_DRIVING_VALUE * events * (1.5e-7 + 1e-9 * events)
+
+
+def engine_kind(model: Coalescent) -> tuple[bool, ...]:
+    """Models of one kind have the same exact engines, at the same cost."""
+    return model.is_kingman, model.is_bolthausen_sznitman, model.is_star
+
+
+def exact_plan(tree: AnyGenetree, model: Coalescent, points: int) -> Plan:
+    """The quickest way through this many points with one core. The plan's seconds are for all of them."""
+    if is_impossible(tree, model, 1):
+        return Plan(Cost(TABLE, 0, 0, 0), None, 0)
+    plans = []
+    for pooled in {False, model.is_kingman}:
+        cut = best_cut(tree, pooled, model.largest_merger(tree.n))
+        memory, seconds = 8 * cut.live_cells + cut.graph_bytes, cut.graph_seconds + points * cut.sweep_seconds
+        plans.append(Plan(Cost(POOL if pooled else TABLE, cut.cells, memory, seconds), cut, 8))
+    if model.is_bolthausen_sznitman:
+        cost = bolthausen_sznitman.cost(tree)
+        plans.append(Plan(Cost(cost.method, cost.states, cost.memory, points * cost.seconds), None, 0))
+    return min(plans, key=lambda plan: plan.cost.seconds)
+
+
+@dataclass(frozen=True)
+class Engines:
+    method: str
+    sampler: str
+    limits: Limits
+
+    @classmethod
+    def of(cls, method: str, max_memory: float | str | None, max_time: float | str | None) -> "Engines":
+        """``method`` is auto, exact, monte-carlo, or the name of a sampler."""
+        method, limits = (
+            choose("method", method, (AUTO, EXACT, SAMPLED, *METHODS)),
+            Limits.of(max_memory, max_time),
+        )
+        return cls(SAMPLED, method, limits) if method in METHODS else cls(method, "clock", limits)
+
+    def assign(self, works: Sequence[Work], spare_seconds: float) -> list[Cost | None]:
+        """The cost of each work that is to be exact, and None for those to be sampled.
+
+        The cheapest are exact while they fit in ``spare_seconds``, even where sampling would be quicker.
+        """
+        costs: list[Cost | None] = [None] * len(works)
+        if self.method != SAMPLED:
+            exact = [exact_plan(work.tree, work.model, work.points).cost for work in works]
+            spare_seconds = min(spare_seconds, self.limits.seconds / 2)
+            for index, cost in sorted(enumerate(exact), key=lambda pair: pair[1].seconds):
+                spare_seconds -= cost.seconds
+                is_quick = cost.seconds <= _WORTH_OF_EXACTNESS * works[index].sampling_seconds
+                fits = cost.memory <= (self.limits.memory or _MEMORY_FOR_AUTO)
+                if self.method == EXACT or (fits and (is_quick or spare_seconds >= 0)):
+                    costs[index] = cost
+        self._require(works, costs)
+        return costs
+
+    def _require(self, works: Sequence[Work], costs: Sequence[Cost | None]) -> None:
+        pairs, exact = zip(works, costs, strict=True), [cost for cost in costs if cost]
+        total = Cost(
+            self.method,
+            sum(cost.states for cost in exact),
+            max((cost.memory for cost in exact), default=0),
+            sum(cost.seconds if cost else work.sampling_seconds for work, cost in pairs),
+        )
+        if self.method == EXACT:
+            self.limits.require(total, "Without --method exact, what is too large is sampled.")
+        elif excess := self.limits.excess(total):
+            raise TooLargeError(
+                f"too large a job: it needs about {excess}. Raise the limit, or take less data."
+            )
+
+
+def method_name(*, exact: bool, sampled: bool) -> str:
+    return "+".join([EXACT] * (exact or not sampled) + [SAMPLED] * sampled)

@@ -1,0 +1,84 @@
+"""The log-likelihood of a family, as a function of its parameter and of the log of the mutation rate."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from exactgt.coalescent.blocks import BlockCounting
+from exactgt.inference.dataset import Dataset
+from exactgt.inference.engines import EXACT, Engines, Work, method_name
+from exactgt.inference.families import Family
+from exactgt.inference.joint import ExactLoci, SampledLoci
+from exactgt.montecarlo.driving import Point
+
+Place = tuple[float, float]
+"""The family's parameter, and log r."""
+
+_SPARE_SECONDS = 10.0
+
+
+def expected_evaluations(family: Family, *, intervals: bool) -> int:
+    return (280 if intervals else 110) if family.parameter else (24 if intervals else 12)
+
+
+class Objective:
+    """Each locus is exact everywhere or sampled everywhere, so that the function is smooth.
+
+    ``thorough`` is for a fit with intervals, which spends some seconds more on being exact.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        family: Family,
+        engines: Engines,
+        seed: int,
+        advance: Callable[[float], None],
+        *,
+        thorough: bool,
+    ) -> None:
+        self.family, self._data, self._advance = family, data, advance
+        self._size = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
+        self.scan = family.scan(max(tree.n for tree in data.trees))
+        points = expected_evaluations(family, intervals=thorough)
+        typical = family.at(family.low + (family.high - family.low) / math.pi)
+        works = [Work(tree, typical, points, len(self.scan) + 1) for tree in data.copies]
+        costs = engines.assign(works, _SPARE_SECONDS * thorough if data.sites else math.inf)
+        exact = {tree: n for (tree, n), cost in zip(data.copies.items(), costs, strict=True) if cost}
+        sampled = {tree: n for tree, n in data.copies.items() if tree not in exact}
+        self._exact, self._sampled = ExactLoci(exact, points, engines), SampledLoci(sampled, seed, engines)
+        self.method = method_name(exact=bool(exact), sampled=bool(sampled))
+        self._log_divisor = data.log_divisor
+        self._exact_parts: dict[Place, float] = {}
+
+    @property
+    def is_exact(self) -> bool:
+        return self.method == EXACT
+
+    def __call__(self, places: Sequence[Place]) -> np.ndarray:
+        new = [place for place in places if place not in self._exact_parts]
+        self._exact_parts.update(zip(new, self._exact.log_likelihoods(self._points(new)), strict=True))
+        self._advance(len(new))
+        exact = np.array([self._exact_parts[place] for place in places]) - self._log_divisor
+        return exact if self.is_exact else exact + self._sampled.estimates(self._points(places))[0]
+
+    def start(self, value: float) -> float:
+        """The log of Watterson's estimate of r, as if every locus had the median size."""
+        sites = max(self._data.sites, 1) / len(self._data.trees)
+        return math.log(BlockCounting(self._size, self.family.at(value)).watterson(sites))
+
+    def cover(self, places: Sequence[Place], target_se: float) -> bool:
+        """Sample until each locus is within the target at the places. Returns whether the function changed."""
+        return self._sampled.cover(self._points(places), target_se)
+
+    def standard_errors(self, places: Sequence[Place]) -> np.ndarray:
+        """0 where exact, and NaN where unreliable."""
+        return self._sampled.estimates(self._points(places))[1]
+
+    def contrast_errors(self, places: Sequence[Place], contrasts: np.ndarray) -> np.ndarray:
+        return self._sampled.errors(self._points(places), contrasts)
+
+    def _points(self, places: Sequence[Place]) -> list[Point]:
+        return [Point.of(self.family.at(value), math.exp(log_rate)) for value, log_rate in places]
