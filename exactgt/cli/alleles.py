@@ -85,7 +85,7 @@ def _print_result(record: dict[str, Any]) -> None:
 def _print_distribution(key: str, n: int, settings: dict[str, Any], as_latex: bool, json: bool) -> None:
     from exactgt.arithmetic import checked_arithmetic, latex, mutation_rate, value_text
     from exactgt.coalescent import as_model
-    from exactgt.coalescent.jobs import settings_record, shown_digits
+    from exactgt.coalescent.problem import settings_record, shown_digits
     from exactgt.exact.alleles import allele_distribution, allele_number_distribution
 
     distribution: dict[Any, Any] = (allele_distribution if key == "counts" else allele_number_distribution)(

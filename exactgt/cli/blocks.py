@@ -73,7 +73,7 @@ def command(
     from exactgt.arithmetic import as_parameter
     from exactgt.coalescent.blocks import BlockCounting
     from exactgt.coalescent.infinity import comes_down_from_infinity
-    from exactgt.coalescent.jobs import settings_record, shown_digits
+    from exactgt.coalescent.problem import settings_record, shown_digits
 
     blocks = BlockCounting(size, parameters.model, **vars(numbers), **vars(limits))
     rate, scale = _rate_and_time_scale(blocks, parameters, population, mutation_probability)

@@ -8,11 +8,12 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, mutation_rate
 from exactgt.coalescent.families import Beta
-from exactgt.coalescent.jobs import Job, Work, checked_count
-from exactgt.coalescent.logspace import jump_table
 from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.recursions import branch_lengths, holding_times, site_probabilities
 from exactgt.errors import InputError
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
+from exactgt.runtime.choices import checked_count
 
 _FLOATS_AN_ENTRY = 100  # A dict entry with its pair of indices, and its text when printed.
 
@@ -50,9 +51,9 @@ class BlockCounting:
         max_memory: float | str | None = None,
         max_time: float | str | None = None,
     ) -> None:
-        self.n = checked_count(n, "the sample size", 2)
-        self._job = Job.of(n, model, arithmetic, digits, max_memory, max_time)
-        self.model, self.arithmetic = self._job.model, self._job.arithmetic
+        self.n = checked_count(n, "the sample size", 2, MAX_SAMPLE_SIZE)
+        self._problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
+        self.model, self.arithmetic = self._problem.model, self._problem.arithmetic
 
     def __repr__(self) -> str:
         return f"BlockCounting({self.n}, {str(self.model)!r}, arithmetic={self.arithmetic!r})"
@@ -109,11 +110,17 @@ class BlockCounting:
 
     def segregating_sites(self, max_sites: int, *, theta: Any = None, rate: Any = None) -> list[Any]:
         """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
-        n, r, most = self.n, self._mutation_rate(theta, rate), checked_count(max_sites, "the number of sites")
+        n, r, most = (
+            self.n,
+            self._mutation_rate(theta, rate),
+            checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE),
+        )
         doublings = most.bit_length()
-        terms = (most + 1) * (self._job.rate_count / 2 + 3 * n * doublings)
-        return self._job.run(
-            lambda numbers: site_probabilities(self._jumps(numbers), n, numbers.number(r), most, numbers),
+        terms = (most + 1) * (self._problem.rate_count / 2 + 3 * n * doublings)
+        return self._problem.run(
+            lambda numbers: site_probabilities(
+                self._problem.jumps(numbers), n, numbers.number(r), most, numbers
+            ),
             Work((n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), 6e-10),
             r,
         )
@@ -128,9 +135,9 @@ class BlockCounting:
 
         def spectrum(numbers: Numbers) -> Any:
             if self.model.is_kingman:  # Fu (1995)
-                lengths = numbers.array([2]) / jump_table(self.model, 2, numbers)[2, 2] / np.arange(1, n)
+                lengths = numbers.array([2]) / self._problem.pair_rate(numbers) / np.arange(1, n)
             else:
-                lengths = branch_lengths(self._jumps(numbers), n, numbers)
+                lengths = branch_lengths(self._problem.jumps(numbers), n, numbers)
             if folded:
                 lengths[: (n - 1) // 2] += lengths[: n // 2 - 1 : -1][: (n - 1) // 2]
             return lengths[: n // 2 if folded else n] * numbers.number(r)
@@ -140,7 +147,7 @@ class BlockCounting:
             if self.model.is_kingman
             else Work(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, 1e-10)
         )
-        return self._job.run(spectrum, work, r)
+        return self._problem.run(spectrum, work, r)
 
     @property
     def _degree(self) -> float:
@@ -151,16 +158,13 @@ class BlockCounting:
     def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
         return mutation_rate(theta, rate, symbolic=self.arithmetic == "symbolic")
 
-    def _jumps(self, numbers: Numbers) -> Any:
-        return jump_table(self.model, self.n, numbers)
-
     def _from_times(self, select: Callable[[Numbers, Any, Any], Any], *parameters: Parameter) -> list[Any]:
         def algorithm(numbers: Numbers) -> Any:
-            jumps = self._jumps(numbers)
+            jumps = self._problem.jumps(numbers)
             return select(numbers, jumps, holding_times(jumps, self.n, numbers))
 
-        work = Work(6 * self.n, self._job.rate_count / 2, self._degree, self.n)
-        return self._job.run(algorithm, work, *parameters)
+        work = Work(6 * self.n, self._problem.rate_count / 2, self._degree, self.n)
+        return self._problem.run(algorithm, work, *parameters)
 
     def _by_jump(self, select: Callable[..., Any]) -> dict[tuple[int, int], Any]:
         """Evaluate something for every jump from i to j lineages, and keep what is not zero."""
@@ -169,11 +173,11 @@ class BlockCounting:
         def algorithm(numbers: Numbers) -> Any:
             reach = self.model.largest_merger(self.n)
             pairs[:] = [(i, j) for i in range(2, self.n + 1) for j in range(max(i - reach + 1, 1), i)]
-            return select(numbers, self._jumps(numbers), *np.array(pairs).T)
+            return select(numbers, self._problem.jumps(numbers), *np.array(pairs).T)
 
-        entries = self._job.rate_count / 2
+        entries = self._problem.rate_count / 2
         held = entries * (_FLOATS_AN_ENTRY if self.arithmetic == "float" else 3)
-        values = self._job.run(algorithm, Work(held, 3 * entries, self._degree, self.n + entries / 4))
+        values = self._problem.run(algorithm, Work(held, 3 * entries, self._degree, self.n + entries / 4))
         return {pair: value for pair, value in zip(pairs, values, strict=True) if value != 0}
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.samples import Batch, pick, with_room
+from exactgt.simulate.chains import Chain, merger_size, pick
+from exactgt.simulate.samples import Batch, with_room
 
 
 @kernel()
@@ -17,17 +18,18 @@ def _take(generator: Any, lineages: np.ndarray, size: int) -> int:
 
 
 @kernel()
-def draw_genealogies(
-    generator: Any, count: int, n: int, mergers: np.ndarray, totals: np.ndarray, rate: float
-) -> Batch:
+def draw_genealogies(generator: Any, count: int, n: int, chain: Chain, rate: float) -> Batch:
     """A record holds (parent, time, mutations above) for each node; the leaves come first."""
     records, starts = np.zeros(count * 3 * (2 * n - 1)), np.zeros(count + 1, np.int64)
     for replicate in range(count):
         record, lineages = records[starts[replicate] :], np.arange(n)
         size, node, time = n, n, 0.0
         while size > 1:
-            time += generator.standard_exponential() / totals[size]
-            for _ in range(pick(generator, mergers[size])):
+            time += generator.standard_exponential() / chain.totals[size]
+            merging = merger_size(generator, chain, size)
+            if merging < 2:
+                continue
+            for _ in range(merging):
                 child = _take(generator, lineages, size)
                 record[3 * child] = node
                 record[3 * child + 2] = generator.poisson(rate * (time - record[3 * child + 1]))
@@ -40,7 +42,7 @@ def draw_genealogies(
 
 
 @kernel()
-def _families(generator: Any, n: int, mergers: np.ndarray, mutating: np.ndarray) -> np.ndarray:
+def _families(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> np.ndarray:
     """The sizes of the groups of sequences that share their youngest mutation, or have none."""
     carried, families = np.ones(n, np.int32), np.empty(n, np.int32)
     size, found = n, 0
@@ -48,9 +50,11 @@ def _families(generator: Any, n: int, mergers: np.ndarray, mutating: np.ndarray)
         if generator.random() < mutating[size]:
             families[found] = _take(generator, carried, size)
             size, found = size - 1, found + 1
-        else:
+            continue
+        merging = merger_size(generator, chain, size)
+        if merging > 1:
             merged = 0
-            for _ in range(pick(generator, mergers[size])):
+            for _ in range(merging):
                 merged += _take(generator, carried, size)
                 size -= 1
             carried[size] = merged
@@ -60,10 +64,10 @@ def _families(generator: Any, n: int, mergers: np.ndarray, mutating: np.ndarray)
 
 
 @kernel()
-def draw_families(generator: Any, count: int, n: int, mergers: np.ndarray, mutating: np.ndarray) -> Batch:
+def draw_families(generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray) -> Batch:
     records, starts = np.empty(count, np.int32), np.zeros(count + 1, np.int64)
     for replicate in range(count):
-        families, start = _families(generator, n, mergers, mutating), starts[replicate]
+        families, start = _families(generator, n, chain, mutating), starts[replicate]
         starts[replicate + 1] = start + len(families)
         records = with_room(records, starts[replicate + 1])
         for place in range(len(families)):
@@ -73,12 +77,12 @@ def draw_families(generator: Any, count: int, n: int, mergers: np.ndarray, mutat
 
 @kernel()
 def draw_independent_alleles(
-    generator: Any, count: int, n: int, mergers: np.ndarray, mutating: np.ndarray, stationary: np.ndarray
+    generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray, stationary: np.ndarray
 ) -> Batch:
     """Parent-independent mutation: each family draws its allele from the stationary distribution."""
     width = len(stationary)
     records = np.zeros(count * width, np.int32)
     for replicate in range(count):
-        for family in _families(generator, n, mergers, mutating):
-            records[replicate * width + pick(generator, stationary)] += family
+        for family in _families(generator, n, chain, mutating):
+            records[replicate * width + pick(generator, stationary, 0)] += family
     return records, np.arange(0, (count + 1) * width, width)

@@ -1,65 +1,79 @@
-"""The block-counting chain and its reversal, as tables to draw from."""
+"""The block-counting chain, drawn from tables whose size is linear in the sample's.
 
-from dataclasses import dataclass
-from functools import cached_property
+Rates are tabulated for every small number of lineages, and above that for n, n/2, n/4, ... only. By the
+coalescent's consistency, m lineages may be taken as some of N >= m: draw a merger among the N, and see
+how many of the m it takes in. If that is fewer than two, nothing happens.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.coalescent.jobs import Job
-from exactgt.coalescent.logspace import LogFloats, Logs, jump_table
-from exactgt.coalescent.recursions import holding_times
+from exactgt.coalescent import Coalescent
+from exactgt.runtime.jit import kernel
+
+ALL_SIZES_UP_TO = 512
 
 
-def cumulative(weights: np.ndarray) -> np.ndarray:
-    """In place, make each row a cumulative distribution that ends in exactly 1. Empty rows stay empty."""
-    sums = np.cumsum(weights, axis=-1, out=weights)
-    sums /= np.where(sums[..., -1:] > 0, sums[..., -1:], 1)
-    return sums
+class Chain(NamedTuple):
+    """Entry m of ``hosts``, ``totals`` and ``starts`` belongs to m lineages."""
 
+    hosts: np.ndarray
+    """N, the least tabulated size that is not below m."""
+    totals: np.ndarray
+    """The total merger rate of N lineages."""
+    starts: np.ndarray
+    """Where their row begins in ``mergers``."""
+    mergers: np.ndarray
+    """Cumulative distributions of the size of a merger, end to end."""
+    mean_length: float
+    """About the mean length of the tree, for estimates of cost."""
 
-def _cumulative_from_logs(logs: np.ndarray) -> np.ndarray:
-    logs -= np.nan_to_num(logs.max(axis=1, keepdims=True), neginf=0.0)
-    return cumulative(np.exp(logs, out=logs))
-
-
-@dataclass(frozen=True)
-class Chain:
-    """Row m of each table belongs to m lineages, and column k to a merger of k of them."""
-
-    job: Job
-
-    @cached_property
-    def _log_jumps(self) -> np.ndarray:
-        return jump_table(self.job.model, self.job.n, LogFloats()).log
-
-    @cached_property
-    def totals(self) -> np.ndarray:
-        """The rate of leaving m lineages, which is the same in both directions of time."""
-        return np.exp(self._log_jumps).sum(axis=1)
-
-    @cached_property
-    def _log_times(self) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            if self.job.model.is_kingman:  # Every number of lineages is visited.
-                return np.append([-np.inf, -np.inf], -np.log(self.totals[2 : self.job.n + 1]))
-            return holding_times(Logs(self._log_jumps), self.job.n, LogFloats()).log
-
-    @property
-    def mean_length(self) -> float:
-        return float(np.exp(self._log_times) @ np.arange(self.job.n + 1))
+    @classmethod
+    def of(cls, model: Coalescent, n: int) -> "Chain":
+        sizes = np.arange(max(n, 2) + 1)
+        if model.is_kingman:
+            totals = sizes * (sizes - 1) / 2 * model.merger_rate(2, 2)
+            length = float((sizes[2:] / totals[2:]).sum())
+            return cls(sizes, totals, np.zeros_like(sizes), np.array([0.0, 0.0, 1.0]), length)
+        logs, host = [], max(n, 2)
+        while host > ALL_SIZES_UP_TO:
+            logs.append(next(model.log_jump_rows(host)))
+            host = (host + 1) // 2
+        rows = [np.exp(row) for row in reversed([*logs, *model.log_jump_rows(host)])]
+        hosts, totals = np.array([len(row) - 1 for row in rows]), np.array([row.sum() for row in rows])
+        dwindling = [(row * np.arange(-1, len(row) - 1)).sum() for row in rows]
+        length = float((sizes[2:] / np.interp(sizes[2:], hosts, dwindling)).sum())
+        starts, row_of = np.cumsum(hosts + 1) - (hosts + 1), np.searchsorted(hosts, sizes)
+        mergers = np.concatenate([cumulative(row) for row in rows])
+        return cls(hosts[row_of], totals[row_of], starts[row_of], mergers, length)
 
     def mutation_chances(self, rate: float) -> np.ndarray:
-        """The probability that the next event among m >= 2 lineages is a mutation."""
+        """The chance that one of m >= 2 lineages mutates before the next merger of their host."""
         mutating = rate * np.arange(2, len(self.totals))
         return np.append([0.0, 0.0], mutating / (mutating + self.totals[2:]))
 
-    def mergers(self) -> np.ndarray:
-        """Going back from m lineages: the distribution of the size of the next merger."""
-        return _cumulative_from_logs(self._log_jumps.copy())
 
-    def splits(self) -> np.ndarray:
-        """Going forward from m lineages: the distribution of the size of the next split (Proposition 1)."""
-        n, flows = self.job.n, np.full(self._log_jumps.shape, -np.inf)
-        for k in range(2, min(n + 1, len(flows[0]))):
-            flows[1 : n - k + 2, k] = self._log_times[k:] + self._log_jumps[k : n + 1, k]
-        return _cumulative_from_logs(flows)
+def cumulative(weights: Any) -> np.ndarray:
+    """Each row as a cumulative distribution that ends in exactly 1."""
+    sums = np.cumsum(np.asarray(weights, float), axis=-1)
+    return sums / sums[..., -1:]
+
+
+@kernel(inline="always")
+def pick(generator: Any, cumulative: np.ndarray, start: int) -> int:
+    """Draw an index from the cumulative distribution that begins at ``start``."""
+    u, place = generator.random(), start
+    while cumulative[place] <= u:
+        place += 1
+    return place - start
+
+
+@kernel(inline="always")
+def merger_size(generator: Any, chain: Chain, size: int) -> int:
+    """How many of ``size`` lineages the next merger of their host takes in. It may be none or one."""
+    host, merging = chain.hosts[size], pick(generator, chain.mergers, chain.starts[size])
+    taken = merging if host == size else 0
+    for drawn in range(merging - taken):
+        taken += generator.random() * (host - drawn) < size - taken
+    return taken

@@ -1,17 +1,18 @@
 """Samples under infinite and finite alleles."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactgt.arithmetic import Floats, mutation_rate
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job
+from exactgt.coalescent.problem import Problem
 from exactgt.errors import InputError
 from exactgt.exact.alleles.matrix import MutationMatrix
 from exactgt.runtime.choices import choose
 from exactgt.simulate.backward import draw_families, draw_independent_alleles
-from exactgt.simulate.chains import Chain, cumulative
+from exactgt.simulate.chains import cumulative
 from exactgt.simulate.samples import Plan, Samples
 from exactgt.simulate.urn import draw_allele_counts, draw_genetrees, type_counts
 
@@ -38,31 +39,25 @@ def alleles(
     >>> alleles(5, rate=0, num_replicates=2)[:]
     [(5,), (5,)]
     """
-    job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
+    problem = Problem.of(size, model, max_memory=max_memory, max_time=max_time)
     r = Floats().number(mutation_rate(theta, rate))
     matrix = None if matrix is None else MutationMatrix.of(matrix)
     scale = 1 if matrix is None else matrix.without_transients().parent_independent_scale
     method = choose("method", method or ("forward" if scale is None else "backward"), ("forward", "backward"))
-    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
-    sites = r * chain.mean_length
-    if method == "forward":
-        arguments, events = (job.n, chain.splits(), chain.mutation_chances(r)), job.n + 2 * sites
-    elif scale is None:
+    if method == "backward" and scale is None:
         raise InputError("the backward method needs parent-independent mutation; use the forward method")
-    else:
-        arguments, events = (job.n, chain.mergers(), chain.mutation_chances(r * scale)), 2 * job.n
+    plan = Plan(problem, num_replicates, random_seed)
+    sites, forward = r * plan.chain.mean_length, method == "forward"
+    mutating = plan.chain.mutation_chances(r if forward else r * float(scale or 0))
+    draw = partial(plan.draw, events=problem.n + 2 * sites if forward else 2 * problem.n)
 
-    if matrix is None and method == "forward":
-        return plan.draw(draw_genetrees, arguments, _falling_types, events=events, size=30 + 20 * sites)
+    if matrix is None and forward:
+        return draw(draw_genetrees, (mutating,), _falling_types, size=30 + 20 * sites)
     if matrix is None:
-        return plan.draw(draw_families, arguments, _falling, events=events, size=12 + 4 * min(sites, job.n))
-    stationary, width = cumulative(np.array(matrix.stationary, float)), 8 + 4 * len(matrix)
-    if method == "forward":
-        steps = cumulative(np.array(matrix.rows, float))
-        return plan.draw(
-            draw_allele_counts, (*arguments, stationary, steps), _in_order, events=events, size=width
-        )
-    return plan.draw(draw_independent_alleles, (*arguments, stationary), _in_order, events=events, size=width)
+        return draw(draw_families, (mutating,), _falling, size=12 + 4 * min(sites, problem.n))
+    sampler = draw_allele_counts if forward else draw_independent_alleles
+    table = cumulative([*matrix.rows, matrix.stationary] if forward else matrix.stationary)
+    return draw(sampler, (mutating, table), _in_order, size=8 + 4 * len(matrix))
 
 
 def _in_order(counts: np.ndarray) -> tuple[int, ...]:

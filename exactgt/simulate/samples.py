@@ -1,19 +1,19 @@
 """Replicates drawn in seeded batches, and kept as flat arrays until one is looked at."""
 
 import itertools
-import secrets
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from exactgt.coalescent.jobs import Job, checked_count
+from exactgt.coalescent.problem import Problem
 from exactgt.errors import TooLargeError
-from exactgt.runtime.jit import Kernel, kernel, numba_is_loaded
+from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.jit import Kernel, kernel, worth_compiling
 from exactgt.runtime.limits import Cost
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
+from exactgt.simulate.chains import Chain
 
 Sample = TypeVar("Sample")
 # Records laid end to end, and the place where each starts, followed by the end of the last.
@@ -21,8 +21,9 @@ Batch = tuple[np.ndarray, np.ndarray]
 
 MAX_REPLICATES = 10**10
 _EVENTS_A_BATCH = 200_000
-_EVENTS_WORTH_COMPILING = 200_000
 _SECONDS_AN_EVENT = 3e-8
+_SECONDS_AN_INTERPRETED_EVENT = 2e-6
+_SECONDS_A_RATE = 5e-6
 
 
 class Samples(Sequence[Sample]):
@@ -58,30 +59,21 @@ class Samples(Sequence[Sample]):
         return f"<Samples: {self._count:,} replicates from seed {self.seed}>"
 
 
-@dataclass(frozen=True)
 class Plan:
-    """How many replicates to draw, and from which seed."""
+    """How many replicates to draw, from which seed, and the chain that they follow."""
 
-    job: Job
-    count: int
-    seed: int
+    def __init__(self, problem: Problem, num_replicates: int, random_seed: int | None) -> None:
+        self.problem, self.seed = problem, chosen_seed(random_seed)
+        self.count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
+        self._require(problem.n, 8)
+        self.chain = Chain.of(problem.model, problem.n)
 
-    @classmethod
-    def of(cls, job: Job, num_replicates: int, random_seed: int | None) -> "Plan":
-        seed = secrets.randbits(32) if random_seed is None else random_seed
-        plan = cls(
-            job,
-            checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES),
-            checked_count(seed, "the seed", 0, 2**128),
-        )
-        plan.require(job.n, 8)
-        return plan
-
-    def require(self, events: float, size: float) -> None:
+    def _require(self, events: float, size: float) -> None:
         """Refuse a job that passes the limits, given the mean events and bytes of one replicate."""
-        memory = self.count * size + 400 * events + 24 * self.job.rate_count
-        seconds = (self.count * events + 4 * self.job.rate_count) * _SECONDS_AN_EVENT
-        if excess := self.job.limits.excess(Cost("simulation", self.count, memory, seconds)):
+        rates = 0 if self.problem.model.is_kingman else 2 * self.problem.n
+        memory = self.count * size + 400 * events + 100 * rates
+        seconds = self.count * events * _SECONDS_AN_EVENT + rates * _SECONDS_A_RATE
+        if excess := self.problem.limits.excess(Cost("simulation", self.count, memory, seconds)):
             raise TooLargeError(
                 f"too large to simulate: it needs {excess}. Try fewer replicates, sequences or mutations."
             )
@@ -95,19 +87,19 @@ class Plan:
         events: float,
         size: float,
     ) -> Samples[Sample]:
-        """Call ``sampler(generator, count, *arguments)`` for each batch.
+        """Call ``sampler(generator, count, n, chain, *arguments)`` for each batch.
 
         Each batch has its own stream, and their size depends on the model alone. So a seed gives the same
         replicates on any number of threads, and more replicates only extend the sequence.
         """
-        self.require(events, size)
+        self._require(events, size)
         each = max(1, int(_EVENTS_A_BATCH / (events + 20)))
-        small = self.count * events < _EVENTS_WORTH_COMPILING and not numba_is_loaded()
-        run = sampler.interpreted if small else sampler.compiled
+        compiled = worth_compiling(self.count * events * _SECONDS_AN_INTERPRETED_EVENT)
+        run = sampler.compiled if compiled else sampler.interpreted
 
         def batch(first: int) -> Batch:
             generator = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(first // each,)))
-            return run(generator, min(each, self.count - first), *arguments)
+            return run(generator, min(each, self.count - first), self.problem.n, self.chain, *arguments)
 
         batches = []
         with progress("simulating", self.count) as advance:
@@ -126,15 +118,6 @@ def with_room(array: np.ndarray, size: int) -> np.ndarray:
     for index in range(len(array)):
         longer[index] = array[index]
     return longer
-
-
-@kernel()
-def pick(generator: Any, cumulative: np.ndarray) -> int:
-    """Draw an index from a cumulative distribution that ends in exactly 1."""
-    u, index = generator.random(), 0
-    while cumulative[index] <= u:
-        index += 1
-    return index
 
 
 @kernel()

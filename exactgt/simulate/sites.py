@@ -4,10 +4,9 @@ from typing import Any
 
 from exactgt.arithmetic import Floats, mutation_rate
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job
+from exactgt.coalescent.problem import Problem
 from exactgt.genetree import Genetree
 from exactgt.simulate.backward import draw_genealogies
-from exactgt.simulate.chains import Chain
 from exactgt.simulate.genealogy import Genealogy
 from exactgt.simulate.samples import Plan, Samples
 from exactgt.simulate.urn import draw_genetrees, read_genetree
@@ -29,17 +28,16 @@ def genetrees(
     >>> [tree.n for tree in genetrees(10, "beta:1.5", rate=1, num_replicates=2, random_seed=1)]
     [10, 10]
     """
-    job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
+    problem = Problem.of(size, model, max_memory=max_memory, max_time=max_time)
     r = Floats().number(mutation_rate(theta, rate))
-    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
-    sites = r * chain.mean_length
-    arguments = job.n, chain.splits(), chain.mutation_chances(r)
+    plan = Plan(problem, num_replicates, random_seed)
+    sites = r * plan.chain.mean_length
     return plan.draw(
         draw_genetrees,
-        arguments,
+        (plan.chain.mutation_chances(r),),
         read_genetree,
-        events=job.n + 2 * sites,
-        size=30 + 4 * sites + 16 * min(sites, job.n),
+        events=problem.n + 2 * sites,
+        size=30 + 4 * sites + 16 * min(sites, problem.n),
     )
 
 
@@ -59,9 +57,8 @@ def genealogies(
     >>> genealogies(10, "beta:1.5", rate=1, random_seed=1)[0].genetree().n
     10
     """
-    job = Job.of(size, model, max_memory=max_memory, max_time=max_time)
+    problem = Problem.of(size, model, max_memory=max_memory, max_time=max_time)
     r = 0.0 if theta is None and rate is None else Floats().number(mutation_rate(theta, rate))
-    plan, chain = Plan.of(job, num_replicates, random_seed), Chain(job)
-    arguments = job.n, chain.mergers(), chain.totals, r
-    events = 4 * job.n + r * chain.mean_length
-    return plan.draw(draw_genealogies, arguments, Genealogy.from_record, events=events, size=48 * job.n)
+    plan = Plan(problem, num_replicates, random_seed)
+    events = 4 * problem.n + r * plan.chain.mean_length
+    return plan.draw(draw_genealogies, (r,), Genealogy.from_record, events=events, size=48 * problem.n)

@@ -6,33 +6,48 @@ import numpy as np
 
 from exactgt.genetree import Genetree
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.samples import Batch, pick, shuffle, with_room
+from exactgt.simulate.chains import Chain, merger_size, pick
+from exactgt.simulate.samples import Batch, shuffle, with_room
 
 
 @kernel()
-def grow(generator: Any, n: int, splits: np.ndarray, mutating: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _history(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The size of each merger from the sample back to the root, and the number of mutations below it.
+
+    Read from the end, this is a path of the reversed chain of Proposition 1.
+    """
+    mergers, mutations = np.empty(n, np.int32), np.zeros(n, np.int64)
+    size, step = n, 0
+    while size > 1:
+        while generator.random() < mutating[size]:
+            mutations[step] += 1
+        merging = merger_size(generator, chain, size)
+        if merging > 1:
+            mergers[step], size, step = merging, size - merging + 1, step + 1
+    return mergers[:step], mutations[:step]
+
+
+@kernel()
+def grow(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the next older mutation of each, and how many sequences have it as their youngest.
 
     Mutations are numbered by age, and 0 is the root.
     """
-    youngest, older = np.zeros(n, np.int32), np.zeros(64, np.int32)
+    splits, mutations = _history(generator, n, chain, mutating)
+    youngest, older = np.zeros(n, np.int32), np.zeros(mutations.sum() + 1, np.int32)
     size, sites = 1, 0
-    while True:
-        while generator.random() < mutating[size]:
-            lineage, sites = int(generator.random() * size), sites + 1
-            if sites == len(older):
-                older = with_room(older, sites + 1)
-            older[sites], youngest[lineage] = youngest[lineage], sites
-        if size == n:
-            break
+    for step in range(len(splits) - 1, -1, -1):
         copied = youngest[int(generator.random() * size)]
-        for _ in range(pick(generator, splits[size]) - 1):
+        for _ in range(splits[step] - 1):
             youngest[size] = copied
             size += 1
+        for _ in range(mutations[step]):
+            lineage, sites = int(generator.random() * size), sites + 1
+            older[sites], youngest[lineage] = youngest[lineage], sites
     counts = np.zeros(sites + 1, np.int32)
     for mutation in youngest:
         counts[mutation] += 1
-    return older[: sites + 1], counts
+    return older, counts
 
 
 @kernel()
@@ -84,10 +99,10 @@ def _write_genetree(generator: Any, older: np.ndarray, counts: np.ndarray, recor
 
 
 @kernel()
-def draw_genetrees(generator: Any, count: int, n: int, splits: np.ndarray, mutating: np.ndarray) -> Batch:
+def draw_genetrees(generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray) -> Batch:
     records, starts = np.empty(64 * count, np.int32), np.zeros(count + 1, np.int64)
     for replicate in range(count):
-        older, counts = grow(generator, n, splits, mutating)
+        older, counts = grow(generator, n, chain, mutating)
         start = starts[replicate]
         records = with_room(records, start + 5 * len(older) + 2)
         starts[replicate + 1] = start + _write_genetree(generator, older, counts, records[start:])
@@ -111,21 +126,16 @@ def type_counts(array: np.ndarray) -> np.ndarray:
 
 @kernel()
 def draw_allele_counts(
-    generator: Any,
-    count: int,
-    n: int,
-    splits: np.ndarray,
-    mutating: np.ndarray,
-    stationary: np.ndarray,
-    matrix: np.ndarray,
+    generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray, matrix: np.ndarray
 ) -> Batch:
-    """Finite alleles: the root's allele is stationary, and each mutation takes a step of the matrix."""
-    width = len(stationary)
+    """Finite alleles: each mutation takes a step of the matrix, whose extra last row gives the root."""
+    width, steps = matrix.shape[1], matrix.ravel()
     records = np.zeros(count * width, np.int32)
     for replicate in range(count):
-        older, counts = grow(generator, n, splits, mutating)
+        older, counts = grow(generator, n, chain, mutating)
         alleles = np.empty(len(older), np.int32)
         for mutation in range(len(older)):
-            alleles[mutation] = pick(generator, matrix[alleles[older[mutation]]] if mutation else stationary)
+            row = alleles[older[mutation]] if mutation else width
+            alleles[mutation] = pick(generator, steps, row * width)
             records[replicate * width + alleles[mutation]] += counts[mutation]
     return records, np.arange(0, (count + 1) * width, width)

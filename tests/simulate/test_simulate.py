@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 
 import exactgt as gt
 from exactgt.exact.alleles import allele_distribution
-from exactgt.simulate import samples
+from exactgt.simulate import chains, samples
 from tests import naive
 
 GENERAL = [[0, "3/4", "1/4"], ["1/2", "1/4", "1/4"], ["1/10", "9/10", 0]]
@@ -76,6 +76,21 @@ def test_alleles_fit_their_exact_probabilities(model, matrix, method):
     )
     assert p_value(observed, allele_distribution(6, model, rate=1, matrix=matrix)) > FITS
     assert p_value(observed, allele_distribution(6, model, rate=1.2, matrix=matrix)) < MISFITS
+
+
+@pytest.mark.parametrize("model", ["beta:3/2", "eldon-wakeley:1,2,1/2"])
+def test_sizes_between_tabulated_ones_fit_too(model, monkeypatch):
+    monkeypatch.setattr(chains, "ALL_SIZES_UP_TO", 2)
+    for simulator in (by_urn, in_two_steps):
+        assert genetree_p_value(simulator(model, 0.5), naive.RATES[model], 0.5) > FITS
+    for method in ("forward", "backward"):
+        drawn = gt.simulate.alleles(12, model, rate=1, method=method, num_replicates=50_000, random_seed=3)
+        assert p_value(Counter(drawn), allele_distribution(12, model, rate=1)) > FITS
+
+
+def test_a_large_sample_needs_little_memory():
+    (tree,) = gt.simulate.genetrees(30_000, "beta:1.5", rate=1, random_seed=1, max_memory="50MB")
+    assert tree.n == 30_000
 
 
 def msprime_genetrees(model, size, rate, generations):
@@ -157,7 +172,7 @@ def test_a_seed_fixes_the_replicates(simulator, options, monkeypatch):
     many = draw(1, 4500)
     assert many == draw(3, 4500)
     assert many[:20] != many[-20:] == list(many)[-20:]
-    monkeypatch.setattr(samples, "numba_is_loaded", lambda: False)
+    monkeypatch.setattr(samples, "worth_compiling", lambda seconds: False)
     assert draw(1, 20) == many[:20] != draw(1, 20, seed=9)
     fresh = draw(1, 3, seed=None)
     assert fresh == draw(1, 3, seed=fresh.seed)
@@ -171,7 +186,7 @@ def test_a_seed_fixes_the_replicates(simulator, options, monkeypatch):
         (5, {"rate": 1, "num_replicates": 0}, gt.InputError),
         (5, {"rate": 1, "random_seed": -1}, gt.InputError),
         (5, {"rate": 1e300}, gt.TooLargeError),
-        (10**6, {"rate": 1}, gt.TooLargeError),
+        (10**7, {"rate": 1, "max_memory": "1GB"}, gt.TooLargeError),
         (100, {"rate": 1, "num_replicates": 10**10}, gt.TooLargeError),
     ],
 )

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
-from exactgt.coalescent.jobs import Job, Work
-from exactgt.coalescent.logspace import as_numbers, jump_table, product
+from exactgt.arithmetic.logs import as_numbers, product
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.exact.alleles.partitions import repeats
 
 
-def closed_form_work(job: Job) -> Work:
-    return Work(6, 4 * job.n, job.n)
+def closed_form_work(problem: Problem) -> Work:
+    return Work(6, 4 * problem.n, problem.n)
 
 
-def _theta(job: Job, rate: Parameter, numbers: Numbers) -> Any:
+def _theta(problem: Problem, rate: Parameter, numbers: Numbers) -> Any:
     """θ on the time scale where a pair merges at rate 1."""
-    return numbers.number(2 * rate) / jump_table(job.model, 2, numbers)[2, 2]
+    return numbers.number(2 * rate) / problem.pair_rate(numbers)
 
 
 def _rising_ratios(start: Any, count: int, numbers: Numbers) -> Any:
@@ -25,19 +25,23 @@ def _rising_ratios(start: Any, count: int, numbers: Numbers) -> Any:
     return (as_numbers(np.arange(1, count), numbers) + start) / np.arange(2, count + 1)
 
 
-def ewens(job: Job, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
+def ewens(problem: Problem, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
     """n! θ^ℓ / ((θ)_n ∏ j^a_j a_j!), with one θ cancelled."""
-    theta, one = _theta(job, rate, numbers), numbers.array([1])
+    theta, one = _theta(problem, rate, numbers), numbers.array([1])
     ratios = one / (np.array(parts) * repeats(parts))
     ratios[1:] *= theta
-    return product(numbers, ratios, one / _rising_ratios(theta, job.n, numbers))
+    return product(numbers, ratios, one / _rising_ratios(theta, problem.n, numbers))
 
 
 def dirichlet_multinomial(
-    job: Job, counts: Sequence[int], frequencies: Sequence[Parameter], rate: Parameter, numbers: Numbers
+    problem: Problem,
+    counts: Sequence[int],
+    frequencies: Sequence[Parameter],
+    rate: Parameter,
+    numbers: Numbers,
 ) -> Any:
     """n!/(θ)_n ∏ (θ μ_j)_n_j / n_j! for positive counts, with one θ cancelled."""
-    theta, stationary = _theta(job, rate, numbers), numbers.array(frequencies)
+    theta, stationary = _theta(problem, rate, numbers), numbers.array(frequencies)
     each = [_rising_ratios(stationary[j] * theta, count, numbers) for j, count in enumerate(counts)]
     stationary[1:] *= theta
-    return product(numbers, stationary, *each, numbers.array([1]) / _rising_ratios(theta, job.n, numbers))
+    return product(numbers, stationary, *each, numbers.array([1]) / _rising_ratios(theta, problem.n, numbers))

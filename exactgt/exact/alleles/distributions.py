@@ -6,8 +6,7 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, mutation_rate
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job, Work
-from exactgt.coalescent.logspace import jump_table
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.recursions import allele_number_probabilities
 from exactgt.exact.alleles.finite import FiniteAlleles
 from exactgt.exact.alleles.matrix import MutationMatrix
@@ -31,13 +30,13 @@ def allele_distribution(
     >>> allele_distribution(2, theta=1, arithmetic="rational")
     {(2,): Fraction(1, 2), (1, 1): Fraction(1, 2)}
     """
-    job = Job.of(n, model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=job.arithmetic == "symbolic")
+    problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
+    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
     if matrix is None:
-        return all_partitions(job, r)
+        return all_partitions(problem, r)
     matrix = MutationMatrix.of(matrix)
     recursion, samples = (
-        FiniteAlleles(job, matrix.without_transients(), r, listed=True),
+        FiniteAlleles(problem, matrix.without_transients(), r, listed=True),
         list[tuple[int, ...]](),
     )
 
@@ -49,7 +48,7 @@ def allele_distribution(
         samples[:] = map(tuple, counts.T[order].tolist())
         return probabilities[order]
 
-    probabilities = job.run(algorithm, recursion.work(), r)
+    probabilities = problem.run(algorithm, recursion.work(), r)
     return dict(zip(samples, probabilities, strict=True))
 
 
@@ -69,13 +68,13 @@ def allele_number_distribution(
     >>> allele_number_distribution(3, theta=1, arithmetic="rational")
     {1: Fraction(1, 3), 2: Fraction(1, 2), 3: Fraction(1, 6)}
     """
-    job = Job.of(n, model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=job.arithmetic == "symbolic")
+    problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
+    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
 
     def algorithm(numbers: Numbers) -> Any:
-        return allele_number_probabilities(
-            jump_table(job.model, job.n, numbers), job.n, numbers.number(r), numbers
-        )
+        return allele_number_probabilities(problem.jumps(numbers), problem.n, numbers.number(r), numbers)
 
-    work = Work(2 * job.n**2, job.n * (job.rate_count / 3 + job.n), job.n, job.n, 6e-10)
-    return dict(enumerate(job.run(algorithm, work, r), 1))
+    work = Work(
+        2 * problem.n**2, problem.n * (problem.rate_count / 3 + problem.n), problem.n, problem.n, 6e-10
+    )
+    return dict(enumerate(problem.run(algorithm, work, r), 1))

@@ -9,8 +9,8 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
 from exactgt.arithmetic.contexts import Rationals
-from exactgt.coalescent.jobs import Job, Work
-from exactgt.coalescent.logspace import LogFloats, jump_table
+from exactgt.arithmetic.logs import LogFloats
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.exact.alleles.levels import (
     Level,
     generator,
@@ -32,32 +32,34 @@ _FLOAT_TERMS_A_STEP = 6000
 class FiniteAlleles:
     """The recursion for an irreducible matrix. ``listed`` says that all results become Python objects."""
 
-    def __init__(self, job: Job, matrix: MutationMatrix, rate: Parameter, listed: bool = False) -> None:
-        self.job, self.matrix, self.rate = job, matrix, rate
+    def __init__(
+        self, problem: Problem, matrix: MutationMatrix, rate: Parameter, listed: bool = False
+    ) -> None:
+        self.problem, self.matrix, self.rate = problem, matrix, rate
         self.alleles, self.listed = len(matrix), listed
 
     def work(self) -> Work:
         """What any solver needs; ``solve`` adds the linear systems once this much is known to fit."""
-        n, d, reach = self.job.n, self.alleles, self.job.model.largest_merger(self.job.n)
+        n, d, reach = self.problem.n, self.alleles, self.problem.model.largest_merger(self.problem.n)
         top = math.exp(min(math.lgamma(n + d) - math.lgamma(n + 1) - math.lgamma(d), 600))
         states = top * (n + d) / d
         held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * (
-            self.job.arithmetic == "float"
+            self.problem.arithmetic == "float"
         )
-        degree = n if self.job.arithmetic in ("float", "mp") else states / 4
+        degree = n if self.problem.arithmetic in ("float", "mp") else states / 4
         return Work(held, d * states * (20 + min(reach, n / (d + 1))), degree, n * reach / 6)
 
     def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
         """The allele counts of every sample of size n, one in each column, and their probabilities."""
-        job, base = self.job, self.work()
+        problem, base = self.problem, self.work()
         plans = {m: self._plan(m, mutations, numbers) for m, mutations in self._mutations(numbers).items()}
         terms = sum(plan[0] for plan in plans.values())
         dense = max((level_size(self.alleles, m) ** 2 for m in plans if plans[m][1] is None), default=0)
-        held = base.states + dense / (1 if job.arithmetic == "float" else 10 + base.degree)
-        job.require(Work(held, base.terms + terms, base.degree, base.steps), numbers, self.rate)
+        held = base.states + dense / (1 if problem.arithmetic == "float" else 10 + base.degree)
+        problem.require(Work(held, base.terms + terms, base.degree, base.steps), numbers, self.rate)
 
-        jumps, rate = jump_table(job.model, job.n, numbers), numbers.number(self.rate)
-        rates, below = self._changes(numbers) * rate, levels(self.alleles, job.n)
+        jumps, rate = problem.jumps(numbers), numbers.number(self.rate)
+        rates, below = self._changes(numbers) * rate, levels(self.alleles, problem.n)
         level, values = next(below), numbers.array(self.matrix.stationary[::-1])
         # ``orders[j]`` lists the states by falling count of j, so a merger in j maps a level onto a prefix.
         orders = np.argsort(-level.counts, axis=1, kind="stable")
@@ -84,13 +86,13 @@ class FiniteAlleles:
 
     def _mutations(self, numbers: Numbers) -> dict[int, float]:
         """For each level, a bound on the mean number of changes before a merger. Exact solvers need none."""
-        sizes = np.arange(2, self.job.n + 1)
+        sizes = np.arange(2, self.problem.n + 1)
         if numbers.name in ("rational", "symbolic"):
             return dict.fromkeys(sizes.tolist(), math.inf)
         fastest = max(1 - row[i] for i, row in enumerate(self.matrix.rows))
         logs = LogFloats()
         with np.errstate(all="ignore"):
-            merging = jump_table(self.job.model, self.job.n, logs)[sizes].sum(axis=1)
+            merging = self.problem.jumps(logs)[sizes].sum(axis=1)
             means = np.exp((logs.number(self.rate) * logs.number(fastest) * sizes / merging).log)
         return dict(zip(sizes.tolist(), means.tolist(), strict=True))
 

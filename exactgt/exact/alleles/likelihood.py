@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter, latex, log_of, mutation_rate, value_text
+from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job, Work, checked_count, settings_record, shown_digits
-from exactgt.coalescent.logspace import as_numbers, product
+from exactgt.coalescent.problem import Problem, Work, settings_record, shown_digits
 from exactgt.errors import InputError
 from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
 from exactgt.exact.alleles.finite import FiniteAlleles
@@ -19,6 +19,8 @@ from exactgt.exact.alleles.matrix import MutationMatrix
 from exactgt.exact.alleles.parent_independent import box_probability, box_work
 from exactgt.exact.alleles.partitions import partition_probability, partition_work, repeats
 from exactgt.genetree.conventions import checked_convention
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
+from exactgt.runtime.choices import checked_count
 
 
 @dataclass(frozen=True)
@@ -94,28 +96,30 @@ def allele_likelihood(
     Fraction(1, 6)
     """
     sample = _checked_counts(counts, zeros_allowed=matrix is not None)
-    job = Job.of(sum(sample), model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=job.arithmetic == "symbolic")
+    problem = Problem.of(sum(sample), model, arithmetic, digits, max_memory, max_time)
+    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
     convention = checked_convention(convention)
     parts = sorted(filter(None, sample), reverse=True)
     method = (
-        _infinite(job, parts, r) if matrix is None else _finite(job, sample, MutationMatrix.of(matrix), r)
+        _infinite(problem, parts, r)
+        if matrix is None
+        else _finite(problem, sample, MutationMatrix.of(matrix), r)
     )
 
     def algorithm(numbers: Numbers) -> Any:
         factors = _convention_factors(parts, convention, matrix is None, numbers)
         return method.algorithm(numbers) * product(numbers, *factors)
 
-    (probability,) = job.run(algorithm, method.work, r)
+    (probability,) = problem.run(algorithm, method.work, r)
     return AlleleLikelihood(
-        probability, convention, method.name, job.arithmetic, digits, job.model, r, sample
+        probability, convention, method.name, problem.arithmetic, digits, problem.model, r, sample
     )
 
 
 def _checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
     if isinstance(counts, str) or not isinstance(counts, Iterable):
         raise InputError(f"allele counts are a list of whole numbers such as [3, 2, 1, 1], not {counts!r}")
-    sample = tuple(checked_count(count, "an allele's count") for count in counts)
+    sample = tuple(checked_count(count, "an allele's count", 0, MAX_SAMPLE_SIZE) for count in counts)
     if not any(sample):
         raise InputError("the allele counts need at least one sequence")
     if 0 in sample and not zeros_allowed:
@@ -138,13 +142,15 @@ def _convention_factors(
     return [equals, within / np.arange(1, sum(parts) + 1)]
 
 
-def _infinite(job: Job, parts: list[int], rate: Parameter) -> _Method:
-    if job.model.is_kingman:
-        return _Method("ewens", closed_form_work(job), partial(ewens, job, parts, rate))
-    return _Method("moehle", partition_work(job, parts), partial(partition_probability, job, parts, rate))
+def _infinite(problem: Problem, parts: list[int], rate: Parameter) -> _Method:
+    if problem.model.is_kingman:
+        return _Method("ewens", closed_form_work(problem), partial(ewens, problem, parts, rate))
+    return _Method(
+        "moehle", partition_work(problem, parts), partial(partition_probability, problem, parts, rate)
+    )
 
 
-def _finite(job: Job, counts: tuple[int, ...], matrix: MutationMatrix, rate: Parameter) -> _Method:
+def _finite(problem: Problem, counts: tuple[int, ...], matrix: MutationMatrix, rate: Parameter) -> _Method:
     if len(counts) != len(matrix):
         raise InputError(
             f"there are {len(counts)} counts, but the mutation matrix has {len(matrix)} alleles; "
@@ -159,13 +165,13 @@ def _finite(job: Job, counts: tuple[int, ...], matrix: MutationMatrix, rate: Par
         return _Method("stationary", Work(1, 1, 1), lambda numbers: numbers.array([certain]))
     recurrent = matrix.without_transients()
     if (scale := recurrent.parent_independent_scale) is not None:
-        arguments = job, present, frequencies, scale * rate
-        if job.model.is_kingman:
+        arguments = problem, present, frequencies, scale * rate
+        if problem.model.is_kingman:
             return _Method(
-                "dirichlet-multinomial", closed_form_work(job), partial(dirichlet_multinomial, *arguments)
+                "dirichlet-multinomial", closed_form_work(problem), partial(dirichlet_multinomial, *arguments)
             )
-        return _Method("parent-independent", box_work(job, present), partial(box_probability, *arguments))
-    recursion = FiniteAlleles(job, recurrent, rate)
+        return _Method("parent-independent", box_work(problem, present), partial(box_probability, *arguments))
+    recursion = FiniteAlleles(problem, recurrent, rate)
 
     def pick(numbers: Numbers) -> Any:
         states, probabilities = recursion.solve(numbers)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
-from exactgt.coalescent.jobs import Job, Work
-from exactgt.coalescent.logspace import as_numbers, step_table
+from exactgt.arithmetic.logs import as_numbers
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.exact.alleles.sweeps import plus, sweep, times
 from exactgt.runtime.jit import kernel
 
@@ -57,14 +57,18 @@ def _fill(
             row[copies] = total
 
 
-def box_work(job: Job, counts: Sequence[int]) -> Work:
+def box_work(problem: Problem, counts: Sequence[int]) -> Work:
     states = math.prod(count + 1.0 for count in counts)
-    steps = sum(1 + min(count / 2, job.model.largest_merger(job.n)) for count in counts)
-    return Work(states * (1 + 3 / (max(counts) + 1)), states * steps, job.n, job.n, 1.5e-9)
+    steps = sum(1 + min(count / 2, problem.model.largest_merger(problem.n)) for count in counts)
+    return Work(states * (1 + 3 / (max(counts) + 1)), states * steps, problem.n, problem.n, 1.5e-9)
 
 
 def box_probability(
-    job: Job, counts: Sequence[int], frequencies: Sequence[Parameter], rate: Parameter, numbers: Numbers
+    problem: Problem,
+    counts: Sequence[int],
+    frequencies: Sequence[Parameter],
+    rate: Parameter,
+    numbers: Numbers,
 ) -> Any:
     """p0 for positive counts, as a vector of one number. It is fastest with the largest count last."""
     shape = np.array(counts) + 1
@@ -73,7 +77,7 @@ def box_probability(
         strides[allele], sizes = len(sizes), np.add.outer(np.arange(shape[allele]), sizes).ravel()
     values, stationary = numbers.zeros((len(sizes), int(shape[-1]))), numbers.array(frequencies)
     values[strides[:-1], 0], values[0, 1] = stationary[:-1], stationary[-1]
-    steps, whole = step_table(job.model, rate, job.n, numbers), as_numbers(np.arange(job.n + 1), numbers)
+    steps, whole = problem.steps(rate, numbers), as_numbers(np.arange(problem.n + 1), numbers)
     arguments = values, steps.T.copy(), whole, stationary, shape - 1, strides
-    sweep(_fill, sizes, box_work(job, counts).terms, numbers, *arguments)
+    sweep(_fill, sizes, box_work(problem, counts).terms, numbers, *arguments)
     return values[-1, -1:]

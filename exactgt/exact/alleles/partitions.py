@@ -13,8 +13,8 @@ import flint
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
-from exactgt.coalescent.jobs import Job, Work
-from exactgt.coalescent.logspace import as_numbers, product, step_table
+from exactgt.arithmetic.logs import as_numbers, product
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.exact.alleles.partition_states import SMALL, Heads, Tails, count_within, row_starts
 from exactgt.exact.alleles.sweeps import plus, sweep, times
 from exactgt.runtime.jit import kernel
@@ -111,32 +111,34 @@ def _fill(
 
 
 def _solve(
-    job: Job, shape: Sequence[int], rate: Parameter, work: Work, numbers: Numbers
+    problem: Problem, shape: Sequence[int], rate: Parameter, work: Work, numbers: Numbers
 ) -> tuple[Any, Heads, Tails, np.ndarray]:
     """h for every partition of at most n that fits inside the shape."""
-    heads = Heads.within(shape, job.n)
-    tails = Tails.within(shape, job.n, int(heads.lengths[-1]))
-    starts = row_starts(heads, tails, job.n)
-    values, whole = numbers.zeros(int(starts[-1])), as_numbers(np.arange(job.n + 1), numbers)
+    heads = Heads.within(shape, problem.n)
+    tails = Tails.within(shape, problem.n, int(heads.lengths[-1]))
+    starts = row_starts(heads, tails, problem.n)
+    values, whole = numbers.zeros(int(starts[-1])), as_numbers(np.arange(problem.n + 1), numbers)
     values[1] = whole[1]
-    steps = step_table(job.model, rate, job.n, numbers)
+    steps = problem.steps(rate, numbers)
     sweep(_fill, heads.sizes, work.terms, numbers, values, steps, whole, heads, tails, starts)
     return values, heads, tails, starts
 
 
-def _steps_a_state(job: Job, parts: Sequence[int]) -> float:
-    return 3 + 0.6 * sum(min(part, job.model.largest_merger(job.n)) - 1 for part in parts)
+def _steps_a_state(problem: Problem, parts: Sequence[int]) -> float:
+    return 3 + 0.6 * sum(min(part, problem.model.largest_merger(problem.n)) - 1 for part in parts)
 
 
-def partition_work(job: Job, parts: Sequence[int]) -> Work:
+def partition_work(problem: Problem, parts: Sequence[int]) -> Work:
     states, heads = count_within(parts), count_within([part - SMALL for part in parts if part > SMALL])
-    terms = (states + _TERMS_A_HEAD_STEP * heads * (job.arithmetic == "float")) * _steps_a_state(job, parts)
-    return Work(states + 12 * heads * (job.arithmetic == "float"), terms, job.n, job.n, 1e-9)
+    terms = (states + _TERMS_A_HEAD_STEP * heads * (problem.arithmetic == "float")) * _steps_a_state(
+        problem, parts
+    )
+    return Work(states + 12 * heads * (problem.arithmetic == "float"), terms, problem.n, problem.n, 1e-9)
 
 
-def partition_probability(job: Job, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
+def partition_probability(problem: Problem, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
     """q for one partition with falling parts, as a vector of one number."""
-    values, *_ = _solve(job, parts, rate, partition_work(job, parts), numbers)
+    values, *_ = _solve(problem, parts, rate, partition_work(problem, parts), numbers)
     return product(numbers, values[-1:], numbers.array([1]) / (np.array(parts) * repeats(parts)))
 
 
@@ -148,13 +150,13 @@ def repeats(parts: Sequence[int]) -> list[int]:
     return numbered
 
 
-def all_partitions(job: Job, rate: Parameter) -> dict[tuple[int, ...], Any]:
+def all_partitions(problem: Problem, rate: Parameter) -> dict[tuple[int, ...], Any]:
     """The probability of every partition of n, from (n) down to (1, ..., 1)."""
-    n = job.n
+    n = problem.n
     listed = float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
     states = listed * math.sqrt(n)
-    terms = states * _steps_a_state(job, [n])
-    held = states + listed * (_FLOATS_A_LISTED_PARTITION if job.arithmetic == "float" else 2)
+    terms = states * _steps_a_state(problem, [n])
+    held = states + listed * (_FLOATS_A_LISTED_PARTITION if problem.arithmetic == "float" else 2)
     work = Work(held, terms, n, listed / 2, 1e-9)
     partitions: list[tuple[int, ...]] = []
 
@@ -162,7 +164,9 @@ def all_partitions(job: Job, rate: Parameter) -> dict[tuple[int, ...], Any]:
         return math.prod(parts) * math.prod(repeats(parts))
 
     def algorithm(numbers: Numbers) -> Any:
-        values, heads, tails, starts = _solve(job, [n // row for row in range(1, n + 1)], rate, work, numbers)
+        values, heads, tails, starts = _solve(
+            problem, [n // row for row in range(1, n + 1)], rate, work, numbers
+        )
         endings = cache(
             lambda *kind: [(place, tail, symmetries(tail)) for place, tail in tails.of_size(*kind)][::-1]
         )
@@ -175,5 +179,5 @@ def all_partitions(job: Job, rate: Parameter) -> dict[tuple[int, ...], Any]:
                 divisors.append(of_head * of_tail)
         return values[np.array(places)] / numbers.array(divisors)
 
-    probabilities = job.run(algorithm, work, rate)
+    probabilities = problem.run(algorithm, work, rate)
     return dict(zip(partitions, probabilities, strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.coalescent.logspace import LogFloats, Logs
+from exactgt.arithmetic.logs import LogFloats, Logs
 from exactgt.runtime.jit import Kernel, kernel, numba_is_loaded
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map

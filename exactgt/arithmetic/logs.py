@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, evaluate, from_log, log_of
-from exactgt.coalescent.measure import Coalescent
-from exactgt.coalescent.steps import log_step_weights, step_weights
+from exactgt.arithmetic.contexts import Floats, Numbers, checked_arithmetic, evaluate
+from exactgt.arithmetic.parameters import Parameter
+from exactgt.arithmetic.values import from_log, log_of
 
 # In a recursion of probabilities, underflow adds an absolute error of 1e-308 a step at most.
 _SMALLEST_TRUSTED = 1e-280
@@ -88,20 +88,6 @@ class LogFloats(Numbers):
 
     def export(self, value: Logs) -> Any:
         return [from_log(log) for log in value.log.tolist()]
-
-
-def jump_table(model: Coalescent, n: int, numbers: Numbers) -> Any:
-    """``model.jump_rates`` in any context, logarithms included. It has columns for k = 0, 1, 2 at least."""
-    n = max(n, 2)
-    return Logs(model.log_jump_rates(n)) if isinstance(numbers, LogFloats) else model.jump_rates(n, numbers)
-
-
-def step_table(model: Coalescent, rate: Parameter, n: int, numbers: Numbers) -> Any:
-    """``step_weights`` in any context, with columns for k = 0, 1, 2 at least."""
-    if numbers.name not in ("float", "log"):
-        return step_weights(model, rate, max(n, 2), numbers)
-    logs = log_step_weights(model, rate, max(n, 2))
-    return Logs(logs) if isinstance(numbers, LogFloats) else np.exp(logs)
 
 
 def as_numbers(integers: np.ndarray, numbers: Numbers) -> Any:
