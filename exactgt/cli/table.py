@@ -1,0 +1,129 @@
+"""Make reference tables over lists of parameters, or check a table."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from exactgt.cli.job_options import JobOptions
+from exactgt.cli.options import ArithmeticOptions, Convention, LimitOptions
+from exactgt.cli.table_options import RateLists, SampleLists, TableOutput, whole_numbers
+from exactgt.cli.table_verify import MATRIX_HELP, matrix_option, verify
+
+
+def genetrees(
+    samples: SampleLists,
+    max_sites: Annotated[int, Option(metavar="S", help="List the trees with 0 to S segregating sites.")],
+    rates: RateLists,
+    unrooted: Annotated[bool, Option("--unrooted", help="List unrooted trees.")] = False,
+    convention: Convention = "unordered",
+    *,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """The probability of every genetree, each class once."""
+    from exactgt import tables
+
+    options = {"max_sites": max_sites, "rooted": not unrooted, "convention": convention, **rates.keywords()}
+    output.deliver(partial(tables.genetrees, *samples.arguments(), **_all(options, arithmetic, limits)), job)
+
+
+def partitions(
+    samples: SampleLists,
+    rates: RateLists,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """The probability of every allelic partition, under infinite alleles."""
+    from exactgt import tables
+
+    options = _all(rates.keywords(), arithmetic, limits)
+    output.deliver(partial(tables.partitions, *samples.arguments(), **options), job)
+
+
+def finite_alleles(
+    samples: SampleLists,
+    matrix: Annotated[str, Option(metavar="FILE", help=MATRIX_HELP)],
+    rates: RateLists,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """The probability of all counts of finitely many alleles."""
+    from exactgt import tables
+
+    options = _all({"matrix": matrix_option(matrix), **rates.keywords()}, arithmetic, limits)
+    inputs = [] if "|" in matrix else [Path(matrix)]
+    output.deliver(partial(tables.finite_alleles, *samples.arguments(), **options), job, inputs)
+
+
+def green(
+    samples: SampleLists,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """g(n,m), the mean time for which n sequences have m ancestors."""
+    from exactgt import tables
+
+    output.deliver(partial(tables.green, *samples.arguments(), **_all({}, arithmetic, limits)), job)
+
+
+def spectra(
+    samples: SampleLists,
+    rates: RateLists,
+    folded: Annotated[bool, Option("--folded", help="Count the minor allele.")] = False,
+    *,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """Expected site frequency spectra."""
+    from exactgt import tables
+
+    options = _all({"folded": folded, **rates.keywords()}, arithmetic, limits)
+    output.deliver(partial(tables.spectra, *samples.arguments(), **options), job)
+
+
+def glass(
+    species_tree: Annotated[
+        list[str], Option(metavar="TREE", help="A file or Newick text in coalescent units; may be repeated.")
+    ],
+    loci: Annotated[str, Option(metavar="K", help="Numbers of loci, such as 1:20 or 1,2,5,10.")],
+    alleles: Annotated[str, Option(metavar="A", help="Numbers of alleles from each species.")] = "1",
+    *,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """The exact probability that GLASS is right, beside its bounds; in float or mp arithmetic."""
+    from exactgt import tables
+    from exactgt.glass.reading.newick_files import is_newick_text
+
+    options = _all({"alleles": whole_numbers(alleles, "--alleles")}, arithmetic, limits)
+    inputs = [Path(source) for source in species_tree if not is_newick_text(source)]
+    output.deliver(partial(tables.glass, species_tree, whole_numbers(loci, "--loci"), **options), job, inputs)
+
+
+def _all(options: dict[str, Any], arithmetic: ArithmeticOptions, limits: LimitOptions) -> dict[str, Any]:
+    return options | vars(arithmetic) | vars(limits)
+
+
+command = {
+    "genetrees": genetrees,
+    "partitions": partitions,
+    "finite-alleles": finite_alleles,
+    "green": green,
+    "spectra": spectra,
+    "glass": glass,
+    "verify": verify,
+}

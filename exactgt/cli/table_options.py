@@ -1,0 +1,103 @@
+"""The options of the commands that make tables."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from exactgt.cli.job_options import JobOptions
+from exactgt.cli.options import Json
+from exactgt.cli.output import check_outputs
+from exactgt.errors import InputError
+
+if TYPE_CHECKING:
+    from exactgt.tables import ReferenceTable
+
+
+@dataclass(frozen=True)
+class SampleLists:
+    size: Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or 10,20,50.")]
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="M",
+            help="Models, such as kingman,dirac:0.5 or beta:1.25,1.5; may be repeated.  [default: kingman]",
+        ),
+    ] = None
+
+    def arguments(self) -> tuple[Sequence[int], list[str] | None]:
+        models = [model for text in self.model or () for model in _models(text)]
+        return whole_numbers(self.size, "--size"), models or None
+
+
+@dataclass(frozen=True)
+class RateLists:
+    theta: Annotated[
+        list[str] | None, Option(metavar="T", help="Mutation rates θ = 2r, such as 0.5,1,24/5.")
+    ] = None
+    rate: Annotated[list[str] | None, Option(metavar="R", help="Mutation rates r on each lineage.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {name: ",".join(texts).split(",") for name, texts in vars(self).items() if texts}
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .csv, .json, .md or .tex file.")
+    ] = None
+    format: Annotated[
+        str | None,
+        Option(metavar="NAME", help="csv, json, markdown or latex.  [default: by the suffix, or csv]"),
+    ] = None
+    json: Json = False
+
+    def deliver(
+        self, make: "Callable[..., ReferenceTable]", job: JobOptions, inputs: Iterable[Path] = ()
+    ) -> None:
+        """Make the table as a job, and write or print it."""
+        from exactgt.formats.result_tables import print_table, table_format
+
+        format = table_format(self.output, self.format or ("json" if self.json else None))
+        if self.json and format != "json":
+            raise InputError("give --json or --format, not both")
+        check_outputs([self.output, job.checkpoint], inputs)
+        with job.keywords(self.output) as keywords:
+            table = make(**keywords)
+            if self.output is None:
+                print_table(table, sys.stdout, format)
+            else:
+                table.write(self.output, format=format)
+                print(f"Wrote {len(table):,} rows to {self.output}.", file=sys.stderr)
+
+
+def whole_numbers(text: str, option: str) -> Sequence[int]:
+    """
+    >>> list(whole_numbers("2:4", "--size")), list(whole_numbers("10:30:10", "--size"))
+    ([2, 3, 4], [10, 20, 30])
+    """
+    parts = re.split(r"\s*([,:])\s*", re.sub(r"(?<=[0-9])(-|\.\.)", ":", text.strip()))
+    marks = "".join(parts[1::2])
+    if all(re.fullmatch("[0-9]{1,18}", part) for part in parts[::2]):
+        numbers = list(map(int, parts[::2]))
+        if ":" not in marks:
+            return numbers
+        if marks in (":", "::") and numbers[0] <= numbers[1] and 0 not in numbers[2:]:
+            return range(numbers[0], numbers[1] + 1, *numbers[2:])
+    raise InputError(f"cannot read {option} {text!r}; write it like 5, 2:8, 10:100:10 or 1,2,5")
+
+
+def _models(text: str) -> list[str]:
+    """
+    >>> _models("kingman, beta:1,3/2, eldon-wakeley:1,2,0.5")
+    ['kingman', 'beta:1', 'beta:3/2', 'eldon-wakeley:1,2,0.5']
+    """
+    models: list[str] = []
+    for part in re.split(r"(?i),\s*(?=(?:[0-9./]+\s*\*\s*)?(?!psi)[a-z])", text):
+        found = re.fullmatch(r"(?i)\s*(beta|dirac)\s*:([^+*]+)", part)
+        models += [f"{found[1]}:{value}" for value in found[2].split(",")] if found else [part]
+    return models

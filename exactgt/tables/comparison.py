@@ -1,0 +1,129 @@
+"""Whether a cell agrees with a computed value, to the digits that it gives."""
+
+import ast
+import hashlib
+import operator
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import flint
+
+from exactgt.arithmetic import value_text
+from exactgt.errors import InputError
+from exactgt.tables.kind import FLOAT_DIGITS
+
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
+_FRACTION = re.compile(r"[+-]?[0-9]+ */ *0*[1-9][0-9]*")
+_NO_NUMBER = re.compile(r"|[+-]?(?:nan|inf|infinity)|n/?a|-", re.IGNORECASE)
+_DIGITS_OF_A_DOUBLE = 17
+_FLOAT_ERROR = Fraction(1, 10**13)
+_SYMBOLS = ("theta", "alpha", "psi", "c1", "c2")
+_FIELD = flint.fmpz_mod_ctx(2**521 - 1)
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+
+
+def with_decimal_point(cell: str) -> str:
+    return re.sub(r"^([+-]?[0-9]*),(?=[0-9]+(?:[eE][+-]?[0-9]+)?$)", r"\1.", cell) if "," in cell else cell
+
+
+class Rounding(NamedTuple):
+    """How to read the decimals of one column."""
+
+    finest_place: int | None
+    """The lowest power of ten in the column. A whole number is taken to have lost its zeros down to it."""
+    from_doubles: bool
+    """Whether 13 to 17 digits may be a printed double, of which only twelve can be trusted."""
+    tolerance: Fraction
+
+    @classmethod
+    def of(cls, cells: Iterable[str], from_doubles: bool, tolerance: Fraction) -> "Rounding":
+        places = (_last_place(cell) for cell in cells if not cell.isdecimal() and _DECIMAL.fullmatch(cell))
+        return cls(min(places, default=None), from_doubles, tolerance)
+
+    def digits(self, cell: str) -> int | None:
+        """The significant digits to compare, or None if the cell is no decimal."""
+        if not _DECIMAL.fullmatch(cell):
+            return None
+        digits = len(cell.lower().partition("e")[0].replace(".", "").lstrip("+-0"))
+        return min(digits, FLOAT_DIGITS) if self.from_doubles and digits <= _DIGITS_OF_A_DOUBLE else digits
+
+    def agrees(self, cell: str, value: Any) -> bool:
+        digits = self.digits(cell)
+        if digits is None and not is_fraction(cell):
+            if _NO_NUMBER.fullmatch(cell):
+                return False
+            return _fingerprint(cell) == _fingerprint(value_text(_exactly(value)))
+        if getattr(value, "free_symbols", None):
+            return False
+        exact = _exactly(value)
+        allowed = exact * (self.tolerance + _FLOAT_ERROR * isinstance(value, float))
+        if digits is None:
+            numerator, denominator = (Fraction(Decimal(part)) for part in cell.split("/"))
+            return abs(numerator / denominator - exact) <= allowed
+        given = Decimal(cell)
+        place = given.adjusted() - digits + 1 if given else _last_place(cell)
+        if not cell.isdecimal():
+            allowed += Fraction(10) ** place / 2
+        elif self.finest_place is not None:
+            allowed += Fraction(10) ** min(place, self.finest_place) / 2
+        return abs(Fraction(given) - exact) <= allowed
+
+
+def is_fraction(cell: str) -> bool:
+    return "/" in cell and bool(_FRACTION.fullmatch(cell))
+
+
+def _last_place(decimal: str) -> int:
+    return int(Decimal(decimal).as_tuple().exponent)
+
+
+def _exactly(value: Any) -> Any:
+    """A number of any arithmetic as a fraction. An expression in symbols stays as it is."""
+    if getattr(value, "free_symbols", None):
+        return value
+    if hasattr(value, "_mpf_"):
+        _, mantissa, exponent, _ = value._mpf_
+        return int(mantissa) * Fraction(2) ** int(exponent)
+    return (
+        Fraction(value)
+        if isinstance(value, float)
+        else Fraction(int(value.numerator), int(value.denominator))
+    )
+
+
+def _fingerprint(expression: str) -> Any:
+    """A rational function's value at one arbitrary point, modulo a prime of 521 bits.
+
+    Unlike functions all but surely differ there. The text is parsed, and never run.
+    """
+
+    def value(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(int(number)):
+                return _FIELD(number)
+            case ast.Name(name) if name in _SYMBOLS:
+                return _FIELD(int.from_bytes(hashlib.sha512(name.encode()).digest()))
+            case ast.UnaryOp(ast.USub(), operand):
+                return -value(operand)
+            case ast.BinOp(base, ast.Pow(), ast.Constant(int(power))):
+                return value(base) ** power
+            case ast.BinOp(base, ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(int(power)))):
+                return 1 / value(base) ** power
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](value(left), value(right))
+        raise ValueError
+
+    try:
+        return value(ast.parse(expression.replace("^", "**"), mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError, MemoryError):
+        raise InputError(
+            f"cannot read {expression[:40]!r} as a decimal, a fraction, or a formula in theta, alpha and psi"
+        ) from None

@@ -1,0 +1,115 @@
+"""The probabilities of whole lists of classes, from one state graph that they all share."""
+
+import itertools
+import math
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers, Parameter, evaluate, from_log
+from exactgt.arithmetic.contexts import Rationals
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.jobs import Job, Work
+from exactgt.coalescent.steps import log_step_weights
+from exactgt.errors import InputError, TooLargeError
+from exactgt.exact.branches import Branches
+from exactgt.exact.evaluator import sweep_in
+from exactgt.exact.float_sweep import in_floats, in_wide_floats
+from exactgt.exact.table import Table
+from exactgt.genetree.enumeration import TreeClasses, class_counts
+from exactgt.runtime.limits import Cost, format_count
+from exactgt.tables.kind import Precision
+
+MAX_SIZE, MAX_SITES = 1000, 100
+# Measured for ten sequences and eight sites.
+_BYTES_A_STATE, _BYTES_A_MOVE, _BYTES_A_ROW = 700, 130, 300
+_SECONDS_A_STATE, _SECONDS_A_ROW = 8e-6, 5e-6
+
+
+class SharedTrees:
+    """Every class with these sample sizes and up to ``max_sites`` sites. Threads may share it."""
+
+    def __init__(self, sizes: Sequence[int], max_sites: int, rooted: bool) -> None:
+        self.classes = TreeClasses(sizes, max_sites, rooted=rooted)
+        self._n = max(sizes)
+        self._tables: dict[int, Table] = {}
+        self._building = threading.Lock()
+
+    def probabilities(
+        self, model: Coalescent, rate: Parameter, convention: str, precision: Precision
+    ) -> list[Any]:
+        table = self._table(model.largest_merger(self._n))
+        divisors = [1] * len(self.classes)
+        if convention != "ordered":
+            divisors = self._symmetries if convention == "unordered" else self.classes.labellings()
+        if precision.arithmetic == "float":
+            steps = log_step_weights(model, rate, self._n)
+            logs = in_floats(table, steps)
+            logs = in_wide_floats(table, steps) if logs is None else logs
+            return list(map(from_log, (logs - np.fromiter(map(math.log, divisors), float)).tolist()))
+
+        def algorithm(numbers: Numbers) -> list[Any]:
+            values = _sweep(numbers, table, model, rate)
+            return [value / divisor for value, divisor in zip(values, divisors, strict=True)]
+
+        parameters = (rate, *model.parameters)
+        return evaluate(algorithm, precision.arithmetic, digits=precision.digits, parameters=parameters)
+
+    @cached_property
+    def _symmetries(self) -> list[int]:
+        return self.classes.symmetries()
+
+    def _table(self, largest_merger: int) -> Table:
+        with self._building:
+            if largest_merger not in self._tables:
+                branches = Branches(False, not self.classes.rooted, largest_merger)
+                for branch in self.classes.branches:  # They are all unlike, so they keep their numbers.
+                    branches.add(*branch)
+                tops = [branches.add(0, *root) for root in self.classes.roots]
+                self._tables[largest_merger] = Table.shared_by(branches, tops)
+            return self._tables[largest_merger]
+
+
+def _sweep(numbers: Numbers, table: Table, model: Coalescent, rate: Parameter) -> list[Any]:
+    if numbers.name == "mp":  # Fractions have a compiled sweep, so they are the quicker way to digits.
+        with suppress(InputError):
+            return [numbers.number(1) * value for value in sweep_in(Rationals(), table, model, rate)]
+    return sweep_in(numbers, table, model, rate)
+
+
+def require_affordable(
+    sizes: Sequence[int],
+    max_sites: int,
+    rooted: bool,
+    models: Sequence[Coalescent],
+    rates: Sequence[Parameter],
+    precision: Precision,
+) -> None:
+    """Raise TooLargeError unless the table fits the limits. Classes are counted, and none is listed."""
+    n, limits, points = max(sizes), precision.limits, len(models) * len(rates)
+    if n > MAX_SIZE or max_sites > MAX_SITES:
+        raise TooLargeError(f"a table of genetrees takes up to {MAX_SIZE:,} sequences and {MAX_SITES} sites")
+    graphs = {model.largest_merger(n) for model in models}
+    classes = states = moves = 0.0
+    levels = zip(class_counts(n), class_counts(n, rooted=rooted), strict=True)
+    for s, (all_rooted, wanted) in enumerate(itertools.islice(levels, max_sites + 1)):
+        classes += sum(wanted[size] for size in sizes)
+        states += sum(all_rooted)  # A history passes through the classes of smaller samples.
+        moves += sum(all_rooted) * sum(3 + largest / 4 for largest in graphs)
+        memory = states * _BYTES_A_STATE + moves * _BYTES_A_MOVE + classes * points * (_BYTES_A_ROW + n * s)
+        seconds = states * len(graphs) * _SECONDS_A_STATE + classes * points * _SECONDS_A_ROW
+        if excess := limits.excess(Cost("shared-table", states, memory, seconds)):
+            advice = f"Try --max-sites {s - 1}." if s else "Try fewer sequences."
+            raise TooLargeError(
+                f"too large for a table: the {format_count(classes)} classes with up to {s} sites "
+                f"need {excess}. {advice}"
+            )
+    if precision.arithmetic != "float":
+        work = Work(states + 3 * classes * points, moves * points / len(graphs), n * (max_sites + 1))
+        for model in models:
+            job = Job(n, model, precision.arithmetic, precision.digits, limits)
+            job.run(lambda numbers: numbers.zeros(0), work, max(rates, key=lambda rate: len(str(rate))))

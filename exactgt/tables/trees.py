@@ -1,0 +1,180 @@
+"""Tables of genetrees under infinite sites."""
+
+import itertools
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from exactgt.arithmetic import mutation_rate
+from exactgt.coalescent import as_model
+from exactgt.coalescent.jobs import checked_count
+from exactgt.exact.evaluator import Evaluator
+from exactgt.genetree import Genetree
+from exactgt.genetree.conventions import checked_convention
+from exactgt.genetree.enumeration import class_counts
+from exactgt.jobs import Workers
+from exactgt.tables.building import Models, model_grid, sample_sizes, tabulate
+from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision
+from exactgt.tables.reference import ReferenceTable
+from exactgt.tables.shared_trees import MAX_SITES, MAX_SIZE, SharedTrees, require_affordable
+
+_STATES_A_TREE = 50  # A tree that is checked alone takes as long as several times this many shared states.
+_listing = threading.Lock()
+_last_listing = lru_cache(1)(SharedTrees)  # A worker keeps it for its next task.
+
+
+def genetrees(
+    size: int | Iterable[int],
+    model: Models = None,
+    *,
+    max_sites: int,
+    theta: Any = None,
+    rate: Any = None,
+    rooted: bool = True,
+    convention: str = "unordered",
+    arithmetic: str = "float",
+    digits: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+    checkpoint: str | Path | None = None,
+    executor: Workers = None,
+) -> ReferenceTable:
+    """The probability of every ≈ class with ``size`` sequences and up to ``max_sites`` sites.
+
+    ``size``, ``model``, and ``theta`` or ``rate`` each take one value or a list.
+
+    >>> table = genetrees(2, max_sites=1, theta=1, arithmetic="rational")
+    >>> [(row["tree"], row["probability"]) for row in table]
+    [('2 : 0', '1/2'), ('1 : 0 | 1 : 1 0', '1/4')]
+    """
+    precision, convention = (
+        Precision(arithmetic, digits, max_memory, max_time),
+        checked_convention(convention),
+    )
+    sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites")
+    grid = model_grid(model, theta, rate, precision)
+    require_affordable(sizes, max_sites, rooted, grid["model"], [t / 2 for t in grid["theta"]], precision)
+    extent = tuple(sizes), max_sites, bool(rooted)
+
+    def labels() -> Columns:
+        classes, spell = _last_listing(*extent).classes, lru_cache(None)(str)
+        return {
+            "tree": classes.texts(),
+            "n": list(map(spell, classes.sizes)),
+            "sites": list(map(spell, classes.sites)),
+        }
+
+    options = {
+        "size": sizes,
+        "max_sites": max_sites,
+        **grid,
+        "unrooted": not rooted,
+        "convention": convention,
+    }
+    grid |= {"rooted": [bool(rooted)], "convention": [convention]}
+    try:
+        compute = partial(_probabilities, extent)
+        return tabulate(Genetrees, grid, compute, options, precision, checkpoint, executor, labels)
+    finally:
+        _last_listing.cache_clear()
+
+
+def _probabilities(extent: tuple[tuple[int, ...], int, bool], point: Point, precision: Precision) -> Columns:
+    with _listing:
+        shared = _last_listing(*extent)
+    values = shared.probabilities(point["model"], point["theta"] / 2, point["convention"], precision)
+    return {"probability": values}
+
+
+class Genetrees(Kind):
+    name = "genetrees"
+    definition = (
+        "The probability of a sample under infinite sites. In the unordered convention (p*) it is that of "
+        f"the tree's class, up to the order of types and the labels of mutations. {MUTATION_SCALE}"
+    )
+    columns = ("tree", "n", "sites", "model", "theta", "probability", "rooted", "convention")
+    outcome, results, measures = "tree", ("probability",), ("n", "sites")
+    parameters: ClassVar = {"model": "kingman", "theta": None, "rooted": "true", "convention": "unordered"}
+
+    def __init__(self) -> None:
+        self._sorted = lru_cache(1)(self._sort)
+
+    def parse(self, cell: str) -> Genetree:
+        from exactgt.formats.paths import parse_paths
+
+        return parse_paths(cell)
+
+    def recompute(self, cells: Sequence[str], point: Point, precision: Precision) -> Columns:
+        model, rate = as_model(point["model"]), mutation_rate(point["theta"])
+        convention = checked_convention(point["convention"])
+        shared, places = self._sorted(tuple(cells), point["rooted"], precision.max_memory, precision.max_time)
+        classes = shared.classes
+        require_affordable(
+            sorted({*classes.sizes}), max(classes.sites), classes.rooted, [model], [rate], precision
+        )
+        listed = shared.probabilities(model, rate, convention, precision)
+
+        def row(place: int | Evaluator) -> tuple[Any, int, int]:
+            if isinstance(place, int):
+                return listed[place], classes.sizes[place], classes.sites[place]
+            alone = place.likelihood(
+                model,
+                rate=rate,
+                convention=convention,
+                arithmetic=precision.arithmetic,
+                digits=precision.digits,
+            )
+            place.forget()
+            return alone.probability, alone.n, alone.sites
+
+        return dict(zip((*self.results, *self.measures), zip(*map(row, places), strict=True), strict=True))
+
+    def _sort(
+        self,
+        cells: tuple[str, ...],
+        rooted: bool,
+        max_memory: float | str | None,
+        max_time: float | str | None,
+    ) -> tuple[SharedTrees, list[int | Evaluator]]:
+        """Find each tree in a shared list of classes, or else give it an evaluator of its own."""
+        sizes, max_sites = _worth_listing(cells)
+        require_affordable(
+            sizes, max_sites, rooted, [as_model(None)], [1], Precision("float", None, max_memory, max_time)
+        )
+        shared = SharedTrees(sizes, max_sites, rooted)
+        by_text = {text: place for place, text in enumerate(shared.classes.texts())}
+
+        def place_of(cell: str) -> int | Evaluator:
+            if cell in by_text:
+                return by_text[cell]
+            place = shared.classes.index(tree := self.parse(cell))
+            if place is None:
+                return Evaluator(
+                    tree if rooted else tree.unrooted(), max_memory=max_memory, max_time=max_time
+                )
+            return place
+
+        return shared, list(map(place_of, cells))
+
+
+def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
+    """Sample sizes and a number of sites that cover many of the trees, without too many other classes."""
+    extents = Counter(map(_apparent_extent, cells))
+    fitting = {extent: trees for extent, trees in extents.items() if 2 <= extent[0] <= MAX_SIZE}
+    sizes, max_sites = sorted({n for n, _ in fitting}) or [2], max((s for _, s in fitting), default=0)
+    states, allowed = 0, _STATES_A_TREE * len(cells) * (1 + sizes[-1] / 10)
+    for s, counts in enumerate(itertools.islice(class_counts(sizes[-1]), min(max_sites, MAX_SITES) + 1)):
+        states += sum(counts)
+        if states > allowed:
+            return (sizes, s - 1) if s else ([2], 0)
+    return sizes, min(max_sites, MAX_SITES)
+
+
+def _apparent_extent(cell: str) -> tuple[int, int]:
+    """The sequences and sites of a tree, at a glance. A wrong guess costs only time."""
+    paths = re.split(r"(?<![0-9])([0-9]{1,9}) *:", cell)
+    return sum(map(int, paths[1::2])), max(len(set(" ".join(paths[::2]).replace("|", " ").split())) - 1, 0)
