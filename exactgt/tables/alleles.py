@@ -132,7 +132,7 @@ class Partitions(Kind):
             "probability": list(distribution.values()),
         }
 
-    def parse(self, cell: str) -> tuple[int, ...]:
+    def _parse(self, cell: str) -> tuple[int, ...]:
         if not (words := re.findall(r"[^\s,;+|()\[\]{}]+", cell)):
             raise InputError(f"expected allele counts such as 3 2 1 1, not {cell!r}")
         return tuple(whole_number(word, "an allele's count") for word in words)

@@ -7,10 +7,18 @@ from typing import Any, ClassVar
 
 from exactgt.coalescent import as_model
 from exactgt.coalescent.blocks import BlockCounting
-from exactgt.errors import InputError
 from exactgt.jobs import Workers
 from exactgt.tables.building import Grid, Models, listed, model_grid, require_rows, sample_sizes, tabulate
-from exactgt.tables.kind import MUTATION_SCALE, TIME_SCALE, Columns, Kind, Point, Precision, whole_number
+from exactgt.tables.kind import (
+    MUTATION_SCALE,
+    TIME_SCALE,
+    Columns,
+    Kind,
+    OutcomeError,
+    Point,
+    Precision,
+    whole_number,
+)
 from exactgt.tables.reference import ReferenceTable
 
 COALESCENT_UNITS = "coalescent-units"
@@ -81,12 +89,12 @@ class _BlockKind(Kind):
 
     def recompute(self, cells: Sequence[str], point: Point, precision: Precision) -> Columns:
         outcomes, values = self.compute(point, precision).values()
-        wanted, first, last = list(map(self.parse, cells)), outcomes[0], outcomes[-1]
-        if outside := [number for number in wanted if not first <= number <= last]:
-            raise InputError(
-                f"{self.outcome} runs from {first} to {last} at n = {point['n']}, not to {outside[0]}"
-            )
-        return {self.results[0]: [values[number - first] for number in wanted]}
+        by_outcome = dict(zip(outcomes, values, strict=True))
+        for cell in cells:
+            if self.parse(cell) not in by_outcome:
+                span = f"from {outcomes[0]} to {outcomes[-1]} at n = {point['n']}"
+                raise OutcomeError(cell, f"{self.outcome} runs {span}, so it cannot be {cell}")
+        return {self.results[0]: [by_outcome[self.parse(cell)] for cell in cells]}
 
 
 class Green(_BlockKind):

@@ -4,15 +4,17 @@ import itertools
 import math
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from exactgt.arithmetic import is_symbolic, mutation_rate
 from exactgt.coalescent import Coalescent, as_model
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError, TooLargeError
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.jobs import Job, Workers
+from exactgt.runtime.choices import checked_count
 from exactgt.runtime.limits import Cost
 from exactgt.tables.kind import Columns, Kind, Point, Precision, cell_text, decimal_text
 from exactgt.tables.reference import FORMAT_VERSION, ReferenceTable
@@ -37,7 +39,9 @@ def listed(given: Any, name: str, convert: Callable[[Any], Any]) -> list[Any]:
 
 
 def sample_sizes(size: int | Iterable[int]) -> list[int]:
-    return sorted(listed(size, "the sample size", lambda n: checked_count(n, "the sample size", 2)))
+    return sorted(
+        listed(size, "the sample size", lambda n: checked_count(n, "the sample size", 2, MAX_SAMPLE_SIZE))
+    )
 
 
 def model_grid(model: Models, theta: Any, rate: Any, precision: Precision) -> dict[str, list[Any]]:
@@ -84,9 +88,12 @@ def tabulate(
     """
     points = {" ".join(map(cell_text, point.values())): point for point in combinations(grid)}
     command = _command(kind, options, precision)
-    if not _can_be_written(grid.get("model", ())):
+    if not _can_be_typed(grid):
         if checkpoint is not None or len(points) < len(combinations(grid)):
-            raise InputError("a model made from a function has no name: give just one, and no checkpoint")
+            raise InputError(
+                "functions and irrational numbers have no exact name, so they take no checkpoint, "
+                "and a table takes one model made from a function"
+            )
         command = ""
     # The largest samples come last in a table. They run first, so that a refusal comes at once.
     tasks = {key: partial(_cells, kind, compute, points[key], precision) for key in reversed(points)}
@@ -129,11 +136,15 @@ def _require_few(count: int) -> None:
         raise TooLargeError(f"a table takes at most {MAX_COMBINATIONS:,} combinations of parameters")
 
 
-def _can_be_written(models: Iterable[Coalescent]) -> bool:
+def _can_be_typed(grid: Grid) -> bool:
+    """Whether a command can give these parameters."""
     try:
-        return all(as_model(str(model)) for model in models)
+        for model in grid.get("model", ()):
+            as_model(str(model))
     except InputError:
         return False
+    thetas = grid.get("theta", ())
+    return all(isinstance(theta, Fraction) for theta in thetas) or list(map(str, thetas)) == ["theta"]
 
 
 def _command(kind: type[Kind], options: Mapping[str, Any], precision: Precision) -> str:

@@ -1,7 +1,7 @@
 """A table of any layout, sorted into groups of values that share their parameters."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from exactgt.arithmetic import as_parameter, symbol
@@ -82,17 +82,20 @@ class Entries:
                     yield Group(settings, rows, outcomes, columns)
 
     def point(self, settings: Mapping[str, str]) -> Point:
-        if blank := [name for name, cell in settings.items() if not cell]:
+        if blank := [name for name, cell in settings.items() if not cell and name != "alpha"]:
             raise InputError(f"{blank[0]} is blank")
         point: dict[str, Any] = {**self.kind.parameters, **settings}
-        if "alpha" in point and point["model" if "model" in settings else "alpha"].lower() != "kingman":
-            point["model"] = (
-                f"{settings.get('model', 'beta').partition(':')[0]}:{with_decimal_point(point['alpha'])}"
-            )
-        if name := next((name for name in ("theta", "rate") if name in settings), None):
-            cell = with_decimal_point(point[name])
-            value = symbol("theta") if cell.lower() == name == "theta" else as_parameter(cell, name)
-            point["theta"] = value if name == "theta" else 2 * value
+        if "alpha" in settings and settings.get("model", "beta").lower() == "beta":
+            point["model"] = f"beta:{with_decimal_point(settings['alpha'])}"
+        thetas = {
+            factor * (symbol(name) if cell == name else as_parameter(with_decimal_point(cell), name))
+            for name, factor in (("theta", 1), ("rate", 2))
+            if (cell := settings.get(name, "").lower())
+        }
+        if len(thetas) > 1:
+            raise InputError("theta must be twice the rate")
+        if thetas:
+            point["theta"] = thetas.pop()
         for name in point.keys() & {"rooted", "folded"}:
             point[name] = _TRUTHS[choose(f"value of {name}", point[name], _TRUTHS)]
         if "species_tree" in point and not is_newick_text(point["species_tree"]):
@@ -108,7 +111,7 @@ class Entries:
     def _is_parameter(self, name: str) -> bool:
         return _STANDS_FOR.get(name, name) in self.kind.parameters
 
-    def _places(self, wanted: Any) -> dict[str, int]:
+    def _places(self, wanted: Callable[[str], bool]) -> dict[str, int]:
         places: dict[str, int] = {}
         for place, (name, _) in enumerate(self._titles):
             if wanted(name) and places.setdefault(name, place) != place:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from exactgt.arithmetic import checked_arithmetic, parameter_text, value_text
-from exactgt.coalescent.jobs import shown_digits
+from exactgt.coalescent.problem import shown_digits
 from exactgt.errors import InputError
 from exactgt.runtime.limits import Limits
 
@@ -42,7 +42,7 @@ class Precision:
     def text(self, value: Any) -> str:
         """A float keeps its final zeros, since a value is checked to the digits that it shows."""
         if isinstance(value, float):
-            return f"{value:#.{FLOAT_DIGITS}g}".rstrip(".") if value else "0"
+            return f"{value:#.{FLOAT_DIGITS}g}".rstrip(".").replace("e-0", "e-") if value else "0"
         text = value_text(value, shown_digits(self.arithmetic, self.digits))
         return f"({text})" if text.startswith("-") else text  # Or a spreadsheet would see a formula.
 
@@ -64,6 +64,14 @@ def whole_number(cell: Any, name: str) -> int:
     return int(found[1])
 
 
+class OutcomeError(InputError):
+    """A fault in the cell of an outcome. It keeps the cell, so that its line can be named."""
+
+    def __init__(self, cell: str, cause: str) -> None:
+        super().__init__(cause)
+        self.cell = cell
+
+
 class Kind(ABC):
     """A kind of table. One instance serves one check of a table, and may keep work for its next rows."""
 
@@ -81,6 +89,12 @@ class Kind(ABC):
 
     def parse(self, cell: str) -> Any:
         """The outcome in a cell."""
+        try:
+            return self._parse(cell)
+        except InputError as error:
+            raise OutcomeError(cell, str(error)) from None
+
+    def _parse(self, cell: str) -> Any:
         return whole_number(cell, self.outcome)
 
     @abstractmethod

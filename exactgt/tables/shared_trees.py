@@ -13,7 +13,7 @@ import numpy as np
 from exactgt.arithmetic import Numbers, Parameter, evaluate, from_log
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import Job, Work
+from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.branches import Branches
@@ -91,8 +91,8 @@ def require_affordable(
 ) -> None:
     """Raise TooLargeError unless the table fits the limits. Classes are counted, and none is listed."""
     n, limits, points = max(sizes), precision.limits, len(models) * len(rates)
-    if n > MAX_SIZE or max_sites > MAX_SITES:
-        raise TooLargeError(f"a table of genetrees takes up to {MAX_SIZE:,} sequences and {MAX_SITES} sites")
+    if n > MAX_SIZE:
+        raise TooLargeError(f"a table of genetrees takes up to {MAX_SIZE:,} sequences")
     graphs = {model.largest_merger(n) for model in models}
     classes = states = moves = 0.0
     levels = zip(class_counts(n), class_counts(n, rooted=rooted), strict=True)
@@ -111,5 +111,5 @@ def require_affordable(
     if precision.arithmetic != "float":
         work = Work(states + 3 * classes * points, moves * points / len(graphs), n * (max_sites + 1))
         for model in models:
-            job = Job(n, model, precision.arithmetic, precision.digits, limits)
-            job.run(lambda numbers: numbers.zeros(0), work, max(rates, key=lambda rate: len(str(rate))))
+            problem = Problem(n, model, precision.arithmetic, precision.digits, limits)
+            problem.run(lambda numbers: numbers.zeros(0), work, max(rates, key=lambda rate: len(str(rate))))

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from exactgt.arithmetic import parameter_text
-from exactgt.coalescent.jobs import checked_count
 from exactgt.genetree.newick_names import newick_name
 from exactgt.glass.exact import exact_cost, exact_probability
 from exactgt.glass.propositions import bounds
 from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
 from exactgt.jobs import Workers
+from exactgt.runtime.choices import checked_count
 from exactgt.tables.blocks import COALESCENT_UNITS
 from exactgt.tables.building import combinations, listed, tabulate
 from exactgt.tables.kind import Columns, Kind, Point, Precision, whole_number

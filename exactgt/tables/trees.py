@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 
 from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import as_model
-from exactgt.coalescent.jobs import checked_count
 from exactgt.exact.evaluator import Evaluator
 from exactgt.genetree import Genetree
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.enumeration import class_counts
 from exactgt.jobs import Workers
+from exactgt.runtime.choices import checked_count
 from exactgt.tables.building import Models, model_grid, sample_sizes, tabulate
 from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision
 from exactgt.tables.reference import ReferenceTable
@@ -55,7 +55,7 @@ def genetrees(
         Precision(arithmetic, digits, max_memory, max_time),
         checked_convention(convention),
     )
-    sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites")
+    sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites", 0, MAX_SITES)
     grid = model_grid(model, theta, rate, precision)
     require_affordable(sizes, max_sites, rooted, grid["model"], [t / 2 for t in grid["theta"]], precision)
     extent = tuple(sizes), max_sites, bool(rooted)
@@ -103,7 +103,7 @@ class Genetrees(Kind):
     def __init__(self) -> None:
         self._sorted = lru_cache(1)(self._sort)
 
-    def parse(self, cell: str) -> Genetree:
+    def _parse(self, cell: str) -> Genetree:
         from exactgt.formats.paths import parse_paths
 
         return parse_paths(cell)

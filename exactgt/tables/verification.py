@@ -14,7 +14,7 @@ from exactgt.runtime.progress import progress
 from exactgt.tables.alleles import matrix_text
 from exactgt.tables.comparison import Rounding, is_fraction, with_decimal_point
 from exactgt.tables.entries import Entries, Group
-from exactgt.tables.kind import FLOAT_DIGITS, Columns, Point, Precision, cell_text, decimal_text
+from exactgt.tables.kind import FLOAT_DIGITS, Columns, OutcomeError, Point, Precision, cell_text, decimal_text
 from exactgt.tables.reference import ReferenceTable, read
 from exactgt.tables.species import Glass, exact_newick
 
@@ -151,12 +151,8 @@ class _Check:
             precision = self._precision(point, results)
             return precision, self._kind.recompute(group.outcomes, point, precision)
         except InputError as error:
-            for row, outcome in zip(group.rows, group.outcomes, strict=True):
-                try:
-                    self._kind.parse(outcome)
-                except InputError as fault:
-                    raise self._entries.error(str(fault), row) from None
-            raise self._entries.error(str(error), group.rows[0]) from None
+            place = group.outcomes.index(error.cell) if isinstance(error, OutcomeError) else 0
+            raise self._entries.error(str(error), group.rows[place]) from None
 
     def _precision(self, point: Point, results: dict[int, list[str]]) -> Precision:
         """The cheapest arithmetic that decides every cell."""

@@ -1,0 +1,94 @@
+import csv
+import io
+import json
+import shlex
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import exactgt as gt
+from tests import support
+
+STORED = support.ROOT / "tables"
+COMMANDS = [
+    shlex.split(line)
+    for line in (STORED / "regenerate.sh").read_text().splitlines()
+    if line.startswith("exactgt ")
+]
+# Files as format version 1 wrote them. Users keep such files, so these must never be written again.
+VERSION_1 = sorted((Path(__file__).parent / "version_1").iterdir())
+FORMATS = ["csv", "json", "markdown", "latex"]
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=lambda words: words[-1])
+def test_stored_tables_are_what_the_code_makes(run, tmp_path, words):
+    assert run(*words[1:-1], tmp_path / words[-1]).status == 0
+    assert (tmp_path / words[-1]).read_text() == (STORED / words[-1]).read_text()
+
+
+def test_the_stored_set_is_complete_described_and_small():
+    names = {words[-1] for words in COMMANDS}
+    assert {path.name for path in STORED.iterdir()} == names | {"README.md", "regenerate.sh"}
+    assert all(name in (STORED / "README.md").read_text() for name in names)
+    assert sum(path.stat().st_size for path in STORED.iterdir()) < 5e6
+
+
+@pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.name)
+def test_version_1_still_opens_and_verifies(path):
+    table = gt.tables.read(path)
+    assert table.about["format_version"] == "1"
+    assert "convention" in table.columns
+    result = gt.tables.verify(table)
+    assert result.ok and not result.notes
+    assert result.kind == table.about["kind"] and result.values >= len(table) > 0
+
+
+@pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.name)
+def test_the_writers_still_write_version_1(tmp_path, path):
+    gt.tables.read(path).write(tmp_path / path.name)
+    assert (tmp_path / path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_reads_back(tmp_path, format):
+    hostile = "((A:1,'=b_|&%$#{\\}~^<*`':1):0.1,C:1.1);"
+    for table in [
+        gt.tables.genetrees(3, max_sites=2, theta=["1e-7", "1/3"]),
+        gt.tables.partitions(3, "beta:1.5", theta=0.5, arithmetic="rational"),
+        gt.tables.glass(hostile, 2, arithmetic="mp"),
+    ]:
+        table.write(tmp_path / "table", format=format)
+        assert gt.tables.read(tmp_path / "table") == table
+    gt.tables.partitions(4, ["beta", "dirac"], arithmetic="symbolic").write(tmp_path / "table", format=format)
+    assert gt.tables.verify(tmp_path / "table").ok
+
+
+def test_names_stay_text():
+    table = gt.tables.glass("((A:1,'\\input{x}&<b>':1):0.1,C:1.1);", 1)
+    assert r"\textbackslash{}input\{x\}\&\textless{}b" in table.text("latex")
+    assert r"\\input{x}\&\<b\>" in table.text("markdown")
+    theirs = gt.tables.ReferenceTable(("tree", "probability", "remark"), [("2 : 0", "-1e-5", "=1+1")])
+    assert theirs.text().splitlines()[1] == "2 : 0,-1e-5,'=1+1"
+
+
+def test_plain_readers_take_csv_and_json():
+    table = gt.tables.genetrees(2, max_sites=1, theta=[0.5, "1/3"], arithmetic="rational")
+    rows = list(csv.DictReader(io.StringIO(table.text())))
+    assert [Fraction(row["probability"]) for row in rows] == list(
+        map(Fraction, ["2/3", "2/9", "3/4", "3/16"])
+    )
+    assert [row["format_version"] for row in rows] == ["1", "", "", ""]
+    record = json.loads(table.text("json"))
+    assert record == table.to_dict()
+    assert (record["format_version"], record["rooted"], record["convention"]) == (1, True, "unordered")
+    assert [row["theta"] for row in record["rows"]] == [0.5, 0.5, "1/3", "1/3"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_later_format_version_is_refused(tmp_path, format):
+    table = gt.tables.green(3)
+    later = gt.tables.ReferenceTable(table.columns, table.rows, {**table.about, "format_version": "2"})
+    later.write(tmp_path / "table", format=format)
+    with pytest.raises(gt.InputError, match=r"format version '2'.*upgrade"):
+        gt.tables.read(tmp_path / "table")
