@@ -1,0 +1,157 @@
+"""Ages, lengths and roots given the data, exact where that is affordable and sampled otherwise."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from exactgt.coalescent import Coalescent
+from exactgt.errors import InputError
+from exactgt.exact.evaluator import Evaluator
+from exactgt.exact.roots import root_posterior
+from exactgt.genetree import AnyGenetree, Genetree, Label
+from exactgt.inference.ancestry_exact import SWEEPS_A_DURATION, ExactTimes
+from exactgt.inference.ancestry_exact_ages import ExactAges
+from exactgt.inference.ancestry_results import Ancestry, Chance, Duration, LocusAncestry
+from exactgt.inference.ancestry_sampled import SampledAncestry, draw_histories, locus_seed, require_possible
+from exactgt.inference.engines import AUTO, EXACT, SAMPLED
+from exactgt.montecarlo.driving import Point
+from exactgt.montecarlo.posterior import WeightedHistories
+from exactgt.montecarlo.sources import Goal, checked_seed
+from exactgt.runtime.choices import choose
+from exactgt.runtime.limits import Limits
+from exactgt.runtime.progress import progress
+
+METHODS = {AUTO: AUTO, EXACT: EXACT, SAMPLED: SAMPLED, "sampled": SAMPLED, "clock": SAMPLED}
+EFFECTIVE_SIZE = 10_000
+
+# What "auto" spends on exact answers, in seconds of one core: in all, and at least on each locus.
+_TIMES_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
+
+
+def ancestry(
+    tree: AnyGenetree | Iterable[AnyGenetree],
+    model: Coalescent | str | None = None,
+    *,
+    theta: Any = None,
+    rate: Any = None,
+    method: str = "auto",
+    ages: bool = True,
+    samples: int | None = None,
+    random_seed: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> Ancestry:
+    """Given the data: the time to the common ancestor, the tree's length, the mutations' ages, and the root.
+
+    Time is in coalescent units, in which one pair merges at rate Λ([0,1]) and mutations fall on each lineage
+    at ``rate`` = θ/2. ``method`` is ``"exact"``, ``"monte-carlo"``, or ``"auto"`` for exact where that is
+    quick. The sampler draws ``samples`` histories of each locus, or else enough for an effective size of
+    10,000. ``ages=False`` leaves out the mutations, which cost the most to date exactly.
+
+    >>> pair = Genetree.from_paths([(1, 0), (0,)], [1, 1])
+    >>> result = ancestry(pair, theta=1)
+    >>> round(result.tmrca.mean, 6), round(result.mutations[1].mean, 6), result.method
+    (1.0, 0.5, 'exact')
+    """
+    trees = list(tree) if isinstance(tree, Iterable) else [tree]
+    if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
+        raise InputError("ancestry needs a genetree or a list of them; exactgt.read gets one from a file")
+    point, method = Point.of(model, rate, theta=theta), METHODS[choose("method", method, METHODS)]
+    seed, limits = checked_seed(random_seed), Limits.of(max_memory, max_time)
+    samples = Goal.of(samples, None).samples
+    jobs = [_Locus(each, point, limits, locus_seed(seed, i), samples) for i, each in enumerate(trees)]
+    for job in jobs:
+        job.plan(method, ages, 1 / len(jobs))
+    if len(jobs) == 1:
+        return Ancestry((jobs[0].run(),), seed)
+    loci = []
+    with progress("Dating loci", len(jobs)) as advance:
+        while jobs:  # A finished job frees its tables and histories.
+            loci.append(jobs.pop(0).run())
+            advance(1)
+    return Ancestry(tuple(loci), seed)
+
+
+class _Locus:
+    """One locus's work. All loci are planned, and may be refused, before any is run."""
+
+    def __init__(
+        self, tree: AnyGenetree, point: Point, limits: Limits, seed: int, samples: int | None
+    ) -> None:
+        self._tree, self._point, self._limits, self._seed, self._samples = tree, point, limits, seed, samples
+        self._limit_options: dict[str, Any] = {"max_memory": limits.memory, "max_time": limits.seconds}
+        self._evaluator = Evaluator(tree, **self._limit_options)
+        self._exact_times = ExactTimes(self._evaluator, point)
+        self._exact_ages = ExactAges(tree, point, limits)
+        self._times_method = SAMPLED
+        self._ages_method: str | None = None
+        self._notes: list[str] = []
+
+    def plan(self, method: str, ages: bool, share: float) -> None:
+        require_possible(self._tree, self._point)
+        if method == EXACT or self._tree.n == 1:
+            self._limits.require(
+                self._exact_times.cost(), "`--method monte-carlo` estimates it, with errors."
+            )
+            self._times_method = EXACT
+            if ages and (excess := self._exact_ages.excess(math.inf)):
+                self._notes.append(
+                    f"the mutations' ages are left out, since exact ones need at least {excess}; "
+                    "`--method auto` samples them"
+                )
+            elif ages:
+                self._ages_method = EXACT
+            return
+        self._ages_method = SAMPLED if ages else None
+        if method == SAMPLED:
+            return
+        cost = self._exact_times.cost()
+        if cost.seconds <= max(share * _TIMES_SECONDS, _SECONDS_A_LOCUS) and not self._limits.excess(cost):
+            self._times_method = EXACT
+            if ages and not self._exact_ages.excess(max(share * _AGES_SECONDS, _SECONDS_A_LOCUS)):
+                self._ages_method = EXACT
+
+    def run(self) -> LocusAncestry:
+        tmrca, length = self._times()
+        roots, ancestral = ({}, {}) if isinstance(self._tree, Genetree) else self._roots()
+        chances = {root: chance.probability for root, chance in roots.items()} or {0: 1.0}
+        mutations, timeline = {}, None
+        if self._ages_method == EXACT:
+            mutations, timeline = self._exact_ages.ages(chances, tmrca)
+        elif self._ages_method == SAMPLED:
+            mutations, timeline = self._sampled.ages(chances)
+            if not roots:  # The picture shows the time that is reported, which may be exact.
+                timeline = timeline._replace(tmrca=max([tmrca.mean, *timeline.ages.values()]))
+        sampling = self._histories.summary if SAMPLED in (self._times_method, self._ages_method) else None
+        if sampling and not sampling.reliable:
+            self._notes.append(f"the sampled values are not reliable, because {sampling.doubt}")
+        found = tmrca, length, mutations, roots, ancestral, timeline
+        return LocusAncestry(self._tree, self._point, *found, sampling, tuple(self._notes))
+
+    def _times(self) -> tuple[Duration, Duration]:
+        if self._times_method == SAMPLED:
+            return self._sampled.tmrca(), self._sampled.tree_length()
+        with progress("Dating the ancestor", 2 * SWEEPS_A_DURATION) as advance:
+            times = self._exact_times.tmrca(advance), self._exact_times.tree_length(advance)
+        self._evaluator.forget()
+        return times
+
+    def _roots(self) -> tuple[dict[Label, Chance], dict[Label, Chance]]:
+        if self._times_method == SAMPLED:
+            return self._sampled.roots()
+        found = root_posterior(self._tree, self._point.model, rate=self._point.rate, **self._limit_options)
+        return (
+            {root: Chance(value) for root, value in found.roots.items()},
+            {site: Chance(value) for site, value in found.ancestral.items()},
+        )
+
+    @cached_property
+    def _histories(self) -> WeightedHistories:
+        return draw_histories(
+            self._tree, self._point, self._seed, self._limits, effective=EFFECTIVE_SIZE, samples=self._samples
+        )
+
+    @cached_property
+    def _sampled(self) -> SampledAncestry:
+        return SampledAncestry(self._histories, self._seed)
