@@ -54,6 +54,11 @@ class Column:
     def distinct(self) -> bool:
         return len(self.values) == len(self.cells)
 
+    @property
+    def stem(self) -> str:
+        """The title with its numbers masked, which is the same for site1 and site2."""
+        return re.sub("[0-9]+", "#", self.title)
+
     def titled(self, pattern: re.Pattern[str]) -> bool:
         return bool(self.title and pattern.fullmatch(self.title.lower()))
 
@@ -156,10 +161,13 @@ def _sites(columns: list[Column]) -> list[Column]:
             sure = [c for c in sure if not all(re.fullmatch("1[01]{1,3}", value) for value in c.values)]
         numbered = [column for column in sure if re.search("[0-9]", column.title)]
         sure = numbered if 2 * len(numbered) > len(sure) else sure
+    stems = {column.stem for column in sure} - {""}
     return [
         column
         for column in columns
-        if column.titled(NUMBER) or (sure and sure[0].index <= column.index <= sure[-1].index)
+        if column.titled(NUMBER)
+        or column.stem in stems
+        or (sure and sure[0].index <= column.index <= sure[-1].index)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Exact minimum-weight vertex covers, by branching and reduction.
+"""Exact minimum-weight vertex covers, by branching and reduction or else by integer programming.
 
 A set of vertices is an integer with one bit for each. The search finds a heaviest independent set, whose
 complement is the cover. Every choice depends on the vertices' numbers alone, so the answer is reproducible.
@@ -8,13 +8,15 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TypeAlias
 
 MAX_STEPS = 12_000_000
+MAX_PROGRAMME_EDGES = 12_000
+_PROGRAMME_SECONDS = 8.0
 
 # A search yields each search that it calls and is sent the result, so its depth is not Python's.
 _Task: TypeAlias = Generator[Any, int | None, int | None]
 
 
 class OutOfReachError(Exception):
-    """The search passed its budget of steps."""
+    """No cover was proved smallest within the budget."""
 
 
 def members(vertices: int) -> Iterator[int]:
@@ -30,8 +32,37 @@ def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int]) -> l
     >>> minimum_vertex_cover([0b010, 0b101, 0b010], [1, 1, 1])
     [1]
     """
+    if sum(map(int.bit_count, neighbours)) > 2 * MAX_PROGRAMME_EDGES:
+        return _searched_cover(neighbours, weights, MAX_STEPS)
+    try:
+        return _searched_cover(neighbours, weights, MAX_STEPS / 10)
+    except OutOfReachError:
+        return _programmed_cover(neighbours, weights)
+
+
+def _programmed_cover(neighbours: Sequence[int], weights: Sequence[int]) -> list[int]:
+    """HiGHS does better than the search on sparse graphs without hubs, but stalls on many edges."""
+    import numpy as np
+    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.sparse import csr_array
+
+    ends = [end for u, rivals in enumerate(neighbours) for v in members(rivals) if u < v for end in (u, v)]
+    edges = csr_array((np.ones(len(ends)), ends, range(0, len(ends) + 1, 2)), (len(ends) // 2, len(weights)))
+    solution = milp(
+        -np.array(weights),  # Posed as an independent set, it is solved much faster.
+        constraints=LinearConstraint(edges, ub=1),
+        integrality=1,
+        bounds=Bounds(0, 1),
+        options={"time_limit": _PROGRAMME_SECONDS, "mip_rel_gap": 0},
+    )
+    if not solution.success:
+        raise OutOfReachError
+    return np.flatnonzero(solution.x < 0.5).tolist()
+
+
+def _searched_cover(neighbours: Sequence[int], weights: Sequence[int], steps: float) -> list[int]:
     everything = (1 << len(weights)) - 1
-    tasks = [_Search(neighbours, weights).heaviest(everything, everything, floor=-1)]
+    tasks = [_Search(neighbours, weights, steps).heaviest(everything, everything, floor=-1)]
     kept = None
     while tasks:
         try:
@@ -45,8 +76,8 @@ def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int]) -> l
 
 
 class _Search:
-    def __init__(self, neighbours: Sequence[int], weights: Sequence[int]) -> None:
-        self.neighbours, self.weights, self.steps_left = neighbours, weights, float(MAX_STEPS)
+    def __init__(self, neighbours: Sequence[int], weights: Sequence[int], steps: float) -> None:
+        self.neighbours, self.weights, self.steps_left = neighbours, weights, steps
         self.step_cost = 1 + len(weights) / 2000  # Operations on longer integers take longer.
 
     def visit(self, vertices: int) -> Iterator[int]:

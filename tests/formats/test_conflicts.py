@@ -44,9 +44,11 @@ def test_the_graph_and_its_cover_match_naive_ones_in_any_order_of_rows(rooted, s
         assert ConflictGraph.of(shuffled, rooted=rooted).smallest_cover() == dropped
 
 
-def test_weighted_covers_match_integer_programming():
+@pytest.mark.parametrize("steps", [cover.MAX_STEPS, 1], ids=["search", "programme"])
+def test_weighted_covers_are_lightest(monkeypatch, steps):
+    monkeypatch.setattr(cover, "MAX_STEPS", steps)
     generator = random.Random(2)
-    for _ in range(40):
+    for _ in range(25):
         size, density = generator.randint(5, 30), generator.choice([0.08, 0.15, 0.3, 0.6])
         edges = [pair for pair in itertools.combinations(range(size), 2) if generator.random() < density]
         weights = generator.choices([1, 1, 2, 5], k=size)
@@ -81,6 +83,7 @@ def test_the_root_takes_part_in_conflicts(locus):
 @pytest.mark.parametrize(("module", "limit"), [(cover, "MAX_STEPS"), (conflicts, "MAX_PATTERNS")])
 def test_out_of_reach_is_refused_but_still_shown(run, saved, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
+    monkeypatch.setattr(cover, "MAX_PROGRAMME_EDGES", 0)
     path = saved(FASTA)
     assert run("convert", path).status == 2
     refused = run("convert", path, "--drop-conflicts")

@@ -93,6 +93,7 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("0 1 0 2\n0 2 0 3\n1 0 0 1\n", "line 2: site 2 .* is '2'"),
         ("0 1 1\n1 0 1\n0 0 1\n", "either a count or a site"),
         ("0 1 0\n1 0 2\n0 0 1\n", "line 1: .*a count cannot be 0, as here, and a site cannot be 2"),
+        ("id,s1,s2,s3,n\na,0,0,1,2\nb,2,1,0,3\n", "line 3: site s1 of record 'b' is '2'"),
         ("3 0 1\n5 1 0\n9 0 0\n", "either counts or names"),
         ("0.1 0.2\n010\n100\n", "line 1: this line gives 2 positions, but the rows have 3 sites"),
         ("id,5,9,north,south\na,A,C,3,0\nb,A,T,1,2\n", "'north', column 'south' could each hold the counts"),
