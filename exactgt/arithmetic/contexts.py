@@ -11,9 +11,9 @@ from typing import Any
 import flint
 import numpy as np
 
-from exactgt.arithmetic.parameters import Parameter, is_symbolic
+from exactgt.arithmetic.parameters import Parameter, Rounded, is_symbolic
 from exactgt.errors import InputError
-from exactgt.runtime.choices import choose
+from exactgt.runtime.choices import checked_count, choose
 
 ARITHMETICS = ("float", "rational", "mp", "symbolic")
 DEFAULT_DIGITS = 30
@@ -67,7 +67,7 @@ class Rationals(Numbers):
 
     def number(self, parameter: Parameter) -> Any:
         self._require_value(parameter)
-        if not isinstance(parameter, int | np.integer | Fraction):
+        if isinstance(parameter, Rounded) or not isinstance(parameter, int | np.integer | Fraction):
             raise InputError(f"{parameter} is not a fraction; use mp arithmetic for irrational parameters")
         return flint.fmpq(int(parameter.numerator), int(parameter.denominator))
 
@@ -101,7 +101,7 @@ class Balls(Numbers):
         self._require_value(parameter)
         if isinstance(parameter, int | np.integer | Fraction):
             return flint.arb(int(parameter.numerator)) / int(parameter.denominator)
-        rounded = parameter if parameter.is_Float else parameter.evalf(self.bits // 3 + 5)
+        rounded = parameter.evalf(self.bits // 3 + 5)
         return self.from_mpmath(rounded) * flint.arb(1, flint.arb(2) ** -self.bits)
 
     def from_mpmath(self, value: Any) -> Any:
@@ -151,8 +151,8 @@ def checked_arithmetic(arithmetic: str, digits: int | None) -> str:
     arithmetic = choose("arithmetic", arithmetic, ARITHMETICS)
     if digits is not None and arithmetic != "mp":
         raise InputError(f"digits apply to mp arithmetic, not {arithmetic}; add --arithmetic mp")
-    if digits is not None and not 1 <= digits <= MAX_DIGITS:
-        raise InputError(f"digits must lie between 1 and {MAX_DIGITS:,}, not {digits}")
+    if digits is not None:
+        checked_count(digits, "digits", 1, MAX_DIGITS)
     return arithmetic
 
 

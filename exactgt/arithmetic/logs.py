@@ -90,6 +90,11 @@ class LogFloats(Numbers):
         return [from_log(log) for log in value.log.tolist()]
 
 
+def held_as(array: Any) -> Any:
+    """What a kernel works on: the logarithms of ``Logs``, and any other array itself."""
+    return array.log if isinstance(array, Logs) else array
+
+
 def as_numbers(integers: np.ndarray, numbers: Numbers) -> Any:
     return numbers.zeros(integers.shape) + integers
 
@@ -97,7 +102,11 @@ def as_numbers(integers: np.ndarray, numbers: Numbers) -> Any:
 def product(numbers: Numbers, *vectors: Any) -> Any:
     """The product of all entries, as a vector of one number. No partial product overflows."""
     if numbers.name not in ("float", "log"):
-        return numbers.array([1]) * math.prod(math.prod(vector) for vector in vectors)
+        factors = np.concatenate([numbers.array([1]), *vectors])
+        while len(factors) > 1:  # In pairs, so that few of the factors are long.
+            half = len(factors) // 2
+            factors = np.concatenate([factors[:half] * factors[half : 2 * half], factors[2 * half :]])
+        return factors
     log = np.array([sum(_log(vector).sum() for vector in vectors)], float)
     return Logs(log) if isinstance(numbers, LogFloats) else np.exp(log)
 

@@ -15,18 +15,29 @@ _MAX_CHARACTERS = 2000
 _MAX_MAGNITUDE = 10**300
 
 
+class Rounded(Fraction):
+    """Every bit of an mpmath number. It stands for a real number, so exact arithmetics refuse it."""
+
+    def __str__(self) -> str:
+        return repr(float(self))
+
+
 def as_parameter(value: Any, name: str) -> Parameter:
     """Return the exact number that the user meant. A float means its shortest decimal.
 
     >>> as_parameter(4.8, "theta"), as_parameter("3/2", "alpha")
     (Fraction(24, 5), Fraction(3, 2))
     """
-    if hasattr(value, "free_symbols") and not value.is_Rational:
-        return _from_sympy(value, name)
-    if hasattr(value, "_mpf_"):
-        return _from_mpmath(value, name)
-    if isinstance(value, numbers.Rational):
+    if isinstance(value, Fraction):
+        exact = value
+    elif isinstance(value, numbers.Rational):
         exact = Fraction(int(value.numerator), int(value.denominator))
+    elif hasattr(value, "free_symbols") and not value.is_Float:
+        return _from_sympy(value, name)
+    elif hasattr(value, "_mpf_"):
+        if hasattr(value, "func") and not hasattr(value, "free_symbols"):
+            return _from_mpmath_constant(value, name)
+        exact = _from_bits(value, name)
     else:
         exact = _from_text(str(value).strip(), name)
     if exact and not Fraction(1, _MAX_MAGNITUDE) <= abs(exact) <= _MAX_MAGNITUDE:
@@ -44,24 +55,32 @@ def _from_text(text: str, name: str) -> Fraction:
 
 
 def _from_sympy(value: Any, name: str) -> Parameter:
+    import sympy
+
     if not value.free_symbols and not value.is_real:
         raise InputError(f"{name} must be a real number, not {value}")
-    return value
+    return value.xreplace({decimal: sympy.Rational(str(decimal)) for decimal in value.atoms(sympy.Float)})
 
 
-def _from_mpmath(value: Any, name: str) -> Parameter:
-    """Keep every bit, and keep it apart from the fractions: it stands for a real number."""
+def _from_mpmath_constant(constant: Any, name: str) -> Parameter:
+    """The digits of a constant such as mpmath.pi follow the working precision, so keep it whole."""
     import mpmath
     import sympy
 
-    if callable(value):  # A constant such as mpmath.pi, whose digits follow the working precision.
-        constants = {"pi": sympy.pi, "e": sympy.E, "phi": sympy.GoldenRatio}
-        for label, constant in constants.items():
-            if value is getattr(mpmath, label):
-                return constant
-    if not mpmath.isfinite(value):
-        raise InputError(f"{name} must be a real number, not {value}")
-    return sympy.Float(value._mpf_, precision=max(value._mpf_[3], 53))
+    for known in (sympy.pi, sympy.E, sympy.GoldenRatio, sympy.EulerGamma, sympy.Catalan, sympy.log(2)):
+        if mpmath.almosteq(constant, float(known), 1e-12):
+            return known
+    raise InputError(
+        f"give {name} as a sympy expression or an mpmath.mpf, not as the constant {constant.name}"
+    )
+
+
+def _from_bits(value: Any, name: str) -> Fraction:
+    sign, mantissa, exponent, bits = value._mpf_
+    if bits < 0 or abs(exponent + bits) > 1000:  # A negative length marks NaN and the infinities.
+        raise InputError(f"{name} must be 0 or lie between 1e-300 and 1e300")
+    exact = (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
+    return exact if exact == Fraction(repr(float(exact))) else Rounded(exact)
 
 
 def symbol(name: str) -> Parameter:
@@ -96,7 +115,9 @@ def mutation_rate(theta: Any = None, rate: Any = None, *, symbolic: bool = False
             raise InputError("give the mutation rate as theta (--theta) or as rate (--rate); theta = 2 rate")
         return symbol("theta") / 2
     name, given = ("theta", theta) if rate is None else ("rate", rate)
-    value = as_parameter(given, name)
+    value = symbol(name) if symbolic and given == name else as_parameter(given, name)
     if not is_symbolic(value) and value < 0:
         raise InputError(f"{name} must not be negative, but it is {parameter_text(value)}")
-    return value / 2 if name == "theta" else value
+    if name == "rate":
+        return value
+    return Rounded(value / 2) if isinstance(value, Rounded) else value / 2

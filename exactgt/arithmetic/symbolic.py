@@ -6,6 +6,7 @@ every common denominator into a maximum of exponents, so sums need no polynomial
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import flint
@@ -13,8 +14,10 @@ import numpy as np
 import sympy
 
 from exactgt.arithmetic.contexts import Numbers
-from exactgt.arithmetic.parameters import Parameter
+from exactgt.arithmetic.parameters import Parameter, Rounded
 from exactgt.errors import InputError
+
+_PRODUCTS_KEPT = 512
 
 
 class Ratio:
@@ -105,12 +108,14 @@ class RationalFunctions(Numbers):
         self.ring = flint.fmpq_mpoly_ctx.get(("x", max(len(self.symbols), 1)), "lex")
         self.factors: list[Any] = []
         self._factored: dict[str, tuple[Any, dict[int, int]]] = {}
-        self._products: dict[tuple[tuple[int, int], ...], Any] = {}
+        self.product = lru_cache(_PRODUCTS_KEPT)(self._product)
 
     def number(self, parameter: Parameter) -> Ratio:
         if isinstance(parameter, Ratio):
             return parameter
-        if isinstance(parameter, int | np.integer | Fraction | sympy.Rational):
+        if isinstance(parameter, int | np.integer | Fraction | sympy.Rational) and not isinstance(
+            parameter, Rounded
+        ):
             value = flint.fmpq(int(parameter.numerator), int(parameter.denominator))
             return Ratio(self, self.ring.constant(value), {})
         if parameter in self.symbols:
@@ -133,13 +138,10 @@ class RationalFunctions(Numbers):
             self._factored[key] = content, {self.factors.index(factor): power for factor, power in factors}
         return self._factored[key]
 
-    def product(self, powers: tuple[tuple[int, int], ...]) -> Any:
-        if powers not in self._products:
-            product = self.ring.constant(1)
-            for index, power in powers:
-                product *= self.factors[index] ** power
-            self._products[powers] = product
-        return self._products[powers]
+    def _product(self, powers: tuple[tuple[int, int], ...]) -> Any:
+        if len(powers) > 1:
+            return self.product(powers[: len(powers) // 2]) * self.product(powers[len(powers) // 2 :])
+        return self.factors[powers[0][0]] ** powers[0][1] if powers else self.ring.constant(1)
 
     def export(self, value: Any) -> Any:
         """A constant, times powers of the symbols, times an integer polynomial, over the factors."""

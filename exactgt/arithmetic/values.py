@@ -11,7 +11,8 @@ from exactgt.arithmetic.contexts import DEFAULT_DIGITS
 
 FLOAT_DIGITS = 12
 _LARGEST_FLOAT_LOG = 700.0
-_TERMS_IN_A_GROUP = 200
+_TERMS_IN_A_GROUP = 50
+_DIGITS_IN_A_LITERAL = 4000
 
 
 def from_log(logarithm: float) -> Any:
@@ -70,15 +71,41 @@ def _expression_text(expression: Any) -> str:
 
     class Printer(StrPrinter):
         def _print_Integer(self, number: Any) -> str:
-            return str(flint.fmpz(int(number)))
+            """Write very long integers in pieces, since Python reads at most 4,300 digits at once."""
+            digits = str(flint.fmpz(abs(number.p)))
+            if len(digits) <= _DIGITS_IN_A_LITERAL:
+                return str(number.p)
+            pieces = (
+                f"{digits[max(end - _DIGITS_IN_A_LITERAL, 0) : end].lstrip('0') or 0}*10**{len(digits) - end}"
+                for end in range(len(digits), 0, -_DIGITS_IN_A_LITERAL)
+            )
+            return f"{'-' * (number.p < 0)}({_bracketed_sum(list(pieces))})"
+
+        def _print_Rational(self, number: Any) -> str:
+            return "/".join(map(self._print_Integer, number.as_numer_denom()))
 
         def _print_Add(self, total: Any, order: Any = None) -> str:
-            """Bracket long sums in groups, since Python's parser recurses once for each term."""
             if len(total.args) <= _TERMS_IN_A_GROUP:
                 return super()._print_Add(total, order)
-            terms = [self._print(term) for term in total.args]
-            starts = range(0, len(terms), _TERMS_IN_A_GROUP)
-            return " + ".join(f"({' + '.join(terms[i : i + _TERMS_IN_A_GROUP])})" for i in starts)
+            return _bracketed_sum([self._print(term) for term in total.args])
+
+    return Printer().doprint(expression)
+
+
+def _bracketed_sum(terms: list[str]) -> str:
+    """Nest a long sum in groups, since Python's parser recurses once for each term."""
+    while len(terms) > _TERMS_IN_A_GROUP:
+        starts = range(0, len(terms), _TERMS_IN_A_GROUP)
+        terms = [f"({' + '.join(terms[i : i + _TERMS_IN_A_GROUP])})" for i in starts]
+    return " + ".join(terms)
+
+
+def _expression_latex(expression: Any) -> str:
+    from sympy.printing.latex import LatexPrinter
+
+    class Printer(LatexPrinter):
+        def _print_Rational(self, number: Any) -> str:
+            return "-" * (number.p < 0) + latex(Fraction(abs(number.p), number.q))
 
     return Printer().doprint(expression)
 
@@ -90,9 +117,7 @@ def latex(value: Any, digits: int | None = None) -> str:
     \frac{1}{6} 2.5 \times 10^{-9}
     """
     if hasattr(value, "free_symbols"):
-        import sympy
-
-        return sympy.latex(value)
+        return _expression_latex(value)
     text = value_text(value, digits)
     if isinstance(value, Fraction):
         numerator, denominator = text.split("/")

@@ -40,9 +40,9 @@ def _plus_product(total: Any, weight: Any, value: Any) -> Any:
 
 def _add_terms(into: np.ndarray, i: int, source: np.ndarray, terms: Terms, count: int, length: int) -> None:
     """Add the first ``count`` terms to ``length`` entries of ``into``, starting at i."""
-    if count:
-        runs = source[terms.places[:count, None] + np.arange(length)]
-        into[i : i + length] += terms.weights[:count] @ runs
+    if count:  # Largest mergers first, so that denominators grow by small factors, as in Horner's rule.
+        runs = source[terms.places[count - 1 :: -1, None] + np.arange(length)]
+        into[i : i + length] += terms.weights[count - 1 :: -1] @ runs
 
 
 def _settle(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> None:

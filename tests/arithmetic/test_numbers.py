@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 import exactgt as gt
-from exactgt.arithmetic import as_parameter, evaluate, from_log, log_of, value_text
+from exactgt.arithmetic import as_parameter, evaluate, from_log, latex, log_of, value_text
 
 
 def test_typed_numbers_mean_their_decimals():
@@ -54,3 +54,11 @@ def test_long_polynomials_read_back():
     x = sympy.Symbol("x")
     polynomial = sympy.Add(*(k * x**k for k in range(1, 450)))
     assert sympy.sympify(value_text(polynomial / (x + 1) ** 2)) == polynomial / (x + 1) ** 2
+
+
+def test_expressions_with_huge_integers_print_and_read_back():
+    x = sympy.Symbol("x")
+    huge = 10**9000 + 7**5000
+    expression = (x**2 - huge * x + sympy.Rational(huge, 3)) / (huge * (x + 1) ** 2)
+    assert sympy.sympify(value_text(expression)) == expression
+    assert value_text(Fraction(huge)).removesuffix("/1") in latex(expression)

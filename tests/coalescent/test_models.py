@@ -110,3 +110,47 @@ def test_a_density_to_many_digits():
 def test_bad_densities(density, cause):
     with pytest.raises(gt.InputError, match=cause):
         gt.Density(density)
+
+
+def relative_error(value, exact):
+    with mpmath.workdps(80):
+        return abs(value / mpmath.mpmathify(exact) - 1)
+
+
+@pytest.mark.parametrize("power", [Fraction(-99, 100), Fraction(-3, 4)])
+def test_a_density_with_a_steep_pole_to_many_digits(power):
+    model = gt.Density(lambda x: x ** mpmath.mpmathify(power))
+    assert relative_error(model.merger_rate(2, 2, "mp", digits=40), 1 / (1 + power)) < 1e-40
+
+
+def test_a_jump_in_a_density_never_gives_wrong_digits():
+    def step(x):
+        return int(x < 0.3)
+
+    for density in (step, lambda x: int(x < 0.5), lambda x: x * math.exp(x)):
+        with pytest.raises(gt.InputError, match="breakpoints"):
+            gt.Density(density).merger_rate(3, 3, "mp", digits=20)
+    value = gt.Density(step, (0.3,)).merger_rate(3, 3, "mp", digits=40)
+    assert relative_error(value, Fraction(0.3) ** 2 / 2) < 1e-40
+
+
+def test_a_narrow_peak_in_a_density_is_found():
+    model = gt.Density(lambda x: 1 + 1e4 * math.exp(-(((x - 0.31) / 1e-3) ** 2)))
+    assert model.merger_rate(3, 3) == pytest.approx(0.5 + 0.31 * 10 * math.sqrt(math.pi), rel=1e-9)
+
+
+def test_floats_dressed_as_mpmath_numbers_are_too_coarse():
+    model = gt.RateFunction(lambda n, k: mpmath.mpf(0.3 ** (k - 2) * 0.7 ** (n - k)))
+    with pytest.raises(gt.InputError, match="too coarse"):
+        model.merger_rate(9, 3, "mp")
+
+
+def test_mpmath_parameters_keep_every_bit():
+    psi = mpmath.mpf(0.001)
+    model = 3 * (psi * gt.Dirac(psi))
+    exact = 3 * Fraction(0.001) * (1 - Fraction(0.001)) ** 3
+    assert relative_error(model.merger_rate(5, 2, "mp", digits=40), exact) < 1e-40
+    assert relative_error(gt.Dirac(mpmath.euler).merger_rate(3, 3, "mp", digits=40), mpmath.euler) < 1e-40
+    assert gt.Beta(mpmath.mpf(2)).is_kingman
+    with pytest.raises(gt.InputError, match="not a fraction"):
+        gt.Dirac(psi).merger_rate(5, 2, "rational")
