@@ -60,9 +60,11 @@ def command(
         settings["matrix"] = read_mutation_matrix(matrix)
     if counts:
         result = allele_likelihood(_parse_counts(" ".join(counts)), convention=convention, **settings)
-        (print_json if json else _print_result)(
-            result.to_dict() | ({"latex": result.latex()} if latex else {})
-        )
+        record = result.to_dict() | ({"latex": result.latex()} if latex else {})
+        if json:
+            print_json(record | {"loci": [record]})
+        else:
+            _print_result(record)
     else:
         _print_distribution("alleles" if every is None else "counts", sizes[0], settings, latex, json)
 

@@ -116,7 +116,7 @@ class BlockCounting:
             checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE),
         )
         doublings = most.bit_length()
-        terms = (most + 1) * (self._problem.rate_count / 2 + 3 * n * doublings)
+        terms = (most + 1) * (self._problem.rate_count / 2 + n * doublings)
         return self._problem.run(
             lambda numbers: site_probabilities(
                 self._problem.jumps(numbers), n, numbers.number(r), most, numbers

@@ -114,12 +114,16 @@ class Problem:
 
     def _cost(self, work: Work, numbers: Numbers, rates: tuple[Parameter, ...]) -> Cost:
         size, seconds = self._unit_cost(work, numbers, rates)
-        entry = (24, 4e-8) if self.arithmetic == "float" else (min(size, 200 + self.n), min(seconds, 1e-4))
+        if self.arithmetic == "float":
+            rate_size, rate_seconds = 24.0, 4e-8
+        else:  # A rate is short beside a result.
+            reach = self.model.largest_merger(self.n)
+            rate_size, rate_seconds = min(size, 150 + reach), min(seconds, 2e-6 + 2e-8 * reach)
         return Cost(
             "recursion",
             work.states,
-            work.states * size + self.rate_count * entry[0],
-            work.terms * seconds + work.steps * _SECONDS_A_STEP + self.rate_count * entry[1],
+            work.states * size + self.rate_count * rate_size,
+            work.terms * seconds + work.steps * _SECONDS_A_STEP + self.rate_count * rate_seconds,
         )
 
     def _unit_cost(self, work: Work, numbers: Numbers, rates: tuple[Parameter, ...]) -> tuple[float, float]:

@@ -14,6 +14,7 @@ def test_alleles_has_the_keys_of_likelihood(run):
     assert record.keys() >= gt.likelihood(gt.Genetree.from_paths([(0,)], [2]), rate=1).to_dict().keys()
     assert (record["probability"], record["latex"], record["theta"]) == ("1/6", r"\frac{1}{6}", 2)
     assert record["log_likelihood"] == pytest.approx(-math.log(6))
+    assert [locus["probability"] for locus in record["loci"]] == ["1/6"]
 
 
 def test_alleles_with_a_matrix(run):

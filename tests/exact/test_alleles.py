@@ -12,7 +12,7 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 
 import exactgt as gt
-from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_number_distribution
+from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_number_distribution, finite
 from tests import naive
 
 models = pytest.mark.parametrize("model", naive.RATES)
@@ -197,6 +197,26 @@ def test_floats_do_not_underflow(rate, matrix, counts, model):
         for name in ("float", "mp")
     )
     assert rough.log_likelihood == pytest.approx(fine.log_likelihood, rel=1e-13)
+
+
+@pytest.mark.parametrize("rate", ["1e-100", 1, 30])
+@pytest.mark.parametrize("name", ["general", "periodic"])
+def test_sweeps_agree_with_fractions_under_a_point_mass(name, rate, monkeypatch):
+    monkeypatch.setattr(finite, "_LARGEST_DENSE_LEVEL", 0)
+    options = {"rate": rate, "matrix": MATRICES[name]}
+    found = gt.allele_likelihood([5, 1, 2], "dirac:1/2", **options).probability
+    assert found == pytest.approx(float(exact([5, 1, 2], "dirac:1/2", **options)), rel=1e-13, abs=0)
+
+
+def test_a_high_rate_gives_the_multinomial_within_the_usual_time():
+    matrix = [[0, 0.5, 0.3, 0.2], [0.1, 0, 0.6, 0.3], [0.25, 0.25, 0, 0.5], [0.7, 0.2, 0.1, 0]]
+    found = gt.allele_likelihood([10] * 4, "dirac:0.5", rate=1e14, matrix=matrix, max_time=2).probability
+    expected = factorial(40) * prod(p**10 / factorial(10) for p in MutationMatrix.of(matrix).stationary)
+    assert found == pytest.approx(float(expected), rel=1e-10)
+
+
+def test_a_long_ewens_formula_in_fractions_is_not_refused():
+    assert exact([50_000], None, theta=1, max_memory="100MB", max_time=10) == Fraction(1, 50_000)
 
 
 def test_large_samples_agree_across_recursions():

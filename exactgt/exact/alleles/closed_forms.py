@@ -12,7 +12,8 @@ from exactgt.exact.alleles.partitions import repeats
 
 
 def closed_form_work(problem: Problem) -> Work:
-    return Work(6, 4 * problem.n, problem.n)
+    """The factors are short, and the last few products are as long as the result."""
+    return Work(6, 20, problem.n, problem.n / (1000 if problem.arithmetic == "float" else 20))
 
 
 def _theta(problem: Problem, rate: Parameter, numbers: Numbers) -> Any:

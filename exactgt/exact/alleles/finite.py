@@ -1,8 +1,11 @@
-"""Theorem 2 for any mutation matrix: one linear system for each number of lineages."""
+"""Theorem 2 for any mutation matrix: one linear system for each number of lineages.
+
+The part of the matrix that all parents share acts as in ``parent_independent``: it leads to the level below,
+like a merger. Only the remainder stays in the system, which keeps it well conditioned at any rate.
+"""
 
 import math
 from collections import deque
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ from exactgt.exact.alleles.levels import (
     series_length,
     solve_by_elimination,
     solve_by_series,
+    solve_by_sweeps,
     solve_in_fractions,
     solve_in_symbols,
 )
@@ -37,17 +41,17 @@ class FiniteAlleles:
     ) -> None:
         self.problem, self.matrix, self.rate = problem, matrix, rate
         self.alleles, self.listed = len(matrix), listed
+        self._possible_changes = sum(p > 0 for row in matrix.remainder for p in row)
 
     def work(self) -> Work:
         """What any solver needs; ``solve`` adds the linear systems once this much is known to fit."""
         n, d, reach = self.problem.n, self.alleles, self.problem.model.largest_merger(self.problem.n)
         top = math.exp(min(math.lgamma(n + d) - math.lgamma(n + 1) - math.lgamma(d), 600))
         states = top * (n + d) / d
-        held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * (
-            self.problem.arithmetic == "float"
-        )
+        floats = self.problem.arithmetic == "float"  # Only beside floats do the tables of states count.
+        held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * floats
         degree = n if self.problem.arithmetic in ("float", "mp") else states / 4
-        return Work(held, d * states * (20 + min(reach, n / (d + 1))), degree, n * reach / 6)
+        return Work(held, d * states * (3 + 37 * floats + min(reach, n / (d + 1))), degree, n * reach / 6)
 
     def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
         """The allele counts of every sample of size n, one in each column, and their probabilities."""
@@ -60,6 +64,7 @@ class FiniteAlleles:
 
         jumps, rate = problem.jumps(numbers), numbers.number(self.rate)
         rates, below = self._changes(numbers) * rate, levels(self.alleles, problem.n)
+        shared = numbers.array(self.matrix.shared) * rate
         level, values = next(below), numbers.array(self.matrix.stationary[::-1])
         # ``orders[j]`` lists the states by falling count of j, so a merger in j maps a level onto a prefix.
         orders = np.argsort(-level.counts, axis=1, kind="stable")
@@ -70,18 +75,20 @@ class FiniteAlleles:
                 level, sums = above, numbers.zeros(orders.shape)
                 for k, weighted in enumerate(earlier, 2):
                     sums[:, : weighted.shape[1]] += weighted * (jumps[m, k] / (m - k + 1))
+                sums += values[orders] * (shared * m)[:, None]
                 moved, inflow = np.take_along_axis(level.added, orders, axis=1), numbers.zeros(level.size)
                 for allele, states in enumerate(moved):
                     inflow[states] += sums[allele]
                 orders = np.hstack([moved, np.nonzero(level.counts == 0)[1].reshape(self.alleles, -1)])
-                values = self._solve_level(level, rates, jumps[m].sum(), inflow, numbers, plans[m][1])
+                merging = jumps[m].sum() + shared.sum() * m
+                values = self._solve_level(level, rates, merging, inflow, numbers, plans[m][1])
                 advance(plans[m][0])
         return level.counts, values
 
     def _changes(self, numbers: Numbers) -> Any:
         changes = numbers.zeros((self.alleles, self.alleles))
-        for i, row in enumerate(self.matrix.rows):
-            changes[i] = numbers.array(Fraction(0) if i == j else p for j, p in enumerate(row))
+        for i, row in enumerate(self.matrix.remainder):
+            changes[i] = numbers.array(row)
         return changes
 
     def _mutations(self, numbers: Numbers) -> dict[int, float]:
@@ -89,24 +96,29 @@ class FiniteAlleles:
         sizes = np.arange(2, self.problem.n + 1)
         if numbers.name in ("rational", "symbolic"):
             return dict.fromkeys(sizes.tolist(), math.inf)
-        fastest = max(1 - row[i] for i, row in enumerate(self.matrix.rows))
         logs = LogFloats()
         with np.errstate(all="ignore"):
-            merging = self.problem.jumps(logs)[sizes].sum(axis=1)
-            means = np.exp((logs.number(self.rate) * logs.number(fastest) * sizes / merging).log)
+            mutating = logs.number(self.rate) * sizes
+            merging = self.problem.jumps(logs)[sizes].sum(axis=1) + mutating * logs.number(
+                sum(self.matrix.shared)
+            )
+            means = np.exp((mutating * logs.number(max(map(sum, self.matrix.remainder))) / merging).log)
         return dict(zip(sizes.tolist(), means.tolist(), strict=True))
 
     def _plan(self, m: int, mutations: float, numbers: Numbers) -> tuple[float, float | None]:
         """The terms of the cheapest solver for a level, and the length of the series if that is it."""
         d, size = self.alleles, level_size(self.alleles, m)
         if numbers.name == "rational":
-            return size**2 * (1 + size / 300), None
+            return size**2 * (1 + size / 300) / 8, None
         if numbers.name == "symbolic":
             return size**2 * d * d, None
-        step = _FLOAT_TERMS_A_STEP / {"float": 1, "log": 3, "mp": 300}[numbers.name]
         length = series_length(mutations, d, numbers)
-        series = length * (2 * step + size * d * (3 + d / 20 if numbers.name == "float" else d))
-        elimination = size * (2 * step + level_size(d - 1, m) ** 2 + size * (numbers.name != "mp"))
+        if numbers.name == "mp":
+            series, elimination = length * (8 + size * d * d / 5), size * (8 + level_size(d - 1, m) ** 2 / 5)
+        else:
+            step = _FLOAT_TERMS_A_STEP / (3 if numbers.name == "log" else 1)
+            series = length * (step + size * (d + self._possible_changes * m / (m + d - 1)) / 2) / 2
+            elimination = size * (2 * step + level_size(d - 1, m) ** 2 + size)
         return (
             (elimination, None) if size <= _LARGEST_DENSE_LEVEL and elimination < series else (series, length)
         )
@@ -115,7 +127,8 @@ class FiniteAlleles:
         self, level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float | None
     ) -> Any:
         if length is not None:
-            return solve_by_series(level, rates, merging, inflow, numbers, length)
+            series = solve_by_series if numbers.name == "mp" else solve_by_sweeps
+            return series(level, rates, merging, inflow, numbers, length)
         if numbers.name not in ("rational", "symbolic"):
             return solve_by_elimination(level, rates, merging, inflow, numbers)
         exact, rate = generator(level, self._changes(Rationals()), Rationals()), numbers.number(self.rate)

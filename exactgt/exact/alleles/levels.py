@@ -1,7 +1,7 @@
 """The allele counts of m lineages, and the linear system that (25) sets among them.
 
 With q the total merger rate, the system is  (q + leaving) p − arriving(p) = b,  where b comes from fewer
-lineages. Three solvers share it: a series, an elimination, and exact linear algebra.
+lineages. It is solved by a series, by an elimination, or by exact linear algebra.
 """
 
 import math
@@ -12,23 +12,29 @@ import flint
 import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
+from exactgt.arithmetic.logs import LogFloats, held_as
+from exactgt.exact.alleles.sweeps import plus, times
+from exactgt.runtime.jit import kernel, worth_compiling
+
+_UNDERFLOW = 1e-300  # Subnormal terms may never shrink.
 
 
 class Level:
     """``counts[j]`` is the number of copies of allele j in each state.
 
     The order of the states does not change when a copy of one allele is added to all. So ``added[j]``,
-    the states that hold allele j, lines up with the states of the level below.
+    the states that hold allele j, lines up with the states of the level below. ``removed[j]`` is its
+    inverse, and −1 where a state lacks the allele.
     """
 
     def __init__(self, counts: np.ndarray) -> None:
         self.counts, self.size = counts, counts.shape[1]
         held = counts > 0
-        self.added = np.nonzero(held)[1].reshape(len(counts), -1)
+        self.added = np.stack([np.flatnonzero(row) for row in held])
         # A last column of weight zero stands in where a state lacks the allele.
         self._sources = np.pad(self.added, ((0, 0), (0, 1)))
-        self._copies = np.pad(np.take_along_axis(counts, self.added, axis=1), ((0, 0), (0, 1)))
-        self._removed = np.where(held, np.cumsum(held, axis=1) - 1, -1)
+        self._copies = np.pad(counts[held].reshape(self.added.shape), ((0, 0), (0, 1)))
+        self.removed = np.where(held, np.cumsum(held, axis=1) - 1, -1)
 
     def leaving(self, rates: Any) -> Any:
         """The rate at which mutations change each state. ``rates[i, j]`` is r P_ij off the diagonal."""
@@ -36,9 +42,9 @@ class Level:
 
     def arriving(self, values: Any, rates: Any) -> Any:
         flows = rates.T @ (values[self._sources] * self._copies)
-        total = flows[0][self._removed[0]]
+        total = flows[0][self.removed[0]]
         for allele in range(1, len(flows)):
-            total += flows[allele][self._removed[allele]]
+            total += flows[allele][self.removed[allele]]
         return total
 
     def transitions(self, rates: Any, numbers: Numbers) -> Any:
@@ -71,21 +77,64 @@ def series_length(mutations: float, alleles: int, numbers: Numbers) -> float:
 
 
 def solve_by_series(
-    level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float
+    level: Level, rates: Any, merging: Any, inflow: Any, balls: Numbers, length: float
 ) -> Any:
-    """Sum over the number of mutations before the merger. Every term is positive."""
-    holding = numbers.array([1]) / (level.leaving(rates) + merging)
+    """Sum over the number of mutations before the merger, and widen the balls by a bound on the rest."""
+    holding = balls.array([1]) / (level.leaving(rates) + merging)
     total = term = inflow * holding
-    if isinstance(numbers, Balls):
-        for _ in range(math.ceil(length)):
-            term = level.arriving(term, rates) * holding
-            total = total + term
-        # The rest solves the same system for what arrives next, and summing its equations bounds it.
-        return total + flint.arb(0, (level.arriving(term, rates).sum() / merging).abs_upper())
-    while not (term <= total * (1e-15 / length)).all() and np.isfinite(getattr(total, "log", total).max()):
+    for _ in range(math.ceil(length)):
         term = level.arriving(term, rates) * holding
         total = total + term
-    return total
+    # The rest solves the same system for what arrives next, and summing its equations bounds it.
+    return total + flint.arb(0, (level.arriving(term, rates).sum() / merging).abs_upper())
+
+
+@kernel()
+def _relax(
+    logs: bool | None,
+    term: np.ndarray,
+    inflow: np.ndarray,
+    holding: np.ndarray,
+    weights: np.ndarray,
+    parents: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
+    added: np.ndarray,
+    removed: np.ndarray,
+) -> None:
+    """``weights[change, c]`` is the rate of a change that leaves c copies of its parent, listed by mutant."""
+    for state in range(len(term)):
+        total = inflow[state]
+        for mutant in range(len(removed)):
+            below = removed[mutant, state]
+            if below >= 0:
+                for change in range(starts[mutant], starts[mutant + 1]):
+                    parent = parents[change]
+                    weight = weights[change, np.uint64(counts[parent, state])]
+                    source = term[np.uint64(added[parent, np.uint64(below)])]
+                    total = plus(total, times(weight, source, logs), logs)
+        term[state] = times(total, holding[state], logs)
+
+
+def solve_by_sweeps(
+    level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float
+) -> Any:
+    """The series in floats, with the terms of Gauss and Seidel: each holds every path to later states."""
+    holding = numbers.array([1]) / (level.leaving(rates) + merging)
+    mutants, parents = np.array(np.nonzero(~(rates.T <= 0)), np.uint64)
+    weights = rates[parents, mutants][:, None] * np.arange(1, level.counts.max() + 2)
+    starts = np.searchsorted(mutants, np.arange(len(rates) + 1)).astype(np.uint64)
+    run = (
+        _relax.compiled if worth_compiling(5e-7 * length * level.size * len(parents)) else _relax.interpreted
+    )
+    tables = parents, starts, level.counts, level.added, level.removed
+    logs, floor = (True, 0.0) if isinstance(numbers, LogFloats) else (None, _UNDERFLOW)
+    term, total, nothing = (numbers.zeros(level.size) for _ in range(3))
+    while True:
+        run(logs, *map(held_as, (term, inflow, holding, weights)), *tables)
+        total, inflow = total + term, nothing
+        if (term <= total * (1e-15 / length) + floor).all() or not np.isfinite(held_as(total).max()):
+            return total
 
 
 def solve_by_elimination(level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers) -> Any:

@@ -101,15 +101,23 @@ class MutationMatrix:
         return tuple(Fraction(int(p.p), int(p.q)) for p in solution.entries())
 
     @cached_property
-    def parent_independent_scale(self) -> Fraction | None:
-        """The c for which the matrix acts as parent-independent mutation at rate c r, if there is one.
+    def shared(self) -> tuple[Fraction, ...]:
+        """For each allele, the chance of mutating into it that every other parent has at least."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        return tuple(min(column[:j] + column[j + 1 :], default=Fraction()) for j, column in columns)
 
-        Silent mutations change nothing, so it is enough that each column is constant off the diagonal.
-        """
-        columns = [{row[j] for i, row in enumerate(self.rows) if i != j} for j in range(len(self))]
-        return (
-            sum((p for column in columns for p in column), Fraction()) if max(map(len, columns)) < 2 else None
+    @cached_property
+    def remainder(self) -> tuple[tuple[Fraction, ...], ...]:
+        """The matrix less ``shared``. Its diagonal is zero, since silent mutations change nothing."""
+        return tuple(
+            tuple((p - self.shared[j]) * (i != j) for j, p in enumerate(row))
+            for i, row in enumerate(self.rows)
         )
+
+    @property
+    def parent_independent_scale(self) -> Fraction | None:
+        """The c for which the matrix acts as parent-independent mutation at rate c r, if there is one."""
+        return None if any(map(any, self.remainder)) else sum(self.shared, Fraction())
 
 
 def _entries(index: int, row: list[Any]) -> list[Fraction]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.arithmetic.logs import LogFloats, Logs
-from exactgt.runtime.jit import Kernel, kernel, numba_is_loaded
+from exactgt.arithmetic.logs import LogFloats, held_as
+from exactgt.runtime.jit import Kernel, kernel, worth_compiling
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
-_TERMS_WORTH_COMPILING = 4e5
+_SECONDS_AN_INTERPRETED_TERM = 7e-7
 _TERMS_A_TASK = 4e6
 
 
@@ -32,10 +32,10 @@ def plus(first: Any, second: Any, logs: bool | None) -> Any:
 
 def sweep(fill: Kernel, levels: np.ndarray, terms: float, numbers: Numbers, *arguments: Any) -> None:
     """Call ``fill(items, logs, *arguments)`` on every item, where an item reads only lower levels."""
-    compiled = numbers.name in ("float", "log") and (terms > _TERMS_WORTH_COMPILING or numba_is_loaded())
+    compiled = numbers.name in ("float", "log") and worth_compiling(terms * _SECONDS_AN_INTERPRETED_TERM)
     run = fill.compiled if compiled else fill.interpreted
     logs = isinstance(numbers, LogFloats) or None
-    plain = [argument.log if isinstance(argument, Logs) else argument for argument in arguments]
+    plain = [held_as(argument) for argument in arguments]
     order = np.argsort(levels, kind="stable")
     each = math.ceil(len(levels) * _TERMS_A_TASK / max(terms, 1))
     with progress("allele recursion", len(levels)) as advance:
