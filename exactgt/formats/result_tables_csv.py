@@ -49,7 +49,10 @@ def read_csv(source: Source) -> ReferenceTable:
 
 
 def _rows(source: Source, start: int, separator: str) -> Iterator[Row]:
-    lines = ("" if line.startswith("#") else line for line in itertools.islice(source.lines, start, None))
+    lines = (
+        "" if line.startswith(("#", "```")) else line for line in itertools.islice(source.lines, start, None)
+    )
+    csv.field_size_limit(max(csv.field_size_limit(), len(source.data)))  # A fraction can be very long.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:

@@ -15,7 +15,7 @@ from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.jobs import Job, Workers
 from exactgt.runtime.choices import checked_count
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.limits import Cost, format_count
 from exactgt.tables.kind import Columns, Kind, Point, Precision, cell_text, decimal_text
 from exactgt.tables.reference import FORMAT_VERSION, ReferenceTable
 
@@ -69,7 +69,11 @@ def require_rows(rows_by_size: Iterable[float], grid: Grid, precision: Precision
         rows += more * repeats
         if rows > 2 * checked or not more:
             cost, checked = Cost("rows", rows, rows * _BYTES_A_ROW, rows * _SECONDS_A_ROW), rows
-            limits.require(cost, "List fewer sequences or fewer parameters.")
+            if excess := limits.excess(cost):
+                raise TooLargeError(
+                    f"too large for a table: its first {format_count(rows)} rows need {excess}. "
+                    "List fewer sequences or fewer parameters."
+                )
 
 
 def tabulate(

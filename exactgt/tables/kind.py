@@ -89,6 +89,8 @@ class Kind(ABC):
 
     def parse(self, cell: str) -> Any:
         """The outcome in a cell."""
+        if not cell:
+            raise OutcomeError(cell, f"{self.outcome} is blank")
         try:
             return self._parse(cell)
         except InputError as error:

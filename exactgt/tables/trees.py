@@ -22,7 +22,7 @@ from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.shared_trees import MAX_SITES, MAX_SIZE, SharedTrees, require_affordable
 
-_STATES_A_TREE = 50  # A tree that is checked alone takes as long as several times this many shared states.
+_STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
 _listing = threading.Lock()
 _last_listing = lru_cache(1)(SharedTrees)  # A worker keeps it for its next task.
 
@@ -162,16 +162,21 @@ class Genetrees(Kind):
 
 
 def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
-    """Sample sizes and a number of sites that cover many of the trees, without too many other classes."""
+    """The sample sizes and the number of sites at which a shared list saves the most work."""
     extents = Counter(map(_apparent_extent, cells))
-    fitting = {extent: trees for extent, trees in extents.items() if 2 <= extent[0] <= MAX_SIZE}
-    sizes, max_sites = sorted({n for n, _ in fitting}) or [2], max((s for _, s in fitting), default=0)
-    states, allowed = 0, _STATES_A_TREE * len(cells) * (1 + sizes[-1] / 10)
-    for s, counts in enumerate(itertools.islice(class_counts(sizes[-1]), min(max_sites, MAX_SITES) + 1)):
-        states += sum(counts)
-        if states > allowed:
-            return (sizes, s - 1) if s else ([2], 0)
-    return sizes, min(max_sites, MAX_SITES)
+    sizes = sorted({n for n, _ in extents if 2 <= n <= MAX_SIZE})
+    levels = min(max(s for _, s in extents), MAX_SITES) + 1
+    trees_by_sites, choices = [0] * levels, [(0.0, 2, 0)]
+    for n in sizes:
+        trees_by_sites = [trees + extents[n, s] for s, trees in enumerate(trees_by_sites)]
+        work = 0.0
+        for s, counts in enumerate(itertools.islice(class_counts(n), levels)):
+            work += sum(counts) * (1 + n / 100) / _STATES_A_TREE
+            if work > len(cells):
+                break
+            choices.append((sum(trees_by_sites[: s + 1]) - work, n, s))
+    _, largest, max_sites = max(choices)
+    return sorted({largest, *(n for n in sizes if n < largest)}), max_sites
 
 
 def _apparent_extent(cell: str) -> tuple[int, int]:

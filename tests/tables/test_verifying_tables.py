@@ -158,6 +158,17 @@ def test_a_bad_table_gets_its_line_and_cause(verify, text, message):
         verify(text)
 
 
+def test_a_few_large_trees_among_many_small_ones(verify):
+    large = [str(support.random_tree(seed, 40, 3)).replace("\n", " | ") for seed in range(2)]
+    rows = [(row["tree"], row["probability"]) for row in gt.tables.genetrees(5, max_sites=3, theta=1)]
+    rows += [
+        (tree, gt.likelihood(parse_paths(tree), theta=1, convention="unordered").probability)
+        for tree in large
+    ]
+    text = "tree,theta=1\n1 : 0,1\n" + "".join(f"{tree},{value}\n" for tree, value in rows)
+    assert verify(text, max_memory="20MB").ok
+
+
 def test_an_option_cannot_contradict_a_column(verify):
     with pytest.raises(gt.InputError, match="has its own"):
         verify("tree,theta=1\n2 : 0,0.5\n", theta=2)
