@@ -1,6 +1,5 @@
 """Ages, lengths and roots given the data, exact where that is affordable and sampled otherwise."""
 
-import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -27,6 +26,8 @@ EFFECTIVE_SIZE = 10_000
 
 # What "auto" spends on exact answers, in seconds of one core: in all, and at least on each locus.
 _TIMES_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
+# What "exact" spends on the ages of one locus, unless a limit of time is given.
+_EXACT_AGES_SECONDS = 60.0
 
 
 def ancestry(
@@ -61,8 +62,14 @@ def ancestry(
     seed, limits = checked_seed(random_seed), Limits.of(max_memory, max_time)
     samples = Goal.of(samples, None).samples
     jobs = [_Locus(each, point, limits, locus_seed(seed, i), samples) for i, each in enumerate(trees)]
-    for job in jobs:
-        job.plan(method, ages, 1 / len(jobs))
+    for each, job in zip(trees, jobs, strict=True):
+        require_possible(each, point)
+        if method == EXACT or each.n == 1:
+            job.plan_exact(ages, _EXACT_AGES_SECONDS if max_time is None else limits.seconds)
+        else:
+            job.plan_sampled(ages)
+            if method == AUTO:
+                job.prefer_exact(1 / len(jobs))
     if len(jobs) == 1:
         return Ancestry((jobs[0].run(),), seed)
     loci = []
@@ -84,39 +91,40 @@ class _Locus:
         self._evaluator = Evaluator(tree, **self._limit_options)
         self._exact_times = ExactTimes(self._evaluator, point)
         self._exact_ages = ExactAges(tree, point, limits)
-        self._times_method = SAMPLED
+        self._times_method: str | None = None
         self._ages_method: str | None = None
         self._notes: list[str] = []
 
-    def plan(self, method: str, ages: bool, share: float) -> None:
-        require_possible(self._tree, self._point)
-        if method == EXACT or self._tree.n == 1:
-            self._limits.require(
-                self._exact_times.cost(), "`--method monte-carlo` estimates it, with errors."
+    def plan_exact(self, ages: bool, seconds_for_ages: float) -> None:
+        self._limits.require(self._exact_times.cost(), "`--method monte-carlo` estimates it, with errors.")
+        self._times_method = EXACT
+        if ages and (excess := self._exact_ages.excess(seconds_for_ages)):
+            self._notes.append(
+                f"the mutations' ages are left out, since exact ones need at least {excess}; "
+                "`--method auto` samples them"
             )
-            self._times_method = EXACT
-            if ages and (excess := self._exact_ages.excess(math.inf)):
-                self._notes.append(
-                    f"the mutations' ages are left out, since exact ones need at least {excess}; "
-                    "`--method auto` samples them"
-                )
-            elif ages:
-                self._ages_method = EXACT
-            return
-        self._ages_method = SAMPLED if ages else None
-        if method == SAMPLED:
-            return
+        elif ages:
+            self._ages_method = EXACT
+
+    def plan_sampled(self, ages: bool) -> None:
+        self._times_method, self._ages_method = SAMPLED, SAMPLED if ages else None
+
+    def prefer_exact(self, share: float) -> None:
+        """Make exact what fits in this share of the time that "auto" spends."""
         cost = self._exact_times.cost()
         if cost.seconds <= max(share * _TIMES_SECONDS, _SECONDS_A_LOCUS) and not self._limits.excess(cost):
             self._times_method = EXACT
-            if ages and not self._exact_ages.excess(max(share * _AGES_SECONDS, _SECONDS_A_LOCUS)):
+            if self._ages_method and not self._exact_ages.excess(
+                max(share * _AGES_SECONDS, _SECONDS_A_LOCUS)
+            ):
                 self._ages_method = EXACT
 
     def run(self) -> LocusAncestry:
         tmrca, length = self._times()
         roots, ancestral = ({}, {}) if isinstance(self._tree, Genetree) else self._roots()
         chances = {root: chance.probability for root, chance in roots.items()} or {0: 1.0}
-        mutations, timeline = {}, None
+        mutations: dict[Label, Duration] = {}
+        timeline = None
         if self._ages_method == EXACT:
             mutations, timeline = self._exact_ages.ages(chances, tmrca)
         elif self._ages_method == SAMPLED:

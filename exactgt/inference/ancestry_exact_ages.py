@@ -5,11 +5,13 @@ then tells which of the edge's mutations are yet to be reached, and only those r
 """
 
 import copy
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
 
 from exactgt.coalescent.steps import log_step_weights, total_rates
 from exactgt.exact.branches import Branches
@@ -35,10 +37,15 @@ from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_count, thread_map
 
 _BYTES_A_CELL = 16
+# An edge's mutations lie uniformly on one branch, so their ages' moments are quadratic in their places.
+_PLACES_SWEPT = 3
 
 
 class _EdgeTable(Table):
     """A table whose rows with at least some number of sites take damped steps."""
+
+    _first_damped: int
+    _factors: np.ndarray
 
     def __init__(self, rows: StateGraph, *others: Any) -> None:
         super().__init__(rows, *others)
@@ -50,16 +57,14 @@ class _EdgeTable(Table):
         view._first_damped, view._factors = int(np.searchsorted(self._panel_sites, sites)), factors
         return view
 
-    _first_damped: int
-    _factors: np.ndarray
-
     def sweep(self, steps: np.ndarray, *others: Any, **options: Any) -> np.ndarray | None:
         self._steps = steps
         return super().sweep(steps, *others, **options)
 
     def _schedule(self, threads: int, batch: float) -> Iterator[tuple[Span, list[Span]]]:
         """Split each stage at the first damped panel, and put each part's steps in place before it runs."""
-        plain, split = self._steps.real.copy(), self._first_damped  # Wide floats have their mantissas there.
+        # Wide floats keep their mantissas in the real parts.
+        plain, split = self._steps.real.copy(), self._first_damped
         parts = (plain, 0, split), (plain * self._factors[:, None], split, len(self._panel_sites))
         in_place = plain
         for passes, stage in super()._schedule(threads, batch):
@@ -94,15 +99,13 @@ class ExactAges:
         labels, likeliest = reference_of(self._tree).labels, max(roots, key=roots.__getitem__)
         moments = np.zeros((len(labels), 2))
         for root, rooted in self._rootings():
-            ordered = self._ordered_ages(rooted)
-            for place, label in enumerate(labels):
-                age = ordered[label]
-                moments[place] += roots[root] * age.mean, roots[root] * (age.mean**2 + age.sd**2)
+            ordered = self._ordered_moments(rooted)
+            moments += roots[root] * np.reshape([ordered[label] for label in labels], (-1, 2))
             if root == likeliest:
                 if rooted is not self._tree:
                     limits = {"max_memory": self._limits.memory, "max_time": self._limits.seconds}
                     tmrca = ExactTimes(Evaluator(rooted, **limits), self._point).tmrca()
-                timeline = Timeline(root, {site: age.mean for site, age in ordered.items()}, tmrca.mean)
+                timeline = Timeline(root, {site: float(ordered[site][0]) for site in labels}, tmrca.mean)
         mixed = {}
         for group in alike_sites(self._tree):
             mean, square = moments[group].mean(axis=0).tolist()
@@ -134,21 +137,21 @@ class ExactAges:
                 cuts.append(Cut(branches, tree.counts[parent], (below[vertex],), tuple(rest)))
             yield vertex, min(cuts, key=lambda cut: _seconds(cut, tree.lengths[vertex]))
 
-    def _ordered_ages(self, tree: Genetree) -> dict[Label, Duration]:
-        """The ages if the sites of each edge arose in the tree's own order."""
+    def _ordered_moments(self, tree: Genetree) -> dict[Label, np.ndarray]:
+        """The moments if the sites of each edge arose in the tree's own order."""
         by_vertex = {}
         with progress("Dating mutations", len(set(first_alike(tree))) - 1) as advance:
             for vertex, cut in self._cuts(tree):
-                by_vertex[vertex] = self._edge_ages(cut, tree.lengths[vertex])
+                by_vertex[vertex] = self._edge_moments(cut, tree.lengths[vertex])
                 advance(1)
         return {
-            site: age
+            site: moments
             for edge, alike in zip(tree.mutations[1:], first_alike(tree)[1:], strict=True)
-            for site, age in zip(edge, by_vertex[alike], strict=True)
+            for site, moments in zip(edge, by_vertex[alike], strict=True)
         }
 
-    def _edge_ages(self, cut: Cut, length: int) -> list[Duration]:
-        """Oldest first."""
+    def _edge_moments(self, cut: Cut, length: int) -> np.ndarray:
+        """The mean and mean square of the age of each of the edge's mutations, oldest first."""
         table, n = _EdgeTable.of(cut), self._tree.n
         assert isinstance(table, _EdgeTable)
         steps, totals = log_step_weights(*self._point, n), total_rates(*self._point, n)
@@ -160,10 +163,16 @@ class ExactAges:
             values = in_floats(view, steps)
             return float((in_wide_floats(view, steps) if values is None else values)[0])
 
-        jobs = [(sites, rate) for sites in range(1, length + 1) for rate in rates]
-        unkilled, *killed = thread_map(log_p0, [(1, 0.0), *jobs])
-        return [duration(rates, row) for row in np.reshape(killed, (length, -1)) - unkilled]
+        places = np.linspace(1, length, min(length, _PLACES_SWEPT)).astype(int)
+        unkilled, *killed = thread_map(log_p0, [(1, 0.0), *itertools.product(places, rates)])
+        swept = [duration(rates, row) for row in np.reshape(killed, (len(places), -1)) - unkilled]
+        curves = polyfit(places, [_raw_moments(age) for age in swept], len(places) - 1)
+        return polyval(np.arange(1, length + 1), curves).T
+
+
+def _raw_moments(age: Duration) -> tuple[float, float]:
+    return age.mean, age.mean**2 + age.sd**2
 
 
 def _seconds(cut: Cut, length: int) -> float:
-    return sweeps_cost(cut, 1 + SWEEPS_A_DURATION * length)
+    return sweeps_cost(cut, 1 + SWEEPS_A_DURATION * min(length, _PLACES_SWEPT))

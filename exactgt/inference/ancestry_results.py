@@ -82,7 +82,7 @@ class LocusAncestry:
 
     @property
     def method(self) -> str:
-        """exact, monte-carlo, or exact+monte-carlo if the quantities differ."""
+        """exact, monte-carlo, or mixed if the quantities differ."""
         return _common({quantity.method for quantity in self._quantities()})
 
     @property
@@ -213,5 +213,4 @@ class Ancestry:
 
 
 def _common(methods: set[str]) -> str:
-    named = " ".join(methods)
-    return method_name(exact=EXACT in named, sampled=SAMPLED in named)
+    return method_name(exact=methods != {SAMPLED}, sampled=methods != {EXACT})

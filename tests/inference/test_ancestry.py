@@ -62,6 +62,13 @@ def test_exact_values_match_on_random_trees(seed):
     check_against_the_recursion(support.random_tree(seed, 8, 4), ("kingman", "beta:1/2")[seed % 2])
 
 
+def test_exact_ages_on_a_long_edge():
+    tree = gt.Genetree.from_paths([(4, 3, 2, 1, 0), (0,)], [2, 2])
+    check_against_the_recursion(tree, "beta:3/2")
+    ages = list(gt.ancestry(tree, theta=1).loci[0].timeline.ages.values())
+    assert np.diff(ages) == pytest.approx([ages[1] - ages[0]] * 3) and ages[0] > ages[1]
+
+
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize("wide", [False, True])
 def test_exact_ages_in_each_engine(monkeypatch, pooled, wide):
@@ -131,7 +138,7 @@ def test_nuu_chah_nulth(run):
     record = run("ancestry", support.tree_file("nuu_chah_nulth"), "--theta", 4.8, "--seed", 1, "--json").json
     assert record["tmrca"]["mean"] == pytest.approx(1.114795, abs=5e-7)
     assert (record["tmrca"]["method"], record["tmrca"]["standard_error"]) == ("exact", 0)
-    assert (record["method"], record["seed"], len(record["mutations"])) == ("exact+monte-carlo", 1, 18)
+    assert (record["method"], record["seed"], len(record["mutations"])) == ("mixed", 1, 18)
     for age in record["mutations"]:
         assert age["method"] == "monte-carlo" and 0 < age["standard_error"] < age["mean"] / 40
         assert age["quantiles"]["0.025"] < age["mean"] < age["quantiles"]["0.975"]
