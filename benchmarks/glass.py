@@ -1,13 +1,19 @@
 """GLASS: simulation beside msprime, inference beside ape (``--peer Rscript=PATH``), and exact values."""
 
+import os
 import random
-import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
 
 import exactgt as gt
-from benchmarks.harness import EXACTGT, Measurement, run_command, run_program, time_call
+from benchmarks.harness import Measurement, run_command, run_program, time_call
 
 SIX_SPECIES = {
     "comb": "(((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3):0.1,F:1.4);",
@@ -15,10 +21,7 @@ SIX_SPECIES = {
     "three and two, then one": "((((A:1,B:1):0.1,C:1.1):0.1,(D:1,E:1):0.2):0.1,F:1.3);",
 }
 THREE_SPECIES = "((A:0.2,B:0.2):0.1,C:0.3);"
-PEAK_KILOBYTES = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+OUR_TREES, THEIR_TREES = 200_000, 2000
 APE = "library(ape); cat(write.tree(speciesTree(read.tree(commandArgs(TRUE)))))"
 APE_SECONDS = 7.6  # Scaled from 1,000 trees, for when ape is not at hand.
 
@@ -38,34 +41,37 @@ def comb(depth: int, clock: bool) -> str:
     return "(" * depth + "t0:1" + "".join(rungs) + ";\n"
 
 
-def peak_megabytes(*arguments: object) -> float:
-    """A process inherits the peak of the one that starts it, so a small one stands between."""
-    return float(run_program(sys.executable, "-c", PEAK_KILOBYTES, EXACTGT, *arguments).output) / 1000
-
-
 def simulation(species: int) -> Iterator[Measurement]:
+    """Each side runs on one thread, and returns the matrix of least times for every replicate."""
     import msprime
 
-    tree, trees = random_species_tree(species), 2000
+    tree = random_species_tree(species)
     demography = msprime.Demography.from_species_tree(tree, initial_size=1)
     samples = {f"s{number}": 1 for number in range(species)}
 
-    def theirs() -> None:
-        """The gene trees alone, without reducing them to minima."""
-        for _ in msprime.sim_ancestry(
+    def gene_trees() -> Iterator[Any]:
+        return msprime.sim_ancestry(
             samples,
             demography=demography,
             ploidy=1,
-            num_replicates=trees,
+            num_replicates=THEIR_TREES,
             random_seed=1,
             record_provenance=False,
-        ):
-            pass
+        )
 
-    their_rate = trees / time_call(theirs)
-    rate = 1e6 / time_call(lambda: gt.glass.simulate_minima(tree, 100, num_replicates=10_000, random_seed=1))
-    beside = f"{rate:,.0f} and {their_rate:,.0f} gene trees a second"
-    yield Measurement(f"minima of {species} species, over msprime", rate / their_rate, "×", 100, True, beside)
+    def theirs(loci: int) -> np.ndarray:
+        distances = [one.divergence_matrix(mode="branch") for one in gene_trees()]
+        return np.reshape(distances, (-1, loci, species, species)).min(axis=1) / 2
+
+    bare_rate = THEIR_TREES / time_call(lambda: deque(gene_trees(), maxlen=0))
+    for loci in (1, 10, 100):
+        ours = partial(gt.glass.simulate_minima, tree, loci, num_replicates=OUR_TREES // loci, random_seed=1)
+        with patch.dict(os.environ, EXACTGT_THREADS="1"):
+            rate = OUR_TREES / time_call(ours, 3)
+        their_rate = THEIR_TREES / time_call(partial(theirs, loci))
+        beside = f"{rate:,.0f} trees a second; msprime {their_rate:,.0f}, or {bare_rate:,.0f} without minima"
+        case = f"minima of {species} species, k = {loci}, over msprime"
+        yield Measurement(case, rate / their_rate, "×", 100, True, beside)
 
 
 def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
@@ -80,7 +86,7 @@ def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
     ape = run_program(rscript, "-e", APE, usual).seconds if rscript else APE_SECONDS
     beside = f"ape {ape:.1f} s" + ("" if rscript else ", not timed here")
     yield Measurement("`glass infer`, 10,000 trees of 50 species", ours.seconds, "s", ape / 2, beside=beside)
-    less, more = (peak_megabytes("glass", "infer", file) for file in (usual, large))
+    less, more = 1000 * ours.gigabytes, 1000 * run_command("glass", "infer", large, repeats=1).gigabytes
     beside = f"{more:.0f} and {less:.0f} MB"
     yield Measurement("its memory at 100,000 trees over 10,000", more / less, "×", 1.1, beside=beside)
     yield Measurement(

@@ -17,7 +17,11 @@ _VOTES_SHOWN = 10
 
 def infer(
     trees: Annotated[
-        list[Path], Argument(metavar="TREES...", help="Gene trees with branch lengths, in Newick or NEXUS.")
+        list[Path],
+        Argument(
+            metavar="TREES...",
+            help="Gene trees with branch lengths, in Newick or NEXUS; - is standard input.",
+        ),
     ],
     species_map: Annotated[
         Path | None,
@@ -29,6 +33,9 @@ def infer(
     ] = None,
     partial_map: Annotated[
         bool, Option("--partial-map", help="Take each leaf that the map lacks as a species.")
+    ] = False,
+    allow_unshared: Annotated[
+        bool, Option("--allow-unshared", help="Place species that share no locus through the others.")
     ] = False,
     clock: Annotated[
         bool | None,
@@ -67,6 +74,7 @@ def infer(
         trees,
         species_map,
         partial_map=partial_map,
+        allow_unshared=allow_unshared,
         clock=clock,
         outgroup=outgroup,
         near_zero=near_zero,

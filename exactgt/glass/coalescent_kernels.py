@@ -74,62 +74,100 @@ def lower_minima(
     branches: np.ndarray,
     sample: np.ndarray,
     species: np.ndarray,
-    pair_of: np.ndarray,
     noise: float,
     generator: np.random.Generator,
     loci: np.ndarray,
     minima: np.ndarray,
 ) -> None:
-    """Lower ``minima[replicate, stage, layer, pair]`` by the loci of that stage and of all before it.
+    """Lower the matrices ``minima[replicate, stage, layer]`` by the loci of that stage and of all before it.
 
     Stage i adds ``loci[i]`` loci. Layer 0 holds true levels, and layer 1, if there is one, those with an
-    independent uniform error for every pair of alleles. ``species`` gives each allele's species, and
-    ``pair_of`` numbers the pairs of species, with one last number for a species and itself.
+    independent uniform error for every pair of alleles. ``species`` gives each allele's species.
     """
-    alleles, noisy, repeats = len(species), minima.shape[2] > 1, len(species) > len(pair_of)
+    alleles, count = len(species), minima.shape[3]
     lineages, firsts = np.empty(alleles, np.int64), np.empty(len(sample), np.int64)
     merged, levels = np.empty((alleles - 1, 2), np.int64), np.empty(alleles - 1)
-    # Each lineage lists the species below it, once each, with their numbers of alleles.
-    members = np.empty((alleles, len(pair_of)), np.uint32)
-    copies = np.ones((alleles, len(pair_of)), np.uint32)
-    sizes = np.empty(alleles, np.int64)
-    for allele in range(alleles):
-        members[allele, 0] = species[allele]
+    members, copies = np.empty((alleles, count), np.uint32), np.empty((alleles, count), np.uint32)
+    sizes, placed, times = np.empty(alleles, np.int64), np.empty(count, np.uint32), np.zeros((count, count))
+    cells, time_cells = minima.reshape(len(minima), len(loci), -1), times.reshape(-1)
     for replicate in range(len(minima)):
         for stage in range(len(loci)):
-            best = minima[replicate, stage]
+            best = cells[replicate, stage]
             if stage:
-                for layer in range(best.shape[0]):
-                    for pair in range(best.shape[1]):
-                        best[layer, pair] = min(best[layer, pair], minima[replicate, stage - 1, layer, pair])
+                _lower(best, cells[replicate, stage - 1])
             for _ in range(loci[stage]):
                 _draw_locus(branches, sample, generator, lineages, firsts, merged, levels)
-                for allele in range(alleles):
-                    sizes[allele] = copies[allele, 0] = 1
-                for event in range(alleles - 1):
-                    kept, ended = np.uint64(merged[event, 0]), np.uint64(merged[event, 1])
-                    level, before, gained = levels[event], sizes[kept], sizes[ended]
-                    for j in range(gained):
-                        joining = members[ended, j]
-                        for i in range(before):
-                            pair = pair_of[joining, members[kept, i]]
-                            best[0, pair] = min(best[0, pair], level)
-                        if not repeats:
-                            members[kept, before + j] = joining
-                    if noisy:
-                        for j in range(gained):
-                            for i in range(before):
-                                pair = pair_of[members[ended, j], members[kept, i]]
-                                if level - noise < best[1, pair]:
-                                    pairs, draw = (
-                                        float(copies[ended, j]) * copies[kept, i],
-                                        generator.random(),
-                                    )
-                                    greatest = draw if pairs == 1 else draw ** (1 / pairs)
-                                    best[1, pair] = min(best[1, pair], level + noise * (1 - 2 * greatest))
-                    sizes[kept] = (
-                        _pool(members, copies, kept, ended, before, gained) if repeats else before + gained
+                if alleles == count and not noise:
+                    _fill_times(merged, levels, species, placed, times)
+                    _lower(best, time_cells)
+                else:
+                    _lower_by_pooling(
+                        merged,
+                        levels,
+                        species,
+                        noise,
+                        generator,
+                        members,
+                        copies,
+                        sizes,
+                        minima[replicate, stage],
                     )
+
+
+@kernel(inline="always")
+def _lower(least: np.ndarray, offered: np.ndarray) -> None:
+    for cell in range(len(least)):
+        least[cell] = min(least[cell], offered[cell])
+
+
+@kernel(inline="always")
+def _fill_times(
+    merged: np.ndarray, levels: np.ndarray, species: np.ndarray, placed: np.ndarray, times: np.ndarray
+) -> None:
+    """With one allele a species, go down from the root: a new lineage is as far from others as its parent.
+
+    Every tree takes the same steps, so the processor predicts them all.
+    """
+    placed[0] = species[merged[-1, 0]]
+    for step in range(1, len(species)):
+        event = len(levels) - step
+        kept, ended = species[np.uint64(merged[event, 0])], species[np.uint64(merged[event, 1])]
+        for earlier in range(step):
+            other = placed[earlier]
+            times[ended, other] = times[other, ended] = times[kept, other]
+        times[kept, ended] = times[ended, kept] = levels[event]
+        placed[step] = ended
+
+
+@kernel(inline="always")
+def _lower_by_pooling(
+    merged: np.ndarray,
+    levels: np.ndarray,
+    species: np.ndarray,
+    noise: float,
+    generator: np.random.Generator,
+    members: np.ndarray,
+    copies: np.ndarray,
+    sizes: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Go up from the leaves. Each lineage lists the species below it, with their numbers of alleles."""
+    for allele in range(len(species)):
+        members[allele, 0] = species[allele]
+        sizes[allele] = copies[allele, 0] = 1
+    for event in range(len(levels)):
+        kept, ended = np.uint64(merged[event, 0]), np.uint64(merged[event, 1])
+        level, before, gained = levels[event], sizes[kept], sizes[ended]
+        for j in range(gained):
+            for i in range(before):
+                r, s = members[ended, j], members[kept, i]
+                if level < best[0, r, s]:
+                    best[0, r, s] = best[0, s, r] = level
+                if noise and level - noise < best[1, r, s]:
+                    pairs, draw = float(copies[ended, j]) * copies[kept, i], generator.random()
+                    greatest = draw if pairs == 1 else draw ** (1 / pairs)
+                    best[1, r, s] = best[1, s, r] = min(best[1, r, s], level + noise * (1 - 2 * greatest))
+        sizes[kept] = _pool(members, copies, kept, ended, before, gained)
 
 
 @kernel(inline="always")

@@ -130,6 +130,7 @@ def infer(
     *,
     names: Sequence[str] | None = None,
     partial_map: bool = False,
+    allow_unshared: bool = False,
     clock: bool | None = None,
     outgroup: str | Iterable[str] | None = None,
     near_zero: Any = None,
@@ -143,7 +144,8 @@ def infer(
 
     Trees within rounding of a clock get single linkage, and others neighbour joining on least distances,
     unless ``clock`` decides. Minima up to ``near_zero`` count as zero; ``skip_near_zero`` leaves out their
-    loci for the pairs concerned. ``compare`` adds majority vote and shallowest divergence.
+    loci for the pairs concerned. ``compare`` adds majority vote and shallowest divergence. Two species that
+    share no locus are an error, unless there is a clock and ``allow_unshared``.
 
     >>> infer(["((A:3,C:3):1,B:4);", "((A:1,B:1):4,C:5);"]).newick
     '((A:1,B:1):2,C:3);'
@@ -156,6 +158,13 @@ def infer(
         builder = TreeBuilder(minima.clock, minima.resolution, _outgroup(outgroup, minima.names))
         steps = links(minima.heights)
         tree = builder.build(minima.names, minima.heights, steps)
+        if unmet := unmet_pairs(minima.names, minima.heights):
+            if not allow_unshared:
+                raise InputError(
+                    f"these species never share a locus: {unmet}. GLASS cannot tell how close they are; "
+                    "--allow-unshared places them through the other species."
+                )
+            notes.append(f"These species never share a locus, and are placed through others: {unmet}.")
         if builder.outgroup:
             notes += _check_outgroup(tree, builder)
         if loci.rescaled:
@@ -192,8 +201,6 @@ def _notes(minima: Minima, steps: list[Link], skipped: bool) -> list[str]:
     if minima.off_clock:
         outcome = "node heights are only rough" if minima.clock else "distances take the place of times"
         notes.append(f"The gene trees have no clock (furthest from one: {minima.off_clock}), so {outcome}.")
-    if unmet := unmet_pairs(names, minima.heights):
-        notes.append(f"These species never share a locus, and are placed through others: {unmet}.")
     near = [pair for height, *pair in steps if height <= minima.resolution.near_zero]
     if near:
         sets = (f"({listing(names[i] for i in group)})" for group in groups(len(names), near) if group[1:])

@@ -91,6 +91,10 @@ class _Scan:
                 np.copyto(least, heights, where=lower)
                 loci[lower] = self.count
                 self.origins[self.count] = locus.origin
+        if len(self.origins) > 100 + (witnesses := self.table.matrices[1]).size:
+            self.origins = {
+                number: self.origins[number] for number in np.unique(witnesses).tolist() if number
+            }
 
 
 def find_minima(loci: Loci, clock: bool | None, near_zero: float | None, skip_near_zero: bool) -> Minima:

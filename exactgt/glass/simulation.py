@@ -1,9 +1,9 @@
 """The multispecies coalescent: gene trees, and the minima that GLASS takes from them."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,7 +24,7 @@ Summary = TypeVar("Summary")
 
 MAX_REPLICATES = 10**12
 _CHUNK_SECONDS = 0.01
-_CHUNK_MINIMA = 1 << 18
+_CHUNK_MINIMA = 1 << 17
 _CHUNKS_AT_ONCE = 256
 _LONGEST_CALL_SECONDS = 0.3
 _INTERPRETER_SLOWDOWN = 250
@@ -51,25 +51,8 @@ class Simulator:
         order = np.array(tree.tree.preorder[::-1])
         self._branches = np.array(rows, float)[order]
         self._sample = np.array([*self.alleles, *[0] * (species - 1)])[order]
-        self.species = np.repeat(order, self._sample)
+        self.species = np.repeat(order, self._sample).astype(np.uint32)
         """Each allele's species."""
-
-    @cached_property
-    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The first species, second species and ancestor of every pair, in the order of the ancestors."""
-        below, blocks = [np.array([leaf], np.int32) for leaf in range(len(self.alleles))], []
-        for node, (left, right) in enumerate(self.tree.children[len(below) :], len(below)):
-            blocks.append(np.reshape(np.meshgrid(below[left], below[right], np.int32(node)), (3, -1)))
-            below.append(np.concatenate([below[left], below[right]]))
-        first, second, ancestors = np.concatenate(blocks, axis=1)
-        return first, second, ancestors
-
-    def square(self, minima: np.ndarray) -> np.ndarray:
-        """Spread the last axis, which runs over pairs, into symmetric matrices."""
-        first, second, _ = self.pairs
-        matrices = np.zeros((*minima.shape[:-1], len(self.alleles), len(self.alleles)))
-        matrices[..., first, second] = matrices[..., second, first] = minima
-        return matrices
 
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
         """On one thread."""
@@ -84,23 +67,21 @@ class Simulator:
 
     def summaries(
         self,
-        summarize: Callable[[np.ndarray, np.ndarray], Summary],
+        summarize: Callable[[int, np.ndarray, np.ndarray], Summary],
         loci: Sequence[int],
         replicates: int,
         seed: int,
     ) -> Iterator[Summary]:
-        """Yield ``summarize(true, noisy)`` for chunks of replicates. The chunks ignore the number of threads.
+        """Yield ``summarize(start, true, noisy)`` for chunks of replicates, the same on any threads.
 
-        Both arrays hold minima by replicate, by each of the ascending numbers of ``loci``, and by pair.
+        Both arrays hold minima by replicate, by the ascending numbers of ``loci``, and by two species.
         """
-        first, second, _ = self.pairs
-        pair_of = np.full((len(self.alleles),) * 2, len(first), np.uint32)
-        pair_of[first, second] = pair_of[second, first] = np.arange(len(first))
-        ground = (self.levels[first] + self.levels[second]) / 2
-        shape = (len(loci), 1 + bool(self.noise), len(first) + 1)
+        species = len(self.alleles)
+        ground = np.add.outer(self.levels[:species], self.levels[:species]) / 2
+        shape = (len(loci), 1 + bool(self.noise), species, species)
         seconds = self.cost(loci, 1).seconds
         size = max(1, min(int(_CHUNK_SECONDS / seconds), _CHUNK_MINIMA // math.prod(shape)))
-        lower = _form_for(lower_minima, seconds * replicates)
+        lower = form_for(lower_minima, seconds * replicates)
         added, calls = np.diff(loci, prepend=0), math.ceil(seconds / _LONGEST_CALL_SECONDS)
 
         def chunk(start: int) -> Summary:
@@ -108,15 +89,13 @@ class Simulator:
             minima = np.full((min(size, replicates - start), *shape), np.inf)
             for call in range(calls):
                 share = (added + call) // calls
-                lower(
-                    self._branches, self._sample, self.species, pair_of, self.noise, generator, share, minima
-                )
-            heights = minima[..., :-1]
+                lower(self._branches, self._sample, self.species, self.noise, generator, share, minima)
             if not self.tree.has_clock:
-                heights -= ground
+                minima -= ground
             if self.noise:
-                np.maximum(heights, 0, out=heights)
-            return summarize(heights[:, :, 0], heights[:, :, -1])
+                np.maximum(minima, 0, out=minima)
+            minima.reshape(-1, species**2)[:, :: species + 1] = 0
+            return summarize(start, minima[:, :, 0], minima[:, :, -1])
 
         starts = range(0, replicates, size)
         with progress("Simulating", len(starts)) as advance:
@@ -133,7 +112,7 @@ class Simulator:
         drawn = np.argsort(self.species, kind="stable").tolist()
         names, by_name = zip(*sorted(zip(by_species, drawn, strict=True)), strict=True)
         leaf_of, ground = np.argsort(by_name).tolist(), self.levels[self.species[list(by_name)]].tolist()
-        draw, generator = _form_for(draw_loci, 3e-8 * len(names) * loci), np.random.default_rng(seed)
+        draw, generator = form_for(draw_loci, 3e-8 * len(names) * loci), np.random.default_rng(seed)
         size = max(1, _CHUNK_MINIMA // 16 // len(names))
         for start in range(0, loci, size):
             levels = np.empty((min(size, loci - start), len(names) - 1))
@@ -158,7 +137,7 @@ def _timed(species_tree: SpeciesTree | str | Path) -> SpeciesTree:
     return tree
 
 
-def _form_for(function: Kernel, seconds: float) -> Callable[..., Any]:
+def form_for(function: Kernel, seconds: float) -> Callable[..., Any]:
     return function.compiled if worth_compiling(seconds * _INTERPRETER_SLOWDOWN) else function.interpreted
 
 
@@ -211,9 +190,12 @@ def simulate_minima(
     stages, species = [checked_count(loci, "loci", 1, MAX_LOCI)], len(simulator.alleles)
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
     cost = simulator.cost(stages, replicates)
-    cost = Cost(cost.method, 0, cost.memory + 16.0 * replicates * species**2, cost.seconds)
+    cost = Cost(cost.method, 0, cost.memory + 8.0 * replicates * species**2, cost.seconds)
     require_affordable(cost, Limits.of(max_memory, max_time))
-    chunks = simulator.summaries(
-        lambda _, noisy: simulator.square(noisy[:, 0]), stages, replicates, chosen_seed(random_seed)
-    )
-    return np.concatenate(list(chunks))
+    minima = np.empty((replicates, species, species))
+
+    def keep(start: int, _: np.ndarray, noisy: np.ndarray) -> None:
+        minima[start : start + len(noisy)] = noisy[:, 0]
+
+    deque(simulator.summaries(keep, stages, replicates, chosen_seed(random_seed)), maxlen=0)
+    return minima

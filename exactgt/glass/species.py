@@ -70,7 +70,7 @@ class SpeciesTree:
             )
         return shortest[-1] >= (1 - CLOCK_TOLERANCE) * self.heights[-1]
 
-    @property
+    @cached_property
     def has_clock(self) -> bool:
         """Whether all branches share one mutation rate, so that distances are in proportion to times."""
         return len(set(self.rates)) == 1

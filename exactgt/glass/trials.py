@@ -7,7 +7,8 @@ import numpy as np
 
 from exactgt.glass.building import TreeBuilder
 from exactgt.glass.clustering import Resolution
-from exactgt.glass.simulation import Simulator, require_affordable
+from exactgt.glass.simulation import Simulator, form_for, require_affordable
+from exactgt.runtime.jit import kernel
 from exactgt.runtime.limits import Cost, Limits
 
 _JOINING_SECONDS = 1.5e-4  # For each species.
@@ -33,8 +34,8 @@ def run_trials(
     simulator: Simulator, loci: Sequence[int], replicates: int, seed: int, limits: Limits
 ) -> list[Frequencies]:
     """A replicate's smaller sets of loci are part of its larger ones."""
-    require_affordable(trial_cost(simulator, loci, replicates), limits)
-    judge = _ClockJudge(simulator) if simulator.tree.has_clock else _DistanceJudge(simulator)
+    require_affordable(cost := trial_cost(simulator, loci, replicates), limits)
+    judge = _ClockJudge(simulator, cost.seconds) if simulator.tree.has_clock else _DistanceJudge(simulator)
     counts = np.asarray(sum(simulator.summaries(judge, loci, replicates, seed)))
     return [Frequencies(*row) for row in (counts.T / replicates).tolist()]
 
@@ -42,33 +43,69 @@ def run_trials(
 class _ClockJudge:
     """Single linkage finds the tree exactly when each clade's halves meet before those of its parent."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        tree, ancestors = simulator.tree, simulator.pairs[2]
+    def __init__(self, simulator: Simulator, seconds: float) -> None:
+        tree, self.count = simulator.tree, form_for(_count_verdicts, seconds)
         species = len(tree.names)
-        self.starts = np.searchsorted(ancestors, np.arange(species, tree.root + 1))
+        # In preorder, the species of a clade are adjacent.
+        self.order = np.array([node for node in tree.tree.preorder if node < species], np.uint32)
+        spans = [(place, place + 1) for place in np.argsort(self.order).tolist()]
+        halves = []
+        for pair in tree.children[species:]:
+            (first, middle), (_, last) = sorted(spans[child] for child in pair)
+            spans.append((first, last))
+            halves.append((first, middle, last))
         parents = np.array(tree.parents[species:-1], int)
-        self.parents = parents - species
-        self.deadlines = np.append(simulator.levels[parents] - 2 * simulator.noise, np.inf)
+        self.halves, self.parents = np.array(halves, np.uint32), parents - species
+        self.deadlines = simulator.levels[parents] - 2 * simulator.noise
 
-    def __call__(self, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
-        meetings = np.minimum.reduceat(noisy, self.starts, axis=2)
-        success = meetings[..., :-1] < meetings[..., self.parents]
-        star = (
-            reduce.reduceat(true, self.starts, axis=2) < self.deadlines for reduce in (np.minimum, np.maximum)
-        )
-        return np.array([holds.all(axis=2).sum(axis=0) for holds in (success, *star)])
+    def __call__(self, _: int, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
+        counts = np.zeros((3, true.shape[1]), np.int64)
+        true, noisy = np.ascontiguousarray(true), np.ascontiguousarray(noisy)
+        self.count(true, noisy, self.order, self.halves, self.parents, self.deadlines, counts)
+        return counts
+
+
+@kernel(fastmath={"nnan", "nsz"})
+def _count_verdicts(
+    true: np.ndarray,
+    noisy: np.ndarray,
+    order: np.ndarray,
+    halves: np.ndarray,
+    parents: np.ndarray,
+    deadlines: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Count, by stage, the fields of ``Frequencies``. ``halves`` cuts ``order`` into each node's clades."""
+    meetings = np.empty(len(halves))
+    for replicate in range(true.shape[0]):
+        for stage in range(true.shape[1]):
+            success = siblings = all_pairs = True
+            for node in range(len(halves) - 1, -1, -1):
+                meeting, earliest, latest = np.inf, np.inf, -np.inf
+                for i in range(halves[node, 0], halves[node, 1]):
+                    for j in range(halves[node, 1], halves[node, 2]):
+                        time = true[replicate, stage, order[i], order[j]]
+                        earliest, latest = min(earliest, time), max(latest, time)
+                        meeting = min(meeting, noisy[replicate, stage, order[i], order[j]])
+                meetings[node] = meeting
+                if node < len(parents):
+                    success &= meeting < meetings[parents[node]]
+                    siblings &= earliest < deadlines[node]
+                    all_pairs &= latest < deadlines[node]
+            counts[0, stage] += success
+            counts[1, stage] += siblings
+            counts[2, stage] += all_pairs
 
 
 class _DistanceJudge:
     """Without a clock, success is the right unrooted topology from neighbour joining."""
 
     def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.builder = simulator, TreeBuilder(False, Resolution())
+        self.names, self.builder = simulator.tree.names, TreeBuilder(False, Resolution())
         self.truth = simulator.tree.tree.unrooted().newick(lengths=False)
 
-    def __call__(self, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
-        def is_right(minima: np.ndarray) -> bool:
-            tree = self.builder.build(self.simulator.tree.names, self.simulator.square(minima))
-            return tree.newick(lengths=False) == self.truth
+    def __call__(self, _: int, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
+        return np.sum([list(map(self._is_right, stages)) for stages in noisy], axis=0)[None]
 
-        return np.apply_along_axis(is_right, 2, noisy).sum(axis=0)[None]
+    def _is_right(self, minima: np.ndarray) -> bool:
+        return self.builder.build(self.names, minima).newick(lengths=False) == self.truth

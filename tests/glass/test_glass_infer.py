@@ -153,7 +153,12 @@ def test_one_late_tree_without_a_clock_decides_even_in_a_pipe(tmp_path):
 
 
 def test_species_that_never_share_a_locus():
-    assert "B and C" in infer(["(A:1,B:1);", "(A:2,C:2);"]).notes[0]
+    trees = ["((A:1,B:1):1,C:2);", "((A:1,B:1):2,D:3);"]
+    with pytest.raises(gt.InputError, match="never share a locus: C and D"):
+        infer(trees)
+    allowed = infer(trees, allow_unshared=True)
+    assert allowed.newick == "(((A:1,B:1):1,C:2):1,D:3);"
+    assert "C and D" in allowed.notes[0]
     with pytest.raises(gt.InputError, match="never share a locus: B and C"):
         infer(["(A:1,B:3);", "(A:2,C:2);"])
     with pytest.raises(gt.InputError, match=r"never share a locus: \(A, B\) and \(C, D\)"):

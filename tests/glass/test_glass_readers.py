@@ -35,7 +35,7 @@ def saved(tmp_path):
         "TREE * 't=1' [&lnP=-3] = [&R] ((1:1,2:1)2:2,3:3);\nEND;",
         "#NEXUS\nbegin taxa; taxlabels C B A; end; begin trees; utree x=((3:1,B:1):2,1:3); end;",
         "#NEXUS\nbegin trees; translate 1 A, 2 B; tree x=(1:1,2:1); end;\n"
-        "begin trees; translate 1 C, 2 A; tree x=(1:3,2:3); end;",
+        "begin trees; translate 1 C, 2 A, 3 B; tree x=(1:3,(2:2,3:2):1); end;",
     ],
 )
 def test_ways_to_write_one_tree(text, chunk, saved, monkeypatch):

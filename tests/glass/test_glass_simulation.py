@@ -99,7 +99,7 @@ def test_a_seed_fixes_the_output_for_any_threads_and_interpreted(monkeypatch):
     monkeypatch.setenv("EXACTGT_THREADS", "1")
     assert np.array_equal(many, draw(5000))
     assert len(np.unique(many[:, 0, 1])) == 5000
-    monkeypatch.setattr(simulation, "_form_for", lambda *_: lower_minima.interpreted)
+    monkeypatch.setattr(simulation, "form_for", lambda *_: lower_minima.interpreted)
     assert np.allclose(few, draw(3), rtol=1e-13, atol=0)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,8 +36,10 @@ def is_newick_text(source: object) -> bool:
 
 @contextmanager
 def open_text(path: str | Path) -> Iterator[TextIO]:
+    """Open a file, or standard input for ``-``, to be read in pieces."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        piped = str(path) == "-"
+        with open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{path}: {_NOT_TEXT}") from None

@@ -32,8 +32,9 @@ class TreeSources:
             elif os.path.isfile(source):
                 self._sources.append((str(source), None))
             else:
+                name = "standard input" if str(source) == "-" else str(source)
                 with open_text(source) as pipe:
-                    shutil.copyfileobj(pipe, self._temporary(str(source), cleanup))
+                    shutil.copyfileobj(pipe, self._temporary(name, cleanup))
 
     def _temporary(self, name: str, cleanup: ExitStack) -> TextIO:
         file = cleanup.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))  # noqa: SIM115
