@@ -14,11 +14,12 @@ from exactgt.arithmetic import Numbers, Parameter, evaluate, from_log
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.problem import Problem, Work
-from exactgt.coalescent.steps import log_step_weights
+from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.branches import Branches
 from exactgt.exact.evaluator import sweep_in
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
+from exactgt.exact.modular_sweep import common_denominator
 from exactgt.exact.table import Table
 from exactgt.genetree.enumeration import TreeClasses, class_counts
 from exactgt.runtime.limits import Cost, format_count
@@ -28,6 +29,9 @@ MAX_SIZE, MAX_SITES = 1000, 100
 # Measured for ten sequences and eight sites.
 _BYTES_A_STATE, _BYTES_A_MOVE, _BYTES_A_ROW = 700, 130, 300
 _SECONDS_A_STATE, _SECONDS_A_ROW = 8e-6, 5e-6
+# For one row, beyond the sweep: the numbers held, and the steps of Python taken to export its value.
+_EXPORTS = {"rational": (4, 1), "mp": (12, 4), "symbolic": (10, 200)}
+_BITS_OF_SHORT_FRACTIONS = 2000
 
 
 class SharedTrees:
@@ -75,9 +79,11 @@ class SharedTrees:
 
 
 def _sweep(numbers: Numbers, table: Table, model: Coalescent, rate: Parameter) -> list[Any]:
-    if numbers.name == "mp":  # Fractions have a compiled sweep, so they are the quicker way to digits.
+    if numbers.name == "mp":  # Short fractions have a compiled sweep, so they are the quicker way to digits.
         with suppress(InputError):
-            return [numbers.number(1) * value for value in sweep_in(Rationals(), table, model, rate)]
+            steps = step_weights(model, rate, table.n, Rationals())
+            if common_denominator(steps, int(table.sites.max())).bit_length() < _BITS_OF_SHORT_FRACTIONS:
+                return [numbers.number(1) * value for value in sweep_in(Rationals(), table, model, rate)]
     return sweep_in(numbers, table, model, rate)
 
 
@@ -109,7 +115,8 @@ def require_affordable(
                 f"need {excess}. {advice}"
             )
     if precision.arithmetic != "float":
-        work = Work(states + 3 * classes * points, moves * points / len(graphs), n * (max_sites + 1))
+        held, steps = (classes * points * each for each in _EXPORTS[precision.arithmetic])
+        work = Work(states + held, moves * points / len(graphs), 2 * n * (max_sites + 1), steps)
         for model in models:
             problem = Problem(n, model, precision.arithmetic, precision.digits, limits)
             problem.run(lambda numbers: numbers.zeros(0), work, max(rates, key=lambda rate: len(str(rate))))
