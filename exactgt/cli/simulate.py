@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from exactgt.cli.options import LimitOptions, ModelOptions, Seed
-from exactgt.errors import InputError
+from exactgt.errors import InputError, TooLargeError
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # Each format, and what stands between its replicates.
 _FORMATS = {"tree": "//\n", "ms": "\n", "fasta": "//\n", "alleles": "", "genealogy": ""}
+_BYTES_A_LETTER = 5  # A sample's text is copied a few times on its way out.
 
 
 def command(
@@ -65,7 +66,7 @@ def command(
         texts = (genealogy.newick() + "\n" for genealogy in samples)
     else:
         samples = simulate.genetrees(size, **settings)
-        texts = _genetree_texts(samples, size, format)
+        texts = _genetree_texts(samples, size, format, limits)
     if seed is None:
         print(f"seed: {samples.seed}", file=sys.stderr)
     if folder is not None:
@@ -78,13 +79,19 @@ def command(
     sys.stdout.writelines(_FORMATS[format] * bool(index) + text for index, text in enumerate(texts))
 
 
-def _genetree_texts(trees: "Samples[Genetree]", size: int, format: str) -> Iterator[str]:
+def _genetree_texts(
+    trees: "Samples[Genetree]", size: int, format: str, options: LimitOptions
+) -> Iterator[str]:
     import numpy as np
 
     from exactgt.formats.writers import format_tree
+    from exactgt.runtime.limits import Cost, Limits
 
-    generator = np.random.default_rng(trees.seed)
+    generator, limits = np.random.default_rng(trees.seed), Limits.of(**vars(options))
     for tree in trees:
+        letters = 0 if format == "tree" else size * tree.sites
+        if excess := limits.excess(Cost(format, letters, _BYTES_A_LETTER * letters, 0)):
+            raise TooLargeError(f"too large to write as {format}: it needs {excess}. Try --format tree.")
         text = format_tree(tree, format)
         if format == "fasta" or (format == "ms" and tree.sites):
             # Step 4 of Algorithm 1: in a random order, any few of the sequences are a sample too.

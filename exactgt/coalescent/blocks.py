@@ -54,6 +54,7 @@ class BlockCounting:
         self.n = checked_count(n, "the sample size", 2, MAX_SAMPLE_SIZE)
         self._problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
         self.model, self.arithmetic = self._problem.model, self._problem.arithmetic
+        self._known_times: dict[str, Any] = {}
 
     def __repr__(self) -> str:
         return f"BlockCounting({self.n}, {str(self.model)!r}, arithmetic={self.arithmetic!r})"
@@ -68,13 +69,13 @@ class BlockCounting:
 
     def green(self) -> dict[int, Any]:
         """Equation (42): g(n,m), the mean time spent with m lineages, for m = 2, ..., n."""
-        return dict(enumerate(self._from_times(lambda numbers, jumps, times: times[2:]), 2))
+        return dict(enumerate(self._from_times(lambda numbers, times: times[2:]), 2))
 
     def time_reversal(self) -> TimeReversal:
         """The start, the jump rates and the final rate of the reversed process."""
 
         def reversed_rates(numbers: Numbers, jumps: Any, i: np.ndarray, j: np.ndarray) -> Any:
-            times = holding_times(jumps, self.n, numbers)
+            times = self._holding_times(numbers)
             times[1] = numbers.number(1)  # Then the rates out of 1 are the starting distribution.
             flows = times[i] * jumps[i, i - j + 1]
             times[unvisited] = numbers.number(1)
@@ -85,28 +86,28 @@ class BlockCounting:
         return TimeReversal(
             {i: value for (i, j), value in rates.items() if j == 1},
             {(j, i): rates[i, j] for i, j in sorted(rates, key=lambda pair: pair[::-1]) if j > 1},
-            self._from_times(lambda numbers, jumps, times: jumps[self.n :].sum(axis=1))[0],
+            self._from_times(lambda numbers, times: numbers.array([1]) / times[-1])[0],
         )
 
     def mean_tmrca(self) -> Any:
         """Σ g(n,m), the mean time to the most recent common ancestor."""
-        return self._from_times(lambda numbers, jumps, times: times[None].sum(axis=1))[0]
+        return self._from_times(lambda numbers, times: times[None].sum(axis=1))[0]
 
     def mean_tree_length(self) -> Any:
         """Σ m g(n,m), the mean total length of the branches."""
-        return self._from_times(lambda numbers, jumps, times: _length(times))[0]
+        return self._from_times(lambda numbers, times: _length(times))[0]
 
     def mean_segregating_sites(self, *, theta: Any = None, rate: Any = None) -> Any:
         """r times the mean tree length."""
         r = self._mutation_rate(theta, rate)
-        return self._from_times(lambda numbers, jumps, times: _length(times) * numbers.number(r), r)[0]
+        return self._from_times(lambda numbers, times: _length(times) * numbers.number(r), r)[0]
 
     def watterson(self, sites: Any) -> Any:
         """The unbiased estimate of r (not of θ = 2r): the segregating sites over the mean tree length."""
         s = as_parameter(sites, "the number of segregating sites")
         if not is_symbolic(s) and s < 0:
             raise InputError(f"the number of segregating sites must not be negative, but it is {sites}")
-        return self._from_times(lambda numbers, jumps, times: numbers.array([s]) / _length(times), s)[0]
+        return self._from_times(lambda numbers, times: numbers.array([s]) / _length(times), s)[0]
 
     def segregating_sites(self, max_sites: int, *, theta: Any = None, rate: Any = None) -> list[Any]:
         """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
@@ -158,10 +159,18 @@ class BlockCounting:
     def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
         return mutation_rate(theta, rate, symbolic=self.arithmetic == "symbolic")
 
-    def _from_times(self, select: Callable[[Numbers, Any, Any], Any], *parameters: Parameter) -> list[Any]:
+    def _holding_times(self, numbers: Numbers) -> Any:
+        """Remembered, unless the numbers depend on the call through their precision or their symbols."""
+        times = self._known_times.get(numbers.name)
+        if times is None:
+            times = holding_times(self._problem.jumps(numbers), self.n, numbers)
+            if self.arithmetic in ("float", "rational"):
+                self._known_times[numbers.name] = times
+        return times.copy()
+
+    def _from_times(self, select: Callable[[Numbers, Any], Any], *parameters: Parameter) -> list[Any]:
         def algorithm(numbers: Numbers) -> Any:
-            jumps = self._problem.jumps(numbers)
-            return select(numbers, jumps, holding_times(jumps, self.n, numbers))
+            return select(numbers, self._holding_times(numbers))
 
         work = Work(6 * self.n, self._problem.rate_count / 2, self._degree, self.n)
         return self._problem.run(algorithm, work, *parameters)

@@ -22,6 +22,9 @@ def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
 def holding_times(jumps: Any, n: int, numbers: Numbers) -> Any:
     """g(n,m) at index m, for 2 <= m <= n. It solves (43) and (44) by the last jump into m."""
     inflow, times = numbers.zeros(n + 1), numbers.zeros(n + 1)
+    if jumps.shape[1] == 3:  # Only pairs merge, so every number of lineages is visited.
+        times[2:] = numbers.array([1]) / jumps[2:, 2]
+        return times
     inflow[n] = numbers.number(1)
     for m in range(n, 1, -1):
         rates, fewer = mergers_into(jumps, m)

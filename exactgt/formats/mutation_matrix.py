@@ -1,6 +1,7 @@
 """A mutation matrix as a table: one row for each parent allele, with or without allele names."""
 
 import csv
+import itertools
 import re
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def _split(text: str) -> list[Row]:
             _is_number(cell) for _, line in lines[: 2 * MAX_ALLELES] for cell in cells(line, separator)
         )
 
-    separator = max((mark for mark in ";\t, " if mark in text), key=numbers, default=",")
+    separator = max((mark for mark in ";\t ," if mark in text), key=numbers, default=",")
     rows = [(number, found) for number, line in lines if (found := cells(line, separator))]
     numeric = [found for _, found in rows if any(map(_is_number, found))]
     filled = {column for found in numeric for column, cell in enumerate(found) if cell}
@@ -78,13 +79,15 @@ def _without_names(rows: list[Row]) -> list[Row]:
         raise InputError("found no rows of numbers, such as 0,3/4,0.25")
     body = rows[places[0] : places[-1] + 1]
     header = rows[places[0] - 1][1] if places[0] else []
-    top = body[0][1]
-    if len(body) > 1 and (not top[0] or (len(set(top)) == len(top) > 1 and _numbered(top[-2:]))):
+    top, first_cells = body[0][1], [cells[0] for _, cells in body]
+    with_corner = not top[0] or (not _is_number(top[0]) and sorted(top[1:]) == sorted(first_cells[1:]))
+    if len(body) > 2 and (with_corner or (len(top) == len(body) - 1 and _numbered(top))):
         header, body = top, body[1:]
     names = [cells[0] for _, cells in body]
     if not any(map(_is_number, names)) or (header and all(len(cells) == len(body) + 1 for _, cells in body)):
         columns = header[-len(body) :]
-        if columns != names and sorted(columns) == sorted(names):
+        above, beside = ([name.casefold() for name in side] for side in (columns, names))
+        if above != beside and sorted(above) == sorted(beside):
             raise InputError(
                 f"the rows are {', '.join(names)} but the columns {', '.join(columns)}; use one order"
             )
@@ -93,5 +96,5 @@ def _without_names(rows: list[Row]) -> list[Row]:
 
 
 def _numbered(cells: list[str]) -> bool:
-    """Whether the cells are allele numbers, such as repeat lengths, and too large to be probabilities."""
-    return all(cell.isdecimal() and cell.strip("0") for cell in cells)
+    """Whether the cells are rising whole numbers, such as repeat lengths."""
+    return all(map(str.isdecimal, cells)) and all(float(a) < float(b) for a, b in itertools.pairwise(cells))

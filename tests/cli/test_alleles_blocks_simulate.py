@@ -52,7 +52,7 @@ def test_blocks_converts_the_mutation_rate(run):
     assert run("blocks", *population, "--theta", 4).json["mutation_probability"] == 0.002
 
 
-@pytest.mark.parametrize("format, replicates", [("tree", 20), ("ms", 20), ("fasta", 1)])
+@pytest.mark.parametrize("format, replicates", [("tree", 20), ("ms", 20), ("fasta", 20)])
 @pytest.mark.parametrize("rate", [0, 1])
 def test_simulated_files_read_back(run, tmp_path, format, replicates, rate):
     options = "--size", 7, "--model", "beta:1.5", "--rate", rate, "--replicates", replicates, "--seed", 1
@@ -98,6 +98,11 @@ def test_the_reported_seed_repeats_the_run(run, options):
         ("alleles --all 500 --rate 1", 3, "too large"),
         ("blocks --size 5 --max-sites 3", 2, "mutation rate"),
         ("blocks --size 5 --mutation-probability 0.1", 2, "--population-size"),
+        (
+            "simulate --size 9000 --rate 1 --model star --seed 1 --format ms --max-memory 50MB",
+            3,
+            "--format tree",
+        ),
         ("simulate --size 5 --rate 1 --format vcf", 2, "choices"),
         ("simulate --size 5 --rate 1 --model beta", 2, "alpha has no value"),
     ],
