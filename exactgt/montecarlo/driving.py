@@ -12,6 +12,7 @@ from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.montecarlo.clock.nodes import vertex_widths
 from exactgt.montecarlo.weights import Summary, effective_size, log_mean
 
 _TABLE_CELLS, _MOST_TABLES = 4_000_000, 32
@@ -62,27 +63,19 @@ def _merger_kinds(model: Coalescent, n: int) -> set[str]:
     }
 
 
-def _degrees(tree: AnyGenetree) -> tuple[Genetree, np.ndarray]:
-    """The most lineages that each vertex can hold, with the root wherever it may be."""
-    reference = tree if isinstance(tree, Genetree) else tree.reference
-    widths = np.add(reference.counts, [len(children) for children in reference.children])
-    widths[1:] += reference is not tree
-    return reference, widths
-
-
 def evident_answer(tree: AnyGenetree, point: Point) -> Summary | None:
     """The likelihood of a single sequence, or of a sample that these parameters cannot produce."""
     if tree.n == 1:
         return Summary.certain(0.0)
     possible = bool(point.rate) or not tree.sites
     if possible and "pair mergers" not in _merger_kinds(point.model, tree.n):
-        possible = _degrees(tree)[1][: 1 if isinstance(tree, Genetree) else None].max() == tree.n
+        possible = vertex_widths(tree)[: 1 if isinstance(tree, Genetree) else None].max() == tree.n
     return None if possible else Summary.certain(-math.inf)
 
 
 def require_cover(tree: AnyGenetree, drivers: Sequence[Point], target: Point) -> None:
     """Condition (37): some driving value must be able to draw every history that the target allows."""
-    needed, widest = _merger_kinds(target.model, tree.n), _degrees(tree)[1].max()
+    needed, widest = _merger_kinds(target.model, tree.n), vertex_widths(tree).max()
     if widest < 3:
         needed &= {"pair mergers"}
     lacks = []

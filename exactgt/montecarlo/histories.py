@@ -5,6 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from exactgt.errors import TooLargeError
+from exactgt.runtime.limits import Cost, Limits
+
 
 @dataclass(frozen=True)
 class Histories:
@@ -31,3 +34,8 @@ class Proposal(Protocol):
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         """Draw on the calling thread. Safe to call from several threads, and a function of its arguments."""
         ...
+
+
+def require_room(limits: Limits, what: str, memory: float, seconds: float, advice: str) -> None:
+    if excess := limits.excess(Cost("monte-carlo", 0, memory, seconds)):
+        raise TooLargeError(f"too large to sample: {what} would need {excess}. {advice}")

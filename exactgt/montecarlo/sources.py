@@ -9,14 +9,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from exactgt.errors import InputError, TooLargeError
+from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock import ClockSampler
 from exactgt.montecarlo.driving import Point
-from exactgt.montecarlo.histories import Histories, Proposal
+from exactgt.montecarlo.histories import Histories, Proposal, require_room
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS
 from exactgt.montecarlo.weights import Summary
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
@@ -40,11 +40,6 @@ def checked_seed(random_seed: int | None) -> int:
     if not isinstance(random_seed, Integral) or random_seed < 0:
         raise InputError(f"the seed must be a whole number that is not negative, not {random_seed!r}")
     return int(random_seed)
-
-
-def require_room(limits: Limits, what: str, memory: float, seconds: float, advice: str) -> None:
-    if excess := limits.excess(Cost("monte-carlo", 0, memory, seconds)):
-        raise TooLargeError(f"too large to sample: {what} would need {excess}. {advice}")
 
 
 def require_tables(tree: AnyGenetree, points: Sequence[Point], limits: Limits) -> None:

@@ -1,4 +1,8 @@
-"""Draw the events of histories with their times, from the root down."""
+"""Draw the events of histories with their times, from the root down.
+
+A time is a cell of the grid and a fraction of it. Going down from a state, the next event comes when the
+state's log weight has fallen by an exponential wait, and is chosen among the steps that lead into the state.
+"""
 
 import math
 
@@ -8,9 +12,11 @@ from exactgt.runtime.jit import kernel
 
 # A step this far below its state's own log weight has no chance that a float could add to the others.
 _NEGLIGIBLE = -50.0
+_LEAST_GAP = 1e-11
+_ARITHMETIC = {"contract", "reassoc", "arcp"}
 
 
-@kernel(fastmath={"contract", "reassoc", "arcp"})
+@kernel(fastmath=_ARITHMETIC)
 def descend(
     table: np.ndarray,
     nodes: np.ndarray,
@@ -19,44 +25,55 @@ def descend(
     clocks: np.ndarray,
     log_factorials: np.ndarray,
     log_times: np.ndarray,
+    spans: np.ndarray,
     roots: np.ndarray,
     waits: np.ndarray,
     choices: np.ndarray,
-    kinds: np.ndarray,
-    places: np.ndarray,
-    cells: np.ndarray,
+    events: np.ndarray,
     log_ratios: np.ndarray,
+    follow_ups: np.ndarray,
 ) -> None:
     """Draw a history from each root, with one exponential wait and one uniform choice for each event.
 
-    Fills in each event's row of the clocks, index into the forest's places, and cell of the grid, youngest
-    first. ``log_ratios`` gets the history's weight under the clocks over its density and its root's entry.
+    ``events[:, h, e]`` gets the row of the clocks, the index into the forest's places, and the cell, youngest
+    first. ``log_ratios`` gets the history's weight under the clocks, over its density and its root's entry.
+    By hub and cell, ``follow_ups`` sums each arrival's chance to be in the next event there, and the wait.
     """
-    points, largest, events = table.shape[1], len(clocks) // 2 - 1, kinds.shape[1]
-    pending, pending_times = np.empty((len(nodes), 3), np.int64), np.empty(len(nodes))
-    drawn, times = np.empty((events, 3), np.int32), np.empty(events)
-    order, starts = np.empty(events, np.int64), np.empty(points + 1, np.int64)
-    shares = np.empty(largest + len(members) + 2)
+    points, largest, most = table.shape[1], len(clocks) // 2 - 1, events.shape[2]
+    pending, pending_fractions = np.empty((len(nodes), 3), np.int64), np.empty(len(nodes))
+    drawn, times = np.empty((most, 3), np.int32), np.empty(most)
+    order, starts = np.empty(most, np.int64), np.empty(points + 1, np.int64)
+    shares, ways = np.zeros(largest + len(groups) + 2), np.empty(len(groups))
     arrived, unused = np.empty(len(groups), np.int64), np.arange(len(members))
     for h in range(len(roots)):
-        pending[0, 0], pending[0, 1], pending[0, 2], pending_times[0] = roots[h], 0, points - 2, 1.0
+        pending[0, 0], pending[0, 1], pending[0, 2], pending_fractions[0] = roots[h], 0, points - 2, 1.0
         waiting, event, log_ratio, ratio = 1, 0, 0.0, 1.0
         while waiting:
             waiting -= 1
             node, mutations = nodes[pending[waiting, 0]], pending[waiting, 1]
-            p, f = pending[waiting, 2], pending_times[waiting]
+            p, f = pending[waiting, 2], pending_fractions[waiting]
             width, first, end = node["width"], node["first"], node["end"]
-            row, lineages, lost = node["row"] + node["codes"] * width - 1 + mutations, 1, width - 1
+            row, lineages, lost, mixed = node["row"] + node["codes"] * width - 1 + mutations, 1, width - 1, 0
+            involved = -1.0  # A lineage's chance to be in the later event; negative if that was the last.
             for g in range(first, end):
                 arrived[g] = groups[g]["size"]
+                mixed += arrived[g] if groups[g]["slots"] >= 0 else 0
             while row != node["row"]:
-                level = _at(table, row, p, f) - waits[h, event]
-                latest = p + f
-                while p > 0 and table[row, p] > level:
-                    p -= 1
-                rise = table[row, p + 1] - table[row, p]
-                f = min((level - table[row, p]) / rise, latest - p - 1e-11)
-                ratio *= (log_times[p + 1] - log_times[p]) / rise
+                latest, level = p + f, _at(table, row, p, f) - waits[h, event]
+                can_arrive = lineages > 1 or lost == 0
+                if mixed and not mutations:
+                    p, f, rise = _mixed_wait(
+                        table, groups, arrived, unused, first, end, row, p, f, waits[h, event]
+                    )  # fmt: skip
+                    log_ratio += _at(table, row, p, f) - level
+                    level = _at(table, row, p, f)
+                else:
+                    while p > 0 and table[row, p] > level:
+                        p -= 1
+                    rise = table[row, p + 1] - table[row, p]
+                    f = (level - table[row, p]) / rise
+                f = min(f, latest - p - _LEAST_GAP)
+                ratio *= spans[p] / rise
                 kind, place = 1, node["place"]
                 if mutations:
                     row, place, mutations = row - 1, place + mutations, mutations - 1
@@ -70,23 +87,25 @@ def descend(
                         if term > _NEGLIGIBLE:
                             total += math.exp(term)
                         shares[k] = total
-                    shares[1], step = 0.0, sizes
-                    if lineages > 1 or lost == 0:
-                        for g in range(first, end):
-                            if arrived[g]:
-                                group = groups[g]
-                                mixed = group["slots"] >= 0
-                                child = (
-                                    group["slots"] + arrived[g] - 1
-                                    if mixed
-                                    else members[group["first"]]["row"]
+                    for g in range(first, end if can_arrive else first):
+                        group, left = groups[g], arrived[g]
+                        if left:
+                            child = (
+                                group["slots"] + left - 1
+                                if group["slots"] >= 0
+                                else members[group["first"]]["row"]
+                            )
+                            term = _at(table, row - group["stride"] * width, p, f) - level
+                            term = math.exp(term + _at(clocks, 1, p, f) + _at(table, child, p, f))
+                            ways[g] = left
+                            if group["slots"] >= 0:
+                                part = min(
+                                    1.0, _joint_rise(table, group, left, p) / (spans[p] * term + 1e-300)
                                 )
-                                term = _at(table, row - group["stride"] * width, p, f) - level
-                                term += _at(clocks, 1, p, f) + _at(table, child, p, f)
-                                total += math.exp(term) * (1 if mixed else arrived[g])
-                            step += 1
-                            shares[step] = total
-                    if not 0 < total < 1e300:
+                                ways[g] = 1 + part * (_hazard_ratio(table, group, unused, left, p, f) - 1)
+                            total += ways[g] * term
+                        shares[sizes + 1 + g - first] = total
+                    if not 0 < total < 1e200:
                         log_ratio, waiting, event = -math.inf, 0, 0
                         break
                     ratio *= total
@@ -94,72 +113,123 @@ def descend(
                     while shares[step] <= choice:
                         step += 1
                     if step <= sizes:
+                        inner = row != node["row"] + node["codes"] * width - 1
+                        involved = step / (lineages + step - 1) if inner else -1.0
                         kind, row = offset + step, row - step + 1
                         lineages, lost = lineages + step - 1, lost - step + 1
                     else:
                         g = first + step - sizes - 1
                         group, left = groups[g], arrived[g]
                         choice = (choice - shares[step - 1]) / (shares[step] - shares[step - 1])
-                        start = group["first"]
-                        pick = start + min(int(choice * left), left - 1)
+                        pick, last = (
+                            group["first"] + min(int(choice * left), left - 1),
+                            group["first"] + left - 1,
+                        )
                         if group["slots"] >= 0:
-                            hazards = group["slots"] + group["size"] - start
-                            pick, log_chance = _last_to_arrive(
-                                table, hazards, unused, start, left, p, f, choice, shares
-                            )
-                            log_ratio += _at(table, members[unused[pick]]["row"], p, f) - log_chance
-                            log_ratio -= _at(table, group["slots"] + left - 1, p, f)
-                        member = members[unused[pick]]
-                        unused[pick], unused[start + left - 1] = unused[start + left - 1], unused[pick]
+                            pick, correction = _mixed_pick(table, group, members, unused, left, p, f, choice)
+                            log_ratio, mixed = log_ratio + correction - math.log(ways[g]), mixed - 1
+                            if involved >= 0:
+                                follow_ups[0, node["hub"], p] += involved
+                                follow_ups[1, node["hub"], p] += _time(log_times, latest) - _time(
+                                    log_times, p + f
+                                )
+                        member, involved = members[unused[pick]], 0.0
+                        unused[pick], unused[last] = unused[last], unused[pick]
                         pending[waiting, 0], pending[waiting, 1] = member["node"], member["mutations"] - 1
-                        pending[waiting, 2], pending_times[waiting] = p, f
+                        pending[waiting, 2], pending_fractions[waiting] = p, f
                         place = nodes[member["node"]]["place"] + member["mutations"]
                         row, lineages, waiting = row - group["stride"] * width, lineages - 1, waiting + 1
                         arrived[g] -= 1
                 drawn[event, 0], drawn[event, 1], drawn[event, 2], times[event] = kind, place, p, p + f
                 event += 1
-                if not 1e-100 < ratio < 1e100:
+                if not 1e-50 < ratio < 1e50:
                     log_ratio, ratio = log_ratio + math.log(ratio), 1.0
         log_ratios[h] = log_ratio + math.log(ratio)
         _sort_by_time(order, drawn, times, event, starts)
-        for e in range(event):
-            kinds[h, e], places[h, e], cells[h, e] = (
-                drawn[order[e], 0],
-                drawn[order[e], 1],
-                drawn[order[e], 2],
-            )
+        for field in range(3):
+            for e in range(event):
+                events[field, h, e] = drawn[order[e], field]
 
 
-@kernel(inline="always")
+@kernel(fastmath=_ARITHMETIC)
 def _at(table: np.ndarray, row: int, cell: int, fraction: float) -> float:
-    r, p = np.uint64(row), np.uint64(cell)
+    r, p = np.uint64(row), np.uint64(cell)  # Unsigned indices spare the test for negative ones.
     return table[r, p] + fraction * (table[r, p + np.uint64(1)] - table[r, p])
 
 
-@kernel()
-def _last_to_arrive(
+@kernel(fastmath=_ARITHMETIC)
+def _time(log_times: np.ndarray, position: float) -> float:
+    p = min(max(int(position), 0), len(log_times) - 2)
+    return math.exp(log_times[p] + (position - p) * (log_times[p + 1] - log_times[p]))
+
+
+@kernel(fastmath=_ARITHMETIC)
+def _hazard_ratio(
+    table: np.ndarray, group: np.void, unused: np.ndarray, left: int, p: int, f: float
+) -> float:
+    """The hazard of a mixed group's unused members together, over that of their stand-in."""
+    total, hazards = 0.0, group["slots"] + 2 * group["size"] - group["first"]
+    for i in range(group["first"], group["first"] + left):
+        total += _at(table, hazards + unused[i], p, max(f, 0.0))
+    return total / _at(table, group["slots"] + group["size"] + left - 1, p, max(f, 0.0))
+
+
+@kernel(fastmath=_ARITHMETIC)
+def _joint_rise(table: np.ndarray, group: np.void, left: int, p: int) -> float:
+    row = group["slots"] + 3 * group["size"] + left - 1
+    return table[row, p + 1] - table[row, p]
+
+
+@kernel(fastmath=_ARITHMETIC)
+def _mixed_wait(
     table: np.ndarray,
-    hazards: int,
+    groups: np.ndarray,
+    arrived: np.ndarray,
     unused: np.ndarray,
-    start: int,
+    first: int,
+    end: int,
+    row: int,
+    p: int,
+    f: float,
+    wait: float,
+) -> tuple[int, float, float]:
+    """Spend the wait cell by cell, with the arrivals' part of each hazard rescaled. Also give the last one."""
+    while True:
+        rise, arriving, rescaled = table[row, p + 1] - table[row, p], 0.0, 0.0
+        for g in range(first, end):
+            if groups[g]["slots"] >= 0 and arrived[g] and rise:
+                part = _joint_rise(table, groups[g], arrived[g], p)
+                arriving += part
+                rescaled += part * _hazard_ratio(table, groups[g], unused, arrived[g], p, 0.5)
+        hazard = rise + (rescaled - arriving) * min(1.0, 0.99 * rise / (arriving + 1e-300))
+        if p == 0 or hazard * f > wait:
+            return p, f - wait / hazard, hazard
+        p, f, wait = p - 1, 1.0, wait - hazard * f
+
+
+@kernel(fastmath=_ARITHMETIC)
+def _mixed_pick(
+    table: np.ndarray,
+    group: np.void,
+    members: np.ndarray,
+    unused: np.ndarray,
     left: int,
     p: int,
     f: float,
     choice: float,
-    shares: np.ndarray,
 ) -> tuple[int, float]:
-    """Pick one of a mixed group's unused members by its hazard, and give the log of its chance."""
-    top, total = -math.inf, 0.0
-    for i in range(left):
-        shares[i] = _at(table, hazards + unused[start + i], p, f)
-        top = max(top, shares[i])
-    for i in range(left):
-        shares[i] = math.exp(shares[i] - top)
-        total += shares[i]
-    pick, choice = 0, choice * total
-    while pick < left - 1 and choice >= shares[pick]:
-        pick, choice = pick + 1, choice - shares[pick]
-    return start + pick, math.log(max(shares[pick] / total, 1e-300))
+    """Pick an unused member by its hazard. Also give the log of what it weighs beyond its chance."""
+    stand_in, hazards = group["slots"] + left - 1, group["slots"] + 2 * group["size"] - group["first"]
+    unit = _at(table, stand_in + group["size"], p, max(f, 0.0))
+    total = _hazard_ratio(table, group, unused, left, p, f) * unit
+    choice *= total
+    pick, hazard = group["first"] - 1, 0.0
+    while choice >= 0 and pick < group["first"] + left - 1:
+        pick += 1
+        hazard = _at(table, hazards + unused[pick], p, max(f, 0.0))
+        choice -= hazard
+    weight = _at(table, members[unused[pick]]["row"], p, f) - _at(table, stand_in, p, f)
+    return pick, weight + math.log(total / hazard)
 
 
 @kernel()

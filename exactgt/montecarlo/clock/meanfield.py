@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.reach import IMPOSSIBLE
+from exactgt.montecarlo.clock.grid import IMPOSSIBLE
 
 _FINE_STEPS = 400
-_FEWEST_BINS, _MOST_BINS = 6, 600
-_STEP_VARIANCE = 0.25
-_BINS_FOR_CROWDS = 1.0
+_FEWEST_BINS, _MOST_BINS = 20, 400
+_STEP_VARIANCE = 1.0
+_BINS_FOR_CROWDS = 0.7
+_PRIOR_HISTORIES = 200
 _EVENTS_FOR_A_MEAN = 60_000
 
 
@@ -34,9 +35,8 @@ class MeanField:
         n = len(log_jumps) - 1
         self._n, self._rate = n, rate
         jumps = np.exp(log_jumps)
-        self._merging = jumps.sum(axis=1)
-        self._totals = self._merging + rate * np.arange(n + 1)
-        self._mean_losses = jumps @ np.arange(-1.0, jumps.shape[1] - 1) / self._merging.clip(1e-300)
+        self._totals = jumps.sum(axis=1) + rate * np.arange(n + 1)
+        self._size_sums = np.cumsum(jumps[:, : largest + 1], axis=1)
 
         def log_rate(m: np.ndarray, k: np.ndarray | int) -> np.ndarray:
             return log_jumps[m, k] - log_factorials[m] + log_factorials[k] + log_factorials[m - k]
@@ -57,17 +57,22 @@ class MeanField:
         self._log_rates = np.full((n + 2, largest + 1), IMPOSSIBLE)  # by survivors and size
         self._log_rates[:, 2:] = (log_rate(before, sizes) + gauge[before] - gauge[survivors]).clip(IMPOSSIBLE)
 
-    def typical_history(self, sites: int) -> np.ndarray:
-        """Mergers of the mean size, with the mutations spread by the length of each level."""
-        levels, remaining = [self._n], float(self._n)
-        while levels[-1] > 1:
-            remaining -= max(self._mean_losses[levels[-1]], 1)
-            levels.append(max(min(round(remaining), levels[-1] - 1), 1))
-        lineages = np.array(levels[:-1])
-        length = np.cumsum(lineages / (self._totals[lineages] - 0.5 * self._rate * lineages))
-        mergers = (1 - np.diff(levels)).clip(max=self._log_rates.shape[1] - 1)
-        positions = np.searchsorted(length, (np.arange(sites) + 0.5) / max(sites, 1) * length[-1])
-        return np.insert(mergers, positions, 1)[None]
+    def prior_histories(self, sites: int, rng: np.random.Generator) -> np.ndarray:
+        """Mergers drawn without regard to the data, with the mutations spread by the length of each level."""
+        lineages, levels, mergers = np.full(_PRIOR_HISTORIES, self._n), [], []
+        while lineages.max() > 1:
+            sums = self._size_sums[lineages]
+            sizes = (sums <= rng.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1)
+            sizes = np.minimum(sizes.clip(2), np.minimum(lineages, sums.shape[1] - 1)) * (lineages > 1)
+            levels.append(lineages)
+            mergers.append(sizes)
+            lineages = lineages - (sizes - 1).clip(0)
+        histories = []
+        for level, sizes in zip(np.transpose(levels), np.transpose(mergers), strict=True):
+            m = level[level > 1]
+            length = np.cumsum(m / (self._totals[m] - self._rate * m / 2 + 1e-300))
+            histories.append(np.insert(sizes, np.searchsorted(length, rng.random(sites) * length[-1]), 1))
+        return np.array(histories)
 
     def fit(self, sizes: np.ndarray, rng: np.random.Generator) -> Clocks:
         """Give the histories their waiting times, and linearise about their mean."""
@@ -104,9 +109,9 @@ class MeanField:
         ending = integral(np.interp(lineages, levels, self._totals[2:]) - (lineages - 1) * slope)
         ending[1:] += np.cumsum((lineages[1:] - 1) * pull)
         events = summed(None, cell_at_end) / copies
-        mutations = summed(1.0 * (k == 1), cell_at_end) / copies
+        sensitive = summed((k - 1.0).clip(1, 4) ** 2, cell_at_end) / copies
 
-        warp, crowd = _bin_coordinate(events, mutations, integral(slope), sizes.shape[1])
+        warp, crowd = _bin_coordinate(events, sensitive, integral(slope), sizes.shape[1])
         bins = round(warp[-1])
         widths = np.diff(np.interp(np.arange(bins + 1), warp, edges))
         middle = np.arange(bins) + 0.5
@@ -129,13 +134,13 @@ def _power(slopes: np.ndarray) -> float:
 
 
 def _bin_coordinate(
-    events: np.ndarray, mutations: np.ndarray, killing: np.ndarray, most_events: int
+    events: np.ndarray, sensitive: np.ndarray, killing: np.ndarray, most_events: int
 ) -> tuple[np.ndarray, int]:
     """Lay bins so that none is crowded, and the clocks change little within those that hold many events."""
     count, change = np.diff(events), np.diff(killing)
     window = np.hanning(41) / np.hanning(41).sum()
     count = np.convolve(count, window, "same")
-    need = np.cumsum(np.cbrt(count * change**2))
+    need = np.cumsum(np.cbrt(np.convolve(np.diff(sensitive), window, "same") * change**2))
     for_change = need * math.sqrt(need[-1] / (12 * _STEP_VARIANCE))
     for_crowds = np.cumsum(count) / math.sqrt(events[-1]) * _BINS_FOR_CROWDS
     warp = np.append(0, for_change + for_crowds) + np.linspace(0, 1, len(events))

@@ -6,7 +6,7 @@ each edge, and a root node for each rooting. A node's state is how many children
 ``row + code * width + lost``, and the states on its edge follow the last of those.
 
 A group holds equivalent children. Where that leaves too many states, similar children share a group too.
-Such a mixed group has a row for each place in its order of arrival, then one for each member's hazard.
+Such a mixed group has four more rows for each member; see ``mixed``.
 """
 
 import math
@@ -19,18 +19,20 @@ import numpy as np
 from exactgt.genetree import AnyGenetree, Genetree
 
 NODE = np.dtype(
-    [(name, np.int64) for name in ("row", "count", "width", "codes", "edge", "first", "end", "place")]
+    [(name, np.int64) for name in ("row", "count", "width", "codes", "edge", "first", "end", "place", "hub")]
 )
 GROUP = np.dtype([(name, np.int64) for name in ("size", "stride", "first", "slots")])
 MEMBER = np.dtype([(name, np.int64) for name in ("node", "mutations", "row")])
 
-# The steps that the chains of one tree may have before children are put in mixed groups.
-_STEP_BUDGET = 400_000
+# What one node may take, over all bins, before its children are put in mixed groups.
+_MOST_STEPS, _MOST_ROWS = 2e7, 2e6
+_UNROOTED_SHARE = 0.25
 
 
 class Forest(NamedTuple):
     nodes: np.ndarray
-    """Children come first. A root has no ``edge``. ``first`` and ``end`` bound a node's groups."""
+    """Children come first. A root has no ``edge``. ``first`` and ``end`` bound a node's groups.
+    ``hub`` numbers the vertices that have mixed groups, and is −1 at the others."""
     groups: np.ndarray
     """``first`` is the first member, and ``slots`` the first row of a mixed group, or else −1."""
     members: np.ndarray
@@ -53,14 +55,22 @@ class _Child(NamedTuple):
     node: int
 
 
-def build_forest(tree: AnyGenetree, largest_merger: int) -> Forest:
+def vertex_widths(tree: AnyGenetree) -> np.ndarray:
+    """The most lineages that each vertex can hold, with the root wherever it may be."""
+    reference = tree if isinstance(tree, Genetree) else tree.reference
+    widths = np.add(reference.counts, [len(children) for children in reference.children])
+    widths[1:] += reference is not tree
+    return widths
+
+
+def build_forest(tree: AnyGenetree, largest_merger: int, bins: int) -> Forest:
     """Lay out the chains of a tree, or of all the rootings of an unrooted one."""
     rooted = isinstance(tree, Genetree)
     reference = tree if isinstance(tree, Genetree) else tree.reference
     index = {label: place for place, label in enumerate(reference.labels, 1)}
     edges = [[index[label] for label in edge] for edge in reference.mutations]
     places = [edge[-1] if edge else 0 for edge in edges]
-    builder = _Builder(largest_merger, _STEP_BUDGET / (2 if rooted else 8))
+    builder = _Builder(largest_merger, (1 if rooted else _UNROOTED_SHARE) / bins)
     down: dict[int, int] = {}
     up: dict[int, int] = {}
 
@@ -84,8 +94,8 @@ def build_forest(tree: AnyGenetree, largest_merger: int) -> Forest:
 
 
 class _Builder:
-    def __init__(self, largest_merger: int, budget: float) -> None:
-        self._largest_merger, self._budget = largest_merger, budget
+    def __init__(self, largest_merger: int, share: float) -> None:
+        self._largest_merger, self._share = largest_merger, share
         self._nodes: list[tuple[int, ...]] = []
         self._groups: list[tuple[int, ...]] = []
         self._members: list[tuple[int, ...]] = []
@@ -93,6 +103,7 @@ class _Builder:
         self._summaries: list[tuple[int, float, int]] = []  # shape, age, and the row that ends its mergers
         self._first_rows: dict[object, int] = {}
         self._distinct: list[int] = []
+        self._hubs: dict[int, int] = {}
         self._rows, self._steps = 0, 0.0
 
     def add(self, count: int, below: Sequence[tuple[int, int]], place: int, edge: list[int]) -> int:
@@ -103,25 +114,27 @@ class _Builder:
         )
         width = count + len(children)
         merger_steps = min(self._largest_merger - 1, width / 2)
-        groups = _group_children(children, self._budget / (width * (merger_steps + 2)))
+        most_rows = self._share * min(_MOST_ROWS, _MOST_STEPS / (merger_steps + 10))
+        groups = _group_children(children, most_rows / width)
         codes = math.prod(len(group) + 1 for group in groups)
         key = (count, len(edge), tuple(child.shape for child in children))
         row = self._first_rows.setdefault(key, self._rows)
-        free, stride, first_group = row + codes * width + len(edge), 1, len(self._groups)
+        free, stride, first_group, hub = row + codes * width + len(edge), 1, len(self._groups), -1
         for group in groups:
             mixed = len({child.shape for child in group}) > 1
+            hub = self._hubs.setdefault(place, len(self._hubs)) if mixed else hub
             self._groups.append((len(group), stride, len(self._members), free if mixed else -1))
             self._members += [
                 (child.node, child.shape[1], self._summaries[child.node][2] + child.shape[1] - 1)
                 for child in group
             ]
-            free, stride = free + 2 * len(group) * mixed, stride * (len(group) + 1)
+            free, stride = free + 4 * len(group) * mixed, stride * (len(group) + 1)
         if row == self._rows:
             self._distinct.append(len(self._nodes))
             self._rows = free
             self._steps += codes * width * (merger_steps + len(groups)) + len(edge)
         self._nodes.append(
-            (row, count, width, codes, len(edge), first_group, len(self._groups), len(self._places))
+            (row, count, width, codes, len(edge), first_group, len(self._groups), len(self._places), hub)
         )
         self._places += [place, *edge]
         age = max((child.age for child in children), default=0) + math.log(width)

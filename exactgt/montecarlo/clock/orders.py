@@ -10,12 +10,18 @@ import numpy as np
 from exactgt.runtime.jit import kernel
 
 _LANES = 64
+_LOG_RANGE = 250.0
 _MOST_CELLS = 4_000_000
 
 
-def log_order_integrals(kinds: np.ndarray, log_clocks: np.ndarray, crowd: int) -> np.ndarray:
-    """The log integral for each history. ``kinds`` holds rows of ``log_clocks``, padded with 0."""
-    scales, clocks = _scaled(log_clocks)
+def log_order_integrals(
+    kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray, crowd: int
+) -> np.ndarray:
+    """The log integral for each history.
+
+    ``kinds`` holds rows of ``log_clocks``, padded with 0. ``bins`` has a likely bin for each event.
+    """
+    kinds, scales, clocks = _scaled(kinds, bins, log_clocks)
     logs = np.empty(len(kinds))
     for start in range(0, len(kinds), _LANES):
         lanes = _as_lanes(kinds[start : start + _LANES])
@@ -24,26 +30,40 @@ def log_order_integrals(kinds: np.ndarray, log_clocks: np.ndarray, crowd: int) -
     return logs
 
 
-def expected_traits(kinds: np.ndarray, log_clocks: np.ndarray, crowd: int, traits: np.ndarray) -> np.ndarray:
+def expected_traits(
+    kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray, crowd: int, traits: np.ndarray
+) -> np.ndarray:
     """For each history, trait and bin: the expected sum of ``traits[kind]`` over the events in that bin.
 
     These are the derivatives of the log integral when the log clocks of a bin move along a trait.
     """
-    _, clocks = _scaled(log_clocks)
+    rows, _, clocks = _scaled(kinds, bins, log_clocks)
     width = int(np.clip(_MOST_CELLS // (len(clocks) * kinds.shape[1]), 4, _LANES))
     sums = []
     for start in range(0, len(kinds), width):
-        lanes = _as_lanes(kinds[start : start + width])
+        lanes = _as_lanes(rows[start : start + width])
         ratios = np.empty((len(clocks), 2, len(lanes) + 1, lanes.shape[1]))
         _forward(lanes, clocks, crowd, ratios)
         placed = _backward(np.count_nonzero(lanes, axis=0), crowd, ratios)
-        sums.append(placed @ np.cumsum(traits[lanes.T], axis=1))
+        sums.append(placed @ np.cumsum(traits[kinds[start : start + width, : len(lanes)]], axis=1))
     return np.diff(np.concatenate(sums), axis=1, prepend=0).transpose(0, 2, 1)
 
 
-def _scaled(log_clocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _scaled(kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each event's column of a table of clocks by bin, the log scale of each column, and that table.
+
+    A clock that spans more than floats do gets several columns, and an event takes the one in which its
+    likely bin is near 1. Its integrand is then negligible wherever that column is cut off.
+    """
     scales = log_clocks.max(axis=1)
-    return scales, np.ascontiguousarray(np.exp(log_clocks.T - scales))
+    if (scales - log_clocks.min(axis=1) > _LOG_RANGE).any():
+        bands = ((scales[:, None] - log_clocks) // _LOG_RANGE).astype(np.int64)
+        keys = bands[kinds, bins] * len(scales) + kinds
+        used = np.union1d(keys, [0])
+        bands, rows = np.divmod(used, len(scales))
+        kinds = np.searchsorted(used, keys).astype(np.int32)
+        log_clocks, scales = log_clocks[rows], scales[rows] - bands * _LOG_RANGE
+    return kinds, scales, np.ascontiguousarray(np.exp((log_clocks.T - scales).clip(max=_LOG_RANGE)))
 
 
 def _as_lanes(kinds: np.ndarray) -> np.ndarray:

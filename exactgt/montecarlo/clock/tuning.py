@@ -4,6 +4,7 @@ import numpy as np
 
 from exactgt.montecarlo.clock.meanfield import Clocks
 from exactgt.montecarlo.clock.orders import expected_traits
+from exactgt.montecarlo.clock.proposal import Draws
 
 _TIME_KNOTS, _SIZE_KNOTS = 10, 8
 _LEAST_EFFECTIVE_SHARE = 0.4
@@ -20,22 +21,21 @@ def tempered(log_weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def improved(clocks: Clocks, kinds: np.ndarray, log_weights: np.ndarray) -> Clocks:
-    """One bounded Gauss–Newton step towards equal weights."""
+def correction(clocks: Clocks, draws: Draws, log_weights: np.ndarray) -> np.ndarray:
+    """One bounded Gauss–Newton step of the log clocks towards equal weights."""
     possible = np.isfinite(log_weights)
-    kinds, log_weights = kinds[possible], log_weights[possible]
+    kinds, log_weights = draws.kinds[possible], log_weights[possible]
     timed, untimed = _traits(len(clocks.logs) // 2 - 1)
     bins = clocks.logs.shape[1]
     hats = _hats(np.arange(bins), _TIME_KNOTS)
-    by_bin = expected_traits(kinds, clocks.logs, clocks.crowd, timed)
+    by_bin = expected_traits(kinds, draws.bins[possible], *clocks, timed)
     features = np.hstack([(by_bin @ hats).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
     weights = tempered(log_weights)
     x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
     step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
     step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
     in_time, in_size = np.split(step, [timed.shape[1] * hats.shape[1]])
-    change = timed @ in_time.reshape(timed.shape[1], -1) @ hats.T + (untimed @ in_size)[:, None]
-    return clocks._replace(logs=clocks.logs + change)
+    return timed @ in_time.reshape(timed.shape[1], -1) @ hats.T + (untimed @ in_size)[:, None]
 
 
 def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
