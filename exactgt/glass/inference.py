@@ -21,6 +21,7 @@ from exactgt.glass.species import SpeciesTree, exact_number
 from exactgt.glass.trees import Tree
 
 MAX_SPECIES_FOR_ALL_PAIRS = 300
+_NOTABLE_UNEVENNESS = 0.005
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ def infer(
     """Cluster species by their least coalescence time over all alleles and loci.
 
     ``gene_trees`` is a file, Newick text, a ``Tree``, or an iterable of those. It may also be one matrix of
-    times or one for each locus, with rows labelled by ``names`` and NaN for missing alleles.
+    times or one for each locus, with NaN for missing alleles, labelled by ``names`` or as data frames.
 
     Trees within rounding of a clock get single linkage, and others neighbour joining on least distances,
     unless ``clock`` decides. Minima up to ``near_zero`` count as zero; ``skip_near_zero`` leaves out their
@@ -201,6 +202,11 @@ def _notes(minima: Minima, steps: list[Link], skipped: bool) -> list[str]:
     if minima.off_clock:
         outcome = "node heights are only rough" if minima.clock else "distances take the place of times"
         notes.append(f"The gene trees have no clock (furthest from one: {minima.off_clock}), so {outcome}.")
+    if minima.clock and minima.unevenness > _NOTABLE_UNEVENNESS:
+        notes.append(
+            f"Root-to-leaf paths differ by up to {minima.unevenness:.1%}, which is taken for rounding. "
+            "If it is not, use --no-clock."
+        )
     near = [pair for height, *pair in steps if height <= minima.resolution.near_zero]
     if near:
         sets = (f"({listing(names[i] for i in group)})" for group in groups(len(names), near) if group[1:])

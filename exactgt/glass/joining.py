@@ -29,10 +29,8 @@ def neighbour_joining(
 
     for cluster in clusters:
         nodes.append(join(cluster, [0.0] * len(cluster)) if len(cluster) > 1 else cluster[0])
-    distances, tolerances = (
-        2 * heights,
-        [-np.inf] * len(parents),
-    )  # A cluster keeps its branch, however short.
+    distances = 2 * heights
+    tolerances = [-np.inf] * len(parents)  # A cluster keeps its branch, however short.
     if len(clusters) < len(names):
         order, starts = np.concatenate(clusters), np.cumsum([0, *map(len, clusters[:-1])])
         for axis in (0, 1):

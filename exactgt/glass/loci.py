@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -13,7 +14,6 @@ from exactgt.errors import InputError
 from exactgt.glass.forests import Locus, require_few_species
 from exactgt.glass.reading.species_maps import SpeciesMap, as_species_map
 from exactgt.glass.reading.tree_sources import TreeSources
-from exactgt.glass.trees import Tree
 
 
 def listing(items: Iterable[str], separator: str = ", ") -> str:
@@ -42,9 +42,8 @@ class Species:
 
     def number(self, allele: str) -> int:
         key = name_key(allele)
-        name = (
-            self._map.get(key) or self._map.get(key.rpartition("^")[2]) or allele
-        )  # BPP writes name^allele.
+        tag = key.rpartition("^")[2]  # BPP writes name^allele.
+        name = self._map.get(key) or self._map.get(tag) or allele
         if self._map and name_key(name) not in self._sizes:
             self._unlisted.add(name)
         number = self._numbers.setdefault(name_key(name), len(self.names))
@@ -83,14 +82,15 @@ class Loci:
         self, data: Any, species_map: SpeciesMap | None, names: Sequence[str] | None, cleanup: ExitStack
     ) -> None:
         self.species, self.rescaled = Species(species_map), False
-        items: Iterator[Any] = iter([data] if isinstance(data, str | os.PathLike | Tree) else data)
+        is_one = isinstance(data, str) or _is_labelled(data) or not isinstance(data, Iterable)
+        items: Iterator[Any] = iter([data] if is_one else data)
         first = list(islice(items, 1))
         if not first:
             raise InputError("there are no gene trees")
         self._trees: TreeSources | None = None
-        if isinstance(first[0], np.ndarray | list | tuple):
+        if isinstance(first[0], np.ndarray | list | tuple) or _is_labelled(first[0]):
             self._matrices, self._names = [*first, *items], names
-            if all(np.isscalar(cell) for cell in first[0]):
+            if not _is_labelled(first[0]) and all(np.isscalar(cell) for cell in first[0]):
                 self._matrices = [self._matrices]
         elif names is not None:
             raise InputError("names label the rows of matrices; gene trees carry their own")
@@ -106,21 +106,30 @@ class Loci:
             yield from forest.loci(np.array(list(map(self.species.number, forest.names))), clock)
 
     def _read_matrices(self) -> Iterator[Locus]:
-        names = (
-            [str(row + 1) for row in range(len(self._matrices[0]))] if self._names is None else self._names
-        )
-        if twice := [str(name) for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"two rows are named {listing(twice)}")
-        numbers = np.array([self.species.number(str(name)) for name in names])
-        order = np.argsort(numbers, kind="stable")
-        species, starts = np.unique(numbers[order], return_index=True)
+        usual = range(1, len(self._matrices[0]) + 1) if self._names is None else self._names
+        layout = cache(self._layout)
         for number, matrix in enumerate(self._matrices, 1):
+            names = tuple(matrix.columns if self._names is None and _is_labelled(matrix) else usual)
+            order, species, starts = layout(names)
             times = _checked_times(matrix, len(names), f"matrix {number}")
             depth = times[np.isfinite(times)].max(initial=0)
             for axis in (0, 1):
                 times = np.minimum.reduceat(times.take(order, axis), starts, axis)
             present = np.isfinite(times).any(axis=0)
             yield Locus(f"matrix {number}", species[present], times[present][:, present], depth, 0.0)
+
+    def _layout(self, names: tuple[Any, ...]) -> tuple[np.ndarray, ...]:
+        """The order that sorts rows by species, those species, and where each begins."""
+        if twice := [str(name) for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"two rows are named {listing(twice)}")
+        numbers = np.array([self.species.number(str(name)) for name in names])
+        order = np.argsort(numbers, kind="stable")
+        return order, *np.unique(numbers[order], return_index=True)
+
+
+def _is_labelled(matrix: Any) -> bool:
+    """Whether this is a data frame, whose columns name its alleles."""
+    return hasattr(matrix, "columns")
 
 
 def _checked_times(matrix: Any, size: int, origin: str) -> np.ndarray:

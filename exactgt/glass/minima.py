@@ -32,6 +32,8 @@ class Minima:
     clock: bool
     off_clock: str | None
     """A gene tree that is not within rounding of a clock."""
+    unevenness: float
+    """Among the trees that are, the greatest share by which root-to-leaf paths differ."""
     resolution: Resolution
 
 
@@ -73,7 +75,7 @@ class _Scan:
     def __init__(self, skip_below: float | None) -> None:
         self.table, self.origins = Growing(np.inf, np.int32(0)), dict[int, str]()
         self.skip_below, self.count = skip_below, 0
-        self.depth = self.rounding = self.departure = 0.0
+        self.depth = self.rounding = self.departure = self.unevenness = 0.0
         self.off_clock: str | None = None
 
     def add(self, locus: Locus) -> None:
@@ -81,6 +83,7 @@ class _Scan:
         self.depth = max(self.depth, locus.depth)
         if locus.spread <= CLOCK_TOLERANCE * locus.depth:
             self.rounding = max(self.rounding, locus.spread)
+            self.unevenness = max(self.unevenness, locus.spread and locus.spread / locus.depth)
         elif locus.spread > self.departure:
             self.departure, self.off_clock = locus.spread, locus.origin
         heights = locus.heights
@@ -129,5 +132,6 @@ def find_minima(loci: Loci, clock: bool | None, near_zero: float | None, skip_ne
         scan.count,
         assume_clock,
         off_clock,
+        scan.unevenness,
         resolution,
     )

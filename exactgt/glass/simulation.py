@@ -28,6 +28,7 @@ _CHUNK_MINIMA = 1 << 17
 _CHUNKS_AT_ONCE = 256
 _LONGEST_CALL_SECONDS = 0.3
 _INTERPRETER_SLOWDOWN = 250
+_SPECIES_IN_CACHE = 400
 
 
 class Simulator:
@@ -63,7 +64,9 @@ class Simulator:
 
     @property
     def _locus_seconds(self) -> float:
-        return 3e-8 * len(self.species) + 1e-9 * len(self.alleles) ** 2 * min(max(self.alleles), 3)
+        species = len(self.alleles)
+        passes = 5 if species > _SPECIES_IN_CACHE else min(max(self.alleles), 3)
+        return 3e-8 * len(self.species) + 1e-9 * species**2 * passes
 
     def summaries(
         self,

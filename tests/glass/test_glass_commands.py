@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import pytest
 
@@ -70,6 +72,13 @@ def test_loci_needed_by_simulation(power):
     assert noisy["exact"] is None
     assert abs(noisy["simulated"] - truth) <= 1
     assert power("((A:1,B:1):1e-7,C:1);", "--epsilon", 0.05)["loci_needed"]["by_bound"] == 36_888_795
+
+
+def test_gene_trees_on_standard_input():
+    command = [sys.executable, "-m", "exactgt", "glass", "infer", "-", "--allow-unshared"]
+    printed = subprocess.check_output(command, input="(A:1,B:1);\n(A:2,C:2);", text=True)
+    assert printed.startswith("((A:1,B:1):1,C:2);")
+    assert "standard input, line 2" in printed
 
 
 def test_simulate_then_infer(run, tmp_path):

@@ -184,6 +184,25 @@ def test_matrices_of_times():
             infer(matrix)
 
 
+def test_data_frames_carry_their_own_names():
+    pandas = pytest.importorskip("pandas")
+    first = pandas.DataFrame([[0, 4, 4], [4, 0, 3], [4, 3, 0]], columns=list("CAB"))
+    second = pandas.DataFrame([[0, 1], [1, 0]], columns=list("CA"))
+    assert infer(first).newick == "((A:3,B:3):1,C:4);"
+    assert infer([first, second]).newick == "((A:1,C:1):2,B:3);"
+
+
+def test_names_may_be_numbers_and_a_locus_may_hold_one_leaf():
+    assert infer(["((1:1,2:1):2,3:3);", "(3:1);"], {1: 7, 2: 7, 3: 8}).newick == "(7:3,8:3);"
+    with pytest.raises(gt.InputError, match="not NoneType"):
+        infer(None)
+
+
+def test_a_clock_that_is_only_rough_is_reported():
+    assert "differ by up to 1.0%" in infer("((A:1,B:0.98):1,C:2);").notes[0]
+    assert not infer("((A:1,B:0.9999):1,C:2);").notes
+
+
 def test_the_methods_for_comparison():
     trees = [
         "((A:1,B:1):8,C:9);",
@@ -216,6 +235,12 @@ def test_five_thousand_levels(clock):
 def test_a_species_tree_deeper_than_the_stack():
     tree = "(" * 1200 + "t0:1" + "".join(f",t{level}:{level}):1" for level in range(1, 1201)) + ";"
     assert infer(tree).is_concordant(tree)
+
+
+def test_only_the_loci_behind_minima_are_remembered():
+    result = infer([f"((A:{time},B:{time}):{900 - time},C:900);" for time in range(800, 0, -1)])
+    assert [split.origin[-8:] for split in result.splits] == ["line 800", ", line 1"]
+    assert len(result._minima.origins) < 120
 
 
 def test_memory_does_not_grow_with_the_loci(tmp_path, monkeypatch):

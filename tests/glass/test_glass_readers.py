@@ -26,6 +26,7 @@ def saved(tmp_path):
     "text",
     [
         "((A:1,B:1):2,C:3)",
+        "(((A:1,B:1):2):-4e-16,C:3);",
         "\ufeff\r\n( ( A : 1 ,\r\n\tB:1e0 ) : 2.0 , C:+3 ) ;;\r\n\r\n",
         "# made by hand\n[&R] ((A:1,B:1)95/0.9:2,C:3)root:0.5;",
         "((A[&x={1,2}]:1,B:[&r=2]1)[it's; [nested] (odd)]:2[100],[7]('C':3):0);[the end]",

@@ -88,6 +88,17 @@ def test_gene_trees_have_the_law_of_the_minima():
     assert not agree(minima(rates=RATES, noise=35), noisy)
 
 
+def test_one_allele_a_species_takes_a_shortcut_to_the_same_minima():
+    tree = naive.random_species_tree(3, 9)
+    simulator = simulation.Simulator(gt.glass.species_tree(tree), 1)
+    layout, found = (simulator._branches, simulator._sample), np.full((1, 1, 1, 9, 9), np.inf)
+    lower_minima(*layout, simulator.species, 0.0, np.random.default_rng(4), np.array([5]), found)
+    trees = [naive.read(one.newick()) for one in simulator.gene_trees(5, 4)]
+    for pair, time in naive.minima(trees).items():
+        r, s = map(simulator.tree.names.index, pair)
+        assert found[0, 0, 0, r, s] == found[0, 0, 0, s, r] == pytest.approx(time)
+
+
 def test_a_seed_fixes_the_output_for_any_threads_and_interpreted(monkeypatch):
     def draw(replicates):
         return gt.glass.simulate_minima(

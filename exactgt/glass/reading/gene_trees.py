@@ -12,8 +12,9 @@ from exactgt.glass.forests import Forest
 from exactgt.glass.reading.newick import comments_in, unmask
 from exactgt.glass.reading.newick_files import TreeStatement, parse_statements, tree_statements
 
-_BATCH_CHARACTERS = 1 << 18
+_BATCH_CHARACTERS = 1 << 17
 _LONGEST_BRANCH = 1e200
+_NEGLIGIBLE = 1e-6  # Of a tree's longest branch. Subtracting equal heights can leave a tiny negative length.
 _STEM_RATE = re.compile(r"\[\s*[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?\s*\]\s*(?:\[&[RU]\]\s*)?\(")
 
 
@@ -88,6 +89,8 @@ class _Batch:
             lengths = np.fromiter(map(float, tokens), float, len(tokens))
         except ValueError:
             lengths = np.array([_number(unmask(token.decode())) for token in tokens])
+        longest = np.repeat(np.maximum.reduceat(lengths, roots), np.diff(self.nodes.starts))
+        lengths[(lengths < 0) & (lengths > -_NEGLIGIBLE * longest)] = 0
         if len(faulty := np.flatnonzero(~((lengths >= 0) & (lengths < _LONGEST_BRANCH)))):
             raise self._length_error(faulty[0])
         return lengths

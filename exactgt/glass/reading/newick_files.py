@@ -31,7 +31,9 @@ class TreeStatement(NamedTuple):
 
 def is_newick_text(source: object) -> bool:
     """Whether this is a tree written out, and not the name of a file."""
-    return isinstance(source, str) and "(" in source and "," in source and not os.path.exists(source)
+    if not isinstance(source, str) or os.path.exists(source):
+        return False
+    return "(" in source and ("," in source or ";" in source)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,9 @@ def as_species_map(source: SpeciesMap) -> dict[str, str]:
         return read_species_map(source)
     species: dict[str, str] = {}
     for key, value in source.items():
-        for allele, name in [(key, value)] if isinstance(value, str) else [(allele, key) for allele in value]:
+        is_list = isinstance(value, Iterable) and not isinstance(value, str)
+        name = str(key if is_list else value)
+        for allele in map(str, value if is_list else [key]):
             if species.setdefault(allele, name) != name:
                 raise InputError(f"allele {allele} is given to two species, {species[allele]} and {name}")
     return species
