@@ -69,7 +69,7 @@ class RateFunction(Coalescent):
                 if not _agree(rate, split := row[k - 2] + row[k - 1], bits):
                     coarse = _agree(rate, split, _CONSISTENT_BITS)
                     raise InputError(
-                        "the rate function is too coarse for this many digits; compute it with mpmath throughout"
+                        "the rate function is too coarse for these digits; use mpmath throughout"
                         if coarse
                         else f"the rates break Pitman's consistency: λ({n - 1},{k}) = {rate}, "
                         f"but λ({n},{k}) + λ({n},{k + 1}) = {split}"

@@ -12,16 +12,37 @@ import flint
 import numpy as np
 
 from exactgt.exact.table import Table
+from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
 _WORK_FOR_THREADS_WITHIN_A_SWEEP = 1e9
 
 
-def in_residues(table: Table, steps: np.ndarray) -> list[Any]:
-    """Return p0 of each sample as a fraction, given the steps as fractions."""
+def most_losses(tree: AnyGenetree) -> np.ndarray:
+    """For m = 0, ..., n, a bound on the mutations that one history loses while it has m lineages.
+
+    A mutation goes once its clade is one lineage, and while each vertex above it still holds another.
+    Without a root, the clade may be either side of the edge.
+    """
+    rooted = tree if isinstance(tree, Genetree) else tree.reference
+    depths, heights, changes = [0], [0], np.zeros(tree.n + 2, np.int64)
+    for parent, length, clade in list(zip(rooted.parents, rooted.lengths, rooted.clade_sizes, strict=True))[
+        1:
+    ]:
+        depths.append(depths[parent] + 1)
+        heights.append(heights[parent] + length)
+        changes[depths[-1] + 1 if rooted is tree else 2] += length
+        changes[tree.n + 2 - (clade if rooted is tree else min(clade, tree.n - clade))] -= length
+    return np.minimum(
+        changes.cumsum()[:-1], np.arange(tree.n + 1) * max(heights) * (1 if rooted is tree else 2)
+    )
+
+
+def in_residues(table: Table, steps: np.ndarray, losses: np.ndarray | None = None) -> list[Any]:
+    """Return p0 of each sample as a fraction, given the steps as fractions. ``most_losses`` saves primes."""
     by_level = [math.lcm(*(int(step.q) for step in row)) for row in steps]
-    denominator = common_denominator(steps, int(table.sites.max()))
+    denominator = common_denominator(steps, int(table.sites.max()), losses)
     used = np.nonzero(steps != 0)
     numerators = np.array([int(steps[n, k] * by_level[n]) for n, k in zip(*used, strict=True)], object)
 
@@ -47,8 +68,11 @@ def in_residues(table: Table, steps: np.ndarray) -> list[Any]:
     return [flint.fmpq(whole, denominator) for whole in _combine(primes, found)[1]]
 
 
-def common_denominator(steps: np.ndarray, sites: int) -> Any:
+def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None = None) -> Any:
     denominator = flint.fmpz(math.lcm(*(int(step.q) for step in steps[:, 1]))) ** sites
+    if losses is not None:
+        by_level = (step.q ** int(most) for step, most in zip(steps[:, 1], losses, strict=False))
+        denominator = denominator.gcd(math.prod(by_level))
     for row in steps:
         denominator *= math.lcm(*(int(step.q) for step in row[2:]))
     return denominator

@@ -6,13 +6,15 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from exactgt.arithmetic import DEFAULT_DIGITS, Parameter, is_symbolic
 from exactgt.arithmetic.contexts import Rationals
-from exactgt.coalescent import Beta, Coalescent, Kingman
+from exactgt.coalescent import Beta, Coalescent
 from exactgt.coalescent.steps import step_weights
 from exactgt.errors import InputError
 from exactgt.exact.cut import Cut, best_cut
-from exactgt.exact.modular_sweep import common_denominator
+from exactgt.exact.modular_sweep import common_denominator, most_losses
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
 from exactgt.runtime.limits import Cost, Limits
 from exactgt.runtime.threads import thread_count
@@ -95,24 +97,27 @@ def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
     if question.arithmetic == "float":
         wide = cut.branches.pooled and tree.n > _POOL_NEEDS_WIDE_FLOATS
         size, seconds = 8.0 * (1 + wide), cut.sweep_seconds * (1 + 2 * wide) / threads**0.8 + steps * 6e-8
-        step_bytes = 40.0
+        step_bytes, extra = 40.0, 0.0
     elif question.arithmetic == "mp":
         limbs = (question.digits or DEFAULT_DIGITS) / 19 + 1
-        size = step_bytes = 90 + 8 * limbs
+        size, step_bytes, extra = 90 + 8 * limbs, 90 + 8 * limbs, 0.0
         seconds = interpreted + (cut.moves + 10 * steps) * (2e-7 + 4e-9 * limbs**1.5)
     else:
-        bits = _denominator_bits(tree, question)
-        step_bytes = 150 + 2 * bits / (tree.n * (tree.sites + 1))
+        factors = most_losses(tree) + 1.0  # How often each total rate r_m divides the result.
+        bits = _denominator_bits(tree, factors, question)
+        step_bytes = 150 + bits / factors.sum()
         if question.arithmetic == "rational":
-            size = 8.0 * threads
-            seconds = (
-                bits / 28 * (1.5 * cut.sweep_seconds + steps * step_bytes * 5e-10 + tree.n * 1e-6) / threads
-            )
+            size, extra = 8.0 * threads, 10 * bits
+            a_prime = 1.5 * cut.sweep_seconds / threads + steps * step_bytes * 2.5e-10 + tree.n * 2e-6
+            seconds = bits / 28 * a_prime
         else:
-            terms = _polynomial_terms(tree, question)
-            size = 400 + terms * (24 + bits / 24)
-            seconds = interpreted + cut.moves * (1e-5 + terms * (1e-7 + bits * 5e-11)) + terms * 1e-3
-    memory = cut.live_cells * size + cut.graph_bytes + steps * step_bytes
+            terms = _numerator_terms(factors, question)
+            whole = terms * (16 + bits / 8)  # The result's bytes. A typical state has a share of them.
+            size = 600 + whole * 0.6 / math.log10(cut.cells + 10)
+            extra = 5e6 + 50 * whole + 2500 * terms
+            a_byte = 4e-9 if _symbols(question.model) else 1.5e-9
+            seconds = interpreted + cut.moves * (1e-5 + size * a_byte) + terms * 3e-4
+    memory = cut.live_cells * size + cut.graph_bytes + steps * step_bytes + extra
     method = POOL if cut.branches.pooled else TABLE
     return Plan(
         Cost(method, cut.cells, memory, cut.graph_seconds + seconds),
@@ -122,20 +127,32 @@ def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
     )
 
 
-def _denominator_bits(tree: AnyGenetree, question: Question) -> float:
-    """The size of the histories' common denominator, scaled up from a small sample's."""
-    model, rate, size = question.model, question.rate, min(tree.n, _PROBE_SIZE)
-    if question.arithmetic == "symbolic":  # Coefficients are about as long as with simple parameters.
-        model, rate = Kingman() if model.is_kingman else Beta(Fraction(3, 2)), Fraction(1)
+def _symbols(model: Coalescent) -> int:
+    return len({symbol for value in model.parameters for symbol in getattr(value, "free_symbols", ())})
+
+
+def _denominator_bits(tree: AnyGenetree, factors: np.ndarray, question: Question) -> float:
+    """The size of the histories' common denominator, scaled up from a small sample's.
+
+    Symbolic coefficients are about as long as that, with simple numbers in place of the symbols.
+    """
+    model, rate, n = question.model, question.rate, tree.n
+    if question.arithmetic == "symbolic":
+        rate = rate if type(rate) is Fraction else Fraction(1)
+        if any(type(value) is not Fraction for value in model.parameters):
+            model = Beta(Fraction(2) if model.is_kingman else Fraction(11, 8))
+    size = min(n, _PROBE_SIZE)
     steps = step_weights(model, rate, size, Rationals())
     mergers = common_denominator(steps, 0).bit_length()
     mutation = common_denominator(steps, 1).bit_length() - mergers
-    return (mergers + mutation * tree.sites + 1) * (tree.n / size) ** (1.2 if model.is_kingman else 2)
+    # The r_m of Kingman's coalescent share many factors, so their lcm understates their product.
+    losses = min((factors.mean() - 1) * (2 if model.is_kingman else 1.2), tree.sites)
+    return (mergers + mutation * losses + 1) * (n / size) ** (1.2 if model.is_kingman else 2)
 
 
-def _polynomial_terms(tree: AnyGenetree, question: Question) -> float:
-    """The terms in a typical state's numerator, whose degree grows with the factors r_n below it."""
-    factors = tree.n * (tree.sites + 1) / 6 + 1
-    of_model = {symbol for p in question.model.parameters for symbol in getattr(p, "free_symbols", ())}
-    degrees = [factors] * is_symbolic(question.rate) + [factors * max(tree.n / 4, 1)] * len(of_model)
-    return math.prod(degrees)
+def _numerator_terms(factors: np.ndarray, question: Question) -> float:
+    """Each factor r_m has degree 1 in the mutation rate, and m − 2 in a parameter of the model."""
+    in_rate = factors.sum() - len(factors) * question.model.is_kingman + 1
+    in_model = factors @ np.arange(-2, len(factors) - 2).clip(1)
+    degrees = [float(in_rate)] * is_symbolic(question.rate) + [float(in_model)] * _symbols(question.model)
+    return math.prod(degrees) / max(len(degrees), 1)
