@@ -40,7 +40,7 @@ def command(
     check_format(plot)
     loci = sample.load()
     trees = [locus.tree for locus in loci]
-    options = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
+    options: dict[str, Any] = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
     # The answer is printed, so there is no output to name the checkpoint after. The question names it.
     question = zlib.crc32(repr(([tree.digest for tree in trees], sample.unrooted, model, options)).encode())
     stem = Path(f"bootstrap-{question:08x}") if bootstrap and os.access(".", os.W_OK) else None

@@ -49,7 +49,7 @@ def command(
     check_format(plot)
     loci, axes = sample.load(), {"rate": rate, "theta": theta, "alpha": alpha, "psi": psi, "sweeps": sweeps}
     with job.keywords(output or plot) as running:
-        options = axes | methods.keywords | running | asdict(limits)
+        options: dict[str, Any] = axes | methods.keywords | running | asdict(limits)
         result = surface([locus.tree for locus in loci], model, **options)
         table = result.to_csv(output)
         if plot:

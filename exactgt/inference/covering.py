@@ -19,14 +19,14 @@ given up takes one from the rest, which bounds the work on a tree that defeats t
 
 
 class CoveringPool(HistoryPool):
-    def cover(self, points: Sequence[Point], target_se: float) -> bool:
+    def cover(self, points: Sequence[Point], target_se: float, *, insist: bool = True) -> bool:
         """Draw at the worst of the points until all are reliable and within the target, or are given up.
 
-        Returns whether anything was drawn.
+        Without ``insist``, a point gets one try. Returns whether anything was drawn.
         """
         wanted = [point for point in points if not evident_answer(self.tree, point)]
         first = max(_FEWEST_HISTORIES, math.ceil(_USUAL_RELATIVE_VARIANCE / target_se**2))
-        visits, doublings = Counter[Point](), _MOST_DOUBLINGS
+        visits, doublings = Counter[Point](), _MOST_DOUBLINGS * insist
         while point := self._unserved(wanted) or self._worst(wanted, target_se):
             self.add(point.model, rate=point.rate, samples=first * 2 ** max(visits[point] - 1, 0))
             visits[point] += 1

@@ -19,14 +19,15 @@ class Dataset:
     trees: tuple[AnyGenetree, ...]
     convention: str
     copies: dict[AnyGenetree, int]
-    """How many of the trees each canonical form stands for."""
+    """How many of the trees each canonical form stands for. Single sequences, being certain, are left out."""
 
     @classmethod
     def of(cls, tree: AnyGenetree | Iterable[AnyGenetree], convention: str = "ordered") -> "Dataset":
         trees = tuple(tree) if isinstance(tree, Iterable) else (tree,)
         if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
             raise InputError("expected a genetree or a list of them; exactgt.read(path) gives one")
-        return cls(trees, checked_convention(convention), Counter(each.canonical() for each in trees))
+        copies = Counter(each.canonical() for each in trees if each.n > 1)
+        return cls(trees, checked_convention(convention), copies)
 
     @property
     def sites(self) -> int:

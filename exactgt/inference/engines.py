@@ -18,7 +18,7 @@ from exactgt.montecarlo.sources import METHODS
 from exactgt.runtime.choices import choose
 from exactgt.runtime.limits import Cost, Limits
 
-AUTO, EXACT, SAMPLED = "auto", "exact", "monte-carlo"
+AUTO, EXACT, SAMPLED, MIXED = "auto", "exact", "monte-carlo", "mixed"
 
 _MEMORY_FOR_AUTO = 2e9
 _WORTH_OF_EXACTNESS = 2
@@ -111,4 +111,4 @@ class Engines:
 
 
 def method_name(*, exact: bool, sampled: bool) -> str:
-    return "+".join([EXACT] * (exact or not sampled) + [SAMPLED] * sampled)
+    return EXACT if not sampled else MIXED if exact else SAMPLED

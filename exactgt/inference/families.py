@@ -112,7 +112,7 @@ _NAMED = {
         Family("durrett-schweinsberg", "sweeps", _durrett_schweinsberg, 0.0, 1.0),
     )
 }
-_NAME_OF = {
+_NAME_OF: dict[type, str] = {
     Kingman: "kingman",
     Beta: "beta",
     Dirac: "dirac",

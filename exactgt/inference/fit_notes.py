@@ -18,7 +18,7 @@ def _on_reliability(best: Maximum, null: Maximum | None, bootstrap: Bootstrap | 
     if null and null.standard_error is None:
         yield f"The fit of Kingman's coalescent, and so the likelihood ratio, is unreliable: {cause}."
     if bootstrap and (failed := bootstrap.ratios.count(None)):
-        yield f"{failed} bootstrap replicates were unreliable. They count as extreme, which raises the p-value."
+        yield f"{failed} bootstrap replicates were unreliable. They count as extreme in the p-value."
 
 
 def _on_the_maximum(best: Maximum) -> Iterator[str]:
@@ -37,7 +37,7 @@ def _on_the_maximum(best: Maximum) -> Iterator[str]:
         yield "Schweinsberg's population model gives only 1 <= alpha <= 2; --bounds 1:2 keeps to that range."
     for peak in best.rival_peaks:
         yield (
-            f"There is another peak at {name} = {peak.value:.3g} and theta = {2 * math.exp(peak.log_rate):.3g}, "
+            f"Another peak is at {name} = {peak.value:.3g} and theta = {2 * math.exp(peak.log_rate):.3g}, "
             f"lower by {best.log_likelihood - peak.height:.2g}."
         )
     if best.pieces > 1:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHOWN_FALL = 6.0
+_PICTURE_SE = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +38,7 @@ class Fit:
 
     @property
     def model(self) -> Coalescent:
-        """The fitted model. With no segregating sites all of a family do equally well, and it is Kingman's."""
+        """The fitted model. With no segregating sites a whole family ties, and this is Kingman's."""
         family, value = self._best.family, self._best.parameter.value
         return Kingman() if family.parameter and value is None else family.at(value or 0.0)
 
@@ -90,17 +91,18 @@ class Fit:
     @property
     def kingman(self) -> "Fit | None":
         """The fit of Kingman's coalescent to the same data, unless this is it."""
-        return self._null and replace(self, _best=self._null, _null=None, bootstrap=None)
+        return replace(self, _best=self._null, _null=None, bootstrap=None) if self._null else None
 
     @property
     def likelihood_ratio(self) -> float | None:
         """Twice the lead of the log-likelihood over that of Kingman's coalescent."""
-        null = self._null
-        return null and likelihood_ratio(self._best.family, self.log_likelihood, null.log_likelihood)
+        if self._null is None:
+            return None
+        return likelihood_ratio(self._best.family, self.log_likelihood, self._null.log_likelihood)
 
     @property
     def p_value(self) -> float | None:
-        return self.bootstrap and self.bootstrap.p_value
+        return self.bootstrap.p_value if self.bootstrap else None
 
     @property
     def notes(self) -> list[str]:
@@ -136,16 +138,18 @@ class Fit:
         """Compute the likelihood on a grid around the confidence region, with this many points a side."""
         family, engines = self._best.family, self._engines
         values, rates = self._window()
+        axis: dict[str, Any] = {self.parameter: np.linspace(*values, points)} if self.parameter else {}
         return surface(
             self.data.trees,
             family,
             rate=np.geomspace(*rates, points) if self.rate else np.linspace(*rates, points),
             method=engines.sampler if engines.method == SAMPLED else engines.method,
+            target_se=_PICTURE_SE,
             convention=self.data.convention,
             random_seed=self.seed,
             max_memory=engines.limits.memory,
             max_time=engines.limits.seconds,
-            **({self.parameter: np.linspace(*values, points)} if self.parameter else {}),
+            **axis,
         )
 
     def plot(self, path: str | Path | None = None) -> "Figure":
@@ -166,7 +170,7 @@ class Fit:
         }
 
     def _window(self) -> tuple[tuple[float, float], tuple[float, float]]:
-        """The ranges of the parameter and the rate that hold the ridge down to a little below its contours."""
+        """The ranges of the parameter and the rate that hold the ridge to a little below the contours."""
         best, family = self._best, self._best.family
         (low, high), (slowest, fastest) = best.parameter.interval, best.rate.interval
         if not self.rate:

@@ -12,7 +12,7 @@ from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.inference import bootstrap as resampling
 from exactgt.inference.dataset import Dataset, derived_seed
-from exactgt.inference.engines import EXACT, SAMPLED, Engines, method_name
+from exactgt.inference.engines import EXACT, MIXED, Engines
 from exactgt.inference.families import Family
 from exactgt.inference.fit_result import Fit
 from exactgt.inference.maximising import Maximum, Search
@@ -88,7 +88,7 @@ def fit(
 
 
 def _check(data: Dataset, confidence: float, replicates: int, is_kingman: bool) -> None:
-    if all(tree.n == 1 for tree in data.trees):
+    if not data.copies:
         raise InputError("a single sequence says nothing of the parameters; a fit needs two or more")
     if not isinstance(confidence, Real) or not 0.1 <= confidence <= 0.99999:
         raise InputError(
@@ -107,11 +107,11 @@ def _agreeing(best: Maximum, null: Maximum | None) -> Maximum:
         return best
     if not (model := best.family.at(value)).is_kingman:
         return best
-    methods, rate = f"{best.method} {null.method}", null.rate.times(model.merger_rate(2, 2))
+    rate = null.rate.times(model.merger_rate(2, 2))
     return replace(
         best,
         rate=replace(best.rate, value=rate.value, error=rate.error),
         log_likelihood=null.log_likelihood,
         standard_error=null.standard_error,
-        method=method_name(exact=EXACT in methods, sampled=SAMPLED in methods),
+        method=best.method if best.method == null.method else MIXED,
     )

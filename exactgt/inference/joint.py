@@ -67,15 +67,15 @@ class SampledLoci:
             for index, tree in enumerate(copies)
         ]
 
-    def cover(self, points: Sequence[Point], target_se: float) -> bool:
+    def cover(self, points: Sequence[Point], target_se: float, *, insist: bool = True) -> bool:
         """Bring each locus to this standard error at the points. Returns whether the estimates changed."""
-        return any(list(thread_map(lambda pool: pool.cover(points, target_se), self._pools)))
+        return any(list(thread_map(lambda pool: pool.cover(points, target_se, insist=insist), self._pools)))
 
     def estimates(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihoods and their standard errors, which are NaN where the weights are degenerate."""
         logs, variances = np.zeros((2, len(points)))
-        for copies, pool in zip(self.copies, self._pools, strict=True):
-            summaries = pool.evaluate_many(points)
+        by_locus = thread_map(lambda pool: pool.evaluate_many(points), self._pools)
+        for copies, summaries in zip(self.copies, by_locus, strict=True):
             logs += [copies * summary.log_likelihood for summary in summaries]
             variances += [(copies * each.spread) ** 2 if each.reliable else math.nan for each in summaries]
         return logs, np.sqrt(variances)

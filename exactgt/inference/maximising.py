@@ -85,10 +85,11 @@ class Search:
             peaks = self._settled_peaks(profile)
             region = reach(profile, peaks, drop)
             ends = [*region.parameter, *region.rate]
-            if not rounds_left or not profile.cover(ends, _END_SE_OVER_PEAK_SE * self.target_se):
+            best, level = peaks[0], peaks[0].height - drop
+            near = [row.place for row in profile.grid_rows() if row.height > level - _MARGIN]
+            end_se = _END_SE_OVER_PEAK_SE * self.target_se
+            if not rounds_left or not profile.cover(ends, end_se) | profile.cover(near, 2 * SCAN_SE):
                 break
-        best, level = peaks[0], peaks[0].height - drop
-        near = [row.place for row in profile.grid_rows() if row.height > level - _MARGIN]
         errors = objective.standard_errors([best.place, *ends, *near])
         is_reliable = not math.isnan(errors.sum())
         return Maximum(
@@ -120,7 +121,7 @@ class Search:
         return profile.peaks()
 
     def _without_sites(self, objective: Objective, drop: float) -> Maximum:
-        """The sample is certain at r = 0 in every model, and the interval ends where the last of them gives out."""
+        """Every model makes the sample certain at r = 0; the interval ends where the last gives out."""
         top = -self.data.log_divisor
 
         def highest_rate(value: float) -> float:
@@ -128,7 +129,7 @@ class Search:
                 objective.cover([(value, log_rate)], self.target_se)
                 return float(objective([(value, log_rate)])[0])
 
-            return math.exp(rate_crossing(height, objective.start(value) - 5, 8, top - drop))
+            return math.exp(rate_crossing(height, objective.start(value) - 12, top, 14, top - drop))
 
         family, rate = objective.family, Estimate(0.0, (0.0, max(map(highest_rate, objective.scan))))
         return Maximum(

@@ -26,7 +26,7 @@ def peak_errors(objective: Objective, peak: Place) -> tuple[float, float]:
 
 
 def end_error(objective: Objective, peak: Place, end: Place, axis: int) -> float:
-    """The error of an interval's end along axis 0 or 1: the noise in the fall from the peak, over the slope."""
+    """The error of an end along axis 0 or 1: the noise in the fall from the peak, over the slope."""
     if axis == 0 and end[0] in (objective.family.low, objective.family.high):
         return 0.0
     step = _STEP * (peak[axis] - end[axis])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactgt.coalescent.blocks import BlockCounting
+from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.engines import EXACT, Engines, Work, method_name
 from exactgt.inference.families import Family
@@ -16,7 +17,8 @@ from exactgt.montecarlo.driving import Point
 Place = tuple[float, float]
 """The family's parameter, and log r."""
 
-_SPARE_SECONDS = 10.0
+_SPARE_SECONDS = 6.0
+_EVENTS_A_DRIVING_VALUE = 25
 
 
 def expected_evaluations(family: Family, *, intervals: bool) -> int:
@@ -44,7 +46,7 @@ class Objective:
         self.scan = family.scan(max(tree.n for tree in data.trees))
         points = expected_evaluations(family, intervals=thorough)
         typical = family.at(family.low + (family.high - family.low) / math.pi)
-        works = [Work(tree, typical, points, len(self.scan) + 1) for tree in data.copies]
+        works = [Work(tree, typical, points, self._driving_values(tree)) for tree in data.copies]
         costs = engines.assign(works, _SPARE_SECONDS * thorough if data.sites else math.inf)
         exact = {tree: n for (tree, n), cost in zip(data.copies.items(), costs, strict=True) if cost}
         sampled = {tree: n for tree, n in data.copies.items() if tree not in exact}
@@ -69,9 +71,9 @@ class Objective:
         sites = max(self._data.sites, 1) / len(self._data.trees)
         return math.log(BlockCounting(self._size, self.family.at(value)).watterson(sites))
 
-    def cover(self, places: Sequence[Place], target_se: float) -> bool:
-        """Sample until each locus is within the target at the places. Returns whether the function changed."""
-        return self._sampled.cover(self._points(places), target_se)
+    def cover(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
+        """Bring each locus within the target at the places. Returns whether the function changed."""
+        return self._sampled.cover(self._points(places), target_se, insist=insist)
 
     def standard_errors(self, places: Sequence[Place]) -> np.ndarray:
         """0 where exact, and NaN where unreliable."""
@@ -79,6 +81,10 @@ class Objective:
 
     def contrast_errors(self, places: Sequence[Place], contrasts: np.ndarray) -> np.ndarray:
         return self._sampled.errors(self._points(places), contrasts)
+
+    def _driving_values(self, tree: AnyGenetree) -> float:
+        """One serves a wide range of parameters for a small tree; a large tree needs one for each row."""
+        return min(2 + tree.complexity / _EVENTS_A_DRIVING_VALUE, len(self.scan) + 1)
 
     def _points(self, places: Sequence[Place]) -> list[Point]:
         return [Point.of(self.family.at(value), math.exp(log_rate)) for value, log_rate in places]

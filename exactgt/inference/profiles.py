@@ -14,7 +14,8 @@ ROUGH, FINE, FINEST = 0.3, 0.02, 0.001
 _LONGEST_STEP, _MOST_STEPS = 1.5, 100
 
 SCAN_SE = 0.06
-_WORTH_BISECTING, _WORTH_CLIMBING = 3.0, 6.0
+# Falls from the highest row, in log-likelihood.
+_WORTH_BISECTING, _WORTH_CLIMBING, _WORTH_SETTLING = 3.0, 6.0, 25.0
 _PARAMETER_TOLERANCE = 2e-5
 _TIE = 1e-7
 
@@ -41,14 +42,21 @@ class Profile:
         self._rows: dict[float, Row] = {}
         self._tolerances: dict[float, float] = {}
         self._starts = [objective.start(value) for value in objective.scan]
-        self.grid: list[float] = []
         middle = len(objective.scan) // 2
-        self._survey([*objective.scan[middle:], *reversed(objective.scan[:middle])])
-        least = max(row.height for row in self._rows.values()) - _WORTH_BISECTING
-        cells = [
-            cell for cell in itertools.pairwise(self.grid) if max(self._rows[v].height for v in cell) > least
+        self._explore(objective.scan[middle:])
+        self._explore(objective.scan[:middle][::-1])
+        self.grid = sorted(self._rows)
+        doubtful = self._within(_WORTH_SETTLING)
+        if self.cover([self._rows[value].place for value in doubtful], SCAN_SE):
+            for value in doubtful:
+                self.row(value, ROUGH)
+        close = self._within(_WORTH_BISECTING)
+        middles = [
+            round(sum(cell) / 2, 9) for cell in itertools.pairwise(self.grid) if set(cell) & set(close)
         ]
-        self._survey([round((low + high) / 2, 9) for low, high in cells])
+        for value in middles:
+            self._glance(value)
+        self.grid = sorted(self.grid + middles)
 
     @property
     def rows(self) -> list[Row]:
@@ -61,16 +69,16 @@ class Profile:
             self._rows[value], self._tolerances[value] = self._climb(value, tolerance), tolerance
         return self._rows[value]
 
-    def cover(self, places: list[Place], target_se: float) -> bool:
+    def cover(self, places: list[Place], target_se: float, *, insist: bool = True) -> bool:
         """Sample until the places are within the target. If that takes any histories, the rows are stale."""
-        if changed := self.objective.cover(places, target_se):
+        if changed := self.objective.cover(places, target_se, insist=insist):
             self._tolerances.clear()
         return changed
 
     def grid_rows(self) -> list[Row]:
         """The rows of the scan, brought up to date near the top."""
-        least = max(self._rows[value].height for value in self.grid) - _WORTH_CLIMBING
-        return [self.row(v, ROUGH) if self._rows[v].height > least else self._rows[v] for v in self.grid]
+        close = self._within(_WORTH_CLIMBING)
+        return [self.row(value, ROUGH) if value in close else self._rows[value] for value in self.grid]
 
     def peaks(self) -> list[Row]:
         """The local maxima that come near the top, highest first. Kingman's coalescent wins a tie."""
@@ -90,12 +98,22 @@ class Profile:
     def _is_kingman(self, row: Row) -> bool:
         return self.objective.family.at(row.value).is_kingman
 
-    def _survey(self, values: list[float]) -> None:
+    def _within(self, fall: float) -> list[float]:
+        least = max(self._rows[value].height for value in self.grid) - fall
+        return [value for value in self.grid if self._rows[value].height >= least]
+
+    def _explore(self, values: list[float]) -> None:
+        """Take a first look at each row. Only the Beta family is smooth enough to stop far down a slope."""
         for value in values:
-            self.cover([(value, self._guess(value))], SCAN_SE)
-            if self.cover([self.row(value, ROUGH).place], SCAN_SE):
-                self.row(value, ROUGH)
-        self.grid = sorted([*self.grid, *values])
+            self._glance(value)
+            fall = max(row.height for row in self.rows) - self._rows[value].height
+            if self.objective.family.parameter == "alpha" and fall > _WORTH_SETTLING:
+                return
+
+    def _glance(self, value: float) -> None:
+        self.cover([(value, self._guess(value))], SCAN_SE, insist=False)
+        if self.cover([self.row(value, ROUGH).place], SCAN_SE, insist=False):
+            self.row(value, ROUGH)
 
     def _peak(self, low: float, value: float, high: float) -> Row:
         if low == high:

@@ -21,7 +21,7 @@ UNRELIABLE = "unreliable"
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The grids have a row for each of the ``values`` of the parameter, and a column for each of the ``rates``.
+    """The grids have a row for each of the parameter's ``values``, and a column for each of the ``rates``.
 
     A curve under a single model has one row, and no ``parameter``.
     """
@@ -34,7 +34,7 @@ class Surface:
     standard_error: np.ndarray = field(repr=False)
     """0 where exact, and NaN where the sampler's weights are too uneven for any error to be claimed."""
     method: np.ndarray = field(repr=False)
-    """exact, monte-carlo, exact+monte-carlo for loci of both kinds, or unreliable."""
+    """exact, monte-carlo, mixed for loci of both kinds, or unreliable."""
     seed: int | None
     data: Dataset = field(repr=False)
 

@@ -58,7 +58,7 @@ def surface(
 ) -> Surface:
     """The log-likelihood of a genetree, or of several independent ones, on a grid.
 
-    One axis is ``theta`` or ``rate``. The other is the family's ``parameter``: ``alpha``, ``psi`` or ``sweeps``.
+    One axis is ``theta`` or ``rate``. The other is the family's parameter: ``alpha``, ``psi`` or ``sweeps``.
     A single model gives a curve. Each axis is a sequence of numbers, or text such as ``"1:2:25"``.
 
     Points are exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each

@@ -112,7 +112,9 @@ def _contours(
         axes.set_yscale("log")
         decades = math.log10(surface.rates.max() / surface.rates.min())
         ticks = (1,) if decades > 3 else (1, 2, 5) if decades > 1.2 else (1, 1.5, 2, 3, 5, 7)
-        axes.yaxis.set_major_locator(LogLocator(subs=ticks if decades > 0.5 else np.arange(1, 10, 0.5)))
+        axes.yaxis.set_major_locator(
+            LogLocator(subs=ticks if decades > 0.5 else np.arange(1, 10, 0.5).tolist())
+        )
         axes.yaxis.set_major_formatter("{x:.3g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
 
