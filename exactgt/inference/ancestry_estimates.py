@@ -16,13 +16,13 @@ from exactgt.inference.ancestry_sampled import SampledAncestry, draw_histories, 
 from exactgt.inference.engines import AUTO, EXACT, SAMPLED
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.montecarlo.sources import Goal, checked_seed
-from exactgt.runtime.choices import choose
+from exactgt.runtime.choices import checked_count, choose, chosen_seed
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 
 METHODS = {AUTO: AUTO, EXACT: EXACT, SAMPLED: SAMPLED, "sampled": SAMPLED, "clock": SAMPLED}
 EFFECTIVE_SIZE = 10_000
+_MOST_SAMPLES = 10**12
 
 # What "auto" spends on exact answers, in seconds of one core: in all, and at least on each locus.
 _TIMES_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
@@ -59,8 +59,9 @@ def ancestry(
     if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
         raise InputError("ancestry needs a genetree or a list of them; exactgt.read gets one from a file")
     point, method = Point.of(model, rate, theta=theta), METHODS[choose("method", method, METHODS)]
-    seed, limits = checked_seed(random_seed), Limits.of(max_memory, max_time)
-    samples = Goal.of(samples, None).samples
+    seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
+    if samples is not None:
+        samples = checked_count(samples, "the number of samples", 1, _MOST_SAMPLES)
     jobs = [_Locus(each, point, limits, locus_seed(seed, i), samples) for i, each in enumerate(trees)]
     for each, job in zip(trees, jobs, strict=True):
         require_possible(each, point)

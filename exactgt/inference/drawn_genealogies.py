@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.jobs import checked_count
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, Label
 from exactgt.genetree.newick_names import newick_name
@@ -17,7 +16,7 @@ from exactgt.inference.ancestry_sampled import draw_histories, require_possible,
 from exactgt.inference.ancestry_sites import reference_of, sites_by_edge
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.montecarlo.sources import checked_seed
+from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.extras import import_extra
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.genealogy import Genealogy
@@ -107,7 +106,7 @@ def genealogies(
     """
     if not isinstance(tree, AnyGenetree):
         raise InputError("genealogies needs one genetree; exactgt.read gets one from a file")
-    point, seed = Point.of(model, rate, theta=theta), checked_seed(random_seed)
+    point, seed = Point.of(model, rate, theta=theta), chosen_seed(random_seed)
     count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
     limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))
     require_possible(tree, point)

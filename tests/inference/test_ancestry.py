@@ -193,7 +193,7 @@ def test_exact_never_samples(run):
         ("eight_alleles", "--theta 0", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --model star", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --method best", 2, "unknown method"),
-        ("eight_alleles", "--theta 2 --samples 0", 2, "positive whole number"),
+        ("eight_alleles", "--theta 2 --samples 0", 2, "the number of samples"),
         ("eight_alleles", "--theta 2 --plot ages.txt", 2, "must end in"),
         ("eight_alleles", "--theta 2 --plot ages.png --no-ages", 2, "--no-ages"),
     ],
