@@ -6,10 +6,11 @@ the same numbers on every machine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple
 
 from exactgt.coalescent import Coalescent
-from exactgt.errors import TooLargeError
+from exactgt.errors import InputError, TooLargeError
 from exactgt.exact import bolthausen_sznitman
 from exactgt.exact.cut import best_cut
 from exactgt.exact.planning import POOL, TABLE, Plan, is_impossible
@@ -20,6 +21,7 @@ from exactgt.runtime.limits import Cost, Limits
 
 AUTO, EXACT, SAMPLED, MIXED = "auto", "exact", "monte-carlo", "mixed"
 
+_SMALLEST_TARGET = 0.0001
 _MEMORY_FOR_AUTO = 2e9
 _WORTH_OF_EXACTNESS = 2
 """An exact answer is preferred until it costs this many times a sampled one."""
@@ -108,6 +110,16 @@ class Engines:
             raise TooLargeError(
                 f"too large a job: it needs about {excess}. Raise the limit, or take less data."
             )
+
+
+def checked_target(target_se: float | None, default: float) -> float:
+    if target_se is None:
+        return default
+    if not isinstance(target_se, Real) or not _SMALLEST_TARGET <= target_se <= 1:
+        raise InputError(
+            f"the target standard error must lie from {_SMALLEST_TARGET} to 1, not at {target_se!r}"
+        )
+    return float(target_se)
 
 
 def method_name(*, exact: bool, sampled: bool) -> str:

@@ -12,15 +12,15 @@ from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.inference import bootstrap as resampling
 from exactgt.inference.dataset import Dataset, derived_seed
-from exactgt.inference.engines import EXACT, MIXED, Engines
+from exactgt.inference.engines import EXACT, MIXED, Engines, checked_target
 from exactgt.inference.families import Family
 from exactgt.inference.fit_result import Fit
 from exactgt.inference.maximising import Maximum, Search
 from exactgt.inference.objective import expected_evaluations
 from exactgt.jobs import Job, Workers
-from exactgt.montecarlo.sources import Goal
 from exactgt.runtime.progress import progress
 
+DEFAULT_TARGET_SE = 0.01
 MOST_REPLICATES = 1_000_000
 
 
@@ -59,7 +59,7 @@ def fit(
     family = Family.of(model) if bounds is None else Family.of(model).within(bounds)
     is_kingman = family.parameter is None and family.at(family.low).is_kingman
     _check(data, confidence, bootstrap, is_kingman)
-    search = Search(data, engines, Goal.of(None, target_se).target_se)
+    search = Search(data, engines, checked_target(target_se, DEFAULT_TARGET_SE))
     drop = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / 2
     settings = {
         "data": data.fingerprint,

@@ -71,7 +71,7 @@ class Search:
             self.data, self._possible(family), self.engines, seed, self.advance, thorough=False
         )
         peak = self._settled_peaks(Profile(objective, self.data.sites))[0]
-        return family.at(peak.value), peak.height, not math.isnan(objective.standard_errors([peak.place])[0])
+        return family.at(peak.value), peak.height, objective.is_reliable([peak.place])
 
     def maximum(self, family: Family, seed: int, drop: float) -> Maximum:
         """The maximum, and the intervals over which the profiles stay within ``drop`` of it."""
@@ -88,15 +88,16 @@ class Search:
             best, level = peaks[0], peaks[0].height - drop
             near = [row.place for row in profile.grid_rows() if row.height > level - _MARGIN]
             end_se = _END_SE_OVER_PEAK_SE * self.target_se
-            if not rounds_left or not profile.cover(ends, end_se) | profile.cover(near, 2 * SCAN_SE):
+            if not rounds_left or not objective.is_reliable([best.place]):
                 break
-        errors = objective.standard_errors([best.place, *ends, *near])
-        is_reliable = not math.isnan(errors.sum())
+            if not profile.cover(ends, end_se) | profile.cover(near, 2 * SCAN_SE):
+                break
+        is_reliable = objective.is_reliable([best.place, *ends, *near])
         return Maximum(
             family,
             *_estimates(objective, best, region, is_reliable),
             log_likelihood=best.height,
-            standard_error=float(errors[0]) if is_reliable else None,
+            standard_error=float(objective.standard_errors([best.place])[0]) if is_reliable else None,
             method=objective.method,
             rival_peaks=[peak for peak in peaks[1:] if level < peak.height < best.height - 1e-6],
             pieces=region.pieces,
@@ -118,6 +119,8 @@ class Search:
             contenders = [peak.place for peak in peaks if peak.height > peaks[0].height - 5 * SCAN_SE]
             if not profile.cover(contenders, self.target_se) | profile.cover(rivals, SCAN_SE):
                 return peaks
+            if not profile.objective.is_reliable(contenders):
+                break  # The sampler has given up.
         return profile.peaks()
 
     def _without_sites(self, objective: Objective, drop: float) -> Maximum:

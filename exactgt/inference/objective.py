@@ -79,6 +79,9 @@ class Objective:
         """0 where exact, and NaN where unreliable."""
         return self._sampled.estimates(self._points(places))[1]
 
+    def is_reliable(self, places: Sequence[Place]) -> bool:
+        return not np.isnan(self.standard_errors(places)).any()
+
     def contrast_errors(self, places: Sequence[Place], contrasts: np.ndarray) -> np.ndarray:
         return self._sampled.errors(self._points(places), contrasts)
 

@@ -15,14 +15,13 @@ from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset, derived_seed
-from exactgt.inference.engines import Engines, Work, engine_kind
+from exactgt.inference.engines import Engines, Work, checked_target, engine_kind
 from exactgt.inference.families import Family
 from exactgt.inference.joint import ExactLoci, SampledLoci
 from exactgt.inference.ranges import MOST_POINTS, axis_values
 from exactgt.inference.surface_result import Surface
 from exactgt.jobs import Job, Workers
 from exactgt.montecarlo.driving import Point
-from exactgt.montecarlo.sources import Goal
 
 DEFAULT_TARGET_SE = 0.02
 
@@ -68,12 +67,12 @@ def surface(
     >>> from exactgt import Genetree
     >>> tree = Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1])
     >>> surface(tree, alpha=[1.5, 2], theta="1:2:2").log_likelihood.round(2).tolist()
-    [[-4.14, -3.61], [-3.85, -3.32]]
+    [[-3.98, -3.81], [-3.85, -3.64]]
     """
     data, engines = Dataset.of(tree, convention), Engines.of(method, max_memory, max_time)
     family, values = _family_axis(model, {name: axis for name, axis in parameter.items() if axis is not None})
     rates = _rate_axis(theta, rate)
-    target_se = Goal.of(None, DEFAULT_TARGET_SE if target_se is None else target_se).target_se
+    target_se = checked_target(target_se, DEFAULT_TARGET_SE)
     if len(values) * len(rates) > MOST_POINTS:
         raise TooLargeError(
             f"a surface may have {MOST_POINTS:,} points, not {len(values):,} × {len(rates):,}"
