@@ -87,7 +87,7 @@ def estimate_many(
     drivers = list(dict.fromkeys(targets if driving is None else _points(driving, "driving values")))
     method, convention = choose("method", method, METHODS), checked_convention(convention)
     seed, limits = checked_seed(random_seed), Limits.of(max_memory, max_time)
-    goal = Goal.of(samples, target_se)
+    goal = Goal.of(samples, target_se, method)
     goal = replace(goal, target_se=goal.target_se / math.sqrt(len(trees)))
 
     def locus(index: int, each: AnyGenetree) -> list[Estimate]:

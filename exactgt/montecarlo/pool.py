@@ -81,9 +81,9 @@ class HistoryPool:
         """Draw ``samples`` more histories at a driving value, or draw until its own reach ``target_se``.
 
         Returns the estimate there from its own histories. A new driving value is tuned first, which costs
-        about as much as 5,000 histories. One at which the sample is impossible adds nothing.
+        as much as a few thousand histories. One at which the sample is impossible adds nothing.
         """
-        point, goal = Point.of(model, rate, theta=theta), Goal.of(samples, target_se)
+        point, goal = Point.of(model, rate, theta=theta), Goal.of(samples, target_se, self.method)
         if answer := evident_answer(self.tree, point):
             return answer
         require_tables(self.tree, [point], self._limits)

@@ -10,7 +10,7 @@ from exactgt.coalescent.steps import total_rates
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.montecarlo.driving import Point
-from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.histories import Histories, lineages_before
 from exactgt.montecarlo.weights import Summary
 
 
@@ -56,8 +56,7 @@ class WeightedHistories:
     @cached_property
     def lineages(self) -> np.ndarray:
         """The number of lineages while each event is awaited; 0 for padding."""
-        losses = (self.sizes - 1).clip(0)
-        return (self.tree.n - np.cumsum(losses, axis=1, dtype=np.int32) + losses) * (self.sizes > 0)
+        return lineages_before(self.sizes, self.tree.n)
 
     @cached_property
     def rates(self) -> np.ndarray:

@@ -30,7 +30,7 @@ _CHUNK_EVENTS, _CHUNKS_AT_ONCE = 100_000, 64
 _SECONDS_A_MARKOV_EVENT = 5e-8
 _TABLES_OF_RATES = 8
 # How long to keep drawing while the goal looks out of reach.
-_PATIENCE_SECONDS = 6.0
+_PATIENCE_SECONDS = {"clock": 60.0} | dict.fromkeys(MARKOV_PROPOSALS, 6.0)
 
 
 def checked_seed(random_seed: int | None) -> int:
@@ -88,16 +88,21 @@ class Goal:
 
     samples: int | None
     target_se: float
+    patience: float
 
     @classmethod
-    def of(cls, samples: int | None, target_se: float | None) -> "Goal":
+    def of(cls, samples: int | None, target_se: float | None, method: str = "clock") -> "Goal":
         if samples is not None and target_se is not None:
             raise InputError("give samples (--samples) or target_se (--target-se), not both")
         if samples is not None and not (isinstance(samples, Real) and samples >= 1 and samples % 1 == 0):
             raise InputError(f"the number of samples must be a positive whole number, not {samples!r}")
         if target_se is not None and not (isinstance(target_se, Real) and 0 < target_se < math.inf):
             raise InputError(f"the target standard error must be a positive number, not {target_se!r}")
-        return cls(None if samples is None else int(samples), float(target_se or DEFAULT_TARGET_SE))
+        return cls(
+            None if samples is None else int(samples),
+            float(target_se or DEFAULT_TARGET_SE),
+            _PATIENCE_SECONDS[method],
+        )
 
     def is_met(self, summary: Summary) -> bool:
         return summary.reliable and (self.samples is not None or summary.spread <= self.target_se)
@@ -118,7 +123,7 @@ class Goal:
             affordable = min(limits.seconds / seconds, limits.memory_bytes() / memory)
             ratios = [min(summary.spread / self.target_se, 1e9) for summary in unmet if summary.reliable]
             needs = [need for ratio in ratios if (need := 1.1 * drawn * ratio**2) <= affordable]
-            patience = min(_PATIENCE_SECONDS / seconds, affordable) if len(needs) < len(unmet) else 0
+            patience = min(self.patience / seconds, affordable) if len(needs) < len(unmet) else 0
             wanted = int(min(max([patience, *needs]), 4 * drawn))
             if wanted <= drawn:
                 break

@@ -193,7 +193,7 @@ def _mixed_wait(
     f: float,
     wait: float,
 ) -> tuple[int, float, float]:
-    """Spend the wait cell by cell, with the arrivals' part of each hazard rescaled. Also give the last one."""
+    """Spend the wait cell by cell, with the arrivals' part of the hazard rescaled. Also give that hazard."""
     while True:
         rise, arriving, rescaled = table[row, p + 1] - table[row, p], 0.0, 0.0
         for g in range(first, end):

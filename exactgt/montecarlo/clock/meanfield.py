@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
+from exactgt.montecarlo.histories import lineages_before
 
 _FINE_STEPS = 400
 _FEWEST_BINS, _MOST_BINS = 20, 400
@@ -21,6 +22,8 @@ class Clocks(NamedTuple):
     logs: np.ndarray
     crowd: int
     """The most events that one bin may hold."""
+    ends: np.ndarray
+    """About when each bin ends, in the model's time. It lets two settings of the clocks be compared."""
 
 
 def crowd_limit(mean: float) -> int:
@@ -57,6 +60,29 @@ class MeanField:
         self._log_rates = np.full((n + 2, largest + 1), IMPOSSIBLE)  # by survivors and size
         self._log_rates[:, 2:] = (log_rate(before, sizes) + gauge[before] - gauge[survivors]).clip(IMPOSSIBLE)
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether few survivors raise a merger's rate by more than any Beta coalescent lets them."""
+        return bool((self._log_rates[2] - self._log_rates[-1]).max() > math.log(self._n))
+
+    def sizes(self, kinds: np.ndarray) -> np.ndarray:
+        """The sizes of the events whose rows of the clocks are given."""
+        return np.tile(np.arange(self._log_rates.shape[1], dtype=np.int32), 2)[kinds]
+
+    def kinds(self, sizes: np.ndarray) -> np.ndarray:
+        kinds = sizes.copy()
+        kinds[np.arange(len(kinds)), np.count_nonzero(kinds, axis=1) - 1] += self._log_rates.shape[1]
+        return kinds
+
+    def mean_times(self, kinds: np.ndarray) -> np.ndarray:
+        return np.cumsum(1 / self._totals[lineages_before(self.sizes(kinds), self._n).clip(2)], axis=1)
+
+    def _rates_at(self, survivors: np.ndarray) -> np.ndarray:
+        """The log rates by bin and size, between whole numbers of survivors."""
+        low, sizes = survivors.clip(2).astype(int), np.arange(self._log_rates.shape[1])
+        below, above = self._log_rates[low, sizes], self._log_rates[low + 1, sizes]
+        return below + (survivors.clip(2) - low) * (above - below)
+
     def prior_histories(self, sites: int, rng: np.random.Generator) -> np.ndarray:
         """Mergers drawn without regard to the data, with the mutations spread by the length of each level."""
         lineages, levels, mergers = np.full(_PRIOR_HISTORIES, self._n), [], []
@@ -74,12 +100,15 @@ class MeanField:
             histories.append(np.insert(sizes, np.searchsorted(length, rng.random(sites) * length[-1]), 1))
         return np.array(histories)
 
-    def fit(self, sizes: np.ndarray, rng: np.random.Generator) -> Clocks:
-        """Give the histories their waiting times, and linearise about their mean."""
+    def fit(self, sizes: np.ndarray, rng: np.random.Generator, *, hopeful: bool = False) -> Clocks:
+        """Give the histories their waiting times, and linearise about their mean.
+
+        A merger's rate is taken where it leaves the mean number of lineages. ``hopeful`` takes it where it
+        starts from that number instead, if it is higher there.
+        """
         copies = int(np.clip(_EVENTS_FOR_A_MEAN // sizes.shape[1], 100, 2000))
         sizes = sizes[np.arange(copies) % len(sizes)]
-        losses = (sizes - 1).clip(0)
-        before = (self._n - np.cumsum(losses, axis=1) + losses).clip(2)
+        before = lineages_before(sizes, self._n).clip(2)
         waits = rng.standard_exponential(sizes.shape) / self._totals[before] * (sizes > 0)
         times = np.cumsum(waits, axis=1)
         early, late = 1 / self._totals[self._n], np.quantile(times[:, -1], 0.98)
@@ -116,16 +145,16 @@ class MeanField:
         widths = np.diff(np.interp(np.arange(bins + 1), warp, edges))
         middle = np.arange(bins) + 0.5
         survivors, killing, ending = (np.interp(middle, warp, y) for y in (lineages, killing, ending))
-        survivors = (survivors - 0.5).clip(2)
-        low = survivors.astype(int)
-        rates = self._log_rates[low] + (survivors - low)[:, None] * (
-            self._log_rates[low + 1] - self._log_rates[low]
-        )
+        rates = self._rates_at(survivors[:, None] - 0.5)
+        if hopeful:
+            rates = np.maximum(
+                rates, self._rates_at(survivors[:, None] + 1.5 - np.arange(rates.shape[1]).clip(2))
+            )
         common = np.log(widths) - np.outer(np.arange(-1, rates.shape[1] - 1), killing)
         logs = np.vstack([rates.T + common, self._log_rates[1, :, None] + common - ending])
         logs[0], logs[1] = 0, np.log(widths)
         logs[logs.min(axis=1) < -1e20] = IMPOSSIBLE
-        return Clocks(logs, crowd)
+        return Clocks(logs, crowd, np.cumsum(widths))
 
 
 def _power(slopes: np.ndarray) -> float:

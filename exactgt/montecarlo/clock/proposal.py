@@ -1,5 +1,6 @@
 """One setting of the clocks, as a proposal of histories."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class Draws(NamedTuple):
     """The most events that each history has in one bin."""
     log_ratios: np.ndarray
     """The log of each history's product of local weights C(n_i, k), over its chance."""
+    log_chances: np.ndarray
+    """The reciprocal of that as the clocks would have it, without the errors of the grid."""
     follow_ups: np.ndarray
     """For each batch, hub and bin: how many arrivals in mixed groups merged next, and their total wait."""
 
@@ -45,6 +48,10 @@ class ClockProposal:
         self._log_total = np.logaddexp.reduce(totals)
         self._root_chances = np.exp(totals - self._log_total)
 
+    def log_chances(self, kinds: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """Each history's log chance over its local weights, given a likely bin for each event."""
+        return log_order_integrals(kinds, bins, self.clocks.logs, self.clocks.crowd) - self._log_total
+
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
         forest, shape, bin_count = self._forest, (count, self._events), self.clocks.logs.shape[1]
         roots = rng.choice(forest.roots, count, p=self._root_chances / self._root_chances.sum())
@@ -58,8 +65,48 @@ class ClockProposal:
         kinds, places, bins = events[0], events[1], self._grid.bins[events[2]]
         slots = (bins + bin_count * np.arange(count)[:, None])[kinds > 0]
         crowds = np.bincount(slots, minlength=count * bin_count).reshape(count, bin_count).max(axis=1)
-        log_ratios += self._log_total - log_order_integrals(kinds, bins, *self.clocks)
+        log_chances = self.log_chances(kinds, bins)
+        log_ratios -= log_chances
         # The integral leaves out crowded bins, so a draw that has one must count for nothing.
         log_ratios[crowds > self.clocks.crowd] = -np.inf
         follow_ups = np.add.reduceat(follow_ups, np.searchsorted(self._grid.bins, range(bin_count)), axis=2)
-        return Draws(kinds, places, bins, roots, crowds, log_ratios, follow_ups[None])
+        return Draws(kinds, places, bins, roots, crowds, log_ratios, log_chances, follow_ups[None])
+
+
+def joined(batches: Iterable[Draws]) -> Draws:
+    return Draws(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+class Blend(NamedTuple):
+    """Several settings of the clocks, each of which draws its share of the histories."""
+
+    proposals: Sequence[ClockProposal]
+    shares: np.ndarray
+
+    @classmethod
+    def even(cls, proposals: Sequence[ClockProposal]) -> "Blend":
+        return cls(proposals, np.full(len(proposals), 1 / len(proposals)))
+
+    def log_chances(self, kinds: np.ndarray, times: np.ndarray, skipped: int = -1) -> np.ndarray:
+        """As for one proposal, given a likely time for each event."""
+        total = np.full(len(kinds), -np.inf)
+        for index, (proposal, share) in enumerate(zip(self.proposals, self.shares, strict=True)):
+            if index != skipped:
+                bins = np.searchsorted(proposal.clocks.ends[:-1], times)
+                total = np.logaddexp(total, proposal.log_chances(kinds, bins) + np.log(share))
+        return total
+
+    def draw_from(self, index: int, count: int, rng: np.random.Generator) -> Draws:
+        """Draw from one proposal, and weigh by the chance under the whole blend."""
+        draws = self.proposals[index].draw(count, rng)
+        if len(self.proposals) == 1:
+            return draws
+        others = self.log_chances(draws.kinds, self.proposals[index].clocks.ends[draws.bins], index)
+        excess = np.logaddexp(np.log(self.shares[index]), others - draws.log_chances)
+        return draws._replace(log_ratios=draws.log_ratios - excess)
+
+    def draw(self, count: int, rng: np.random.Generator) -> list[Draws]:
+        """A batch from each proposal, of random size so that the histories are identically distributed."""
+        return [
+            self.draw_from(index, size, rng) for index, size in enumerate(rng.multinomial(count, self.shares))
+        ]

@@ -1,56 +1,158 @@
-"""Improve the clocks by regressing the log weights of a pilot on the gradient of the log proposal."""
+"""The search for good clocks, on pilot histories that no estimate uses."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.meanfield import Clocks
-from exactgt.montecarlo.clock.orders import expected_traits
-from exactgt.montecarlo.clock.proposal import Draws
+from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
+from exactgt.montecarlo.clock.mixed import guessed_merging, observed_merging
+from exactgt.montecarlo.clock.proposal import Blend, ClockProposal, Draws, joined
+from exactgt.montecarlo.clock.regression import correction, tempered
+from exactgt.montecarlo.weights import effective_size, log_mean
+from exactgt.runtime.threads import thread_map
 
-_TIME_KNOTS, _SIZE_KNOTS = 10, 8
-_LEAST_EFFECTIVE_SHARE = 0.4
-_LARGEST_STEP = 2.5
-_RIDGE = 0.003
+PILOT = 768
 
-
-def tempered(log_weights: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, flattened until a good share of the histories count."""
-    logs = log_weights - log_weights.max()
-    possible = np.isfinite(logs).sum()
-    while (weights := np.exp(logs)).sum() ** 2 < _LEAST_EFFECTIVE_SHARE * possible * (weights @ weights):
-        logs = 0.8 * logs
-    return weights / weights.sum()
+_CHUNKS, _HEAVIEST = 4, 10
+_MOST_REFITS, _MOST_ROUNDS, _MOST_PROPOSALS = 6, 20, 6
+# Relative variances: below the first, tuning costs more than it saves; above the second, it tries harder.
+_GOOD_ENOUGH, _ROUGH = 0.06, 1.5
+_MERGING_STEP = 1.12
 
 
-def correction(clocks: Clocks, draws: Draws, log_weights: np.ndarray) -> np.ndarray:
-    """One bounded Gauss–Newton step of the log clocks towards equal weights."""
-    possible = np.isfinite(log_weights)
-    kinds, log_weights = draws.kinds[possible], log_weights[possible]
-    timed, untimed = _traits(len(clocks.logs) // 2 - 1)
-    bins = clocks.logs.shape[1]
-    hats = _hats(np.arange(bins), _TIME_KNOTS)
-    by_bin = expected_traits(kinds, draws.bins[possible], *clocks, timed)
-    features = np.hstack([(by_bin @ hats).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
-    weights = tempered(log_weights)
-    x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
-    step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
-    step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
-    in_time, in_size = np.split(step, [timed.shape[1] * hats.shape[1]])
-    return timed @ in_time.reshape(timed.shape[1], -1) @ hats.T + (untimed @ in_size)[:, None]
+class _Pilot(NamedTuple):
+    proposal: ClockProposal
+    draws: Draws
+    log_weights: np.ndarray
+    score: float
+    """The mean log weight: the log-likelihood, less the proposal's divergence from the posterior."""
+    variance: float
 
 
-def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of the clocks, the traits whose effect may vary with time, and those whose may not."""
-    k, last = np.tile(np.arange(largest + 1), 2), np.repeat([False, True], largest + 1)
-    log_losses = np.log((k - 1).clip(1))
-    timed = [k == 1, k >= 2, last]
-    if largest == 2:
-        return np.stack(timed, axis=1) * 1.0, np.zeros((len(k), 0))
-    by_size = _hats(log_losses, min(_SIZE_KNOTS, largest - 1)) * (k >= 2)[:, None]
-    timed += [(k - 1).clip(0) / 3, log_losses]
-    return np.stack(timed, axis=1), np.hstack([by_size, by_size * last[:, None]])
+def _better(*pilots: _Pilot) -> _Pilot:
+    return max(pilots, key=lambda pilot: pilot.score)
 
 
-def _hats(values: np.ndarray, knots: int) -> np.ndarray:
-    """The piecewise linear basis on evenly spaced knots from 0 to the largest value."""
-    knots = min(knots, len(values))
-    return (1 - abs(values[:, None] / values.max() * (knots - 1) - np.arange(knots))).clip(0)
+def _relative_variance(log_weights: np.ndarray) -> float:
+    return len(log_weights) / effective_size(log_weights) - 1
+
+
+class Tuner:
+    """``build`` makes a proposal. ``weigh`` gives log weights, from the kinds of events and ``log_ratios``.
+
+    ``scout`` gives the sizes and log weights of histories from a proposal that has nothing in common with
+    the clocks, and so may find what they miss.
+    """
+
+    def __init__(
+        self,
+        field: MeanField,
+        hubs: int,
+        build: Callable[[Clocks, np.ndarray], ClockProposal],
+        weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        scout: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]],
+        rng: np.random.Generator,
+    ) -> None:
+        self._field, self._hubs, self._rng = field, hubs, rng
+        self._build, self._weigh, self._scout = build, weigh, scout
+        self._kept: list[ClockProposal] = []
+
+    def tune(self, clocks: Clocks) -> Blend:
+        """Improve the first guess. If the weights may stay uneven, add proposals for the heaviest ones."""
+        best = self._regressed(self._informed(self._refitted(self._first_pilot(clocks))))
+        if self._hubs and best.variance > _ROUGH:
+            best = self._regressed(self._informed(best))
+        self._kept = [best.proposal]
+        if not self._field.is_uneven or best.score == -math.inf:
+            return Blend(self._kept, np.ones(1))
+        self._kept.append(self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, True)).proposal)
+        return self._widened()
+
+    def _widened(self) -> Blend:
+        """Fit further proposals to the histories that add most to the variance, among the scouts too."""
+        sizes, log_weights = self._scout(self._rng)
+        scouted, chances = log_mean(log_weights), np.exp(log_weights - log_weights.max())
+        scouts = self._field.kinds(self._rng.choice(sizes, PILOT, p=chances / chances.sum()))
+        while True:
+            batches = [self._draw(self._kept, index) for index in range(len(self._kept))]
+            own = np.array([self._weigh(batch.kinds, batch.log_ratios) for batch in batches])
+            log_chances = Blend.even(self._kept).log_chances(scouts, self._field.mean_times(scouts))
+            squares = np.append(2 * own - math.log(len(own)), scouted + self._weigh(scouts, -log_chances))
+            log_moment = max(log_mean(2 * own), log_mean(squares[-PILOT:])) - 2 * log_mean(own)
+            if len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
+                break
+            heavy = np.argsort(squares)[-_HEAVIEST:]
+            kinds = np.concatenate([*(batch.kinds for batch in batches), scouts])[heavy]
+            pilot = self._first_pilot(self._fitted(kinds, squares[heavy], False))
+            self._kept.append(self._regressed(pilot).proposal)
+        needs = np.exp([(log_mean(2 * row) - log_mean(2 * own)) / 2 for row in own])
+        return Blend(self._kept, (needs / needs.sum() + 0.5 / len(needs)) / 1.5)
+
+    def _draw(self, proposals: Sequence[ClockProposal], index: int) -> Draws:
+        blend, chunks = Blend.even(proposals), self._rng.spawn(_CHUNKS)
+        return joined(thread_map(lambda rng: blend.draw_from(index, PILOT // _CHUNKS, rng), chunks))
+
+    def _pilot(self, clocks: Clocks, merging: np.ndarray) -> _Pilot:
+        """Try the clocks, beside the proposals that are already kept."""
+        proposal = self._build(clocks, merging)
+        draws = self._draw([proposal, *self._kept], 0)
+        if (draws.crowds > clocks.crowd).mean() > 0.02:
+            return self._pilot(clocks._replace(crowd=int(draws.crowds.max()) + 1), merging)
+        log_weights = self._weigh(draws.kinds, draws.log_ratios)
+        finite = log_weights[np.isfinite(log_weights)]
+        if not len(finite):
+            return _Pilot(proposal, draws, log_weights, -math.inf, 0.0)
+        score = finite.mean() + math.log(len(finite) / PILOT)
+        return _Pilot(proposal, draws, log_weights, score, max(finite.var(), _relative_variance(log_weights)))
+
+    def _first_pilot(self, clocks: Clocks) -> _Pilot:
+        return self._pilot(clocks, np.tile(guessed_merging(clocks.logs[2]), (self._hubs, 1)))
+
+    def _fitted(self, kinds: np.ndarray, log_weights: np.ndarray, hopeful: bool) -> Clocks:
+        chosen = self._rng.choice(kinds, PILOT, p=tempered(log_weights))
+        return self._field.fit(self._field.sizes(chosen), self._rng, hopeful=hopeful)
+
+    def _refitted(self, best: _Pilot) -> _Pilot:
+        """Fit the mean field to the histories that it draws, for as long as that gains much."""
+        for _ in range(_MOST_REFITS):
+            if best.variance < _GOOD_ENOUGH:
+                break
+            pilot = self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, False))
+            gain, best = pilot.score - best.score, _better(best, pilot)
+            if gain < 0.5:
+                break
+        return best
+
+    def _informed(self, best: _Pilot) -> _Pilot:
+        """Try the rates at which arrivals in mixed groups were seen to merge, then multiples of the best."""
+        if not self._hubs or best.variance < _GOOD_ENOUGH:
+            return best
+        clocks, seen = best.proposal.clocks, observed_merging(best.draws.follow_ups, best.proposal.merging)
+        best = _better(best, self._pilot(clocks, seen))
+        for factor in (_MERGING_STEP, 1 / _MERGING_STEP):
+            while best.variance > _ROUGH:
+                pilot = self._pilot(clocks, factor * best.proposal.merging)
+                if pilot.score < best.score + 0.05:
+                    break
+                best = pilot
+        return best
+
+    def _regressed(self, best: _Pilot) -> _Pilot:
+        """Take steps of the regression, shorter after one that fails, until several gain nothing."""
+        change, length, stalls = None, 1.0, 0
+        for _ in range(_MOST_ROUNDS):
+            if best.variance < _GOOD_ENOUGH or stalls > min(best.variance, 2):
+                break
+            clocks = best.proposal.clocks
+            if change is None:
+                change = correction(clocks, best.draws, best.log_weights)
+            pilot = self._pilot(clocks._replace(logs=clocks.logs + length * change), best.proposal.merging)
+            noise = math.sqrt(2 * min(best.variance, 10) / PILOT)
+            stalls = 0 if pilot.score > best.score + max(2 * noise, 0.03) else stalls + 1
+            if pilot.score > best.score - noise:
+                best, change, length = pilot, None, min(1.5 * length, 1)
+            else:
+                length /= 3
+        return best

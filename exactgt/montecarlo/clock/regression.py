@@ -1,0 +1,56 @@
+"""Improve the clocks by regressing the log weights of a pilot on the gradient of the log proposal."""
+
+import numpy as np
+
+from exactgt.montecarlo.clock.meanfield import Clocks
+from exactgt.montecarlo.clock.orders import expected_traits
+from exactgt.montecarlo.clock.proposal import Draws
+
+_TIME_KNOTS, _SIZE_KNOTS = 10, 8
+_LEAST_EFFECTIVE_SHARE = 0.4
+_LARGEST_STEP = 2.5
+_RIDGE = 0.003
+
+
+def tempered(log_weights: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1, flattened until a good share of the histories count."""
+    logs = log_weights - log_weights.max()
+    possible = np.isfinite(logs).sum()
+    while (weights := np.exp(logs)).sum() ** 2 < _LEAST_EFFECTIVE_SHARE * possible * (weights @ weights):
+        logs = 0.8 * logs
+    return weights / weights.sum()
+
+
+def correction(clocks: Clocks, draws: Draws, log_weights: np.ndarray) -> np.ndarray:
+    """One bounded Gauss–Newton step of the log clocks towards equal weights."""
+    possible = np.isfinite(log_weights)
+    kinds, log_weights = draws.kinds[possible], log_weights[possible]
+    timed, untimed = _traits(len(clocks.logs) // 2 - 1)
+    bins = clocks.logs.shape[1]
+    hats = _hats(np.arange(bins), _TIME_KNOTS)
+    by_bin = expected_traits(kinds, draws.bins[possible], clocks.logs, clocks.crowd, timed)
+    features = np.hstack([(by_bin @ hats).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
+    weights = tempered(log_weights)
+    x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
+    step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
+    step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
+    in_time, in_size = np.split(step, [timed.shape[1] * hats.shape[1]])
+    return timed @ in_time.reshape(timed.shape[1], -1) @ hats.T + (untimed @ in_size)[:, None]
+
+
+def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of the clocks, the traits whose effect may vary with time, and those whose may not."""
+    k, last = np.tile(np.arange(largest + 1), 2), np.repeat([False, True], largest + 1)
+    log_losses = np.log((k - 1).clip(1))
+    timed = [k == 1, k >= 2, last]
+    if largest == 2:
+        return np.stack(timed, axis=1) * 1.0, np.zeros((len(k), 0))
+    by_size = _hats(log_losses, min(_SIZE_KNOTS, largest - 1)) * (k >= 2)[:, None]
+    timed += [(k - 1).clip(0) / 3, log_losses]
+    return np.stack(timed, axis=1), np.hstack([by_size, by_size * last[:, None]])
+
+
+def _hats(values: np.ndarray, knots: int) -> np.ndarray:
+    """The piecewise linear basis on evenly spaced knots from 0 to the largest value."""
+    knots = min(knots, len(values))
+    return (1 - abs(values[:, None] / values.max() * (knots - 1) - np.arange(knots))).clip(0)
