@@ -48,7 +48,7 @@ def command(
 
 
 def _log_text(value: float | None) -> str | None:
-    return None if value is None else f"{value:.10f}".rstrip("0").rstrip(".")
+    return None if value is None else f"{value:z.10f}".rstrip("0").rstrip(".")
 
 
 def _print_text(record: dict[str, Any], parts: list[dict[str, Any]]) -> None:
@@ -82,9 +82,7 @@ def _print_text(record: dict[str, Any], parts: list[dict[str, Any]]) -> None:
         )
     for part in parts:
         if "roots" in part:
-            print(
-                f"\nRoots of {part['locus']}: 0 is the all-0 sequence; others lie just below that site."
-            )
+            print(f"\nRoots of {part['locus']}: 0 is the all-0 sequence; others lie just below that site.")
             print_table(
                 ("root", "sequences", "posterior"),
                 ((root["root"], root["count"], _short(root["probability"])) for root in part["roots"]),

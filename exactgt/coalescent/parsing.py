@@ -41,10 +41,11 @@ def as_model(model: Coalescent | str | None) -> Coalescent:
 def _term(text: str) -> Coalescent:
     weight, star, rest = text.rpartition("*")
     name, colon, listed = (part.strip() for part in rest.partition(":"))
-    if name.replace("_", "-") not in _FAMILIES:
+    name = re.sub("[_– ]", "-", name)
+    if name not in _FAMILIES:
         choices = ", ".join(form for _, _, form in _FAMILIES.values())
         raise InputError(f"unknown model {name!r}; the choices are {choices}, and sums like 0.5*kingman+star")
-    family, arities, form = _FAMILIES[name.replace("_", "-")]
+    family, arities, form = _FAMILIES[name]
     values = [value.strip() for value in listed.split(",")] if colon else []
     if len(values) not in arities:
         raise InputError(f"the model {rest.strip()!r} has the wrong number of parameters; write {form}")

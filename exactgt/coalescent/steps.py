@@ -15,6 +15,7 @@ import numpy as np
 
 from exactgt.arithmetic import Floats, Numbers, Parameter
 from exactgt.coalescent.measure import Coalescent
+from exactgt.errors import InputError
 
 
 def total_rates(model: Coalescent, rate: Parameter, n: int) -> np.ndarray:
@@ -47,7 +48,12 @@ def log_step_weights(
     transform of the time spent with each number of lineages, given the data.
     """
     steps, r = model.log_jump_rates(n), Floats().number(rate)
-    totals = _totals(np.exp(steps), r, Floats()) + killing
+    with np.errstate(over="ignore"):
+        totals = _totals(np.exp(steps), r, Floats()) + killing
+    if np.isinf(totals).any():
+        raise InputError(
+            "the total rates overflow; divide the model and the mutation rate by one large number"
+        )
     survivors = np.arange(1.0, n + 2)[:, None] - np.arange(steps.shape[1])
     steps -= np.log(survivors.clip(1))
     steps[2:, 1] = math.log(r) if r else -math.inf

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from exactgt.exact.branches import Branches
@@ -11,6 +11,7 @@ from exactgt.genetree import AnyGenetree, UnrootedGenetree
 LANES = 32
 _WORTH_CUTTING = 1500
 _ASTRONOMICAL = 10**150
+_COLUMN_SURPLUSES = (1, 30, 1000)
 
 # Measured on one core of an AMD EPYC; they only need to be right within a small factor.
 _SECONDS_TO_HASH_A_MOVE = 1.2e-7
@@ -28,6 +29,8 @@ class Cut:
     count: int
     rows: tuple[int, ...]
     columns: tuple[int, ...]
+    counted: tuple[float, float] | None = field(default=None, compare=False)
+    """The true ``cells`` and ``live_cells``, if the table has been built to count them."""
 
     @cached_property
     def _row_states(self) -> float:
@@ -48,6 +51,8 @@ class Cut:
     @cached_property
     def cells(self) -> float:
         """At most this many pairs of side states occur together."""
+        if self.counted:
+            return self.counted[0]
         forests, arrived = self.branches.forests(self.rows)
         states = self.branches.vertex_states(self.count, self.columns, -(-arrived // forests))
         return _as_float(forests * states + self.branches.escapes(self.rows + self.columns))
@@ -87,6 +92,8 @@ class Cut:
     @property
     def live_cells(self) -> float:
         """The pool keeps two passes. Otherwise only rows with about as many mutations are live at once."""
+        if self.counted:
+            return self.counted[1]
         if self.branches.pooled:
             return 2 * self.cells
         spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
@@ -143,20 +150,26 @@ def candidate_cuts(sample: AnyGenetree, pooled: bool, largest_merger: int) -> It
     for centre in sorted({0, *path[-3:]}):
         groups = branches.groups(branches.around(tree, subtrees, centre))
         groups.sort(key=lambda group: -branches.forests(group)[0])
-        yield _deal(branches, tree.counts[centre], groups)
+        yield from _deals(branches, tree.counts[centre], groups)
         if groups and len(largest := groups[0]) > 1:  # Parting equivalent siblings trades hashing for cells.
             halves = [largest[: len(largest) // 2], largest[len(largest) // 2 :]]
-            yield _deal(branches, tree.counts[centre], halves + groups[1:])
+            yield from _deals(branches, tree.counts[centre], halves + groups[1:])
 
 
-def _deal(branches: Branches, count: int, groups: list[list[int]]) -> Cut:
-    """Give the columns the root's branch, and up to the square root of all states, to stay in cache."""
-    everything = [branch for group in groups for branch in group]
-    total = branches.vertex_states(count, everything)
-    columns = [branch for branch in everything if branches.shapes[branch].holds_root]
-    rows: list[int] = []
-    for group in groups:
-        if not branches.shapes[group[0]].holds_root:
-            fits = branches.vertex_states(count, columns + group) ** 2 <= total
-            (columns if fits else rows).extend(group)
-    return Cut(branches, count, tuple(rows), tuple(columns))
+def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[Cut]:
+    """Give the columns the root's branch, and about the square root of all states, to stay in cache.
+
+    Where the groups are too coarse for that, the columns are also offered a larger share.
+    """
+    total = branches.vertex_states(count, [branch for group in groups for branch in group])
+    for surplus in _COLUMN_SURPLUSES:
+        columns = [group[0] for group in groups if branches.shapes[group[0]].holds_root]
+        rows: list[int] = []
+        for group in groups:
+            if not branches.shapes[group[0]].holds_root:
+                fits = branches.vertex_states(count, columns + group) ** 2 <= total * surplus
+                (columns if fits else rows).extend(group)
+        cut = Cut(branches, count, tuple(rows), tuple(columns))
+        yield cut
+        if cut.graph_seconds < cut.sweep_seconds or not rows:
+            return

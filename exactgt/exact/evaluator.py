@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError
 from exactgt.exact.cut import Cut
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.modular_sweep import in_residues
+from exactgt.exact.modular_sweep import in_residues, most_losses
 from exactgt.exact.planning import Plan, Planner, Question, is_impossible
 from exactgt.exact.result import Likelihood
 from exactgt.exact.table import Table
@@ -33,11 +34,13 @@ def question(model: Any, theta: Any, rate: Any, arithmetic: str, digits: int | N
     )
 
 
-def sweep_in(numbers: Numbers, table: Table, model: Coalescent, rate: Parameter) -> list[Any]:
+def sweep_in(
+    numbers: Numbers, table: Table, model: Coalescent, rate: Parameter, losses: np.ndarray | None = None
+) -> list[Any]:
     """p0 of each of a table's samples, in any context but floats."""
     steps = step_weights(model, rate, max(table.n, 2), numbers)
     if numbers.name == "rational" and worth_compiling(table.work * _SECONDS_A_TERM_IN_FRACTIONS):
-        return in_residues(table, steps)
+        return in_residues(table, steps, losses)
     values = table.sweep(steps, numbers.array((0, 1)), np.zeros(2), compiled=False)
     assert values is not None
     return list(values)
@@ -100,6 +103,9 @@ class Evaluator:
     def affordable_plan(self, asked: Question, *, needs_table: bool = False, repeats: int = 1) -> Plan:
         """The plan, or TooLargeError unless this many jobs like it fit the limits."""
         plan = self.plan(asked, needs_table=needs_table)
+        if self.limits.excess(plan.cost):
+            self._planner.count_states(plan, self.limits)
+            plan = self.plan(asked, needs_table=needs_table)
         self._require(dataclasses.replace(plan.cost, seconds=plan.cost.seconds * repeats), asked)
         return plan
 
@@ -139,7 +145,9 @@ class Evaluator:
         if is_impossible(self.tree, asked.model, asked.rate):
             return numbers.number(0)
         context = Rationals() if plan.in_fractions else numbers
-        value = sweep_in(context, self._table(plan, asked), asked.model, asked.rate)[0]
+        value = sweep_in(context, self._table(plan, asked), asked.model, asked.rate, most_losses(self.tree))[
+            0
+        ]
         return numbers.number(context.export(value)) if context.name != numbers.name else value
 
     def _table(self, plan: Plan, asked: Question) -> Table:
@@ -170,12 +178,23 @@ def joint_likelihood(evaluators: list[Evaluator], asked: Question, convention: s
         (each, each.affordable_plan(asked), convention_divisor(each.tree, convention)) for each in evaluators
     ]
 
+    if len(loci) > 1:
+        states = sum(plan.cost.states for _, plan, _ in loci)
+        together = Cost("", states, 0, sum(plan.cost.seconds for _, plan, _ in loci))
+        evaluators[0].limits.require(together, "That is for all loci together.")
+
+    def in_turn() -> Iterator[tuple[Evaluator, Plan, int]]:
+        for each, plan, divisor in loci:
+            yield each, plan, divisor
+            if len(loci) > 1:  # The memory limit allows for one locus at a time.
+                each.forget()
+
     def exact_values(numbers: Numbers) -> list[Any]:
-        values = [each.p0(asked, plan, numbers) / divisor for each, plan, divisor in loci]
+        values = [each.p0(asked, plan, numbers) / divisor for each, plan, divisor in in_turn()]
         return [*values, math.prod(values)] if len(values) > 1 else values
 
     if asked.arithmetic == "float":
-        values = [each.log_p0(asked, plan) - math.log(divisor) for each, plan, divisor in loci]
+        values = [each.log_p0(asked, plan) - math.log(divisor) for each, plan, divisor in in_turn()]
         values.append(math.fsum(values))
     else:
         parameters = (asked.rate, *asked.model.parameters)

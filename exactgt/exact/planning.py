@@ -1,5 +1,6 @@
 """Which engine answers a question, and at what cost. Nothing here builds a state."""
 
+import dataclasses
 import math
 from contextlib import suppress
 from fractions import Fraction
@@ -15,8 +16,9 @@ from exactgt.coalescent.steps import step_weights
 from exactgt.errors import InputError
 from exactgt.exact.cut import Cut, best_cut
 from exactgt.exact.modular_sweep import common_denominator, most_losses
+from exactgt.exact.table import Table
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import PROCESS_BYTES, Cost, Limits
 from exactgt.runtime.threads import thread_count
 
 TABLE, POOL, FACTORISED = "product-table", "kingman-pool", "bolthausen-sznitman"
@@ -24,6 +26,9 @@ TABLE, POOL, FACTORISED = "product-table", "kingman-pool", "bolthausen-sznitman"
 _NEGLIGIBLE_SECONDS = 0.002
 _POOL_NEEDS_WIDE_FLOATS = 1200
 _PROBE_SIZE = 16
+_LOOSEST_BOUND = 100
+_SECONDS_TO_COUNT = 0.8
+_SECONDS_A_FRESH_BYTE = 5e-10
 
 
 class Question(NamedTuple):
@@ -64,6 +69,17 @@ class Planner:
         if len(plans) == 1:
             return plans[0]
         return min(plans, key=lambda plan: (limits.excess(plan.cost) is not None, plan.cost.seconds))
+
+    def count_states(self, plan: Plan, limits: Limits) -> None:
+        """Replace the bounds of a plan past the limits by true counts, if that is quick and might save it."""
+        cut, cost = plan.cut, plan.cost
+        if cut is None or cut.counted or cut.graph_seconds > _SECONDS_TO_COUNT:
+            return
+        memory = max(cost.memory / _LOOSEST_BOUND, cut.graph_bytes, PROCESS_BYTES)
+        if not limits.excess(Cost(cost.method, cost.states, memory, cost.seconds / _LOOSEST_BOUND)):
+            table = Table.of(cut)
+            counted = dataclasses.replace(cut, counted=(table.cells, table.cells_in_memory))
+            self._cuts[cut.branches.pooled, cut.branches.largest_merger] = counted
 
     def _cut(self, pooled: bool, largest_merger: int) -> Cut:
         if (pooled, largest_merger) not in self._cuts:
@@ -120,7 +136,7 @@ def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
     memory = cut.live_cells * size + cut.graph_bytes + steps * step_bytes + extra
     method = POOL if cut.branches.pooled else TABLE
     return Plan(
-        Cost(method, cut.cells, memory, cut.graph_seconds + seconds),
+        Cost(method, cut.cells, memory, cut.graph_seconds + seconds + memory * _SECONDS_A_FRESH_BYTE),
         cut,
         size,
         question.arithmetic == "rational",

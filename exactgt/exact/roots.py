@@ -1,5 +1,6 @@
 """Where the root of an unrooted tree lies, and which allele is ancestral at each site."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from exactgt.exact.evaluator import Evaluator, question
 from exactgt.exact.planning import is_impossible
 from exactgt.genetree import AnyGenetree, Label, UnrootedGenetree
 from exactgt.runtime.progress import progress
+
+_IMPOSSIBLE = "the model cannot produce this sample, so its root has no posterior"
 
 
 @dataclass(frozen=True)
@@ -67,37 +70,50 @@ def root_posterior(
     """
     unrooted, asked = tree.unrooted(), question(model, theta, rate, arithmetic, digits)
     if is_impossible(unrooted, asked.model, asked.rate):
-        raise InputError("the model cannot produce this sample, so its root has no posterior")
+        raise InputError(_IMPOSSIBLE)
     evaluators: dict[str, Evaluator] = {}
-    shapes = {}
-    for root in unrooted.roots:
-        rooted = unrooted.rooted_at(root)
-        shapes[root] = rooted.digest
+    shapes, alike = {}, _alike_roots(unrooted)
+    for group in alike:
+        rooted = unrooted.rooted_at(group[0])
+        shapes.update(dict.fromkeys(group, rooted.digest))
         if rooted.digest not in evaluators:
             evaluators[rooted.digest] = Evaluator(rooted, max_memory=max_memory, max_time=max_time)
-            evaluators[rooted.digest].affordable_plan(asked, repeats=len(unrooted.roots))
+            evaluators[rooted.digest].affordable_plan(asked, repeats=len(alike))
 
     def posterior(numbers: Numbers) -> tuple[dict[Label, Any], dict[Label, Any]]:
-        values = {}
+        values, is_float = {}, isinstance(numbers, Floats)
         with progress("Trying each root", len(evaluators)) as advance:
             for shape, evaluator in evaluators.items():
                 plan = evaluator.plan(asked)
-                is_float = isinstance(numbers, Floats)
                 values[shape] = (
                     evaluator.log_p0(asked, plan) if is_float else evaluator.p0(asked, plan, numbers)
                 )
                 evaluator.forget()
                 advance(1)
-        if isinstance(numbers, Floats):
+        if all(value == (-math.inf if is_float else 0) for value in values.values()):
+            raise InputError(_IMPOSSIBLE)
+        if is_float:
             highest = max(values.values())
             values = {shape: math.exp(value - highest) for shape, value in values.items()}
         scale = 1 / sum(values[shape] for shape in shapes.values())
-        roots = {root: values[shape] * scale for root, shape in shapes.items()}
+        roots = {root: values[shapes[root]] * scale for root in unrooted.roots}
         return roots, ancestral_probabilities(unrooted, roots)
 
     parameters = (asked.rate, *asked.model.parameters)
     roots, ancestral = evaluate(posterior, asked.arithmetic, digits=digits, parameters=parameters)
     return RootPosterior(unrooted, roots, ancestral, digits)
+
+
+def _alike_roots(tree: UnrootedGenetree) -> list[list[Label]]:
+    """The roots, grouped where a symmetry of the reference takes one to another."""
+    reference, orbits = tree.reference, [0]
+    first_of: dict[tuple[int, bytes], int] = {}
+    groups: dict[tuple[int, int], list[Label]] = {(0, 0): [0]}
+    for vertex, parent in enumerate(reference.parents[1:], 1):
+        orbits.append(first_of.setdefault((orbits[parent], reference.shapes[vertex]), vertex))
+        for place, site in enumerate(reference.mutations[vertex]):
+            groups.setdefault((orbits[vertex], place), []).append(site)
+    return list(groups.values())
 
 
 def ancestral_probabilities(tree: UnrootedGenetree, roots: Mapping[Label, Any]) -> dict[Label, Any]:
@@ -116,10 +132,10 @@ def ancestral_probabilities(tree: UnrootedGenetree, roots: Mapping[Label, Any]) 
             within = sum((roots[site] * (len(edge) - j) for j, site in enumerate(edge, 1)), zero) / len(edge)
             ancestral.update(dict.fromkeys(edge, above[vertex] + within))
         here = above[vertex] + sum((roots[site] for site in edge or (0,)), zero)
-        for child in reference.children[vertex]:
-            above[child] = sum(
-                (inside[other] for other in reference.children[vertex] if other != child), here
-            )
+        children = reference.children[vertex]
+        before = itertools.accumulate((inside[child] for child in children), initial=here)
+        after = list(itertools.accumulate((inside[child] for child in children[:0:-1]), initial=zero))
+        above.update((child, a + b) for child, a, b in zip(children, before, after[::-1], strict=False))
     if reference.children[0] and not reference.counts[0] and len(reference.children[0]) == 2:
         _pool_edges_at_root(tree, roots, ancestral, inside)
     return {site: ancestral[site] for site in reference.labels}

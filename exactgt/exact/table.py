@@ -44,6 +44,7 @@ class Table:
         panels, runs = self.layout.panels, self.layout.runs
         first, end = runs[panels[:, FIRST_RUN], FIRST], runs[panels[:, END_RUN] - 1, END]
         heights = panels[:, END] - panels[:, FIRST]
+        self.cells = int(heights @ (end - first))
         row_moves = rows.offsets[panels[:, END]] - rows.offsets[panels[:, FIRST]] + 8.0 * heights
         column_moves = columns.offsets[end] - columns.offsets[first]
         self._work = np.concatenate(

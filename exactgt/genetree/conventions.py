@@ -8,7 +8,7 @@ CONVENTIONS = {"ordered": "p0", "labelled": "p", "unordered": "p*"}
 
 
 def checked_convention(convention: str) -> str:
-    return choose("convention", convention, CONVENTIONS)
+    return choose("convention", str(convention).lower().replace("labeled", "labelled"), CONVENTIONS)
 
 
 def convention_divisor(tree: AnyGenetree, convention: str) -> int:

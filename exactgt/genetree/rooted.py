@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import comb
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -231,11 +230,13 @@ class Genetree:
     @cached_property
     def labellings(self) -> int:
         """n!/∏n_i!, the factor from the labelled probability p to p0."""
-        ways, placed = 1, 0
+        from flint import fmpz
+
+        ways, placed = fmpz(1), 0
         for count in self.counts:
             placed += count
-            ways *= comb(placed, count)
-        return ways
+            ways *= fmpz.bin_uiui(placed, count)
+        return int(ways)
 
     def canonical(self) -> "Genetree":
         """The one representative of the ≈ class: types in depth-first order, mutations numbered from 1."""

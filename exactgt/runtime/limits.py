@@ -1,6 +1,5 @@
 """Limits of memory and time, checked before the work starts."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 from exactgt.errors import InputError, TooLargeError
 
 DEFAULT_MAX_SECONDS = 1800.0
+PROCESS_BYTES = 1.8e8
+"""Python with numba loaded. It counts towards a user's limit once the job itself is over half as large."""
 _ALWAYS_AVAILABLE = 5e7
 _BYTES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _SECONDS = {"": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -44,9 +45,10 @@ class Limits:
 
     def excess(self, cost: Cost) -> str | None:
         """Say which limit the cost passes and how to raise it, or return None if it fits."""
-        if (self.memory is not None or cost.memory > _ALWAYS_AVAILABLE) and cost.memory > self.memory_bytes():
+        needed = cost.memory + PROCESS_BYTES * (self.memory is not None and cost.memory > PROCESS_BYTES / 2)
+        if (self.memory is not None or needed > _ALWAYS_AVAILABLE) and needed > self.memory_bytes():
             limit = format_bytes(self.memory_bytes())
-            return f"{format_bytes(cost.memory)} of memory, and the limit is {limit} (--max-memory)"
+            return f"{format_bytes(needed)} of memory, and the limit is {limit} (--max-memory)"
         if cost.seconds > self.seconds:
             limit = format_seconds(self.seconds)
             return f"{format_seconds(cost.seconds)}, and the limit is {limit} (--max-time)"
@@ -86,8 +88,8 @@ def _parse_seconds(text: str) -> float:
 
 
 def format_count(count: float) -> str:
-    if math.isinf(count):
-        return "over 1e308"
+    if count > 1e100:  # Estimates this large are capped on the way.
+        return "over 1e100"
     return f"{count:,.0f}" if count < 1e7 else f"{count:.1e}".replace("e+0", "e").replace("e+", "e")
 
 

@@ -13,7 +13,7 @@ from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.exact import cut, layout
 from exactgt.exact import table as table_module
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.modular_sweep import in_residues
+from exactgt.exact.modular_sweep import in_residues, most_losses
 from exactgt.exact.state_graph import StateGraph
 from exactgt.exact.table import Table
 from tests import naive
@@ -37,7 +37,7 @@ def test_every_cut_in_every_type_of_number(name, pooled, unrooted, monkeypatch):
             table = Table.of(candidate)
             assert math.exp(in_wide_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
             assert math.exp(in_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
-            assert numbers.export(in_residues(table, steps)[0]) == expected
+            assert numbers.export(in_residues(table, steps, most_losses(tree))[0]) == expected
             interpreted = table.sweep(steps, numbers.array((0, 1)), np.zeros(2), compiled=False)
             assert numbers.export(interpreted[0]) == expected
 

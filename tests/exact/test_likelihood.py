@@ -236,3 +236,37 @@ def test_a_multiple_of_a_model_changes_the_time_scale():
 def test_oversized_problems_are_refused(name, options, cause):
     with pytest.raises(gt.TooLargeError, match=cause):
         gt.likelihood(named_tree(name), "beta:1.25", rate=2, **options)
+
+
+def test_a_loose_bound_does_not_refuse_a_job_that_fits():
+    tree = random_tree(30, 30, 30)
+    assert gt.cost(tree, "beta:1.5").memory > 1e9
+    assert gt.likelihood(tree, "beta:1.5", rate=2, max_memory="500MB").log_likelihood < 0
+
+
+def test_the_memory_limit_counts_the_process_too():
+    with pytest.raises(gt.TooLargeError, match="limit is 500 MB"):
+        gt.likelihood(named_tree("nuu_chah_nulth"), "beta:1.5", rate=2, max_memory="500MB")
+
+
+def test_the_time_limit_is_for_all_loci_together():
+    tree = named_tree("beta_n30")
+    with pytest.raises(gt.TooLargeError, match="all loci"):
+        gt.likelihood([tree] * 5, rate=1, max_time=2 * gt.cost(tree).seconds)
+
+
+def test_a_few_long_edges_are_cut_in_two():
+    edges = [range(1000 * i + length, 1000 * i, -1) for i, length in enumerate((100, 120, 150, 200))]
+    assert gt.cost(gt.Genetree.from_paths([(*edge, 0) for edge in edges])).memory < 2e8
+
+
+def test_symbolic_costs_follow_the_degree():
+    ladder = gt.Genetree.from_paths([range(i, -1, -1) for i in range(300)])
+    assert gt.cost(ladder, arithmetic="symbolic").seconds < 10
+    with pytest.raises(gt.TooLargeError):
+        gt.likelihood(gt.Genetree.from_paths([(0,)], [200]), "beta", arithmetic="symbolic")
+
+
+def test_rates_that_overflow_are_an_error():
+    with pytest.raises(gt.InputError, match="overflow"):
+        gt.likelihood(gt.Genetree.from_paths([(0,)], [10**5]), "1e300*kingman", rate=1)

@@ -40,3 +40,10 @@ def test_ancestral_alleles_by_trying_every_polarisation(seed):
 def test_an_impossible_sample_has_no_posterior():
     with pytest.raises(gt.InputError, match="cannot produce"):
         gt.root_posterior(named_tree("eight_alleles"), "star", rate=1)
+
+
+@pytest.mark.parametrize("arithmetic", ["float", "rational", "mp"])
+def test_an_impossible_sample_has_no_posterior_under_a_user_model(arithmetic):
+    star = gt.RateFunction(lambda n, k: int(n == k))
+    with pytest.raises(gt.InputError, match="cannot produce"):
+        gt.root_posterior(named_tree("eight_alleles"), star, rate=1, arithmetic=arithmetic)
