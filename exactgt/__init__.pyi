@@ -1,0 +1,67 @@
+from . import glass, plot, simulate, tables
+from .coalescent import (
+    Beta,
+    Coalescent,
+    Density,
+    Dirac,
+    DurrettSchweinsberg,
+    EldonWakeley,
+    Kingman,
+    RateFunction,
+    Star,
+)
+from .coalescent.blocks import BlockCounting
+from .errors import ExactgtError, InputError, TooLargeError
+from .exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
+from .exact.evaluator import Evaluator
+from .exact.likelihood import cost, likelihood
+from .exact.roots import root_posterior
+from .formats import read, read_loci, write
+from .formats.summaries import summarise
+from .genetree import Genetree, UnrootedGenetree
+from .inference import ancestry, fit, genealogies, surface
+from .montecarlo.estimation import estimate
+from .montecarlo.validation import validate
+from .runtime.progress import show_progress
+
+__version__: str
+
+__all__ = [
+    "Beta",
+    "BlockCounting",
+    "Coalescent",
+    "Density",
+    "Dirac",
+    "DurrettSchweinsberg",
+    "EldonWakeley",
+    "Evaluator",
+    "ExactgtError",
+    "Genetree",
+    "InputError",
+    "Kingman",
+    "RateFunction",
+    "Star",
+    "TooLargeError",
+    "UnrootedGenetree",
+    "allele_distribution",
+    "allele_likelihood",
+    "allele_number_distribution",
+    "ancestry",
+    "cost",
+    "estimate",
+    "fit",
+    "genealogies",
+    "glass",
+    "likelihood",
+    "plot",
+    "read",
+    "read_loci",
+    "root_posterior",
+    "show_progress",
+    "simulate",
+    "summarise",
+    "surface",
+    "tables",
+    "validate",
+    "write",
+]
