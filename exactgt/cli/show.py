@@ -52,13 +52,16 @@ def _print_tree(summary: "Summary") -> None:
         return
     tree = summary.locus.tree
     symmetries = tree.symmetries
-    print(f"\n{outline(tree)}\n")
+    dropped = len(summary.report.dropped) if summary.report else 0
+    print(f"\n{outline(tree)}\n\nEach line is a haplotype: [sites that mutate on the way] ×count names.\n")
     print_fields(
         {
             "rooted": "yes" if isinstance(tree, Genetree) else "no; the drawing's start is not a root",
             "sequences": tree.n,
             "types": len(tree.multiplicities),
-            "sites": tree.sites,
+            "sites": f"{tree.sites}, after dropping {dropped} to fit infinite sites"
+            if dropped
+            else tree.sites,
             "complexity": tree.complexity,
             "symmetries": symmetries if symmetries < 10**15 else f"{Decimal(symmetries):.3e}",
             "digest": tree.digest,
@@ -78,7 +81,7 @@ def _print_costs(summary: "Summary") -> None:
             quote.cost.method,
             format_count(quote.cost.states),
             format_bytes(quote.cost.memory),
-            format_seconds(quote.cost.seconds),
+            format_seconds(quote.cost.seconds) if quote.cost.seconds >= 1 else "under 1 s",
             "no" if quote.excess else "yes",
         )
         for quote in summary.quotes
@@ -86,4 +89,6 @@ def _print_costs(summary: "Summary") -> None:
     print_table(("model", "method", "states", "memory", "time", "within limits"), rows)
     for quote in summary.quotes:
         if quote.excess:
-            print(f"{quote.model} needs {quote.excess}; exactgt estimate samples instead.")
+            print(f"{quote.model} needs {quote.excess}.")
+    if any(quote.excess for quote in summary.quotes):
+        print("Past the limits, 'exactgt estimate' gives a Monte Carlo estimate.")

@@ -50,6 +50,11 @@ class Alignment:
     part: str = ""
     """Which of a file's several loci this is."""
 
+    @property
+    def least_complete(self) -> str:
+        row = int((self.codes == MISSING).sum(axis=1).argmax())
+        return excerpt(self.names[row]) if self.names else f"row {row + 1}"
+
     def find(self, name: str, source: Source) -> list[int]:
         """The rows with this name, in any letter case if none has it exactly."""
         if not self.names:

@@ -7,10 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from exactgt.formats.grids import COUNT_TITLES, NAME_TITLES, NUMBER, Grid, holds_alleles
+from exactgt.formats.cells import COUNT_TITLES, NAME_TITLES, NUMBER, holds_alleles, holds_bases
+from exactgt.formats.grids import Grid
 from exactgt.formats.sources import Source, excerpt, listing
 
 _REMARK_TITLES = re.compile(r"pop(ulation)?|loca(tion|lity)|region|country|(haplo)?group|clade|species|sex")
+# Above numbers these are counts too, but they are too loose to tell a header from a record.
+_LOOSE_COUNT_TITLES = re.compile(
+    r"(.*[^a-z])?(counts?|freq\w*|abundance|occurrences?|obs(erved)?|individuals|samples|sequences|seqs)"
+    r"([^a-z].*)?|(n|no|num|number)[^a-z].+|n(seq|ind|obs)s?|(sample)?[ _]?size|#"
+)
+_SITE_TITLES = re.compile(r"pos(ition)?|site|snp|marker")
 _WHICH = "say which with --counts first, last, none, or the column's title"
 
 
@@ -37,7 +44,7 @@ class Column:
 
     @cached_property
     def bases(self) -> bool:
-        return self.alleles and any(re.search("(?i)[ACGT]", v) for v in self.values if holds_alleles(v))
+        return self.alleles and any(map(holds_bases, self.values))
 
     @cached_property
     def binary(self) -> bool:
@@ -53,6 +60,12 @@ class Column:
     @property
     def distinct(self) -> bool:
         return len(self.values) == len(self.cells)
+
+    @property
+    def serial(self) -> bool:
+        """Whether the cells just number the rows."""
+        numbers = list(map(str, range(len(self.cells) + 1)))
+        return len(self.cells) > 2 and list(self.cells) in (numbers[1:], numbers[:-1])
 
     @property
     def stem(self) -> str:
@@ -77,6 +90,8 @@ def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
     titles = _titles(grid)
     columns = [Column(i, titles[i], cells) for i, cells in enumerate(zip(*grid.rows, strict=True))]
     columns = [column for column in columns if column.title or any(column.cells)]
+    if not choice:
+        _refuse_transposed(source, grid, columns)
     counts = _chosen_counts(source, columns, choice) if choice else _titled_counts(source, columns)
     columns = [column for column in columns if column is not counts]
     names = _names(columns)
@@ -86,7 +101,7 @@ def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
         raise source.error("no column holds bases or 0/1 alleles", grid.lines[0])
     others = [column for column in columns if not sites[0].index <= column.index <= sites[-1].index]
     if counts is None and not choice:
-        counts = _untitled_counts(source, others) or _column_of_ones(source, grid, sites)
+        counts = _untitled_counts(source, others, names) or _column_of_ones(source, grid, sites)
     for column in others:
         if column.numeric and not column.title and column is not counts and not column.distinct:
             sites = sorted([*sites, column], key=lambda site: site.index)  # Its wrong cell will be named.
@@ -107,6 +122,15 @@ def _titles(grid: Grid) -> Sequence[str]:
     return header if len(header) == width else [""] * width
 
 
+def _refuse_transposed(source: Source, grid: Grid, columns: list[Column]) -> None:
+    if any(column.titled(NUMBER) or column.titled(NAME_TITLES) for column in columns):
+        return
+    for column in columns[:2]:
+        if column.titled(_SITE_TITLES) and column.distinct and not column.alleles:
+            cause = f"{column} suggests a row for each site, but each row must be a sequence"
+            raise source.error(f"{cause}; transpose the table, or title that column 'name'", grid.header_line)
+
+
 def _chosen_counts(source: Source, columns: list[Column], choice: str) -> Column | None:
     titled = {column.title.lower(): column for column in columns}
     choices = {**titled, "first": columns[0], "last": columns[-1], "none": None}
@@ -117,6 +141,7 @@ def _chosen_counts(source: Source, columns: list[Column], choice: str) -> Column
 
 def _titled_counts(source: Source, columns: list[Column]) -> Column | None:
     found = [column for column in columns if column.titled(COUNT_TITLES) and not column.bases]
+    found = [c for c in found if not (c.index == 0 and c.serial and c.title.lower().startswith("num"))]
     totals = [column for column in found if column.title.lower() == "total"]
     whole = [column for column in found if "".join(column.values).isdecimal()]
     if len(found := totals or whole or found) > 1:
@@ -134,6 +159,8 @@ def _names(columns: list[Column]) -> Column | None:
             )
             if not sequences:
                 return column
+    if len(columns) > 1 and columns[0].serial and columns[0].has_zero:  # The index that pandas writes.
+        return columns[0]
     if len(columns) > 1 and _names_like_bases(columns[0], columns[1:]):
         return columns[0]
     return next((column for column in columns if not column.alleles and not column.numeric), None)
@@ -159,8 +186,8 @@ def _sites(columns: list[Column]) -> list[Column]:
         if any(column.has_zero for column in sure):
             # Counts such as 10, 11 and 100 look like alleles, but of a site that would not segregate.
             sure = [c for c in sure if not all(re.fullmatch("1[01]{1,3}", value) for value in c.values)]
-        numbered = [column for column in sure if re.search("[0-9]", column.title)]
-        sure = numbered if 2 * len(numbered) > len(sure) else sure
+    numbered = [column for column in sure if re.search("[0-9]", column.title)]
+    sure = numbered if 2 * len(numbered) > len(sure) else sure
     stems = {column.stem for column in sure} - {""}
     return [
         column
@@ -171,17 +198,33 @@ def _sites(columns: list[Column]) -> list[Column]:
     ]
 
 
-def _untitled_counts(source: Source, others: list[Column]) -> Column | None:
+def _untitled_counts(source: Source, others: list[Column], names: Column | None) -> Column | None:
     found = [column for column in others if column.numeric and not column.titled(_REMARK_TITLES)]
     if found and found[0].index == 0 and found[0].distinct and len(found[0].cells) > 1:
         if len(found) == 1:
             raise source.error(f"the first column could be either counts or names; {_WHICH}")
         del found[0]  # Numbered haplotypes, then their counts.
+    found = [column for column in found if column.titled(_LOOSE_COUNT_TITLES)] or found
     if len(found) > 1:
         raise source.error(f"{listing(found, 6)} could each hold the counts; {_WHICH}")
-    if found and (found[0].title or found[0].index == 0):
-        source.notes.append(f"Read {found[0]} as the counts.")
-    return found[0] if found else None
+    if not found:
+        return None
+    (column,) = found
+    if column.title and not column.titled(_LOOSE_COUNT_TITLES):
+        cause = f"{column} is ambiguous: it could be either the counts or a remark"
+        raise source.error(f"{cause}; give --counts {column.title!r} or --counts none")
+    if (
+        not column.title
+        and column.index == 1
+        and column.distinct
+        and names
+        and len(names.values) == 1 < len(names.cells)
+    ):
+        cause = f"{column} is ambiguous: it could be either the counts or part of the names"
+        raise source.error(f"{cause}; add a header, or take the spaces out of the names")
+    if column.title or column.index == 0:
+        source.notes.append(f"Read {column} as the counts.")
+    return column
 
 
 def _column_of_ones(source: Source, grid: Grid, sites: list[Column]) -> Column | None:

@@ -6,10 +6,17 @@ import re
 from exactgt.formats.paths import TYPE_ROW
 from exactgt.formats.sources import Source, is_title
 
-PHYLIP_HEADER = re.compile(r"[1-9][0-9]{0,9}\s+[1-9][0-9]{0,9}(?:\s+[ISis])?")
+PHYLIP_HEADER = re.compile(r"[1-9][0-9]{0,9}\s+[1-9][0-9]{0,9}(?:\s+[A-Za-z]{1,2})?")
+COMMENT = re.compile(r"#(?!\w)")
+"""Where a name may start with #, as in ``#12``."""
 
 _MAGIC = {b"\x89KAS": "tskit", b"BCF\2": "vcf"}
-_ARCHIVES = {b"PK\3\4": "a zip archive or a spreadsheet", b"BZh9": "bzip2 data", b"\xfd7zXZ": "xz data"}
+_UNREAD = {
+    "CLUSTAL": r"(clustal|muscle)\b.*alignment",
+    "MEGA": r"#mega\b",
+    "Stockholm": r"# stockholm [0-9]",
+    "GenBank": r"locus\s.*\sbp\s",
+}
 _OPENINGS = {
     "nexus": r"#nexus|begin\s+(data|taxa|characters)\s*;",
     "vcf": r"##fileformat=vcf|#chrom\s+pos\s+id\b",
@@ -24,29 +31,35 @@ def detect(source: Source) -> str:
     for magic, name in _MAGIC.items():
         if source.data.startswith(magic):
             return name
-    for magic, what in _ARCHIVES.items():
-        if source.data.startswith(magic):
-            raise source.error(f"this is a binary file, {what}; unpack it, or save it as plain text or CSV")
     head = [row[:2000] for _, row in itertools.islice(source.rows(), _ROWS_EXAMINED)]
-    if re.search("[\1-\10\16-\31]", "".join(head)):
-        raise source.error("this is a binary file, not a sample in any known format")
+    for name, opening in _UNREAD.items():
+        if re.match(opening, head[0], re.IGNORECASE) and not any(row[0] == ">" for row in head):
+            raise source.error(f"the {name} format is not read; export the alignment as FASTA")
     for row in head:
         for name, opening in _OPENINGS.items():
             if re.match(opening, row, re.IGNORECASE):
                 return name
+    named = [row for row in head if not COMMENT.match(row)]
+    for above, row in itertools.pairwise(named):
+        if PHYLIP_HEADER.fullmatch(above) and _is_phylip_record(row, int(above.split()[1])):
+            return "phylip"
+        if above[0] != "#" and not is_title(above):
+            break
     rows = [text for row in head if (text := row.partition("#")[0].strip(" \t,;"))]
-    if not rows or any(map(TYPE_ROW.search, rows[-2:])):
+    if any(map(TYPE_ROW.search, rows[-2:])):
         return "tree"
     if "//" in rows:  # Long lists of trees can come before the first segsites.
         return "ms"
-    if re.match(r"(\[&\w\]\s*)?\(.*[,:(]", rows[0]):
+    if rows and re.match(r"(\[&\w\]\s*)?\(.*[,:(]", rows[0]):
         raise source.error("this is Newick, which holds no mutations; give the sequences instead")
-    for above, row in itertools.pairwise(rows):
-        if PHYLIP_HEADER.fullmatch(above) and re.search(r"[^\W\d]", row):
-            return "phylip"
-        if not is_title(above):
-            break
     return "ptree" if _looks_like_ptree(list(itertools.dropwhile(is_title, rows))) else "table"
+
+
+def _is_phylip_record(row: str, sites: int) -> bool:
+    """Whether a row has letters, or else a number for a name and then that many alleles."""
+    if re.fullmatch(r"[0-9]+\s+[01]{3,}", row):
+        return len(row.split()[1]) == sites
+    return bool(re.search(r"[^\W\d]", row.partition(" #")[0]))
 
 
 def _looks_like_ptree(rows: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """FASTA alignments."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from Bio.SeqIO.FastaIO import SimpleFastaParser
@@ -10,11 +12,17 @@ from exactgt.formats.writers import ROOT_MARK
 
 
 def read_fasta(source: Source, options: ReadOptions) -> list[Alignment]:
+    """A line ``//`` separates loci."""
+    rows = ((number, row) for number, row in source.rows() if row[0] not in ";#")
+    blocks = [list(block) for gap, block in itertools.groupby(rows, lambda row: row[1] == "//") if not gap]
+    return [_locus(source, block, options) for block in blocks or [[]]]
+
+
+def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions) -> Alignment:
     """A record is named by its title's first word, or by the whole title if first words repeat."""
-    rows = [(number, row) for number, row in source.rows() if row[0] not in ";#"]
     starts = [index for index, (_, row) in enumerate(rows) if row[0] == ">"]
     if not starts:
-        raise source.error("no line starts with '>', so this is not FASTA")
+        raise source.error("no line starts with '>', so this is not FASTA", rows[0][0] if rows else None)
     source.skip_title(rows[: starts[0]])
     entries = list(SimpleFastaParser(row for _, row in rows[starts[0] :]))
     titles = [title.strip() for title, _ in entries]
@@ -28,5 +36,5 @@ def read_fasta(source: Source, options: ReadOptions) -> list[Alignment]:
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
     if options.ancestor is not None:  # The root that the file declares is no sample, whichever is chosen.
         unused = [row for row in marked if row not in alignment.find(options.ancestor, source)]
-        return [alignment.without(unused) if unused else alignment]
-    return [alignment.rooted_at(marked, source) if marked else alignment]
+        return alignment.without(unused) if unused else alignment
+    return alignment.rooted_at(marked, source) if marked else alignment

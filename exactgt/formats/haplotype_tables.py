@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from exactgt.formats.alignments import Alignment, Record, align, site_labels
+from exactgt.formats.cells import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
 from exactgt.formats.columns import Column, Roles, assign_roles
-from exactgt.formats.grids import NUMBER, Grid, commonest_length
+from exactgt.formats.grids import Grid
 from exactgt.formats.sources import ReadOptions, Source, excerpt, plural
 from exactgt.formats.writers import COUNTS_MARK, UNROOTED_MARK
 from exactgt.genetree import Label
@@ -25,6 +26,7 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     letters = zip(
         *(_letters(source, grid, column, len(roles.sites) > 1) for column in roles.sites), strict=True
     )
+    _check_lone_one(source, grid, roles)
     names = roles.names.cells if roles.names else [""] * len(grid.rows)
     records = list(map(Record, names, map("".join, letters), grid.lines))
     length = commonest_length(record.letters for record in records)
@@ -38,13 +40,25 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     ]
 
 
+def _check_lone_one(source: Source, grid: Grid, roles: Roles) -> None:
+    """A 1 at the top of the only site is an allele or the site's position. Only a name can tell which."""
+    if grid.header or roles.counts or [site.cells[0] for site in roles.sites] != ["1"]:
+        return
+    first, *others = (bool(re.search("[0-9]", name)) for name in (roles.names.cells if roles.names else " "))
+    if others and all(others) and not first:
+        cause = "this row could be either a header or a record"
+        raise source.error(f"{cause}; give the table a header such as 'name site1'", grid.lines[0])
+    source.notes.append(f"Read the 1 on line {grid.lines[0]} as an allele, not as a position.")
+
+
 def _letters(source: Source, grid: Grid, column: Column, one_of_several: bool) -> Sequence[str]:
     """A column's alleles. Beside other columns its cells must be equally long, or sites would shift."""
-    letters = {value: value.replace(" ", "") for value in column.values}
+    letters = {value: plain_alleles(value) for value in column.values}
     width = commonest_length(letters[cell] for cell in column.cells[:99])
     if one_of_several:
-        if "NA" in letters and (width == 1 or set(letters) == {"NA"}):
-            letters["NA"], width = "?", 1
+        missing = {value: "?" for value in letters if value.upper() in NOT_AVAILABLE}
+        if missing and all(len(letters[value]) == 1 for value in letters.keys() - missing):
+            letters, width = letters | missing, 1
         for value, spelling in letters.items():
             if len(spelling) != width or not value:
                 cause = f"holds {excerpt(value)}, not {plural(width, 'allele')}" if value else "is empty"
@@ -62,6 +76,8 @@ def _positions(source: Source, grid: Grid, sites: list[Column], length: int) -> 
     numbers = list(filter(NUMBER.fullmatch, words))
     if len(numbers) == length:
         return site_labels(numbers)
+    if words == [str(len(grid.rows)), str(length)]:  # The size of the matrix, as in PHYLIP.
+        return ()
     if 2 * len(numbers) > len(words):
         cause = (
             f"this line gives {plural(len(numbers), 'position')}, but the rows have {plural(length, 'site')}"

@@ -144,10 +144,8 @@ def _screened(source: Source, alignment: "Alignment", options: ReadOptions) -> "
         source.notes.append("No ancestor is known, so the tree is unrooted; --ancestor NAME roots it.")
     screening = Screening.of(alignment)
     if screening.columns.left_out == screening.columns.columns > 0:
-        raise source.error(
-            "every column has a gap, N, ambiguity code or missing call, so no data are left; "
-            "remove the least complete sequences"
-        )
+        cause = "every column has a gap, N, ambiguity code or missing call, so no data are left"
+        raise source.error(f"{cause}; remove the least complete sequences, first {alignment.least_complete}")
     return screening
 
 

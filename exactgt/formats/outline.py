@@ -6,6 +6,7 @@ from exactgt.formats.sources import listing
 from exactgt.genetree import AnyGenetree, Genetree
 
 _MAX_DEPTH = 12
+_MAX_NAMES = 12
 _WIDTH = 100
 
 
@@ -23,7 +24,11 @@ def outline(tree: AnyGenetree) -> str:
     names = dict(zip(drawn.types, drawn.names, strict=False))
 
     def sampled(vertex: int) -> str:
-        return f" ×{drawn.counts[vertex]} {listing(names.get(vertex, ()))}" if drawn.counts[vertex] else ""
+        return (
+            f" ×{drawn.counts[vertex]} {listing(names.get(vertex, ()), _MAX_NAMES)}"
+            if drawn.counts[vertex]
+            else ""
+        )
 
     lines: list[str] = []
     parts = [0]

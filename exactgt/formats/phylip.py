@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.alignments import Alignment, Record, align
-from exactgt.formats.detection import PHYLIP_HEADER
+from exactgt.formats.detection import COMMENT, PHYLIP_HEADER
 from exactgt.formats.sources import ReadOptions, Source
 
 Rows = Sequence[tuple[int, str]]
@@ -57,7 +57,7 @@ def _interleaved(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
 
 
 def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
-    rows = [(number, row) for number, row in source.rows() if row[0] != "#"]
+    rows = [(number, row) for number, row in source.rows() if not COMMENT.match(row)]
     start = next((index for index, (_, row) in enumerate(rows) if PHYLIP_HEADER.fullmatch(row)), None)
     if start is None:
         raise source.error("PHYLIP starts with the numbers of sequences and of sites, and this does not")

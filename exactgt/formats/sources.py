@@ -14,6 +14,8 @@ from exactgt.errors import InputError
 
 MAX_BYTES = 2_000_000_000
 _CHUNK = 1 << 24
+_HEAD = 1 << 16
+_SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,16 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         """Every line, without the space around it but with its tabs. Line n is at index n − 1."""
-        if b"\0" in self.data:
-            raise self.error("this is a binary file, or text in UTF-16; save it as plain text in UTF-8")
+        if re.search(b"[\0-\10\16-\31]", self.data[:_HEAD]):
+            raise self.error(
+                "this is a binary file, such as a spreadsheet, an archive or UTF-16; "
+                "save it as plain text or CSV in UTF-8"
+            )
         text = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", "replace")
-        lines = [line.strip(" \n\xa0\ufeff\x1a") for line in text]
+        lines = [line.strip(" \n\xa0\ufeff") for line in text]
+        for number, line in enumerate(lines, 1):
+            if line.startswith(_SPREADSHEET_ERRORS):  # These would pass for comments.
+                raise self.error(f"{excerpt(line)} starts with a spreadsheet's error value", number)
         if not any(map(str.strip, lines)):
             raise self.error("the file is empty")
         return lines

@@ -88,8 +88,8 @@ def _summary(sample: Sample, drop_conflicts: bool) -> Summary:
         notes = [
             *replace(locus, report=replace(locus.report, dropped=())).notes,
             "The data break the infinite-sites rule, so other commands need --drop-conflicts.",
+            f"That option gives the tree shown, without {plural(len(sites), 'site')}: {listing(sites)}.",
             *violations,
-            f"The tree shown is what it gives, without {plural(len(sites), 'site')}: {listing(sites)}.",
         ]
     return Summary(sample.name, sample.format, locus.report, locus, tuple(notes))
 

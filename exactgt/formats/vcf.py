@@ -26,6 +26,10 @@ class _Site:
     calls: Calls
 
 
+_Sites = dict[tuple[str, int, int], _Site]
+"""By contig, position, and a number that keeps a simulator's sites at one position apart."""
+
+
 def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
     cyvcf2 = import_extra("cyvcf2", "vcf", "reading VCF")
     cyvcf2.cyvcf2.set_htslib_log_level(0)
@@ -42,7 +46,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
         sites = _sites(source, _records(source, reader, lines))
         reader.close()
 
-    contigs = list(dict.fromkeys(contig for contig, _ in sites))
+    contigs = list(dict.fromkeys(contig for contig, *_ in sites))
     linkage = options.contigs and choose("--contigs", options.contigs, ("linked", "independent"))
     if len(contigs) > 1 and not linkage:
         raise source.error(
@@ -50,8 +54,8 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
             "share one genealogy, or --contigs independent if each is a locus"
         )
     qualified = len(contigs) > 1 and linkage == "linked"
-    labels = [f"{contig}:{position}" if qualified else str(position) for contig, position in sites]
-    at_reference = options.ancestor == "REF" and "REF" not in samples
+    labels = [f"{contig}:{position}" if qualified else str(position) for contig, position, _ in sites]
+    at_reference = (options.ancestor or "").upper() == "REF" and "REF" not in map(str.upper, samples)
     names, codes = haplotypes(source, samples, [site.calls for site in sites.values()], options)
     root = np.array([site.ancestral for site in sites.values()], np.uint8)
     if at_reference:
@@ -62,7 +66,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
     rooted = (root != MISSING).any()
 
     columns: dict[str, list[int]] = {} if sites else {"": []}
-    for column, (contig, _) in enumerate(sites):
+    for column, (contig, *_) in enumerate(sites):
         columns.setdefault(contig if linkage == "independent" else "", []).append(column)
     return [
         Alignment(
@@ -102,6 +106,10 @@ def _checked_text(source: Source) -> tuple[bytes, list[int]]:
         if "" in fields or "\t:" in row:  # An empty genotype crashes htslib.
             raise source.error("this record has an empty field; a missing value is written '.'", number)
         text.append(row if separator else "\t".join(fields))
+    if len(records) > 1 and not source.data.endswith((b"\n", b"\r")):
+        before, last = (re.split("[|/]", row.split()[-1].partition(":")[0]) for _, row in records[-2:])
+        if len(last) < len(before) and last != ["."]:
+            raise source.error("the file ends within a genotype, so it is truncated", records[-1][0])
     return "\n".join([*text, ""]).encode(), [number for number, _ in records]
 
 
@@ -120,11 +128,14 @@ def _records(source: Source, reader: Any, lines: list[int]) -> Iterator[tuple[in
         yield line, record, genotypes
 
 
-def _sites(
-    source: Source, records: Iterator[tuple[int | None, Any, np.ndarray]]
-) -> dict[tuple[str, int], _Site]:
-    """One site for each base that some record substitutes. Records at one position are merged."""
-    sites: dict[tuple[str, int], _Site] = {}
+def _sites(source: Source, records: Iterator[tuple[int | None, Any, np.ndarray]]) -> _Sites:
+    """One site for each base that some record substitutes.
+
+    A variant caller's records at one position are merged. A simulator's are distinct sites, whose positions
+    it has rounded.
+    """
+    sites: _Sites = {}
+    from_tskit = b"##source=tskit" in source.data[:1000]
     skipped: Counter[str] = Counter()
     for line, record, genotypes in records:
         alleles = [allele.upper() for allele in (record.REF, *record.ALT)]
@@ -152,7 +163,8 @@ def _sites(
             called = np.array([*codes, ABSENT, MISSING], np.uint8)[np.maximum(numbers, -2)]
             blocks = record.format("PS") if "PS" in record.FORMAT else None
             calls = Calls(record.POS + offset, line, called, phased, blocks)
-            site = sites.setdefault((record.CHROM, calls.position), _Site(codes[0], root, calls))
+            place = record.CHROM, calls.position, len(sites) if from_tskit or alleles[0] == "0" else 0
+            site = sites.setdefault(place, _Site(codes[0], root, calls))
             if site.calls is not calls:
                 site.calls = site.calls.merged(calls, site.reference)
     source.notes += [f"Left out {plural(count, 'record')} {why}." for why, count in skipped.items()]

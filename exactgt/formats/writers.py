@@ -141,9 +141,11 @@ def format_loci(trees: Sequence[AnyGenetree], format: str = "tree") -> str:
         if len({tree.n for tree in trees}) > 1:
             raise InputError("the loci differ in sample size, which an ms file cannot hold; write 'tree'")
         return "\n".join([f"ms {trees[0].n} {len(trees)}\n0\n", *blocks])
-    if len(blocks) > 1 and format not in ("tree", "newick"):
-        raise InputError(f"a {format} file holds one locus, not {len(blocks)}; write tree, ms or newick")
-    return ("//\n" if format == "tree" else "").join(blocks)
+    if len(blocks) > 1 and format not in ("tree", "fasta", "newick"):
+        raise InputError(
+            f"a {format} file holds one locus, not {len(blocks)}; write tree, fasta, ms or newick"
+        )
+    return ("" if format == "newick" else "//\n").join(blocks)
 
 
 def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format: str | None = None) -> None:

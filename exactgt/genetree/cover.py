@@ -7,9 +7,9 @@ complement is the cover. Every choice depends on the vertices' numbers alone, so
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TypeAlias
 
-MAX_STEPS = 12_000_000
+MAX_STEPS = 7_000_000
 MAX_PROGRAMME_EDGES = 12_000
-_PROGRAMME_SECONDS = 8.0
+_PROGRAMME_SECONDS = 2.0
 
 # A search yields each search that it calls and is sent the result, so its depth is not Python's.
 _Task: TypeAlias = Generator[Any, int | None, int | None]
@@ -41,7 +41,10 @@ def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int]) -> l
 
 
 def _programmed_cover(neighbours: Sequence[int], weights: Sequence[int]) -> list[int]:
-    """HiGHS does better than the search on sparse graphs without hubs, but stalls on many edges."""
+    """HiGHS does better than the search on sparse graphs without hubs, but stalls on many edges.
+
+    The clock only ends a run, and the best cover so far is then discarded, so it never changes the answer.
+    """
     import numpy as np
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import csr_array

@@ -106,6 +106,20 @@ def test_a_tree_sequence_agrees_with_its_own_exports(tmp_path, locus):
     assert locus(sequence.as_vcf(), ancestor="REF").tree.equivalent(tree)
 
 
+@pytest.mark.parametrize("model", [msprime.BinaryMutationModel(), msprime.JC69()], ids=["0/1", "bases"])
+def test_simulated_sites_stay_apart_when_their_positions_are_rounded(locus, model):
+    ancestry = msprime.sim_ancestry(6, sequence_length=3, random_seed=3)
+    sequence = msprime.sim_mutations(ancestry, rate=1, model=model, discrete_genome=False, random_seed=4)
+    tree = locus(sequence.as_vcf(allow_position_zero=True), ancestor="ref").tree
+    assert tree.sites == sequence.num_sites > 5
+    assert tree.equivalent(gt.Genetree.from_matrix(sequence.genotype_matrix().T))
+
+
+def test_a_file_cut_within_its_last_genotype_is_refused(locus):
+    with pytest.raises(gt.InputError, match=r"line 5: .*truncated"):
+        locus(vcf("a b", "5 A G . 0|1 1|1", "9 C T . 0|0 0|1")[:-3])
+
+
 def test_recombined_and_truncated_tree_sequences_are_refused(tmp_path, locus):
     simulated(recombination_rate=2e-6).dump(tmp_path / "many")
     with pytest.raises(gt.InputError, match="recombination"):

@@ -104,6 +104,20 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("ms 2 2 -t 1\n\n//\nsegsites: 1\npositions: 0.5\n0\n1\n", "asks for 2 replicates"),
         ("ms 3 1 -t 1\n\n//\nsegsites: 1\npositions: 0.5\n0\n1\n", "has 2 sequences, not 3"),
         ("ms 2 1 -t 1\n\n//\nsegsites: 2\npositions: 0.5 0.6\n01\n1", "line 7: .*truncated"),
+        ("001\n#DIV/0!\n100\n", "line 2: .*spreadsheet's error value"),
+        ("2 : 1 0\n#N/A : 2 0\n", "line 2: .*spreadsheet's error value"),
+        ("id,5,9,n\nH1,A,C,1\n#H2,A,T,2\n", "line 3: '#H2' could start either a comment or a record"),
+        ("0 0 1 2\n#0 1 0 3\n1 0 0 4\n", "line 2: '#0' could start either"),
+        ("id,5,9,Year\na,A,C,1999\nb,A,T,2004\n", "'Year' is ambiguous"),
+        ("id,case,s1,s2\nx,0,0,1\ny,1,1,0\n", "'case' is ambiguous"),
+        ("Number,5,9\n1,A,C\n2,A,T\n3,G,T\n", "either counts or names"),
+        ("Mouse 12 ACGT\nMouse 15 ACGA\n", "either the counts or part of the names"),
+        ("mouse,1\nm1,0\nm2,1\n", "line 1: .*either a header or a record"),
+        ("snp,x1,x2,x3\nrs1,0,0,1\nrs2,0,1,0\n", "line 1: .*transpose"),
+        ("name,s1,s2,n\n", "a header and no rows"),
+        ("CLUSTAL W multiple sequence alignment\nx1 ACGT\nx2 ACGA\n\nx1 TTTT\nx2 TTTT\n", "CLUSTAL"),
+        ("#MEGA\nTITLE: x\n#x1\nACGT\nACGT\n#x2\nACGA\nACGT\n", "MEGA"),
+        (">a\nACGT\n>b\nNNNN\n", "least complete sequences, first 'b'"),
         ("//\nsegsites: 0\n", "no ms command gives the sample size"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
@@ -185,6 +199,23 @@ def test_several_loci(saved):
     assert loci[1].name == f"{files[0]}#2"
     with pytest.raises(gt.InputError, match="holds 3 loci"):
         gt.read(files[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("2 4\n#1 ACGT\n#2 ACGA\n", ("#1", "#2")), ("2 4\n7 0001\n9 0100\n", ("7", "9"))],
+)
+def test_phylip_names_may_be_numbers(locus, text, names):
+    assert locus(text, unrooted=True).tree.reference.names == tuple((name,) for name in names)
+
+
+def test_simulated_fasta_replicates_read_back_as_loci(run, saved):
+    def digests(format, options="--size 8 --theta 2 --replicates 4 --seed 1"):
+        text = run("simulate", *options.split(), "--format", format).out
+        return [found.tree.digest for found in gt.read_loci(saved(text))]
+
+    assert digests("fasta") == digests("tree")
+    assert len(digests("fasta")) == 4
 
 
 def test_a_table_cell_holds_a_tree():

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 
@@ -68,6 +69,46 @@ def test_a_first_row_of_rising_numbers_is_no_line_of_positions(locus, text):
 )
 def test_counts_of_ten_and_eleven_are_not_alleles(locus, text):
     assert locus(text).tree.multiplicities == (10, 11)
+
+
+HEADER = "Haplotype,16,25,31,140,N\n"
+BODY = "H1,A,C,G,T,5\nH2,.,T,.,.,3\nH3,.,T,A,.,1\nH4,G,.,.,C,2\n"
+AS_PUBLISHED = {
+    "one name with #": HEADER + BODY.replace("H3", "#12"),
+    "all names with #": HEADER + BODY.replace("H", "#"),
+    "header with #": "#" + HEADER + BODY,
+    "comments": "#run 1\n" + HEADER + "# H0,A,C,G,T,5\n" + BODY,
+    "positions downwards": ",,,,1,\n,1,2,3,4,\nHaplotype,6,5,1,0,N\n" + BODY,
+    "totals and footnote": HEADER + BODY + "Total (n),,,,,11\nDots mean the same as H1.,,,,,\n",
+    "raised dots": HEADER + BODY.replace(".", "·"),
+    "numbered rows": HEADER.replace("Haplotype", "Number") + BODY.replace("H", ""),
+    "a longer title for counts": HEADER.replace("N", "No. of individuals") + BODY,
+    "names with spaces": "16 25 31 140\n" + BODY.replace(",", " ").replace("H", "Hap "),
+    "letters for places": HEADER.replace(",16", ",site,16") + re.sub("(H.)", r"\1,A", BODY),
+}
+
+
+@pytest.mark.parametrize("layout", AS_PUBLISHED)
+def test_tables_as_published(locus, layout):
+    tree = locus(AS_PUBLISHED[layout]).tree
+    assert (tree.digest, tree.reference.labels) == (locus(HEADER + BODY).tree.digest, (16, 25, 31, 140))
+    assert tree.n == 11
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",1\nx1,0\nx2,1\nx3,1\n",
+        "strain,1\nx1,0\nx2,1\nx3,1\n",
+        "1\n1\n0\n",
+        ",0,1\nx1,0,0\nx2,1,0\nx3,1,0\n",
+        ",0,1,2\n0,0,0,0\n1,1,0,0\n2,1,0,0\n",
+        "3 4\n0000\n0100\n0100\n",
+        "id,s1,s2,s3\nx1,0,0,1\nx2,1,0,NA\nx3,1,0,NaN\n",
+    ],
+)
+def test_headers_and_missing_values_among_zeros_and_ones(locus, text):
+    assert locus(text).tree.equivalent(gt.Genetree.from_paths([(0,), (1, 0)], [1, 2]))
 
 
 def test_remarks_and_counts_by_population_are_named_and_ignored(locus):
