@@ -61,7 +61,7 @@ def _decimal_text(value: Any, digits: int) -> str:
     _, mantissa, exponent, _ = value._mpf_
     if not mantissa:
         return "0"
-    working = Context(digits + 20, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    working = Context(int(digits) + 20, Emax=MAX_EMAX, Emin=MIN_EMIN)
     decimal = working.multiply(Decimal(int(mantissa)), working.power(2, int(exponent)))
     return f"{'-' if value < 0 else ''}{decimal:.{digits}g}"
 

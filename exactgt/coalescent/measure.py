@@ -134,6 +134,10 @@ class Coalescent(ABC):
     def __add__(self, other: "Coalescent") -> "Mixture":
         return Mixture(self.terms + other.terms) if isinstance(other, Coalescent) else NotImplemented
 
+    def __radd__(self, other: int) -> "Coalescent":
+        """Let ``sum`` start from 0."""
+        return self if other == 0 else NotImplemented
+
     def __mul__(self, factor: Any) -> "Mixture":
         factor = as_parameter(factor, "a model's weight")
         return Mixture(tuple((factor * weight, model) for weight, model in self.terms))

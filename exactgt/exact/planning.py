@@ -120,8 +120,8 @@ def _table_plan(cut: Cut, tree: AnyGenetree, question: Question) -> Plan:
         seconds = interpreted + (cut.moves + 10 * steps) * (2e-7 + 4e-9 * limbs**1.5)
     else:
         factors = most_losses(tree) + 1.0  # How often each total rate r_m divides the result.
-        bits = _denominator_bits(tree, factors, question)
-        step_bytes = 150 + bits / factors.sum()
+        bits = float(_denominator_bits(tree, factors, question))
+        step_bytes = 150 + bits / float(factors.sum())
         if question.arithmetic == "rational":
             size, extra = 8.0 * threads, 10 * bits
             a_prime = 1.5 * cut.sweep_seconds / threads + steps * step_bytes * 2.5e-10 + tree.n * 2e-6

@@ -51,6 +51,7 @@ class Table:
             ([0], np.cumsum(row_moves * (end - first) + column_moves * (heights + 8.0)))
         )
         self._scratch_length = int((heights * end).max())
+        self._stages: dict[tuple[int, float], list[list[Span]]] = {}
         self._passes = self.n if pooled else 1
         self.work = float(self._work[-1]) * self._passes
 
@@ -108,6 +109,15 @@ class Table:
 
     def _schedule(self, threads: int, batch: float) -> Iterator[tuple[Span, list[Span]]]:
         """Yield stages in order: a range of passes, and ranges of panels that do not depend on each other."""
+        if (threads, batch) not in self._stages:
+            self._stages[threads, batch] = self._stages_of_a_pass(threads, batch)
+        stages = self._stages[threads, batch]
+        together = max(int(batch / self._work[-1]), 1) if len(stages) == len(stages[0]) == 1 else 1
+        for first in range(1, self._passes + 1, together):
+            for stage in stages:
+                yield (first, min(first + together, self._passes + 1)), stage
+
+    def _stages_of_a_pass(self, threads: int, batch: float) -> list[list[Span]]:
         work, count = self._work, len(self._work) - 1
         stages: list[list[Span]] = []
         for first, end in itertools.pairwise([*self._levels.tolist(), count]):
@@ -123,7 +133,4 @@ class Table:
                 stages[-1] = [(stages[-1][0][0], end)]
             else:
                 stages.append([(first, end)])
-        together = max(int(batch / work[-1]), 1) if stages == [[(0, count)]] else 1
-        for first in range(1, self._passes + 1, together):
-            for stage in stages:
-                yield (first, min(first + together, self._passes + 1)), stage
+        return stages

@@ -33,7 +33,7 @@ def binary_matrix(matrix: Any, sites: Sequence[Label] | None = None) -> tuple[np
     if array.dtype != bool and (wrong := np.argwhere((array != 0) & (array != 1))).size:
         row, column = wrong[0]
         raise InputError(
-            f"row {row + 1}, column {column + 1} of the matrix is {array[row, column]}, not 0 or 1"
+            f"row {row + 1}, column {column + 1} of the matrix is {array.item(row, column)!r}, not 0 or 1"
         )
     labels = range(1, array.shape[1] + 1) if sites is None else list(sites)
     if len(labels) != array.shape[1] or len({0, *labels}) != len(labels) + 1:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactgt.errors import InputError
@@ -264,7 +264,7 @@ class Genetree:
 
     def equivalent(self, other: "Genetree") -> bool:
         """The relation ≈ of (8): equal once the mutations are relabelled and the types reordered."""
-        return self.digest == other.digest
+        return isinstance(other, Genetree) and self.digest == other.digest
 
     def unrooted(self) -> "UnrootedGenetree":
         from exactgt.genetree.unrooted import UnrootedGenetree
@@ -310,7 +310,7 @@ def _pool_rows(
     counts: dict[Label, int] = {}
     named: dict[Label, list[str]] = {}
     for row, (label, count) in enumerate(zip(youngest, given, strict=True)):
-        if not isinstance(count, int | Integral) or count < 1:
+        if not isinstance(count, int | Real) or count < 1 or count % 1 != 0:
             raise PathError(row, f"the count must be a positive whole number, not {count}")
         counts[label] = counts.get(label, 0) + int(count)
         if groups is not None:

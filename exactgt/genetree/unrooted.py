@@ -177,7 +177,8 @@ class UnrootedGenetree:
         )
 
     def equivalent(self, other: "UnrootedGenetree") -> bool:
-        return self.digest == other.digest
+        """The relation ≈ without a root. A rooted tree is taken as unrooted."""
+        return self.digest == other.unrooted().digest
 
     def __hash__(self) -> int:
         return hash(self._central_rootings[0])

@@ -130,3 +130,10 @@ def test_a_forbidden_pattern_names_two_sites_that_have_it():
 def test_bad_paths(paths, counts, cause):
     with pytest.raises(gt.InputError, match=cause):
         gt.Genetree.from_paths(paths, counts)
+
+
+def test_counts_may_be_whole_floats_and_a_rooted_tree_is_no_unrooted_one():
+    tree = gt.Genetree.from_paths([(1, 0), (0,)], [2.0, 1.0])
+    assert tree.multiplicities == (2, 1)
+    assert not any(rooted.equivalent(tree.unrooted()) for rooted in tree.unrooted().rootings())
+    assert all(tree.unrooted().equivalent(rooted) for rooted in tree.unrooted().rootings())
