@@ -62,17 +62,17 @@ class TableOutput:
         """Make the table as a job, and write or print it."""
         from exactgt.formats.result_tables import print_table, table_format
 
-        format = table_format(self.output, self.format or ("json" if self.json else None))
-        if self.json and format != "json":
+        format = table_format(self.output, self.format)
+        if self.json and self.format and format != "json" and self.output is None:
             raise InputError("give --json or --format, not both")
         check_outputs([self.output, job.checkpoint], inputs)
         with job.keywords(self.output) as keywords:
             table = make(**keywords)
-            if self.output is None:
-                print_table(table, sys.stdout, format)
-            else:
+            if self.output is not None:
                 table.write(self.output, format=format)
                 print(f"Wrote {len(table):,} rows to {self.output}.", file=sys.stderr)
+            if self.json or self.output is None:
+                print_table(table, sys.stdout, "json" if self.json else format)
 
 
 def whole_numbers(text: str, option: str) -> Sequence[int]:

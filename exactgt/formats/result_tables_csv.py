@@ -1,7 +1,7 @@
 """Reference tables as CSV: one header and nothing above it, so that any CSV reader takes them.
 
-Each row holds all that is needed to recompute it, so rows can be sorted and filtered. What describes the
-whole table stands in the last columns of the first row.
+Each row holds all that is needed to recompute it, so rows can be sorted and filtered. The two long notes
+on the whole table stand in the last columns of the first row.
 """
 
 import csv
@@ -17,12 +17,16 @@ from exactgt.tables.titles import is_header
 
 _MOST_LINES_ABOVE_THE_HEADER = 1000
 _LONGEST_HEADER = 100_000
+_IN_THE_FIRST_ROW = ("definition", "command")
 _NUMBER = re.compile(r"[-+0-9.eE]+")
 
 
 def write_csv(table: ReferenceTable, file: TextIO) -> None:
-    writer, blanks = csv.writer(file, lineterminator="\n"), ("",) * len(table.about)
-    ends = itertools.chain([tuple(table.about.values())], itertools.repeat(blanks))
+    # Readers that take # for a comment leave it alone within quotes.
+    has_hash = any("#" in cell for row in table.rows[:1] for cell in row)
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL if has_hash else csv.QUOTE_MINIMAL)
+    later = tuple("" if name in _IN_THE_FIRST_ROW else note for name, note in table.about.items())
+    ends = itertools.chain([tuple(table.about.values())], itertools.repeat(later))
     rows = (row + end for row, end in zip(table.rows, ends, strict=False))
     writer.writerows(map(_defused, itertools.chain([(*table.columns, *table.about)], rows)))
 
@@ -50,7 +54,8 @@ def read_csv(source: Source) -> ReferenceTable:
 
 def _rows(source: Source, start: int, separator: str) -> Iterator[Row]:
     lines = (
-        "" if line.startswith(("#", "```")) else line for line in itertools.islice(source.lines, start, None)
+        "" if line.startswith(("#", "```")) else f"{line}\n"
+        for line in itertools.islice(source.lines, start, None)
     )
     csv.field_size_limit(max(csv.field_size_limit(), len(source.data)))  # A fraction can be very long.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -1,8 +1,7 @@
 r"""Reference tables as LaTeX: notes in comments, then a table for ``\usepackage{longtable}``."""
 
-import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from exactgt.formats.result_tables_rows import notes_in, under_header
@@ -12,6 +11,7 @@ from exactgt.tables.titles import KINDS
 
 _ESCAPES = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[*"},  # Or the end of the row above would take them.
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -24,6 +24,10 @@ _SIGNS = {escape: sign for sign, escape in _ESCAPES.items()}
 _ESCAPED = re.compile("|".join(map(re.escape, _SIGNS)))
 _RESULTS = {"decimal", *(name for kind in KINDS for name in kind.results)}
 _RULES = re.compile(r"\\(hline|toprule|midrule|bottomrule|endhead|endfirsthead)\b")
+_BREAK = r"\allowbreak{}"
+_BOX = re.compile(r"\\parbox\[t\]\{[0-9.]+\\linewidth\}\{\\raggedright (.*)\\strut\}")
+# In digits of the small font: a line of the article class, the gap between columns, and the narrowest box.
+_LINE, _GAP, _NARROWEST = 80, 1.5, 6
 # From mathematics back to plain text, in this order.
 _PLAIN = (
     (r" *\\(?:times|cdot) *10\^\{?([+-]?[0-9]+)\}?", r"e\1"),
@@ -38,14 +42,18 @@ _PLAIN = (
 def write_latex(table: ReferenceTable, file: TextIO) -> None:
     notes, columns, rows = table.without_settings()
     settings = ", ".join(f"{name} = {note}" for name, note in notes.items() if name in SETTINGS)
-    caption = f"{notes.get('definition', '')} Settings: {settings}.".strip()
+    caption = _text(f"{notes.get('definition', '')} Settings: {settings}.".strip())
+    widest = _widest_cell(columns, table.rows)
     file.writelines(f"% {name}: {note}\n" for name, note in notes.items())
-    file.write(f"\\begin{{longtable}}{{{'l' * len(columns)}}}\n\\caption{{{_text(caption)}}} \\\\\n")
-    header = _line(map(_text, columns))
+    file.write("\\begingroup\\footnotesize\\setlength{\\tabcolsep}{3pt}\n")
+    file.write(f"\\begin{{longtable}}{{{'l' * len(columns)}}}\n\\caption{{{caption}}} \\\\\n")
+    header = _line(_cell(title, False, widest) for title in columns)
     file.write(f"\\hline\n{header}\\hline\n\\endfirsthead\n\\hline\n{header}\\hline\n\\endhead\n")
-    spellings = [_mathematics if name in _RESULTS else _text for name in columns]
-    file.writelines(_line(spell(cell) for spell, cell in zip(spellings, row, strict=True)) for row in rows)
-    file.write("\\hline\n\\end{longtable}\n")
+    for row in rows:
+        file.write(
+            _line(_cell(cell, name in _RESULTS, widest) for name, cell in zip(columns, row, strict=True))
+        )
+    file.write("\\hline\n\\end{longtable}\n\\endgroup\n")
 
 
 def read_latex(source: Source) -> ReferenceTable:
@@ -68,24 +76,40 @@ def _text(cell: str) -> str:
     return cell.translate(_ESCAPING)
 
 
-def _mathematics(cell: str) -> str:
-    """A decimal, a fraction or a formula, in a form that reads back."""
+def _width(cell: str) -> int:
+    return len(cell) + 3 * ("e-" in cell)
+
+
+def _widest_cell(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    """The width at which cells must wrap for the table to fit a line."""
+    widths = [max([len(title), *(_width(row[place]) for row in rows)]) for place, title in enumerate(columns)]
+    fitting = (most for most in range(_LINE) if sum(min(width, most) + _GAP for width in widths) <= _LINE)
+    return max([_NARROWEST, *fitting])
+
+
+def _cell(cell: str, is_result: bool, widest: int) -> str:
+    mathematics = _mathematics(cell) if is_result else None
+    if _width(cell) <= widest:
+        return mathematics or _text(cell)
+    if mathematics:
+        broken = re.sub(r"[0-9]{5}(?=[0-9]{2})|/", lambda piece: piece[0] + _BREAK, mathematics)
+    else:
+        broken = _BREAK.join(map(_text, re.split(r"(?<=[,:_+])(?=\S)", cell)))
+    return rf"\parbox[t]{{{widest / _LINE:g}\linewidth}}{{\raggedright {broken}\strut}}"
+
+
+def _mathematics(cell: str) -> str | None:
+    """A decimal, a fraction or a formula, in a form that reads back and can break across lines."""
     if found := re.fullmatch(r"([0-9.]+)e([+-]?[0-9]+)", cell):
         return rf"${found[1]} \times 10^{{{int(found[2])}}}$"
-    if found := re.fullmatch("([0-9]+)/([0-9]+)", cell):
-        return rf"$\frac{{{found[1]}}}{{{found[2]}}}$"
     if not re.fullmatch(r"(?:[-+*/(). 0-9]|theta|alpha|psi)+", cell):
-        return _text(cell)
-    if cell.count("/") == 1:
-        match ast.parse(cell, mode="eval").body:
-            case ast.BinOp(above, ast.Div(), below):
-                cell = rf"\frac{{{ast.unparse(above)}}}{{{ast.unparse(below)}}}"
+        return None
     powers = re.sub(r" *\*\* *(?:\((-[0-9]+)\)|([0-9]+))", r"^{\1\2}", cell)
     return "$" + re.sub("theta|alpha|psi", r"\\\g<0>", re.sub(r" *\* *", r" \\cdot ", powers)) + "$"
 
 
 def _plain(cell: str) -> str:
-    cell = cell.strip()
+    cell = _BOX.sub(r"\1", cell.strip()).replace(_BREAK, "")
     if not (cell.startswith("$") and cell.endswith("$")):
         return _ESCAPED.sub(lambda escape: _SIGNS[escape[0]], cell)
     for pattern, replacement in _PLAIN:

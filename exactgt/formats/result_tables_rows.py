@@ -56,9 +56,9 @@ def assemble(
                 raise source.error(f"{cause}; the file is ragged or truncated", line)
             cells += [""] * (len(header) - len(cells))
         for name, place in described:
-            if cells[place] and name not in about:
-                about[name] = cells[place]
-                check_version(source, about)
+            if cells[place] and about.get(name) != cells[place]:
+                check_version(source, {name: cells[place]})
+                about.setdefault(name, cells[place])
         body.append((*[sys.intern(cells[place]) for place in kept], *added.values()))
         lines.append(line)
     if not body:

@@ -11,7 +11,6 @@ import flint
 
 from exactgt.errors import InputError
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_likelihood
-from exactgt.genetree.conventions import checked_convention
 from exactgt.jobs import Workers
 from exactgt.tables.building import Models, model_grid, require_rows, sample_sizes, tabulate
 from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision, cell_text, whole_number
@@ -139,7 +138,7 @@ class Partitions(Kind):
 
     def recompute(self, cells: Sequence[str], point: Point, precision: Precision) -> Columns:
         samples, keywords = list(map(self.parse, cells)), _keywords(point, precision)
-        convention, matrix = checked_convention(point["convention"]), keywords["matrix"]
+        convention, matrix = point["convention"], keywords["matrix"]
         known: dict[tuple[int, ...], Any] = {}
         for n, rows in Counter(map(sum, samples)).items():
             if n and convention == "unordered" and _sample_count(n, matrix) <= rows * _ROWS_FOR_ONE_ALONE:

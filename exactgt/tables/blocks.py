@@ -10,6 +10,7 @@ from exactgt.coalescent.blocks import BlockCounting
 from exactgt.jobs import Workers
 from exactgt.tables.building import Grid, Models, listed, model_grid, require_rows, sample_sizes, tabulate
 from exactgt.tables.kind import (
+    COALESCENT_UNITS,
     MUTATION_SCALE,
     TIME_SCALE,
     Columns,
@@ -20,8 +21,6 @@ from exactgt.tables.kind import (
     whole_number,
 )
 from exactgt.tables.reference import ReferenceTable
-
-COALESCENT_UNITS = "coalescent-units"
 
 
 def green(
@@ -94,7 +93,10 @@ class _BlockKind(Kind):
             if self.parse(cell) not in by_outcome:
                 span = f"from {outcomes[0]} to {outcomes[-1]} at n = {point['n']}"
                 raise OutcomeError(cell, f"{self.outcome} runs {span}, so it cannot be {cell}")
-        return {self.results[0]: [by_outcome[self.parse(cell)] for cell in cells]}
+        return {
+            self.results[0]: [by_outcome[self.parse(cell)] for cell in cells],
+            "n": [whole_number(point["n"], "n")] * len(cells),
+        }
 
 
 class Green(_BlockKind):
@@ -102,7 +104,7 @@ class Green(_BlockKind):
     definition = f"g(n,m), the mean time for which n sequences have m ancestors. {TIME_SCALE}"
     columns = ("n", "m", "model", "mean_time", "convention")
     outcome, results = "m", ("mean_time",)
-    parameters: ClassVar = {"model": "kingman", "n": None}
+    parameters: ClassVar = {"model": "kingman", "n": None, "convention": COALESCENT_UNITS}
 
     @staticmethod
     def _by_outcome(blocks: BlockCounting, point: Point) -> dict[int, Any]:
@@ -117,7 +119,13 @@ class Spectra(_BlockKind):
     )
     columns = ("n", "copies", "model", "theta", "mean_sites", "folded", "convention")
     outcome, results = "copies", ("mean_sites",)
-    parameters: ClassVar = {"model": "kingman", "theta": None, "n": None, "folded": "false"}
+    parameters: ClassVar = {
+        "model": "kingman",
+        "theta": None,
+        "n": None,
+        "folded": "false",
+        "convention": COALESCENT_UNITS,
+    }
 
     @staticmethod
     def _by_outcome(blocks: BlockCounting, point: Point) -> dict[int, Any]:

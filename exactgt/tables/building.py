@@ -11,6 +11,7 @@ from typing import Any
 
 from exactgt.arithmetic import is_symbolic, mutation_rate
 from exactgt.coalescent import Coalescent, as_model
+from exactgt.coalescent.problem import shown_digits
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.jobs import Job, Workers
@@ -102,12 +103,13 @@ def tabulate(
     # The largest samples come last in a table. They run first, so that a refusal comes at once.
     tasks = {key: partial(_cells, kind, compute, points[key], precision) for key in reversed(points)}
     with Job("table", {"command": command}, checkpoint=checkpoint, executor=executor) as job:
+        shared = common()
         computed = job.run(tasks, "Computing the table")
 
     columns = list(kind.columns)
     if precision.arithmetic == "rational":
         columns.insert(columns.index(kind.results[0]) + 1, "decimal")
-    shared, rows = common(), list[tuple[str, ...]]()
+    rows: list[tuple[str, ...]] = []
     for key, point in points.items():
         parameters = {name: itertools.repeat(cell_text(value)) for name, value in point.items()}
         cells = {**parameters, **shared, **computed.pop(key)}
@@ -116,6 +118,7 @@ def tabulate(
         "format_version": str(FORMAT_VERSION),
         "kind": kind.name,
         "arithmetic": precision.arithmetic,
+        "digits": str(shown_digits("mp", precision.digits)) if precision.arithmetic == "mp" else "",
         "definition": kind.definition,
         "command": command,
     }

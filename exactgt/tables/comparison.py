@@ -5,21 +5,23 @@ import hashlib
 import operator
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import flint
 
-from exactgt.arithmetic import value_text
+from exactgt.arithmetic import log_of, value_text
 from exactgt.errors import InputError
-from exactgt.tables.kind import FLOAT_DIGITS
+from exactgt.tables.kind import FLOAT_DIGITS, decimal_text, refuse_date
 
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?[0-9]+ */ *0*[1-9][0-9]*")
 _NO_NUMBER = re.compile(r"|[+-]?(?:nan|inf|infinity)|n/?a|-", re.IGNORECASE)
 _DIGITS_OF_A_DOUBLE = 17
-_FLOAT_ERROR = Fraction(1, 10**13)
+_ERROR_A_STEP = 3e-16
 _SYMBOLS = ("theta", "alpha", "psi", "c1", "c2")
 _FIELD = flint.fmpz_mod_ctx(2**521 - 1)
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -34,37 +36,56 @@ def with_decimal_point(cell: str) -> str:
     return re.sub(r"^([+-]?[0-9]*),(?=[0-9]+(?:[eE][+-]?[0-9]+)?$)", r"\1.", cell) if "," in cell else cell
 
 
-class Rounding(NamedTuple):
+@dataclass
+class Rounding:
     """How to read the decimals of one column."""
 
-    finest_place: int | None
-    """The lowest power of ten in the column. A whole number is taken to have lost its zeros down to it."""
-    from_doubles: bool
-    """Whether 13 to 17 digits may be a printed double, of which only twelve can be trusted."""
+    column: Callable[[], Iterable[str]]
+    promised_digits: int | None
+    """The digits with which the table says it was made, if in mp arithmetic."""
     tolerance: Fraction
+    has_cut_digits: bool = False
 
-    @classmethod
-    def of(cls, cells: Iterable[str], from_doubles: bool, tolerance: Fraction) -> "Rounding":
-        places = (_last_place(cell) for cell in cells if not cell.isdecimal() and _DECIMAL.fullmatch(cell))
-        return cls(min(places, default=None), from_doubles, tolerance)
+    @cached_property
+    def _finest_place(self) -> int | None:
+        """The column's lowest power of ten. A whole number is taken to have lost its zeros down to it."""
+        decimals = (cell for cell in self.column() if not cell.isdecimal() and _DECIMAL.fullmatch(cell))
+        return min(map(_last_place, decimals), default=None)
+
+    @cached_property
+    def _from_doubles(self) -> bool:
+        """Whether 13 to 17 digits may be a printed double, as they are once a spreadsheet has cut them."""
+        promised = self.promised_digits
+        return promised is None or not any(_digits(cell) >= promised for cell in self.column())
 
     def digits(self, cell: str) -> int | None:
         """The significant digits to compare, or None if the cell is no decimal."""
         if not _DECIMAL.fullmatch(cell):
             return None
-        digits = len(cell.lower().partition("e")[0].replace(".", "").lstrip("+-0"))
-        return min(digits, FLOAT_DIGITS) if self.from_doubles and digits <= _DIGITS_OF_A_DOUBLE else digits
+        if FLOAT_DIGITS < _digits(cell) <= _DIGITS_OF_A_DOUBLE and self._from_doubles:
+            self.has_cut_digits = True
+            return FLOAT_DIGITS
+        return _digits(cell)
 
-    def agrees(self, cell: str, value: Any) -> bool:
+    def most_digits(self, cells: Iterable[str]) -> int:
+        """The digits that decide all these cells, which are at least those of a float."""
+        short = _DIGITS_OF_A_DOUBLE if self._from_doubles else FLOAT_DIGITS
+        return max([FLOAT_DIGITS, *(self.digits(cell) or 0 for cell in cells if len(cell) > short)])
+
+    def agrees(self, cell: str, value: Any, float_steps: int | None) -> bool:
+        """``float_steps`` is about how many roundings lie behind the value, if it comes from floats."""
         digits = self.digits(cell)
         if digits is None and not is_fraction(cell):
             if _NO_NUMBER.fullmatch(cell):
                 return False
+            refuse_date(cell)
             return _fingerprint(cell) == _fingerprint(value_text(_exactly(value)))
         if getattr(value, "free_symbols", None):
             return False
         exact = _exactly(value)
-        allowed = exact * (self.tolerance + _FLOAT_ERROR * isinstance(value, float))
+        allowed = exact * self.tolerance
+        if float_steps and exact:  # A value that has been through its logarithm has the error of that too.
+            allowed += exact * Fraction(_ERROR_A_STEP * (float_steps + abs(log_of(value) or 0)))
         if digits is None:
             numerator, denominator = (Fraction(Decimal(part)) for part in cell.split("/"))
             return abs(numerator / denominator - exact) <= allowed
@@ -72,13 +93,20 @@ class Rounding(NamedTuple):
         place = given.adjusted() - digits + 1 if given else _last_place(cell)
         if not cell.isdecimal():
             allowed += Fraction(10) ** place / 2
-        elif self.finest_place is not None:
-            allowed += Fraction(10) ** min(place, self.finest_place) / 2
-        return abs(Fraction(given) - exact) <= allowed
+        elif self._finest_place is not None:
+            allowed += Fraction(10) ** min(place, self._finest_place) / 2
+        # A spreadsheet rounds again what was rounded to twelve digits.
+        twice = digits < FLOAT_DIGITS and not cell.isdecimal()
+        targets = [exact, Fraction(decimal_text(exact))] if twice else [exact]
+        return any(abs(Fraction(given) - target) <= allowed for target in targets)
 
 
 def is_fraction(cell: str) -> bool:
     return "/" in cell and bool(_FRACTION.fullmatch(cell))
+
+
+def _digits(decimal: str) -> int:
+    return len(decimal.lower().partition("e")[0].replace(".", "").lstrip("+-0"))
 
 
 def _last_place(decimal: str) -> int:

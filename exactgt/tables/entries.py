@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 from exactgt.arithmetic import as_parameter, symbol
 from exactgt.errors import InputError
+from exactgt.genetree.conventions import checked_convention
 from exactgt.glass.reading.newick_files import is_newick_text
 from exactgt.runtime.choices import choose
 from exactgt.tables.alleles import FiniteAlleles, Partitions
 from exactgt.tables.comparison import with_decimal_point
-from exactgt.tables.kind import Kind, Point
+from exactgt.tables.kind import COALESCENT_UNITS, Kind, Point, refuse_date
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.titles import KINDS, VALUE, meaning
 
 # Columns that give a parameter in another form.
-_STANDS_FOR = {"rate": "theta", "alpha": "model"}
+_FAMILIES = {"alpha": "beta", "psi": "dirac"}
+_STANDS_FOR = {"rate": "theta", **dict.fromkeys(_FAMILIES, "model")}
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
 
@@ -50,10 +52,11 @@ class Entries:
             raise self.error(f"no column gives {needed[0]}; add one, or see the options of `table verify`")
         self.notes = [f"Assumed {name} = {self.kind.parameters[name]}." for name in sorted(lacking)]
         used = {VALUE, self._outcome, *self.kind.columns, *filter(self._is_parameter, names)}
-        if unused := [
-            text for text, title in zip(table.columns, self._titles, strict=True) if title.name not in used
-        ]:
-            self.notes += [f"Did not check the column {text!r}." for text in unused if text]
+        self.notes += [
+            f"Did not check the column {text!r}."
+            for text, title in zip(table.columns, self._titles, strict=True)
+            if text and title.name not in used
+        ]
 
     def error(self, cause: str, row: int | None = None) -> InputError:
         place = ""
@@ -75,18 +78,29 @@ class Entries:
                 rows = [
                     row for row in all_rows if not wide or any(self.table.rows[row][place] for place in wide)
                 ]
-                settings = {**self._given, **dict(zip(parameters, key, strict=True)), **title}
+                settings = {**self._given, **dict(zip(parameters, key, strict=True))}
+                for name, cell in title.items():
+                    if settings.setdefault(name, cell).lower() != cell.lower():
+                        cause = f"{name} is {settings[name]} in this row, but {cell} by a column's title"
+                        raise self.error(cause, all_rows[0])
                 in_title = settings.pop(self._outcome, "")
                 outcomes = [in_title if outcome is None else self.table.rows[row][outcome] for row in rows]
                 if rows:
                     yield Group(settings, rows, outcomes, columns)
 
     def point(self, settings: Mapping[str, str]) -> Point:
-        if blank := [name for name, cell in settings.items() if not cell and name != "alpha"]:
+        if blank := [name for name, cell in settings.items() if not cell and name not in _FAMILIES]:
             raise InputError(f"{blank[0]} is blank")
+        for cell in settings.values():
+            refuse_date(cell)
         point: dict[str, Any] = {**self.kind.parameters, **settings}
-        if "alpha" in settings and settings.get("model", "beta").lower() == "beta":
-            point["model"] = f"beta:{with_decimal_point(settings['alpha'])}"
+        if self.kind.parameters["convention"] == COALESCENT_UNITS:
+            choose("convention", point["convention"], [COALESCENT_UNITS])
+        else:
+            point["convention"] = checked_convention(point["convention"])
+        for name, family in _FAMILIES.items():
+            if settings.get(name) and settings.get("model", family).lower() == family:
+                point["model"] = f"{family}:{with_decimal_point(settings[name])}"
         thetas = {
             factor * (symbol(name) if cell == name else as_parameter(with_decimal_point(cell), name))
             for name, factor in (("theta", 1), ("rate", 2))

@@ -19,8 +19,14 @@ Columns = Mapping[str, Sequence[Any]]
 
 FLOAT_DIGITS = 12
 TIME_SCALE = "One pair of lineages merges at rate Lambda([0,1]), which is 1 for kingman and beta."
+COALESCENT_UNITS = "coalescent-units"
+"""The one convention of the kinds that hold no probability of a sample."""
 MUTATION_SCALE = f"{TIME_SCALE} Each lineage mutates at rate theta/2."
 _DECIMALS = Context(FLOAT_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mrz|mai|okt|dez)[a-z]*"
+_DATE = re.compile(
+    rf"(?i)(?:\d{{1,4}}([-/.:])\d\d?\1\d{{2,4}}|\d+[-/. ]+{_MONTH}|{_MONTH}[-/. ]+\d+)(?:[- T][-\d:. apm]*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,15 @@ def whole_number(cell: Any, name: str) -> int:
     return int(found[1])
 
 
+def refuse_date(cell: str) -> None:
+    if _DATE.fullmatch(cell):
+        raise InputError(
+            f"{cell!r} is a date or a time, as a spreadsheet makes of 1/2 or 2 : 0. "
+            "Import the original again as text; if only results were changed, delete their column and keep "
+            "the column decimal"
+        )
+
+
 class OutcomeError(InputError):
     """A fault in the cell of an outcome. It keeps the cell, so that its line can be named."""
 
@@ -92,6 +107,7 @@ class Kind(ABC):
         if not cell:
             raise OutcomeError(cell, f"{self.outcome} is blank")
         try:
+            refuse_date(cell)
             return self._parse(cell)
         except InputError as error:
             raise OutcomeError(cell, str(error)) from None

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
-ABOUT = ("format_version", "kind", "arithmetic", "definition", "command")
+ABOUT = ("format_version", "kind", "arithmetic", "digits", "definition", "command")
 SETTINGS = ("matrix", "folded", "rooted", "convention")
 """Columns with one value in a table that we make. They come last, and only CSV repeats them in each row."""
-_NUMERIC = {"n", "m", "sites", "alleles", "copies", "loci", "theta", "format_version"}
+_NUMERIC = {"n", "m", "sites", "alleles", "copies", "loci", "theta", "format_version", "digits"}
 _TRUTHS = {"true": True, "false": False}
 
 

@@ -46,7 +46,7 @@ class SharedTrees:
     def probabilities(
         self, model: Coalescent, rate: Parameter, convention: str, precision: Precision
     ) -> list[Any]:
-        table = self._table(model.largest_merger(self._n))
+        table = self.states(model)
         divisors = [1] * len(self.classes)
         if convention != "ordered":
             divisors = self._symmetries if convention == "unordered" else self.classes.labellings()
@@ -67,7 +67,9 @@ class SharedTrees:
     def _symmetries(self) -> list[int]:
         return self.classes.symmetries()
 
-    def _table(self, largest_merger: int) -> Table:
+    def states(self, model: Coalescent) -> Table:
+        """Built once for all models with the same largest merger."""
+        largest_merger = model.largest_merger(self._n)
         with self._building:
             if largest_merger not in self._tables:
                 branches = Branches(False, not self.classes.rooted, largest_merger)

@@ -12,9 +12,8 @@ from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
 from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
-from exactgt.tables.blocks import COALESCENT_UNITS
 from exactgt.tables.building import combinations, listed, tabulate
-from exactgt.tables.kind import Columns, Kind, Point, Precision, whole_number
+from exactgt.tables.kind import COALESCENT_UNITS, Columns, Kind, Point, Precision, whole_number
 from exactgt.tables.reference import ReferenceTable
 
 _BOUNDS = ("lower_bound", "inner_branch_bound", "proposition_3_bound", "upper_bound")
@@ -75,7 +74,7 @@ class Glass(Kind):
     )
     columns = ("species_tree", "alleles", "loci", "probability", *_BOUNDS, "convention")
     outcome, results = "loci", ("probability", *_BOUNDS)
-    parameters: ClassVar = {"species_tree": None, "alleles": "1"}
+    parameters: ClassVar = {"species_tree": None, "alleles": "1", "convention": COALESCENT_UNITS}
 
     @staticmethod
     def compute(point: Point, precision: Precision) -> Columns:

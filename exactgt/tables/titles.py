@@ -21,6 +21,7 @@ _SYNONYMS = {
     "theta": ("θ",),
     "rate": ("r",),
     "alpha": ("α",),
+    "psi": ("ψ",),
     VALUE: ("p", "p*", "p0", "prob", "likelihood", "exact", "fraction", "decimal", "g", "g(n,m)"),
 }
 _NAMES = {word: name for name, words in _SYNONYMS.items() for word in (name, *words)}

@@ -11,18 +11,22 @@ from typing import Any, ClassVar
 
 from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import as_model
+from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator
 from exactgt.genetree import Genetree
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.enumeration import class_counts
 from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
+from exactgt.runtime.progress import progress
 from exactgt.tables.building import Models, model_grid, sample_sizes, tabulate
-from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision
+from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, OutcomeError, Point, Precision
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.shared_trees import MAX_SITES, MAX_SIZE, SharedTrees, require_affordable
 
 _STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
+_SAMPLED_CELLS = 5000
+_UNROOTED = " # unrooted"  # So that a cell saved as a file is not read as one of its rootings.
 _listing = threading.Lock()
 _last_listing = lru_cache(1)(SharedTrees)  # A worker keeps it for its next task.
 
@@ -61,12 +65,21 @@ def genetrees(
     extent = tuple(sizes), max_sites, bool(rooted)
 
     def labels() -> Columns:
-        classes, spell = _last_listing(*extent).classes, lru_cache(None)(str)
-        return {
-            "tree": classes.texts(),
-            "n": list(map(spell, classes.sizes)),
-            "sites": list(map(spell, classes.sites)),
-        }
+        # The states take most of the time. A job that resumes may not need them, and workers build their own.
+        resumes = checkpoint is not None and Path(checkpoint).exists()
+        models = [] if resumes or executor is not None else grid["model"]
+        with progress("Listing the classes and their states", 3 + len(models)) as advance:
+            shared, spell = _last_listing(*extent), lru_cache(None)(str)
+            advance(1)
+            columns = {"tree": _tree_cells(shared)}
+            advance(1)
+            columns["n"] = list(map(spell, shared.classes.sizes))
+            columns["sites"] = list(map(spell, shared.classes.sites))
+            advance(1)
+            for each in models:
+                shared.states(each)
+                advance(1)
+        return columns
 
     options = {
         "size": sizes,
@@ -81,6 +94,11 @@ def genetrees(
         return tabulate(Genetrees, grid, compute, options, precision, checkpoint, executor, labels)
     finally:
         _last_listing.cache_clear()
+
+
+def _tree_cells(shared: SharedTrees) -> list[str]:
+    texts = shared.classes.texts()
+    return texts if shared.classes.rooted else [text + _UNROOTED for text in texts]
 
 
 def _probabilities(extent: tuple[tuple[int, ...], int, bool], point: Point, precision: Precision) -> Columns:
@@ -106,11 +124,14 @@ class Genetrees(Kind):
     def _parse(self, cell: str) -> Genetree:
         from exactgt.formats.paths import parse_paths
 
-        return parse_paths(cell)
+        try:
+            return parse_paths(cell.removesuffix(_UNROOTED), "tree")
+        except InputError as error:  # The table's line is named in place of the cell's.
+            raise InputError(re.sub(r"^tree, line \d+", "in the tree", str(error))) from None
 
     def recompute(self, cells: Sequence[str], point: Point, precision: Precision) -> Columns:
         model, rate = as_model(point["model"]), mutation_rate(point["theta"])
-        convention = checked_convention(point["convention"])
+        convention = point["convention"]
         shared, places = self._sorted(tuple(cells), point["rooted"], precision.max_memory, precision.max_time)
         classes = shared.classes
         require_affordable(
@@ -146,11 +167,13 @@ class Genetrees(Kind):
             sizes, max_sites, rooted, [as_model(None)], [1], Precision("float", None, max_memory, max_time)
         )
         shared = SharedTrees(sizes, max_sites, rooted)
-        by_text = {text: place for place, text in enumerate(shared.classes.texts())}
+        by_text = {text: place for place, text in enumerate(_tree_cells(shared))}
 
         def place_of(cell: str) -> int | Evaluator:
             if cell in by_text:
                 return by_text[cell]
+            if rooted and cell.endswith(_UNROOTED):
+                raise OutcomeError(cell, "this tree is unrooted; set rooted to false, or give --unrooted")
             place = shared.classes.index(tree := self.parse(cell))
             if place is None:
                 return Evaluator(
@@ -163,12 +186,13 @@ class Genetrees(Kind):
 
 def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
     """The sample sizes and the number of sites at which a shared list saves the most work."""
-    extents = Counter(map(_apparent_extent, cells))
+    stride = 1 + len(cells) // _SAMPLED_CELLS
+    extents = Counter(_apparent_extent(cell.removesuffix(_UNROOTED)) for cell in cells[::stride])
     sizes = sorted({n for n, _ in extents if 2 <= n <= MAX_SIZE})
     levels = min(max(s for _, s in extents), MAX_SITES) + 1
     trees_by_sites, choices = [0] * levels, [(0.0, 2, 0)]
     for n in sizes:
-        trees_by_sites = [trees + extents[n, s] for s, trees in enumerate(trees_by_sites)]
+        trees_by_sites = [trees + stride * extents[n, s] for s, trees in enumerate(trees_by_sites)]
         work = 0.0
         for s, counts in enumerate(itertools.islice(class_counts(n), levels)):
             work += sum(counts) * (1 + n / 100) / _STATES_A_TREE

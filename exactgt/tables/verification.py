@@ -1,5 +1,6 @@
 """Recomputing a table, ours or a user's."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
@@ -19,6 +20,7 @@ from exactgt.tables.reference import ReferenceTable, read
 from exactgt.tables.species import Glass, exact_newick
 
 _GUARD_DIGITS = 8
+_FIXED_STEPS = 5  # Roundings in a float result, beyond one for each sequence.
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def verify(
         len(entries.table),
         values,
         tuple(sorted(differences, key=lambda difference: difference.row)),
-        tuple(entries.notes),
+        (*entries.notes, *check.notes()),
     )
 
 
@@ -126,21 +128,30 @@ class _Check:
             for place in group.columns
         }
         precision, computed = self._recomputed(group, cells)
+        steps = _FIXED_STEPS + max(computed.get("n", [_FIXED_STEPS]))
+        float_steps = steps if precision.arithmetic == "float" else None
         for place, name in group.columns.items():
             title, rounding = self._table.columns[place], self._rounding(place)
-            spell = precision.text if name in self._kind.results else cell_text
+            spell = precision.text if name in self._kind.results else str
             if precision.arithmetic == "rational" and title == "decimal":
                 spell = decimal_text
             for row, outcome, cell, value in zip(
                 group.rows, group.outcomes, cells[place], computed[name], strict=True
             ):
                 try:
-                    agrees = cell == (text := spell(value)) or rounding.agrees(cell, value)
+                    agrees = cell == (text := spell(value)) or rounding.agrees(cell, value, float_steps)
                 except InputError as error:
                     raise self._entries.error(str(error), row) from None
                 if not agrees:
                     line = self._table.lines[row] if self._table.lines else None
                     yield Difference(row + 1, line, title, outcome, group.settings, cell, text)
+
+    def notes(self) -> list[str]:
+        return [
+            f"Compared {FLOAT_DIGITS} digits of {self._table.columns[place]!r}, which may hold doubles."
+            for place, rounding in self._roundings.items()
+            if rounding.has_cut_digits
+        ]
 
     def _recomputed(self, group: Group, cells: dict[int, list[str]]) -> tuple[Precision, Columns]:
         try:
@@ -161,16 +172,17 @@ class _Check:
         fractions = any(is_fraction(cell) for cells in results.values() for cell in cells)
         if fractions and not isinstance(self._kind, Glass):
             return replace(self._floats, arithmetic="rational")
-        digits = max(
-            self._rounding(place).digits(cell) or 0 for place, cells in results.items() for cell in cells
-        )
+        digits = max(self._rounding(place).most_digits(cells) for place, cells in results.items())
         if digits > FLOAT_DIGITS:
             return replace(self._floats, arithmetic="mp", digits=digits + _GUARD_DIGITS)
         return self._floats
 
     def _rounding(self, place: int) -> Rounding:
         if place not in self._roundings:
-            from_doubles = self._table.about.get("arithmetic", "").lower() != "mp"
-            cells = {with_decimal_point(row[place]) for row in self._table.rows}
-            self._roundings[place] = Rounding.of(cells, from_doubles, self._tolerance)
+            digits = re.match("[0-9]{1,9}", self._table.about.get("digits", ""))
+            self._roundings[place] = Rounding(
+                lambda: (with_decimal_point(row[place]) for row in self._table.rows),
+                int(digits[0]) if digits else None,
+                self._tolerance,
+            )
         return self._roundings[place]

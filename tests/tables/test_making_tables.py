@@ -29,7 +29,8 @@ def test_genetrees_match_the_plain_recursion(model, rooted):
         gt.tables.genetrees(4, model, convention=c, **options) for c in ("ordered", "unordered", "labelled")
     ]
     for p0, unordered, labelled in zip(*tables, strict=True):
-        tree = parse_paths(p0["tree"]) if rooted else parse_paths(p0["tree"]).unrooted()
+        tree = parse_paths(p0["tree"].partition("#")[0])
+        tree = tree if rooted else tree.unrooted()
         expected = naive.p0(tree, naive.RATES[model], Fraction(3, 4))
         assert Fraction(p0["probability"]) == expected
         assert Fraction(unordered["probability"]) == expected / tree.symmetries
@@ -130,6 +131,25 @@ def test_the_command_writes_one_row_for_each_class_and_parameter(run, tmp_path):
         "likelihood", tmp_path / "cell.tree", "--theta", 1, "--convention", "unordered", "--json"
     ).json
     assert float(alone["probability"]) == pytest.approx(float(rows[-1]["probability"]), rel=1e-11)
+
+
+def test_an_unrooted_cell_reads_back_as_unrooted(tmp_path):
+    table = gt.tables.genetrees(4, max_sites=2, theta=1, rooted=False, arithmetic="rational")
+    for row in table:
+        (tmp_path / "cell").write_text(row["tree"])
+        alone = gt.likelihood(
+            gt.read(tmp_path / "cell"), theta=1, convention="unordered", arithmetic="rational"
+        )
+        assert alone.probability == Fraction(row["probability"])
+    assert table.text().splitlines()[1].startswith('"4 : 0 # unrooted",')
+
+
+def test_an_existing_output_is_replaced_only_by_a_whole_table(run, tmp_path):
+    (target := tmp_path / "t.csv").write_text("older")
+    arguments = "table", "genetrees", "--theta", 1, "--output", target, "--size"
+    assert (run(*arguments, 30, "--max-sites", 30).status, target.read_text()) == (3, "older")
+    assert len(run(*arguments, 2, "--max-sites", 1, "--json").json["rows"]) == 2
+    assert target.read_text().startswith("tree,n,")
 
 
 def test_an_interrupted_table_resumes(tmp_path, monkeypatch):

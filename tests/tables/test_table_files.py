@@ -1,7 +1,10 @@
 import csv
 import io
 import json
+import re
 import shlex
+import shutil
+import subprocess
 from fractions import Fraction
 from pathlib import Path
 
@@ -72,13 +75,38 @@ def test_names_stay_text():
     assert theirs.text().splitlines()[1] == "2 : 0,-1e-5,'=1+1"
 
 
+def test_long_latex_cells_wrap_and_read_back(tmp_path):
+    table = gt.tables.genetrees(6, "beta:1.37", max_sites=2, theta="4.81", arithmetic="rational")
+    table.write(tmp_path / "t.tex")
+    assert max(len(row["probability"]) for row in table) > 100
+    assert not re.search("[0-9]{30}", table.text("latex"))
+    assert gt.tables.read(tmp_path / "t.tex") == table
+    theirs = gt.tables.ReferenceTable(("counts", "p"), [("[2]", "0.5")])
+    assert "\n[" not in theirs.text("latex")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_and_fits_the_page(tmp_path):
+    tables = [
+        gt.tables.genetrees(4, "beta:1.5", max_sites=4, theta="1e-3", rooted=False),
+        gt.tables.green(30, "beta:1.37", arithmetic="rational"),
+        gt.tables.partitions(4, ["beta", "dirac"], arithmetic="symbolic"),
+    ]
+    body = "".join(table.text("latex") for table in tables)
+    (tmp_path / "t.tex").write_text(
+        f"\\documentclass{{article}}\\usepackage{{longtable}}\\begin{{document}}\n{body}\\end{{document}}"
+    )
+    subprocess.run(["pdflatex", "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True, timeout=60)
+    assert "Overfull" not in (tmp_path / "t.log").read_text(errors="replace")
+
+
 def test_plain_readers_take_csv_and_json():
     table = gt.tables.genetrees(2, max_sites=1, theta=[0.5, "1/3"], arithmetic="rational")
     rows = list(csv.DictReader(io.StringIO(table.text())))
     assert [Fraction(row["probability"]) for row in rows] == list(
         map(Fraction, ["2/3", "2/9", "3/4", "3/16"])
     )
-    assert [row["format_version"] for row in rows] == ["1", "", "", ""]
+    assert [row["format_version"] for row in rows] == ["1"] * 4
     record = json.loads(table.text("json"))
     assert record == table.to_dict()
     assert (record["format_version"], record["rooted"], record["convention"]) == (1, True, "unordered")
@@ -92,3 +120,10 @@ def test_a_later_format_version_is_refused(tmp_path, format):
     later.write(tmp_path / "table", format=format)
     with pytest.raises(gt.InputError, match=r"format version '2'.*upgrade"):
         gt.tables.read(tmp_path / "table")
+
+
+def test_any_row_of_a_csv_file_carries_the_version(tmp_path):
+    header, _, last = gt.tables.green(3).text().splitlines()
+    (tmp_path / "t.csv").write_text("\n".join([header, last, last.replace(",1,green,", ",2,green,")]))
+    with pytest.raises(gt.InputError, match="format version '2'"):
+        gt.tables.read(tmp_path / "t.csv")

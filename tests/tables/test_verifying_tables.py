@@ -1,4 +1,6 @@
 import csv
+import io
+import re
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -97,6 +99,34 @@ def test_values_are_compared_to_the_digits_given(verify, cell, agrees):
     assert verify(f"tree,theta,probability\n2 : 0,2,{cell}\n").ok == agrees
 
 
+@pytest.mark.parametrize("step", [-1, 1])
+def test_the_twelfth_digit_of_every_row_counts(step):
+    table = gt.tables.genetrees(4, "beta:1.5", max_sites=3, theta=[0.5, 2])
+    cells = [Decimal(row["probability"]) for row in table]
+    planted = [str(cell + step * Decimal(10) ** cell.as_tuple().exponent) for cell in cells]
+    rows = [(*row[:5], cell, *row[6:]) for row, cell in zip(table.rows, planted, strict=True)]
+    assert len(gt.tables.verify(replace(table, rows=rows)).differences) == len(table)
+
+
+def test_right_digits_agree_below_the_range_of_floats():
+    table = gt.tables.genetrees(2, max_sites=40, theta="1e-20", arithmetic="mp", digits=12)
+    assert gt.tables.verify(table).ok
+
+
+@pytest.mark.parametrize(
+    ("options", "digits"),
+    [({}, 11), ({"arithmetic": "rational"}, 9), ({"arithmetic": "mp", "digits": 16}, 15)],
+)
+def test_a_table_that_went_through_a_spreadsheet(verify, options, digits):
+    def saved(cell):
+        return f"{float(cell):.{digits}G}".replace(".", ",") if re.fullmatch(r"[-0-9.e]+", cell) else cell
+
+    table = gt.tables.genetrees(4, "beta:1.5", max_sites=3, theta=[0.5, 2], **options)
+    header, _, *rows = csv.reader(io.StringIO(table.text()))
+    result = verify("\r\n".join(";".join(map(saved, row)) for row in [header, *sorted(rows)]))
+    assert (result.ok, result.rows, bool(result.notes)) == (True, len(table) - 1, digits > 12)
+
+
 def test_formulas_are_compared_as_functions(verify):
     table = "tree,theta,probability\n1 : 0 | 1 : 1 0,theta,{}\n"
     assert verify(table.format("1/(1+theta) - (theta^2 + 2*theta + 1)**-1")).ok
@@ -110,6 +140,7 @@ def test_formulas_are_compared_as_functions(verify):
     "text",
     [
         "\ufeffMy table\r\n\r\nTree;Theta;Probability\r\n1 : 0 | 1 : 1 0;0,5;0,2222\r\n;;\r\n",
+        'tree,theta,probability\n"1 : 0\n1 : 1 0",0.5,0.2222\n',
         "genetree\tr\tp*\n1:1 0|1:0\t0.25\t2.222e-01\n",
         '# theta = 0.5\n"","tree","prob"\n# a remark\n"1","1 : 0 | 1 : 1 0", 2/9\n',
         "types;θ = 0,5\n1 : 0 | 1 : 1 0;0,222\nTotal;0,222\n",
@@ -130,6 +161,7 @@ def test_options_and_titles_supply_parameters(verify):
     assert verify(f"tree,alpha,p\n{paths},1.5,3.58659e-06\n", theta=2, rooted=False, convention="ordered").ok
     assert not verify(f"tree,p\n{paths},9.8949347459e-07\n", "beta:1.5", rate=1).ok
     assert verify('counts,model=kingman,model=beta:3/2\n"1,2,3,1",1/6,0.140717\n', rate=1).ok
+    assert verify("tree,psi,p\n3 : 0,1,0.4\n", theta=1).ok
     assert verify("partition,p0\n3 2 1 1,1/72\n", rate=1).ok
     assert verify("m,n=3,n=4\n2,1,1\n4,,0.1667\n").values == 3
     assert verify("loci,exact\n1,0.3968\n", species_tree="((A:1,B:1):0.1,C:1.1);").ok
@@ -150,6 +182,13 @@ def test_options_and_titles_supply_parameters(verify):
         ("tree,theta,rate,probability\n2 : 0,1,1,0.5\n", "line 2: .*twice the rate"),
         ("tree,model,theta,probability\n2 : 0,wright,1,0.5\n", "line 2: unknown model"),
         ("n,m,mean_time\n3,2,1\n3,4,1\n", "line 3: m runs from 2 to 3"),
+        ("tree,theta,probability\n2 : 0,1,1/2/2027\n", "line 2: .*is a date"),
+        ("tree,theta,probability\n2 : 0,1,02-Jan\n", "line 2: .*is a date"),
+        ("tree;theta;probability\n2 : 0;01. Mrz;0,75\n", "line 2: .*is a date"),
+        ("tree,theta,probability\n2:00:00 AM,1,0.5\n", "line 2: .*is a date or a time"),
+        ("tree,theta,probability\n2 : 0 # unrooted,1,0.5\n", "line 2: this tree is unrooted"),
+        ("tree,theta,p*,convention\n2 : 0,1,0.5,ordered\n", "line 2: convention is ordered in this row"),
+        ("n,m,mean_time,convention\n3,2,1,generations\n", "line 2: unknown convention"),
         ('{"rows": 3}', "an object for each row"),
     ],
 )
