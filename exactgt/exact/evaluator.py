@@ -145,9 +145,9 @@ class Evaluator:
         if is_impossible(self.tree, asked.model, asked.rate):
             return numbers.number(0)
         context = Rationals() if plan.in_fractions else numbers
-        value = sweep_in(context, self._table(plan, asked), asked.model, asked.rate, most_losses(self.tree))[
-            0
-        ]
+        (value,) = sweep_in(
+            context, self._table(plan, asked), asked.model, asked.rate, most_losses(self.tree)
+        )
         return numbers.number(context.export(value)) if context.name != numbers.name else value
 
     def _table(self, plan: Plan, asked: Question) -> Table:

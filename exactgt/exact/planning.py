@@ -1,4 +1,4 @@
-"""Which engine answers a question, and at what cost. Nothing here builds a state."""
+"""Which engine answers a question, and at what cost."""
 
 import dataclasses
 import math

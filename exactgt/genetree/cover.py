@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 MAX_STEPS = 7_000_000
 MAX_PROGRAMME_EDGES = 12_000
-_PROGRAMME_SECONDS = 2.0
+_PROGRAMME_SECONDS = 15.0
 
 # A search yields each search that it calls and is sent the result, so its depth is not Python's.
 _Task: TypeAlias = Generator[Any, int | None, int | None]
