@@ -9,8 +9,10 @@ from exactgt.runtime.jit import kernel
 
 LEAST_EFFECTIVE_SIZE = 100
 HEAVIEST_TAIL = 0.7
+# From this shape on the variance is infinite, and a few lucky weights can pass for enough.
+_HEAVY_TAIL, _EFFECTIVE_SIZE_IF_HEAVY = 0.5, 500
 # Weights whose largest adds less than this share of the sum of squares are light, whatever their shape.
-_HARMLESS_SHARE = 0.005
+_HARMLESS_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ def summarise(*strata: np.ndarray) -> Summary:
     weights = np.concatenate(parts)
     total, squares = float(weights.sum()), float(np.square(weights).sum())
     effective, shape = total**2 / squares, tail_shape(weights)
-    light = shape < HEAVIEST_TAIL or 1 / squares < _HARMLESS_SHARE
+    light = (
+        shape < (HEAVIEST_TAIL if effective >= _EFFECTIVE_SIZE_IF_HEAVY else _HEAVY_TAIL)
+        or 1 / squares < _HARMLESS_SHARE
+    )
     return Summary(
         log_likelihood=float(top + math.log(total / count)),
         spread=math.sqrt(variance) / total,

@@ -11,7 +11,7 @@ from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.grid import CELLS_PER_BIN
 from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
 from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
-from exactgt.montecarlo.clock.proposal import ClockProposal, Draws
+from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
 from exactgt.montecarlo.histories import Histories, require_room
 from exactgt.montecarlo.markov import StephensDonnelly
