@@ -5,7 +5,7 @@ gives a common denominator of all histories, so only a whole number has to be re
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import flint
@@ -17,6 +17,7 @@ from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
 _WORK_FOR_THREADS_WITHIN_A_SWEEP = 1e9
+_SPARE_BITS = 28  # With too small a denominator, the remainders would fill these too.
 
 
 def most_losses(tree: AnyGenetree) -> np.ndarray:
@@ -27,9 +28,8 @@ def most_losses(tree: AnyGenetree) -> np.ndarray:
     """
     rooted = tree if isinstance(tree, Genetree) else tree.reference
     depths, heights, changes = [0], [0], np.zeros(tree.n + 2, np.int64)
-    for parent, length, clade in list(zip(rooted.parents, rooted.lengths, rooted.clade_sizes, strict=True))[
-        1:
-    ]:
+    for vertex, parent in enumerate(rooted.parents[1:], 1):
+        length, clade = rooted.lengths[vertex], rooted.clade_sizes[vertex]
         depths.append(depths[parent] + 1)
         heights.append(heights[parent] + length)
         changes[depths[-1] + 1 if rooted is tree else 2] += length
@@ -57,15 +57,18 @@ def in_residues(table: Table, steps: np.ndarray, losses: np.ndarray | None = Non
 
     # p0 is a probability times a symmetry count, which is at most the number of orders of the mutations.
     largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
-    primes = list(_primes(table.most_terms, largest.bit_length() + 1, avoiding=math.lcm(*by_level)))
+    primes = list(_primes(table.most_terms, largest.bit_length() + _SPARE_BITS, avoiding=math.lcm(*by_level)))
     found: list[np.ndarray] = []
+    apply: Callable[..., Iterator[np.ndarray]] = (
+        map if table.work > _WORK_FOR_THREADS_WITHIN_A_SWEEP else thread_map
+    )
     with progress("Summing modulo primes", len(primes)) as advance:
-        for values in (map if table.work > _WORK_FOR_THREADS_WITHIN_A_SWEEP else thread_map)(
-            residues, primes
-        ):
+        for values in apply(residues, primes):
             found.append(values)
             advance(1)
-    return [flint.fmpq(whole, denominator) for whole in _combine(primes, found)[1]]
+    wholes = _combine(primes, found)[1]
+    assert max(wholes) <= largest
+    return [flint.fmpq(whole, denominator) for whole in wholes]
 
 
 def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None = None) -> Any:
