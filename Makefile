@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint notebooks
 
 run: .venv/installed
 	$(BIN)/exactgt likelihood examples/nuu_chah_nulth.tree --theta 4.8
@@ -14,6 +14,9 @@ lint: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+notebooks: .venv/installed-test
+	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
