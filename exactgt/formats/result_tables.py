@@ -1,6 +1,7 @@
 """Reference tables as files. Every release reads the format versions of the releases before it."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -32,9 +33,19 @@ def print_table(table: ReferenceTable, file: TextIO, format: str | None = None) 
 
 
 def write_table(table: ReferenceTable, path: str | Path, format: str | None = None) -> None:
-    format = table_format(path, format)
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        print_table(table, file, format)
+    """The file appears whole or not at all, since a table that lacks its last rows would still verify."""
+    format, target = table_format(path, format), Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: a table needs an ordinary file; without one it is printed")
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        if target.exists():
+            draft.touch(target.stat().st_mode)
+        with open(draft, "w", encoding="utf-8", newline="") as file:
+            print_table(table, file, format)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_table(path: str | Path) -> ReferenceTable:

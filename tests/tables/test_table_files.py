@@ -67,6 +67,17 @@ def test_every_format_reads_back(tmp_path, format):
     assert gt.tables.verify(tmp_path / "table").ok
 
 
+def test_an_interrupted_write_leaves_the_older_file(tmp_path):
+    def rows():
+        yield ("2 : 0", "0.5")
+        raise KeyboardInterrupt
+
+    (target := tmp_path / "t.md").write_text("older")
+    with pytest.raises(KeyboardInterrupt):
+        gt.tables.ReferenceTable(("tree", "theta=1"), rows()).write(target)
+    assert (list(tmp_path.iterdir()), target.read_text()) == ([target], "older")
+
+
 def test_names_stay_text():
     table = gt.tables.glass("((A:1,'\\input{x}&<b>':1):0.1,C:1.1);", 1)
     assert r"\textbackslash{}input\{x\}\&\textless{}b" in table.text("latex")
