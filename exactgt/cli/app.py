@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import importlib
 import inspect
 import sys
@@ -98,6 +99,7 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # Commands make many small objects and few cycles.
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     app = build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     try:

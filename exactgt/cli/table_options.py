@@ -60,7 +60,7 @@ class TableOutput:
         self, make: "Callable[..., ReferenceTable]", job: JobOptions, inputs: Iterable[Path] = ()
     ) -> None:
         """Make the table as a job, and write or print it."""
-        from exactgt.formats.result_tables import print_table, table_format
+        from exactgt.tables.files.dispatch import print_table, table_format
 
         format = table_format(self.output, self.format)
         if self.json and self.format and format != "json" and self.output is None:

@@ -1,7 +1,7 @@
 """Progress of long computations. Silent unless the caller is inside ``show_progress()``."""
 
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,26 +27,33 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     if not _wanted.get():
         yield lambda amount: None
         return
-    token, started, done = _wanted.set(False), time.monotonic(), 0.0
-    bar: Any = None
+    token, done = _wanted.set(False), 0.0
+    bars: list[Any] = []
+
+    def start() -> None:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        bar.add_task(escape(label), total=total)
+        bar.update(bar.task_ids[0], completed=done)
+        bar.start()
+        bars.append(bar)
 
     def advance(amount: float) -> None:
-        nonlocal bar, done
+        nonlocal done
         done += amount
-        if bar is None and time.monotonic() - started > _QUIET_SECONDS:
-            from rich.console import Console
-            from rich.markup import escape
-            from rich.progress import Progress
-
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.add_task(escape(label), total=total)
-            bar.start()
-        if bar is not None:
+        for bar in bars:
             bar.update(bar.task_ids[0], completed=done)
 
+    timer = threading.Timer(_QUIET_SECONDS, start)
+    timer.start()
     try:
         yield advance
     finally:
         _wanted.reset(token)
-        if bar is not None:
+        timer.cancel()
+        timer.join()
+        for bar in bars:
             bar.stop()

@@ -1,4 +1,4 @@
-"""A table as its users hold it. The formats build on this package, so they are imported on use."""
+"""A table as its users hold it. The file formats build on it, so they are imported on use."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,21 +54,21 @@ class ReferenceTable:
 
     def text(self, format: str = "csv") -> str:
         """The table as csv, json, markdown or latex."""
-        from exactgt.formats.result_tables import print_table
+        from exactgt.tables.files.dispatch import print_table
 
         print_table(self, buffer := io.StringIO(), format)
         return buffer.getvalue()
 
     def write(self, path: str | Path, *, format: str | None = None) -> None:
         """Without ``format``, the suffix decides: .csv, .json, .md or .tex."""
-        from exactgt.formats.result_tables import write_table
+        from exactgt.tables.files.dispatch import write_table
 
         write_table(self, path, format)
 
 
 def read(path: str | Path) -> ReferenceTable:
     """Read a table in any of the four formats, made by exactgt or not."""
-    from exactgt.formats.result_tables import read_table
+    from exactgt.tables.files.dispatch import read_table
 
     return read_table(path)
 

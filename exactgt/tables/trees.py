@@ -13,6 +13,7 @@ from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import as_model
 from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator
+from exactgt.formats.paths import parse_paths
 from exactgt.genetree import Genetree
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.enumeration import class_counts
@@ -122,8 +123,6 @@ class Genetrees(Kind):
         self._sorted = lru_cache(1)(self._sort)
 
     def _parse(self, cell: str) -> Genetree:
-        from exactgt.formats.paths import parse_paths
-
         try:
             return parse_paths(cell.removesuffix(_UNROOTED), "tree")
         except InputError as error:  # The table's line is named in place of the cell's.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
-from exactgt.formats.result_tables_rows import notes_in, under_header
 from exactgt.formats.sources import Source
+from exactgt.tables.files.rows import notes_in, under_header
 from exactgt.tables.reference import ReferenceTable
 
 _SPECIAL = re.compile(r"[\\|*`<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")  # An underscore within a word is plain.

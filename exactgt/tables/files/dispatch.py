@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.result_tables_csv import read_csv, write_csv
-from exactgt.formats.result_tables_latex import read_latex, write_latex
-from exactgt.formats.result_tables_markdown import read_markdown, write_markdown
-from exactgt.formats.result_tables_rows import assemble
 from exactgt.formats.sources import Source
 from exactgt.runtime.choices import choose
+from exactgt.tables.files.csv_table import read_csv, write_csv
+from exactgt.tables.files.latex_table import read_latex, write_latex
+from exactgt.tables.files.markdown_table import read_markdown, write_markdown
+from exactgt.tables.files.rows import assemble
 from exactgt.tables.reference import ReferenceTable, json_record
 
 _SUFFIXES = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".tex": "latex"}

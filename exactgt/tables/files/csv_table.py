@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from exactgt.formats.result_tables_rows import NO_HEADER, Row, assemble, notes_in
 from exactgt.formats.sources import Source
+from exactgt.tables.files.rows import NO_HEADER, Row, assemble, notes_in
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.titles import is_header
 

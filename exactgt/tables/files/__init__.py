@@ -1,0 +1,1 @@
+"""Tables as files: CSV, JSON, Markdown and LaTeX."""
