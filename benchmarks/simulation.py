@@ -28,7 +28,7 @@ def _msprime_samples(rate: float) -> float:
 
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     model = gt.Beta(ALPHA)
-    rate = gt.BlockCounting(SIZE, model).watterson(MEAN_SITES)
+    rate = gt.BlockCounting(SIZE, model).watterson_rate(MEAN_SITES)
     options = {"rate": rate, "num_replicates": REPLICATES, "random_seed": 1}
     sites: list[float] = []
     peer = PEER_REPLICATES / time_call(lambda: sites.append(_msprime_samples(rate)))

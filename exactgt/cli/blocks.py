@@ -82,8 +82,8 @@ def command(
     if rate is not None:
         values["mean_segregating_sites"] = blocks.mean_segregating_sites(rate=rate)
     if sites is not None:
-        values["watterson_rate"] = blocks.watterson(sites)
-        values["watterson_theta"] = blocks.watterson(2 * as_parameter(sites, "the number of sites"))
+        values["watterson_rate"] = blocks.watterson_rate(sites)
+        values["watterson_theta"] = blocks.watterson_rate(2 * as_parameter(sites, "the number of sites"))
 
     digits = shown_digits(blocks.arithmetic, numbers.digits)
     record = settings_record(size, blocks.model, blocks.arithmetic, rate)

@@ -83,11 +83,11 @@ def infer(
     )
     concordant = proposed and result.is_concordant(proposed)
     if output:
-        output.write_text(result.newick + "\n", "utf-8")
+        output.write_text(result.newick() + "\n", "utf-8")
     if json:
         print_json(result.to_dict() | ({"multilocus_concordant": concordant} if proposed else {}))
         return
-    print(result.newick, end="\n\n")
+    print(result.newick(), end="\n\n")
     print_fields(
         {
             "method": f"{result.method} on least {'times' if result.clock else 'distances'}",

@@ -102,7 +102,7 @@ class BlockCounting:
         r = self._mutation_rate(theta, rate)
         return self._from_times(lambda numbers, times: _length(times) * numbers.number(r), r)[0]
 
-    def watterson(self, sites: Any) -> Any:
+    def watterson_rate(self, sites: Any) -> Any:
         """The unbiased estimate of r (not of θ = 2r): the segregating sites over the mean tree length."""
         s = as_parameter(sites, "the number of segregating sites")
         if not is_symbolic(s) and s < 0:

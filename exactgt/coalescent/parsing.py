@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
+from typing import Any
 
 from exactgt.coalescent.families import Beta, Dirac, DurrettSchweinsberg, EldonWakeley, Kingman, Star
 from exactgt.coalescent.measure import Coalescent
@@ -21,7 +22,7 @@ _FAMILIES: dict[str, tuple[Callable[..., Coalescent], tuple[int, ...], str]] = {
 }
 
 
-def as_model(model: Coalescent | str | None) -> Coalescent:
+def as_model(model: Any) -> Coalescent:
     """Return the model that the text describes; None means Kingman's.
 
     >>> print(as_model("1/2 * Kingman + beta:3/2"))
@@ -31,6 +32,8 @@ def as_model(model: Coalescent | str | None) -> Coalescent:
         return model
     if model is None:
         return Kingman()
+    if model in (Kingman, Beta, Dirac, Star):  # As with their names, a parameter is left as a symbol.
+        return model()
     if not isinstance(model, str):
         raise InputError(
             f"a model is a Coalescent such as Beta(1.5), or text such as 'beta:1.5', not {model!r}"

@@ -11,14 +11,13 @@ from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, e
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
-from exactgt.errors import InputError
 from exactgt.exact.cut import Cut
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
 from exactgt.exact.modular_sweep import in_residues, most_losses
 from exactgt.exact.planning import Plan, Planner, Question, is_impossible
 from exactgt.exact.result import Likelihood
 from exactgt.exact.table import Table
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.genetree.conventions import checked_convention, convention_divisor
 from exactgt.runtime.jit import worth_compiling
 from exactgt.runtime.limits import Cost, Limits
@@ -58,9 +57,7 @@ class Evaluator:
     def __init__(
         self, tree: AnyGenetree, *, max_memory: float | str | None = None, max_time: float | str | None = None
     ) -> None:
-        if not isinstance(tree, AnyGenetree):
-            raise InputError(f"expected a genetree, not {type(tree).__name__}; exactgt.read(path) gives one")
-        self.tree, self.limits = tree, Limits.of(max_memory, max_time)
+        self.tree, self.limits = checked_tree(tree), Limits.of(max_memory, max_time)
         self._planner = Planner(tree)
         self._tables: dict[Cut, Table] = {}
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from exactgt.coalescent import Coalescent
-from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator, joint_likelihood, question
 from exactgt.exact.result import Likelihood
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, as_loci
 from exactgt.runtime.limits import Cost
 
 
@@ -42,10 +41,7 @@ def likelihood(
     1/(theta + 1)
     """
     asked = question(model, theta, rate, arithmetic, digits)
-    trees = list(tree) if isinstance(tree, Iterable) else [tree]
-    if not trees:
-        raise InputError("there is no genetree to evaluate")
-    evaluators = [Evaluator(each, max_memory=max_memory, max_time=max_time) for each in trees]
+    evaluators = [Evaluator(each, max_memory=max_memory, max_time=max_time) for each in as_loci(tree)]
     return joint_likelihood(evaluators, asked, convention)
 
 

@@ -1,11 +1,12 @@
 """An exact probability, with what it is the probability of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from exactgt.arithmetic import (
     DEFAULT_DIGITS,
+    Floats,
     Parameter,
     from_log,
     is_symbolic,
@@ -13,27 +14,30 @@ from exactgt.arithmetic import (
     log_of,
     value_text,
 )
+from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent import Coalescent
 from exactgt.exact.planning import Question
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree.conventions import CONVENTIONS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Likelihood:
     log_likelihood: float | None
     """The natural log; −inf for a sample that the model cannot produce, and None while symbols remain."""
-    probability: Any = field(repr=False)
+    probability: Any
     """A float (an mpmath number outside the range of floats), Fraction, mpmath number or sympy expression."""
     convention: str
     method: str
     arithmetic: str
-    digits: int | None = field(repr=False)
+    digits: int | None
     model: Coalescent
     rate: Parameter
+    """A float in float arithmetic, and otherwise exact."""
     n: int
     sites: int
     rooted: bool
-    loci: tuple["Likelihood", ...] = field(default=(), repr=False)
+    loci: tuple["Likelihood", ...] = ()
     """Each locus alone. ``n`` and ``sites`` are sums over them."""
 
     @classmethod
@@ -50,7 +54,7 @@ class Likelihood:
             arithmetic=asked.arithmetic,
             digits=asked.digits or DEFAULT_DIGITS if asked.arithmetic == "mp" else None,
             model=asked.model,
-            rate=asked.rate,
+            rate=Floats().number(asked.rate) if in_logs else asked.rate,
             n=sum(tree.n for tree in trees),
             sites=sum(tree.sites for tree in trees),
             rooted=all(isinstance(tree, Genetree) for tree in trees),
@@ -60,13 +64,18 @@ class Likelihood:
     def theta(self) -> Parameter:
         return 2 * self.rate
 
+    def __repr__(self) -> str:
+        name, text = CONVENTIONS[self.convention], value_text(self.probability, self.digits or FLOAT_DIGITS)
+        log = "" if self.log_likelihood is None else f", log {name} = {self.log_likelihood:.10g}"
+        return f"<Likelihood: {name} = {text if len(text) <= 200 else text[:60] + '...'}{log}, {self.method}>"
+
     def latex(self) -> str:
-        return latex(self.probability, self.digits or 12)
+        return latex(self.probability, self.digits or FLOAT_DIGITS)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "log_likelihood": self.log_likelihood,
-            "probability": value_text(self.probability, self.digits or 12),
+            "probability": value_text(self.probability, self.digits or FLOAT_DIGITS),
             "convention": self.convention,
             "method": self.method,
             "arithmetic": self.arithmetic,

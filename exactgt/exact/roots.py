@@ -11,7 +11,7 @@ from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator, question
 from exactgt.exact.planning import is_impossible
-from exactgt.genetree import AnyGenetree, Label, UnrootedGenetree
+from exactgt.genetree import AnyGenetree, Label, UnrootedGenetree, checked_tree
 from exactgt.runtime.progress import progress
 
 _IMPOSSIBLE = "the model cannot produce this sample, so its root has no posterior"
@@ -68,7 +68,7 @@ def root_posterior(
 
     The options are those of ``likelihood``. A rooted tree is taken as unrooted.
     """
-    unrooted, asked = tree.unrooted(), question(model, theta, rate, arithmetic, digits)
+    unrooted, asked = checked_tree(tree).unrooted(), question(model, theta, rate, arithmetic, digits)
     if is_impossible(unrooted, asked.model, asked.rate):
         raise InputError(_IMPOSSIBLE)
     evaluators: dict[str, Evaluator] = {}

@@ -35,18 +35,20 @@ class Minimum:
     near_zero: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GlassTree:
     tree: Tree
     rooted: bool
     notes: tuple[str, ...]
     comparison: Comparison | None
-    _minima: Minima = field(repr=False, compare=False)
-    _steps: list[Link] = field(repr=False, compare=False)
+    _minima: Minima = field(compare=False)
+    _steps: list[Link] = field(compare=False)
 
-    @property
     def newick(self) -> str:
         return self.tree.newick()
+
+    def __repr__(self) -> str:
+        return f"<GlassTree: {len(self.species)} species, {self.num_loci} loci, {self.method}>"
 
     @property
     def species(self) -> tuple[str, ...]:
@@ -112,7 +114,7 @@ class GlassTree:
             }
 
         return {
-            "newick": self.newick,
+            "newick": self.newick(),
             "method": self.method,
             "clock": self.clock,
             "rooted": self.rooted,
@@ -148,7 +150,7 @@ def infer(
     loci for the pairs concerned. ``compare`` adds majority vote and shallowest divergence. Two species that
     share no locus are an error, unless there is a clock and ``allow_unshared``.
 
-    >>> infer(["((A:3,C:3):1,B:4);", "((A:1,B:1):4,C:5);"]).newick
+    >>> infer(["((A:3,C:3):1,B:4);", "((A:1,B:1):4,C:5);"]).newick()
     '((A:1,B:1):2,C:3);'
     """
     zero = None if near_zero is None else float(exact_number(near_zero, "near_zero"))

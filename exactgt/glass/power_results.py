@@ -50,7 +50,7 @@ class LociNeeded:
     """An estimate, made only where there is no exact answer."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Power:
     """``simulated``, ``standard_error``, ``exact`` and ``lower_bound`` are lists if the loci were."""
 
@@ -65,6 +65,11 @@ class Power:
     rows: tuple[PowerRow, ...]
     loci_needed: LociNeeded | None
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        last = self.rows[-1]
+        rows = f"{len(self.rows)} rows; " if self.is_range else ""
+        return f"<Power: {rows}with {last.loci} loci, simulated {last.simulated:.4g} and exact {last.exact}>"
 
     def _each(self, values: list[Any]) -> Any:
         return values if self.is_range else values[0]

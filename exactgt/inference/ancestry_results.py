@@ -106,7 +106,9 @@ class LocusAncestry:
             raise InputError("a time axis needs the mutations' ages, and they were left out")
         root, ages, tmrca = self.timeline
         method = next(iter(self.mutations.values()), self.tmrca).method
-        title = f"Mean ages ({method}), {self.point}" + ("" if self.reliable else " and NOT RELIABLE")
+        title = f"Mean ages ({method}), {self.point.model} with θ = {2 * float(self.point.rate):.4g}" + (
+            "" if self.reliable else " and NOT RELIABLE"
+        )
         tree = self.tree
         if not isinstance(tree, Genetree):
             tree = tree.rooted_at(root)

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree, Genetree, as_loci
 from exactgt.genetree.conventions import checked_convention, convention_divisor
 
 
@@ -23,9 +22,7 @@ class Dataset:
 
     @classmethod
     def of(cls, tree: AnyGenetree | Iterable[AnyGenetree], convention: str = "ordered") -> "Dataset":
-        trees = tuple(tree) if isinstance(tree, Iterable) else (tree,)
-        if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
-            raise InputError("expected a genetree or a list of them; exactgt.read(path) gives one")
+        trees = tuple(as_loci(tree))
         copies = Counter(each.canonical() for each in trees if each.n > 1)
         return cls(trees, checked_convention(convention), copies)
 

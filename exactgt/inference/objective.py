@@ -60,7 +60,7 @@ class Objective:
         return self.method == EXACT
 
     def __call__(self, places: Sequence[Place]) -> np.ndarray:
-        new = [place for place in places if place not in self._exact_parts]
+        new = [place for place in dict.fromkeys(places) if place not in self._exact_parts]
         self._exact_parts.update(zip(new, self._exact.log_likelihoods(self._points(new)), strict=True))
         self._advance(len(new))
         exact = np.array([self._exact_parts[place] for place in places]) - self._log_divisor
@@ -69,7 +69,7 @@ class Objective:
     def start(self, value: float) -> float:
         """The log of Watterson's estimate of r, as if every locus had the median size."""
         sites = max(self._data.sites, 1) / len(self._data.trees)
-        return math.log(BlockCounting(self._size, self.family.at(value)).watterson(sites))
+        return math.log(BlockCounting(self._size, self.family.at(value)).watterson_rate(sites))
 
     def cover(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
         """Bring each locus within the target at the places. Returns whether the function changed."""

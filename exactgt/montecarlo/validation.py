@@ -36,7 +36,7 @@ _MAX_REPLICATES = 1_000_000
 _VARIANCE_BYTES, _VARIANCE_SECONDS = 2e9, 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Validation:
     """The exact value, and a check of each estimator against it."""
 
@@ -50,6 +50,13 @@ class Validation:
     target_se: float
     estimators: tuple[Check, ...]
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Validation: {', '.join(f'{check.name} {check.verdict}' for check in self.estimators)}>"
+
+    @property
+    def theta(self) -> Parameter:
+        return 2 * self.rate
 
     @property
     def verdict(self) -> str:

@@ -82,7 +82,7 @@ def test_spectrum_matches_the_chain_on_block_sizes(model, n):
     assert blocks.expected_spectrum(theta=3) == [length * Fraction(3, 2) for length in lengths]
     folded = [sum(lengths[j - 1] for j in {i, n - i}) for i in range(1, n // 2 + 1)]
     assert blocks.branch_lengths(folded=True) == folded
-    assert blocks.watterson(5) == 5 / sum(lengths)
+    assert blocks.watterson_rate(5) == 5 / sum(lengths)
 
 
 @models
@@ -109,7 +109,7 @@ def test_arithmetics_agree(model, arithmetic):
         reversal = blocks.time_reversal()
         values = [*blocks.green().values(), *reversal.start.values(), *reversal.rates.values()]
         values += blocks.segregating_sites(4, rate=2) + blocks.expected_spectrum(rate=2, folded=True)
-        return [float(value) for value in (*values, blocks.watterson(3), blocks.mean_tmrca())]
+        return [float(value) for value in (*values, blocks.watterson_rate(3), blocks.mean_tmrca())]
 
     assert figures(arithmetic) == pytest.approx(figures("rational"), rel=1e-13)
 
@@ -155,7 +155,7 @@ def test_refusals():
     with pytest.raises(gt.InputError, match="sample size"):
         gt.BlockCounting(1)
     with pytest.raises(gt.InputError, match="negative"):
-        gt.BlockCounting(3).watterson(-1)
+        gt.BlockCounting(3).watterson_rate(-1)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_figure_1(seed, monkeypatch):
     monkeypatch.setattr(forests, "_BLOCK", 50 ** (1 + seed % 3))
     trees, species = messy_gene_trees(seed, clock=True)
     result, expected = infer(texts(trees), species), naive.glass(naive.minima(trees, species.get))
-    found = {clade: height for clade, height in naive.heights(result.newick).items() if len(clade) > 1}
+    found = {clade: height for clade, height in naive.heights(result.newick()).items() if len(clade) > 1}
     assert (result.clock, result.rooted) == (True, True)
     assert found == pytest.approx(expected)
     assert [split.value for split in result.splits] == pytest.approx(sorted(expected.values()))
@@ -69,7 +69,7 @@ def test_least_distances_without_a_clock(seed):
 def test_neighbour_joining_agrees_with_dendropy(size):
     points = np.random.default_rng(size).random((size, 12))
     distances, names = np.linalg.norm(points[:, None] - points, axis=2), [f"t{row}" for row in range(size)]
-    ours, theirs = infer(distances / 2, names=names, clock=False).newick, dendropy_joining(names, distances)
+    ours, theirs = infer(distances / 2, names=names, clock=False).newick(), dendropy_joining(names, distances)
     assert naive.splits(ours) == naive.splits(texts([theirs])[0])
     assert naive.half_distances(naive.read(ours)) == pytest.approx(naive.half_distances(theirs))
 
@@ -85,7 +85,7 @@ def test_order_of_loci_and_children_never_matters(clock):
         for node in (node for tree in trees for node in tree.internal_nodes()):
             node.set_child_nodes(generator.sample(node.child_nodes(), len(node.child_nodes())))
         found = infer(texts(trees), species, clock=clock, compare=True)
-        assert found.newick == expected.newick
+        assert found.newick() == expected.newick()
         assert np.array_equal(found.matrix, expected.matrix)
         assert list(found.comparison.votes.items()) == list(expected.comparison.votes.items())
 
@@ -116,22 +116,22 @@ def test_skipping_leaves_out_a_locus_for_the_pairs_concerned():
     trees = ["(((a1:0,c:0):1,a2:1):4,b:5);", "((a1:2,b:2):5,c:7);", "((b:0,d:0):9,(c:8,a1:8):1);"]
     species = {"A": ["a1", "a2"], "B": ["b"], "C": ["c"], "D": ["d"]}
     kept, skipped = infer(trees, species), infer(trees, species, skip_near_zero=True)
-    assert kept.newick == "((A:0,C:0):2,(B:0,D:0):2);"
+    assert kept.newick() == "((A:0,C:0):2,(B:0,D:0):2);"
     assert [(split.species, split.locus) for split in kept.splits if split.near_zero] == [
         (("A", "C"), 1),
         (("B", "D"), 3),
     ]
-    assert skipped.newick == "((A:2,(B:0,D:0):2):3,C:5);"
+    assert skipped.newick() == "((A:2,(B:0,D:0):2):3,C:5);"
     assert skipped.matrix[0, 2] == 7
     assert "(B, D)" in skipped.notes[0]
 
 
 def test_outgroups():
     tree = "((A:1,B:2):1,(C:3,(D:1,E:1):2):1);"
-    assert infer(tree).newick == "(A:1,B:2,(C:3,(D:1,E:1):2):2);"
-    assert infer(tree, outgroup="C").newick == "(((A:1,B:2):2,(D:1,E:1):2):1.5,C:1.5);"
-    assert infer(tree, outgroup="A,B").newick == "((A:1,B:2):1,(C:3,(D:1,E:1):2):1);"
-    assert infer("(A:1,B:2,C:3,D:4,E:5);", outgroup=["A", "B"]).newick == "(A:1,B:2,C:3,D:4,E:5);"
+    assert infer(tree).newick() == "(A:1,B:2,(C:3,(D:1,E:1):2):2);"
+    assert infer(tree, outgroup="C").newick() == "(((A:1,B:2):2,(D:1,E:1):2):1.5,C:1.5);"
+    assert infer(tree, outgroup="A,B").newick() == "((A:1,B:2):1,(C:3,(D:1,E:1):2):1);"
+    assert infer("(A:1,B:2,C:3,D:4,E:5);", outgroup=["A", "B"]).newick() == "(A:1,B:2,C:3,D:4,E:5);"
     assert "--no-clock" in infer("((A:1,B:1):1,C:2);", outgroup="A").notes[0]
     assert not infer("((A:1,B:1):1,C:2);", outgroup="C").notes
     for outgroup, message in [
@@ -148,7 +148,7 @@ def test_one_late_tree_without_a_clock_decides_even_in_a_pipe(tmp_path):
     text = "((A:1,B:1):1,(C:1,D:1):1);\n" * 3 + "((A:9,B:7):1,(C:3,D:4):1);\n"
     threading.Thread(target=pipe.write_text, args=[text], daemon=True).start()
     result = infer(pipe)
-    assert (result.newick, result.num_loci) == ("(A:1,B:1,(C:1,D:1):2);", 4)
+    assert (result.newick(), result.num_loci) == ("(A:1,B:1,(C:1,D:1):2);", 4)
     assert "line 4" in result.notes[0]
 
 
@@ -157,7 +157,7 @@ def test_species_that_never_share_a_locus():
     with pytest.raises(gt.InputError, match="never share a locus: C and D"):
         infer(trees)
     allowed = infer(trees, allow_unshared=True)
-    assert allowed.newick == "(((A:1,B:1):1,C:2):1,D:3);"
+    assert allowed.newick() == "(((A:1,B:1):1,C:2):1,D:3);"
     assert "C and D" in allowed.notes[0]
     with pytest.raises(gt.InputError, match="never share a locus: B and C"):
         infer(["(A:1,B:3);", "(A:2,C:2);"])
@@ -171,10 +171,10 @@ def test_matrices_of_times():
     second = [[0, nan, 3, nan], [nan] * 4, [3, nan, 0, nan], [nan] * 4]
     names, species = ["a1", "a2", "b", "c"], {"a1": "A", "a2": "A", "b": "B", "c": "C"}
     result = infer([first, second], species, names=names, compare=True)
-    assert result.newick == "((A:3,B:3):3,C:6);"
+    assert result.newick() == "((A:3,B:3):3,C:6);"
     assert [split.origin for split in result.splits] == ["matrix 2", "matrix 1"]
     assert result.comparison.collapsed_gene_trees == ("((A,B),C);", "(A,B);")
-    assert infer(np.array(first)).newick == "(((1:1,2:1):3,3:4):2,4:6);"
+    assert infer(np.array(first)).newick() == "(((1:1,2:1):3,3:4):2,4:6);"
     for matrix, message in [
         ([[0, 1], [2, 0]], "not symmetric"),
         ([[0, -1], [-1, 0]], "negative"),
@@ -188,12 +188,12 @@ def test_data_frames_carry_their_own_names():
     pandas = pytest.importorskip("pandas")
     first = pandas.DataFrame([[0, 4, 4], [4, 0, 3], [4, 3, 0]], columns=list("CAB"))
     second = pandas.DataFrame([[0, 1], [1, 0]], columns=list("CA"))
-    assert infer(first).newick == "((A:3,B:3):1,C:4);"
-    assert infer([first, second]).newick == "((A:1,C:1):2,B:3);"
+    assert infer(first).newick() == "((A:3,B:3):1,C:4);"
+    assert infer([first, second]).newick() == "((A:1,C:1):2,B:3);"
 
 
 def test_names_may_be_numbers_and_a_locus_may_hold_one_leaf():
-    assert infer(["((1:1,2:1):2,3:3);", "(3:1);"], {1: 7, 2: 7, 3: 8}).newick == "(7:3,8:3);"
+    assert infer(["((1:1,2:1):2,3:3);", "(3:1);"], {1: 7, 2: 7, 3: 8}).newick() == "(7:3,8:3);"
     with pytest.raises(gt.InputError, match="not NoneType"):
         infer(None)
 

@@ -41,7 +41,7 @@ def saved(tmp_path):
 )
 def test_ways_to_write_one_tree(text, chunk, saved, monkeypatch):
     monkeypatch.setattr(newick_files, "_CHUNK_CHARACTERS", chunk)
-    assert gt.glass.infer(saved(text)).newick == CLEAN
+    assert gt.glass.infer(saved(text)).newick() == CLEAN
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -49,7 +49,9 @@ def test_ways_to_write_one_tree(text, chunk, saved, monkeypatch):
 def test_any_name_survives_reading_and_writing(names):
     a, b, c = ("'x" + name.replace("'", "''") + "x'" for name in names)
     result = gt.glass.infer(f"(({a}:1,{b}:1):2,{c}:3);")
-    assert frozenset(f"x{name}x" for name in names[:2]) in naive.clades(result.newick) == result.tree.clades()
+    assert (
+        frozenset(f"x{name}x" for name in names[:2]) in naive.clades(result.newick()) == result.tree.clades()
+    )
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)
@@ -60,12 +62,12 @@ def test_a_mistyped_tree_gives_a_tree_or_a_message(place, removed, typed):
     except gt.InputError as error:
         assert "line" in str(error) or "never share" in str(error)
     else:
-        assert naive.clades(result.newick) == result.tree.clades()
+        assert naive.clades(result.newick()) == result.tree.clades()
 
 
 def test_underscores_stand_for_spaces():
     trees = ["(('a b':3,c:3):1,d:4);", "((a_b:1,d:1):4,c:5);"]
-    assert gt.glass.infer(trees).newick == gt.glass.infer(trees[::-1]).newick == "(('a b':1,d:1):2,c:3);"
+    assert gt.glass.infer(trees).newick() == gt.glass.infer(trees[::-1]).newick() == "(('a b':1,d:1):2,c:3);"
 
 
 @pytest.mark.parametrize(
@@ -156,9 +158,9 @@ def test_faulty_maps(text, message, saved):
 
 def test_a_map_may_list_only_the_species_with_several_alleles():
     groups = {"A": ["a1", "a2"]}
-    assert gt.glass.infer("(((a1:1,a2:1):2,b:3):1,c:4);", groups).newick == "((A:3,b:3):1,c:4);"
-    assert gt.glass.infer("((a1:1,a2:1):2,b:3);", groups, partial_map=True).newick == "(A:3,b:3);"
-    assert gt.glass.infer("((x^a1:1,y^a2:1):2,z^b:3);", SPECIES).newick == "(A:3,B:3);"
+    assert gt.glass.infer("(((a1:1,a2:1):2,b:3):1,c:4);", groups).newick() == "((A:3,b:3):1,c:4);"
+    assert gt.glass.infer("((a1:1,a2:1):2,b:3);", groups, partial_map=True).newick() == "(A:3,b:3);"
+    assert gt.glass.infer("((x^a1:1,y^a2:1):2,z^b:3);", SPECIES).newick() == "(A:3,B:3);"
 
 
 @pytest.mark.parametrize(
