@@ -11,8 +11,10 @@ from exactgt.montecarlo.driving import Point, evident_answer, require_cover
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.montecarlo.weights import Summary
 
-_FEWEST_HISTORIES = 2048
-_USUAL_RELATIVE_VARIANCE = 0.5
+_FEWEST_HISTORIES = 1024
+_USUAL_RELATIVE_VARIANCE = 0.2
+_HISTORIES_FOR_REACH = 40
+"""Over the target: enough for a driving value to serve its neighbours too, which spares their tuning."""
 _MOST_DOUBLINGS = 4
 """A point is given up when this many doublings of its own histories have not been enough. Each point
 given up takes one from the rest, which bounds the work on a tree that defeats the sampler."""
@@ -25,7 +27,9 @@ class CoveringPool(HistoryPool):
         Without ``insist``, a point gets one try. Returns whether anything was drawn.
         """
         wanted = [point for point in points if not evident_answer(self.tree, point)]
-        first = max(_FEWEST_HISTORIES, math.ceil(_USUAL_RELATIVE_VARIANCE / target_se**2))
+        first = math.ceil(
+            max(_FEWEST_HISTORIES, _HISTORIES_FOR_REACH / target_se, _USUAL_RELATIVE_VARIANCE / target_se**2)
+        )
         visits, doublings = Counter[Point](), _MOST_DOUBLINGS * insist
         while point := self._unserved(wanted) or self._worst(wanted, target_se):
             self.add(point.model, rate=point.rate, samples=first * 2 ** max(visits[point] - 1, 0))

@@ -16,7 +16,8 @@ _LONGEST_STEP, _MOST_STEPS = 1.5, 100
 SCAN_SE = 0.06
 # Falls from the highest row, in log-likelihood.
 _WORTH_BISECTING, _WORTH_CLIMBING, _WORTH_SETTLING = 3.0, 6.0, 25.0
-_PARAMETER_TOLERANCE = 2e-5
+# Shares of the bracket around a peak.
+_EXACT_TOLERANCE, _SAMPLED_TOLERANCE = 1e-4, 3e-3
 _TIE = 1e-7
 
 
@@ -124,7 +125,9 @@ class Profile:
                 return self.row(value, FINEST)
         from scipy.optimize import minimize_scalar
 
-        options = {"xatol": _PARAMETER_TOLERANCE}
+        options = {
+            "xatol": (high - low) * (_EXACT_TOLERANCE if self.objective.is_exact else _SAMPLED_TOLERANCE)
+        }
         found = minimize_scalar(lambda v: -self.row(v).height, bounds=(low, high), options=options)
         return max(self.row(round(found.x, 6), FINEST), self.row(value), key=lambda row: row.height)
 
