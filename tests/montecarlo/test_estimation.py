@@ -38,12 +38,12 @@ def test_combined_driving_values_have_honest_errors(method):
     exact = math.log(naive.p0(SMALL, naive.RATES["beta:3/2"], 1.0))
     driving = [("kingman", 0.5), ("beta:1", 2)]
     scores = []
-    for seed in range(40):
+    for seed in range(30):
         result = gt.estimate(
-            SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=1501, random_seed=seed
+            SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=15_001, random_seed=seed
         )
         scores.append((result.log_likelihood - exact) / result.standard_error)
-    assert result.samples == 1501
+    assert result.samples == 15_001
     assert abs(np.mean(scores)) < 0.5 and 0.7 < np.std(scores) < 1.35
 
 

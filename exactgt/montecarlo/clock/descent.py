@@ -8,15 +8,16 @@ import math
 
 import numpy as np
 
+from exactgt.montecarlo.clock.grid import ARITHMETIC, time_at, value_at
+from exactgt.montecarlo.clock.mixed_descent import hazard_ratio, joint_rise, mixed_pick, mixed_wait
 from exactgt.runtime.jit import kernel
 
 # A step this far below its state's own log weight has no chance that a float could add to the others.
 _NEGLIGIBLE = -50.0
 _LEAST_GAP = 1e-11
-_ARITHMETIC = {"contract", "reassoc", "arcp"}
 
 
-@kernel(fastmath=_ARITHMETIC)
+@kernel(fastmath=ARITHMETIC)
 def descend(
     table: np.ndarray,
     nodes: np.ndarray,
@@ -59,14 +60,15 @@ def descend(
                 arrived[g] = groups[g]["size"]
                 mixed += arrived[g] if groups[g]["slots"] >= 0 else 0
             while row != node["row"]:
-                latest, level = p + f, _at(table, row, p, f) - waits[h, event]
+                # When was the step into this state?
+                latest, level = p + f, value_at(table, row, p, f) - waits[h, event]
                 can_arrive = lineages > 1 or lost == 0
                 if mixed and not mutations:
-                    p, f, rise = _mixed_wait(
+                    p, f, rise = mixed_wait(
                         table, groups, arrived, unused, first, end, row, p, f, waits[h, event]
                     )  # fmt: skip
-                    log_ratio += _at(table, row, p, f) - level
-                    level = _at(table, row, p, f)
+                    log_ratio += value_at(table, row, p, f) - level
+                    level = value_at(table, row, p, f)
                 else:
                     while p > 0 and table[row, p] > level:
                         p -= 1
@@ -74,35 +76,23 @@ def descend(
                     f = (level - table[row, p]) / rise
                 f = min(f, latest - p - _LEAST_GAP)
                 ratio *= spans[p] / rise
+                # Which step was it?
                 kind, place = 1, node["place"]
                 if mutations:
                     row, place, mutations = row - 1, place + mutations, mutations - 1
-                    log_ratio += _at(clocks, 1, p, f) + _at(table, row, p, f) - level
+                    log_ratio += value_at(clocks, 1, p, f) + value_at(table, row, p, f) - level
                 else:
-                    offset, sizes, total = 0 if event else largest + 1, min(lost + 1, largest), 0.0
-                    scale = level + log_factorials[lineages - 1]
-                    for k in range(2, sizes + 1):
-                        term = log_factorials[lineages + k - 1] - log_factorials[k] - scale
-                        term += _at(clocks, offset + k, p, f) + _at(table, row - k + 1, p, f)
-                        if term > _NEGLIGIBLE:
-                            total += math.exp(term)
-                        shares[k] = total
+                    offset, sizes = 0 if event else largest + 1, min(lost + 1, largest)
+                    total = _share_mergers(
+                        shares, table, clocks, log_factorials, offset, sizes, row, lineages, p, f, level
+                    )  # fmt: skip
                     for g in range(first, end if can_arrive else first):
-                        group, left = groups[g], arrived[g]
-                        if left:
-                            child = (
-                                group["slots"] + left - 1
-                                if group["slots"] >= 0
-                                else members[group["first"]]["row"]
-                            )
-                            term = _at(table, row - group["stride"] * width, p, f) - level
-                            term = math.exp(term + _at(clocks, 1, p, f) + _at(table, child, p, f))
-                            ways[g] = left
-                            if group["slots"] >= 0:
-                                part = min(
-                                    1.0, _joint_rise(table, group, left, p) / (spans[p] * term + 1e-300)
-                                )
-                                ways[g] = 1 + part * (_hazard_ratio(table, group, unused, left, p, f) - 1)
+                        if arrived[g]:
+                            source = row - groups[g]["stride"] * width
+                            term, ways[g] = _arrival(
+                                table, clocks, spans, groups[g], members, unused,
+                                arrived[g], source, p, f, level,
+                            )  # fmt: skip
                             total += ways[g] * term
                         shares[sizes + 1 + g - first] = total
                     if not 0 < total < 1e200:
@@ -126,11 +116,11 @@ def descend(
                             group["first"] + left - 1,
                         )
                         if group["slots"] >= 0:
-                            pick, correction = _mixed_pick(table, group, members, unused, left, p, f, choice)
+                            pick, correction = mixed_pick(table, group, members, unused, left, p, f, choice)
                             log_ratio, mixed = log_ratio + correction - math.log(ways[g]), mixed - 1
                             if involved >= 0:
                                 follow_ups[0, node["hub"], p] += involved
-                                follow_ups[1, node["hub"], p] += _time(log_times, latest) - _time(
+                                follow_ups[1, node["hub"], p] += time_at(log_times, latest) - time_at(
                                     log_times, p + f
                                 )
                         member, involved = members[unused[pick]], 0.0
@@ -151,85 +141,36 @@ def descend(
                 events[field, h, e] = drawn[order[e], field]
 
 
-@kernel(fastmath=_ARITHMETIC)
-def _at(table: np.ndarray, row: int, cell: int, fraction: float) -> float:
-    r, p = np.uint64(row), np.uint64(cell)  # Unsigned indices spare the test for negative ones.
-    return table[r, p] + fraction * (table[r, p + np.uint64(1)] - table[r, p])
+@kernel(fastmath=ARITHMETIC)
+def _share_mergers(
+    shares: np.ndarray, table: np.ndarray, clocks: np.ndarray, log_factorials: np.ndarray,
+    offset: int, sizes: int, row: int, lineages: int, p: int, f: float, level: float,
+) -> float:  # fmt: skip
+    """Fill ``shares`` with running sums of the mergers that lead into a row, relative to its level."""
+    scale, total = level + log_factorials[lineages - 1], 0.0
+    for k in range(2, sizes + 1):
+        term = log_factorials[lineages + k - 1] - log_factorials[k] - scale
+        term += value_at(clocks, offset + k, p, f) + value_at(table, row - k + 1, p, f)
+        if term > _NEGLIGIBLE:
+            total += math.exp(term)
+        shares[k] = total
+    return total
 
 
-@kernel(fastmath=_ARITHMETIC)
-def _time(log_times: np.ndarray, position: float) -> float:
-    p = min(max(int(position), 0), len(log_times) - 2)
-    return math.exp(log_times[p] + (position - p) * (log_times[p + 1] - log_times[p]))
-
-
-@kernel(fastmath=_ARITHMETIC)
-def _hazard_ratio(
-    table: np.ndarray, group: np.void, unused: np.ndarray, left: int, p: int, f: float
-) -> float:
-    """The hazard of a mixed group's unused members together, over that of their stand-in."""
-    total, hazards = 0.0, group["slots"] + 2 * group["size"] - group["first"]
-    for i in range(group["first"], group["first"] + left):
-        total += _at(table, hazards + unused[i], p, max(f, 0.0))
-    return total / _at(table, group["slots"] + group["size"] + left - 1, p, max(f, 0.0))
-
-
-@kernel(fastmath=_ARITHMETIC)
-def _joint_rise(table: np.ndarray, group: np.void, left: int, p: int) -> float:
-    row = group["slots"] + 3 * group["size"] + left - 1
-    return table[row, p + 1] - table[row, p]
-
-
-@kernel(fastmath=_ARITHMETIC)
-def _mixed_wait(
-    table: np.ndarray,
-    groups: np.ndarray,
-    arrived: np.ndarray,
-    unused: np.ndarray,
-    first: int,
-    end: int,
-    row: int,
-    p: int,
-    f: float,
-    wait: float,
-) -> tuple[int, float, float]:
-    """Spend the wait cell by cell, with the arrivals' part of the hazard rescaled. Also give that hazard."""
-    while True:
-        rise, arriving, rescaled = table[row, p + 1] - table[row, p], 0.0, 0.0
-        for g in range(first, end):
-            if groups[g]["slots"] >= 0 and arrived[g] and rise:
-                part = _joint_rise(table, groups[g], arrived[g], p)
-                arriving += part
-                rescaled += part * _hazard_ratio(table, groups[g], unused, arrived[g], p, 0.5)
-        hazard = rise + (rescaled - arriving) * min(1.0, 0.99 * rise / (arriving + 1e-300))
-        if p == 0 or hazard * f > wait:
-            return p, f - wait / hazard, hazard
-        p, f, wait = p - 1, 1.0, wait - hazard * f
-
-
-@kernel(fastmath=_ARITHMETIC)
-def _mixed_pick(
-    table: np.ndarray,
-    group: np.void,
-    members: np.ndarray,
-    unused: np.ndarray,
-    left: int,
-    p: int,
-    f: float,
-    choice: float,
-) -> tuple[int, float]:
-    """Pick an unused member by its hazard. Also give the log of what it weighs beyond its chance."""
-    stand_in, hazards = group["slots"] + left - 1, group["slots"] + 2 * group["size"] - group["first"]
-    unit = _at(table, stand_in + group["size"], p, max(f, 0.0))
-    total = _hazard_ratio(table, group, unused, left, p, f) * unit
-    choice *= total
-    pick, hazard = group["first"] - 1, 0.0
-    while choice >= 0 and pick < group["first"] + left - 1:
-        pick += 1
-        hazard = _at(table, hazards + unused[pick], p, max(f, 0.0))
-        choice -= hazard
-    weight = _at(table, members[unused[pick]]["row"], p, f) - _at(table, stand_in, p, f)
-    return pick, weight + math.log(total / hazard)
+@kernel(fastmath=ARITHMETIC)
+def _arrival(
+    table: np.ndarray, clocks: np.ndarray, spans: np.ndarray, group: np.void, members: np.ndarray,
+    unused: np.ndarray, left: int, source: int, p: int, f: float, level: float,
+) -> tuple[float, float]:  # fmt: skip
+    """The weight of an arrival from a group, relative to the level, and the factor that its choice gets."""
+    child = group["slots"] + left - 1 if group["slots"] >= 0 else members[group["first"]]["row"]
+    term = math.exp(
+        value_at(table, source, p, f) + value_at(clocks, 1, p, f) + value_at(table, child, p, f) - level
+    )
+    if group["slots"] < 0:
+        return term, left
+    part = min(1.0, joint_rise(table, group, left, p) / (spans[p] * term + 1e-300))
+    return term, 1 + part * (hazard_ratio(table, group, unused, left, p, f) - 1)
 
 
 @kernel()

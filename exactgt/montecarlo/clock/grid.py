@@ -11,6 +11,8 @@ IMPOSSIBLE = -1e30
 """The logarithm of zero, kept finite so that rows can be interpolated."""
 
 CELLS_PER_BIN = 4
+ARITHMETIC = {"contract", "reassoc", "arcp"}
+"""The fast arithmetic that keeps infinities."""
 
 _LEAST_RISE = 1e-9
 _FIRST_BIN_REFINEMENT = 3
@@ -78,3 +80,16 @@ def _rough_exp(x: float) -> float:
     for _ in range(6):
         y *= y
     return y
+
+
+@kernel(fastmath=ARITHMETIC)
+def value_at(table: np.ndarray, row: int, cell: int, fraction: float) -> float:
+    r, p = np.uint64(row), np.uint64(cell)  # Unsigned indices spare the test for negative ones.
+    return table[r, p] + fraction * (table[r, p + np.uint64(1)] - table[r, p])
+
+
+@kernel(fastmath=ARITHMETIC)
+def time_at(log_times: np.ndarray, position: float) -> float:
+    """The time at a cell plus a fraction."""
+    p = min(max(int(position), 0), len(log_times) - 2)
+    return math.exp(log_times[p] + (position - p) * (log_times[p + 1] - log_times[p]))

@@ -6,14 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
+from exactgt.montecarlo.clock.paths import bin_coordinate, mean_path
 from exactgt.montecarlo.histories import lineages_before
 
-_FINE_STEPS = 400
-_FEWEST_BINS, _MOST_BINS = 20, 400
-_STEP_VARIANCE = 1.0
-_BINS_FOR_CROWDS = 0.7
 _PRIOR_HISTORIES = 200
-_EVENTS_FOR_A_MEAN = 60_000
 
 
 class Clocks(NamedTuple):
@@ -24,11 +20,6 @@ class Clocks(NamedTuple):
     """The most events that one bin may hold."""
     ends: np.ndarray
     """About when each bin ends, in the model's time. It lets two settings of the clocks be compared."""
-
-
-def crowd_limit(mean: float) -> int:
-    """A limit that a bin with this many events on average passes about once in a thousand times."""
-    return 4 * math.ceil((mean + 3.3 * math.sqrt(mean) + 2) / 4)
 
 
 class MeanField:
@@ -101,50 +92,19 @@ class MeanField:
         return np.array(histories)
 
     def fit(self, sizes: np.ndarray, rng: np.random.Generator, *, hopeful: bool = False) -> Clocks:
-        """Give the histories their waiting times, and linearise about their mean.
+        """Linearise about the mean path of the histories.
 
         A merger's rate is taken where it leaves the mean number of lineages. ``hopeful`` takes it where it
         starts from that number instead, if it is higher there.
         """
-        copies = int(np.clip(_EVENTS_FOR_A_MEAN // sizes.shape[1], 100, 2000))
-        sizes = sizes[np.arange(copies) % len(sizes)]
-        before = lineages_before(sizes, self._n).clip(2)
-        waits = rng.standard_exponential(sizes.shape) / self._totals[before] * (sizes > 0)
-        times = np.cumsum(waits, axis=1)
-        early, late = 1 / self._totals[self._n], np.quantile(times[:, -1], 0.98)
-        edges = early * np.expm1(np.linspace(0, math.log1p(late / early), _FINE_STEPS + 1))
-        real = sizes > 0
-        k, m, ends, starts = sizes[real], before[real], times[real], (times - waits)[real]
-        cell_at_end, cell_at_start = np.searchsorted(edges, ends), np.searchsorted(edges, starts)
-
-        def summed(values: np.ndarray | None, cells: np.ndarray) -> np.ndarray:
-            return np.cumsum(np.bincount(cells, values, _FINE_STEPS + 2))[:-1]
-
-        def held(values: np.ndarray | None) -> np.ndarray:
-            return summed(values, cell_at_start) - summed(values, cell_at_end)
-
-        def integral(values: np.ndarray) -> np.ndarray:
-            return np.append(0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(edges)))
-
-        alive = held(None).clip(1)
-        lineages = np.exp(held(np.log(m)) / alive).clip(2, self._n)
-        levels = np.arange(2, self._n + 1)
-        slopes = np.gradient(self._totals[2:]) if self._n > 2 else self._totals[2:]
-        slope = np.interp(lineages, levels, slopes)
-        after = (m - k + 1).clip(2)
-        pull = self._log_rates[after + 1, k] - self._log_rates[after, k]
-        pull = np.diff(summed(np.where((m > k) & (abs(pull) < 1e9), pull, 0), cell_at_end)) / alive[:-1]
-        killing = integral(slope) - np.append(0, np.cumsum(pull))
-        ending = integral(np.interp(lineages, levels, self._totals[2:]) - (lineages - 1) * slope)
-        ending[1:] += np.cumsum((lineages[1:] - 1) * pull)
-        events = summed(None, cell_at_end) / copies
-        sensitive = summed((k - 1.0).clip(1, 4) ** 2, cell_at_end) / copies
-
-        warp, crowd = _bin_coordinate(events, sensitive, integral(slope), sizes.shape[1])
+        path = mean_path(sizes, self._totals, self._log_rates, rng)
+        warp, crowd = bin_coordinate(path, sizes.shape[1])
         bins = round(warp[-1])
-        widths = np.diff(np.interp(np.arange(bins + 1), warp, edges))
+        widths = np.diff(np.interp(np.arange(bins + 1), warp, path.times))
         middle = np.arange(bins) + 0.5
-        survivors, killing, ending = (np.interp(middle, warp, y) for y in (lineages, killing, ending))
+        survivors, killing, ending = (
+            np.interp(middle, warp, y) for y in (path.lineages, path.killing, path.ending)
+        )
         rates = self._rates_at(survivors[:, None] - 0.5)
         if hopeful:
             rates = np.maximum(
@@ -160,20 +120,3 @@ class MeanField:
 def _power(slopes: np.ndarray) -> float:
     """The power of m that the first slopes of the gauge follow: 1 for Beta, and 0 for Dirac."""
     return (slopes[1] - slopes[0]) / math.log(5 / 4) if len(slopes) > 1 else 1.0
-
-
-def _bin_coordinate(
-    events: np.ndarray, sensitive: np.ndarray, killing: np.ndarray, most_events: int
-) -> tuple[np.ndarray, int]:
-    """Lay bins so that none is crowded, and the clocks change little within those that hold many events."""
-    count, change = np.diff(events), np.diff(killing)
-    window = np.hanning(41) / np.hanning(41).sum()
-    count = np.convolve(count, window, "same")
-    need = np.cumsum(np.cbrt(np.convolve(np.diff(sensitive), window, "same") * change**2))
-    for_change = need * math.sqrt(need[-1] / (12 * _STEP_VARIANCE))
-    for_crowds = np.cumsum(count) / math.sqrt(events[-1]) * _BINS_FOR_CROWDS
-    warp = np.append(0, for_change + for_crowds) + np.linspace(0, 1, len(events))
-    bins = round(np.clip(warp[-1], _FEWEST_BINS, _MOST_BINS))
-    warp *= bins / warp[-1]
-    busiest = np.diff(np.interp(np.arange(bins + 1), warp, events)).max()
-    return warp, crowd_limit(max(busiest, most_events / bins))

@@ -26,13 +26,15 @@ def guessed_merging(pair_clock: np.ndarray) -> np.ndarray:
 def observed_merging(follow_ups: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """The same rates from a pilot, smoothed over the bins. The guess remains where there were no arrivals."""
     bins = np.arange(guess.shape[1])
-    merged, waited = follow_ups.sum(axis=0) @ np.exp(-abs(bins[:, None] - bins) * _SMOOTHING / len(bins))
+    window = np.exp(-abs(bins[:, None] - bins) * _SMOOTHING / len(bins))
+    merged, waited = np.einsum("fhb,bc->fhc", follow_ups.sum(axis=0), window)
     return (merged + guess * _PRIOR_WAIT) / (waited + _PRIOR_WAIT)
 
 
 def mixed_group_rows(ready: np.ndarray, arrival: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The rows of the stand-ins, then their hazards, then the members' hazards, the last two not as logs.
+    """Rows for the stand-ins, their hazards, the members' hazards, and the stand-ins' joint weights.
 
+    The hazards are not logarithms, and share an arbitrary unit at each time.
     ``ready`` has each member's row, and ``arrival`` the log weight of an arrival with what awaits it.
     """
     size = len(ready)

@@ -34,8 +34,10 @@ def correction(clocks: Clocks, draws: Draws, log_weights: np.ndarray) -> np.ndar
     x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
     step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
     step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
+    step = step.round(4)  # The last digits of linear algebra depend on its threads, and a run must not.
     in_time, in_size = np.split(step, [timed.shape[1] * hats.shape[1]])
-    return timed @ in_time.reshape(timed.shape[1], -1) @ hats.T + (untimed @ in_size)[:, None]
+    by_trait = np.einsum("tk,bk->tb", in_time.reshape(timed.shape[1], -1), hats)
+    return np.einsum("rt,tb->rb", timed, by_trait) + (untimed * in_size).sum(axis=1, keepdims=True)
 
 
 def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:

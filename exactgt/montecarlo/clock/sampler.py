@@ -10,7 +10,7 @@ from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.grid import CELLS_PER_BIN
 from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
-from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
+from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
 from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
 from exactgt.montecarlo.histories import Histories, require_room
@@ -19,6 +19,7 @@ from exactgt.montecarlo.weights import log_step_sums
 from exactgt.runtime.limits import Limits
 
 _SCOUTED_EVENTS = 3_000_000
+_TABLES_AT_ONCE, _USUAL_PILOTS = 4, 6
 
 
 class ClockSampler:
@@ -34,12 +35,14 @@ class ClockSampler:
     ) -> None:
         self._tree, self._driving, self._limits, n = tree, (model, rate), limits, tree.n
         self._log_factorials = np.array([math.lgamma(m + 1) for m in range(n + 1)])
-        self._log_steps = log_step_weights(model, rate, n)[:, :, None]
-        self._log_labellings = math.log(tree.labellings)
         largest, rng = (
             min(model.largest_merger(n), int(vertex_widths(tree).max())),
             np.random.default_rng(seed),
         )
+        rough_bins = math.isqrt(4 * tree.complexity)
+        self._require_room(build_forest(tree, largest, rough_bins), rough_bins, rough_bins // 4)
+        self._log_steps = log_step_weights(model, rate, n)[:, :, None]
+        self._log_labellings = math.log(tree.labellings)
         self._field = field = MeanField(model.log_jump_rates(n), float(rate), largest, self._log_factorials)
         clocks = field.fit(field.prior_histories(tree.sites, rng), rng)
         self._forest = build_forest(tree, largest, len(clocks.ends))
@@ -49,7 +52,7 @@ class ClockSampler:
     @property
     def seconds(self) -> float:
         """About how long a history takes. It follows from sizes alone, so that a seed repeats its run."""
-        return sum(self._seconds(proposal.clocks) for proposal in self._blend.proposals)
+        return sum(self._seconds(len(each.clocks.ends), each.clocks.crowd) for each in self._blend.proposals)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         batches = self._blend.draw(count, np.random.default_rng(seed))
@@ -75,12 +78,15 @@ class ClockSampler:
         histories = StephensDonnelly(self._tree, *self._driving).draw(count, seed)
         return histories.sizes, histories.log_base + log_step_sums(histories.sizes, self._log_steps)[:, 0]
 
-    def _seconds(self, clocks: Clocks) -> float:
-        return self._tree.complexity * (8e-8 + 1.5e-10 * len(clocks.ends) * clocks.crowd)
+    def _seconds(self, bins: int, crowd: int) -> float:
+        return self._tree.complexity * (8e-8 + 1.5e-10 * bins * crowd)
+
+    def _require_room(self, forest: Forest, bins: int, crowd: int) -> None:
+        points = bins * (CELLS_PER_BIN + 1)
+        memory = _TABLES_AT_ONCE * 8 * forest.rows * points + 100 * PILOT * self._tree.complexity
+        seconds = points * (1e-9 * forest.steps + 2e-8 * forest.rows) + PILOT * self._seconds(bins, crowd)
+        require_room(self._limits, "tuning the clocks", memory, _USUAL_PILOTS * seconds, "Take a subsample.")
 
     def _build(self, clocks: Clocks, merging: np.ndarray) -> ClockProposal:
-        forest, points = self._forest, len(clocks.ends) * (CELLS_PER_BIN + 1)
-        memory = 24 * forest.rows * points + 100 * PILOT * self._tree.complexity
-        seconds = points * (1e-9 * forest.steps + 2e-8 * forest.rows) + PILOT * self._seconds(clocks)
-        require_room(self._limits, "tuning the clocks", memory, 5 * seconds, "Take a subsample.")
-        return ClockProposal(forest, clocks, merging, self._log_factorials, self._tree.complexity - 1)
+        self._require_room(self._forest, len(clocks.ends), clocks.crowd)
+        return ClockProposal(self._forest, clocks, merging, self._log_factorials, self._tree.complexity - 1)
