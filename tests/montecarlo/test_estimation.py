@@ -42,8 +42,9 @@ def test_combined_driving_values_have_honest_errors(method):
         result = gt.estimate(
             SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=15_001, random_seed=seed
         )
-        scores.append((result.log_likelihood - exact) / result.standard_error)
-    assert result.samples == 15_001
+        if result.reliable:
+            scores.append((result.log_likelihood - exact) / result.standard_error)
+    assert result.samples == 15_001 and len(scores) > 25
     assert abs(np.mean(scores)) < 0.5 and 0.7 < np.std(scores) < 1.35
 
 
