@@ -8,6 +8,8 @@ import numpy as np
 from exactgt.runtime.jit import kernel
 
 LEAST_EFFECTIVE_SIZE = 100
+# Fewer will do if they are nearly all of the histories, since the weights are then nearly equal.
+_LEAST_IF_EVEN, _EVEN_SHARE = 40, 0.85
 HEAVIEST_TAIL = 0.7
 # From this shape on the variance is infinite, and a few lucky weights can pass for enough.
 _HEAVY_TAIL, _EFFECTIVE_SIZE_IF_HEAVY = 0.5, 500
@@ -81,7 +83,7 @@ def summarise(*strata: np.ndarray) -> Summary:
         effective_sample_size=effective,
         samples=count,
         tail_shape=shape,
-        reliable=effective >= LEAST_EFFECTIVE_SIZE and light,
+        reliable=light and effective >= min(LEAST_EFFECTIVE_SIZE, max(_LEAST_IF_EVEN, _EVEN_SHARE * count)),
     )
 
 

@@ -36,15 +36,15 @@ def test_a_fresh_seed_is_reported():
 @pytest.mark.parametrize("method", METHODS)
 def test_combined_driving_values_have_honest_errors(method):
     exact = math.log(naive.p0(SMALL, naive.RATES["beta:3/2"], 1.0))
-    driving = [("kingman", 0.5), ("beta:1", 2)]
+    driving = [("kingman", 1), ("beta:1.2", 1.3)]
     scores = []
-    for seed in range(30):
+    for seed in range(40):
         result = gt.estimate(
             SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=15_001, random_seed=seed
         )
         if result.reliable:
             scores.append((result.log_likelihood - exact) / result.standard_error)
-    assert result.samples == 15_001 and len(scores) > 25
+    assert result.samples == 15_001 and len(scores) > 35
     assert abs(np.mean(scores)) < 0.5 and 0.7 < np.std(scores) < 1.35
 
 

@@ -34,5 +34,9 @@ def test_too_few_weights_are_not_reliable(logs):
     assert not summarise(logs).reliable
 
 
+def test_a_few_nearly_equal_weights_are_enough():
+    assert summarise(np.random.default_rng(1).normal(0, 0.1, 60)).reliable
+
+
 def test_differences_between_strata_are_no_error():
     assert summarise(np.zeros(500), np.ones(500)).standard_error == pytest.approx(0, abs=1e-12)

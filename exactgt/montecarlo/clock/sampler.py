@@ -34,13 +34,13 @@ class ClockSampler:
         limits: Limits,
     ) -> None:
         self._tree, self._driving, self._limits, n = tree, (model, rate), limits, tree.n
-        self._log_factorials = np.array([math.lgamma(m + 1) for m in range(n + 1)])
         largest, rng = (
             min(model.largest_merger(n), int(vertex_widths(tree).max())),
             np.random.default_rng(seed),
         )
         rough_bins = math.isqrt(4 * tree.complexity)
         self._require_room(build_forest(tree, largest, rough_bins), rough_bins, rough_bins // 4)
+        self._log_factorials = np.array([math.lgamma(m + 1) for m in range(n + 1)])
         self._log_steps = log_step_weights(model, rate, n)[:, :, None]
         self._log_labellings = math.log(tree.labellings)
         self._field = field = MeanField(model.log_jump_rates(n), float(rate), largest, self._log_factorials)
