@@ -52,7 +52,7 @@ class Validation:
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        return f"<Validation: {', '.join(f'{check.name} {check.verdict}' for check in self.estimators)}>"
+        return f"<Validation: {', '.join(f'{check.method} {check.verdict}' for check in self.estimators)}>"
 
     @property
     def theta(self) -> Parameter:
