@@ -1,5 +1,6 @@
 """Making and saving figures."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMATS = (".png", ".svg", ".pdf")
+_DPI, _MOST_PIXELS = 300, 3e7
 
 
 def new_figure(width: float = 6.4, height: float = 4.4) -> "Figure":
@@ -27,7 +29,7 @@ def finish(figure: "Figure", path: str | Path | None) -> "Figure":
     """Save the figure if a path is given, and return it."""
     if path is not None:
         check_format(path)
-        figure.savefig(path)
+        figure.savefig(path, dpi=min(_DPI, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod())))
     return figure
 
 

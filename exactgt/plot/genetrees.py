@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError, TooLargeError
-from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, checked_tree
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.layout import Sheet
 from exactgt.plot.layout_rooted import add_time_axis, even_heights, is_crowded, rooted_sheet, timed_heights
@@ -95,9 +95,7 @@ def inline_png(tree: AnyGenetree) -> bytes:
 
 def _check(tree: AnyGenetree, path: str | Path | None) -> None:
     check_format(path)
-    if not isinstance(tree, Genetree | UnrootedGenetree):
-        raise InputError(f"a picture shows one Genetree or UnrootedGenetree, not a {type(tree).__name__}")
-    if (haplotypes := len(tree.multiplicities)) > MAX_HAPLOTYPES:
+    if (haplotypes := len(checked_tree(tree).multiplicities)) > MAX_HAPLOTYPES:
         raise TooLargeError(
             f"the tree has {haplotypes:,} haplotypes, and a picture holds at most {MAX_HAPLOTYPES:,}. "
             "Draw its frequency spectrum, or a part of the sample."

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 INK, ACCENT, TINT, GREY = "#22272e", "#b5371f", "#d9e7f3", "#5c6670"
 SMALL_FONT, COUNT_FONT, TITLE_FONT = 7.0, 8.0, 10.0
-DPI = 300
 DOT_RADIUS = 2.3
 LINE_HEIGHT = 9.0
 MOST_LABELS = 12
@@ -22,7 +21,6 @@ MOST_LABELS = 12
 _LONGEST_TEXT = 28
 _MARGIN = 9.0
 _LARGEST_SIDE, _LARGEST_AREA = 200 * 72, 1500 * 72**2
-_MOST_PIXELS = 3e7
 
 
 class _Text(NamedTuple):
@@ -76,17 +74,16 @@ class Sheet:
         """Draw the sheet at its own size, or smaller if that would be over a square metre."""
         from matplotlib.collections import LineCollection
 
-        if title:
-            low, high = self.bounds()
-            self.write(complex((low + high).real / 2, high.imag + 14), title, size=TITLE_FONT, color=INK)
+        low, high = self.bounds()
+        for index, line in enumerate(reversed((title or "").splitlines())):
+            at = complex((low + high).real / 2, high.imag + 14 + 1.3 * TITLE_FONT * index)
+            self.write(at, _printable(line), size=TITLE_FONT, color=INK)
         low, high = self.bounds()
         low, high = low - _MARGIN * (1 + 1j), high + _MARGIN * (1 + 1j)
         width, height = _pair(high - low)
         scale = min(1, _LARGEST_SIDE / max(width, height), math.sqrt(_LARGEST_AREA / (width * height)))
         figure = new_figure(scale * width / 72, scale * height / 72)
-        figure.set(
-            layout_engine=None, dpi=min(DPI, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
-        )
+        figure.set_layout_engine(None)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(low.real, high.real), ylim=(low.imag, high.imag))
         axes.set_axis_off()
         for lines, color, weight in (self.guides, GREY, 0.5), (self.branches, INK, 0.9):
@@ -156,7 +153,11 @@ def name_texts(tree: Genetree) -> dict[int, str]:
     return texts
 
 
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def _shortened(label: object) -> str:
     """One printable line. Long names lose their middle, since they tend to differ at the ends."""
-    text, half = "".join(letter if letter.isprintable() else " " for letter in str(label)), _LONGEST_TEXT // 2
+    text, half = _printable(str(label)), _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[: half - 1]}…{text[-half:]}"

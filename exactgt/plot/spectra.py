@@ -12,9 +12,9 @@ from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.blocks import BlockCounting
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, as_loci
 from exactgt.plot.canvas import check_format, finish, literal, new_figure
-from exactgt.plot.layout import ACCENT, DPI, GREY, TINT
+from exactgt.plot.layout import ACCENT, GREY, TINT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,8 +39,8 @@ def spectrum(
     estimate, so that it expects as many sites as were seen.
     """
     check_format(path)
-    trees = [tree] if isinstance(tree, Genetree | UnrootedGenetree) else list(tree)
-    if not trees or max(locus.n for locus in trees) < 2:
+    trees = as_loci(tree)
+    if max(locus.n for locus in trees) < 2:
         raise InputError("a frequency spectrum needs at least two sequences")
     models = map(as_model, model) if isinstance(model, list | tuple) else [as_model(model)]
     given = None if theta is None and rate is None else float(mutation_rate(theta, rate))
@@ -49,7 +49,6 @@ def spectrum(
     starts = _class_starts(len(observed))
 
     figure = new_figure(6.4, 3.9)
-    figure.set_dpi(DPI)
     axes, places = figure.add_subplot(), np.arange(len(starts))
     bars = axes.bar(places, np.add.reduceat(observed, starts), 0.8, color=TINT, ec=GREY, lw=0.6)
     legend: dict[Any, str] = {bars: "observed"}

@@ -124,7 +124,7 @@ def test_equal_ages_keep_their_labels_apart():
         (SMALL, AGES, 1.2, "site b is 1.5"),
         (SMALL, AGES, np.nan, "positive"),
         (SMALL.unrooted(), AGES, 2, "rooted"),
-        ([SMALL], AGES, 2, "not a list"),
+        ([SMALL], AGES, 2, "not list"),
     ],
 )
 def test_bad_ages(tree, ages, tmrca, cause):
@@ -138,3 +138,16 @@ def test_jupyter_gets_a_png_even_for_a_tree_too_large_to_draw():
         assert imread(io.BytesIO(shown._repr_png_())).min() < 0.6
     with pytest.raises(gt.TooLargeError, match="1,001 haplotypes"):
         gt.plot.genetree(huge)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_title_may_have_several_lines():
+    figure = gt.plot.genetree(SMALL, title="First\tline\nSecond line")
+    figure.savefig(io.BytesIO(), format="png")
+    heights = {text.get_text(): text.get_position()[1] for text in figure.axes[0].texts}
+    assert heights["First line"] > heights["Second line"] + 10
+
+
+def test_a_png_has_300_dots_an_inch(tmp_path):
+    figure = gt.plot.genetree(SMALL, tmp_path / "tree.png")
+    assert imread(tmp_path / "tree.png").shape[1] == pytest.approx(300 * figure.get_figwidth(), abs=1)
