@@ -27,7 +27,11 @@ def command(
     no_ages: Annotated[bool, Option("--no-ages", help="Leave out the mutations' ages.")] = False,
     samples: Annotated[
         int | None,
-        Option(metavar="N", help="Draw this many histories of a sampled locus.  [default: 10,000 effective]"),
+        Option(metavar="N", help="Draw this many histories of a sampled locus."),
+    ] = None,
+    target_se: Annotated[
+        float | None,
+        Option(metavar="SE", help="Or draw until a mean's error is this share of its sd.  [default: 0.01]"),
     ] = None,
     plot: Annotated[
         Path | None,
@@ -52,6 +56,7 @@ def command(
         method=method,
         ages=not no_ages,
         samples=samples,
+        target_se=target_se,
         random_seed=seed,
         **options,
     )

@@ -22,6 +22,8 @@ _BETWEEN_INTERRUPTS = 2e8
 _INTERPRETER_SLOWDOWN = 1000
 
 Span = tuple[int, int]
+Stage = tuple[np.ndarray, Span, list[Span]]
+"""Step weights, a range of passes, and ranges of panels that do not depend on each other."""
 
 
 class Table:
@@ -81,7 +83,7 @@ class Table:
     ) -> np.ndarray | None:
         """Return p0 of each sample in the type of ``steps``, or None if floats left their safe range."""
         table = np.full(self.length, zero_and_one[0]) if self.pooled else np.empty(self.length, steps.dtype)
-        values, spare = Values(table, steps, zero_and_one, ring), SimpleQueue[Scratch]()
+        spare = SimpleQueue[Scratch]()
         threads = thread_count() if compiled else 1
         for _ in range(threads):
             turned = np.empty(self._scratch_length * (1 + self.pooled), steps.dtype)
@@ -91,31 +93,31 @@ class Table:
             )
         kernel: Callable[..., bool] = sweep.compiled if compiled else sweep.interpreted
 
-        def run(task: tuple[Span, Span]) -> bool:
-            scratch = spare.get()
+        def run(task: tuple[np.ndarray, Span, Span]) -> bool:
+            scratch, values = spare.get(), Values(table, task[0], zero_and_one, ring)
             try:
-                return kernel(self.layout, values, scratch, *task)
+                return kernel(self.layout, values, scratch, *task[1:])
             finally:
                 spare.put(scratch)
 
         apply: Callable[..., Iterator[bool]] = thread_map if compiled else map
         batch = _BETWEEN_INTERRUPTS / (1 if compiled else _INTERPRETER_SLOWDOWN)
         with progress("Summing over histories", self.work) as advance:
-            for passes, stage in self._schedule(threads, batch):
-                if False in list(apply(run, [(passes, panels) for panels in stage])):
+            for weights, passes, stage in self.schedule(steps, threads, batch):
+                if False in list(apply(run, [(weights, passes, panels) for panels in stage])):
                     return None
                 advance((self._work[stage[-1][1]] - self._work[stage[0][0]]) * (passes[1] - passes[0]))
         return table[self._sample_cells]
 
-    def _schedule(self, threads: int, batch: float) -> Iterator[tuple[Span, list[Span]]]:
-        """Yield stages in order: a range of passes, and ranges of panels that do not depend on each other."""
+    def schedule(self, steps: np.ndarray, threads: int, batch: float) -> Iterator[Stage]:
+        """Yield the stages of a sweep in order. A subclass may give some of them other steps."""
         if (threads, batch) not in self._stages:
             self._stages[threads, batch] = self._stages_of_a_pass(threads, batch)
         stages = self._stages[threads, batch]
         together = max(int(batch / self._work[-1]), 1) if len(stages) == len(stages[0]) == 1 else 1
         for first in range(1, self._passes + 1, together):
             for stage in stages:
-                yield (first, min(first + together, self._passes + 1)), stage
+                yield steps, (first, min(first + together, self._passes + 1)), stage
 
     def _stages_of_a_pass(self, threads: int, batch: float) -> list[list[Span]]:
         work, count = self._work, len(self._work) - 1

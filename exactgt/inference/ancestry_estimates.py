@@ -1,28 +1,30 @@
 """Ages, lengths and roots given the data, exact where that is affordable and sampled otherwise."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 from exactgt.coalescent import Coalescent
-from exactgt.errors import InputError
+from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.evaluator import Evaluator
+from exactgt.exact.planning import Question
 from exactgt.exact.roots import root_posterior
-from exactgt.genetree import AnyGenetree, Genetree, Label
+from exactgt.genetree import AnyGenetree, Genetree, Label, as_loci
 from exactgt.inference.ancestry_exact import SWEEPS_A_DURATION, ExactTimes
 from exactgt.inference.ancestry_exact_ages import ExactAges
 from exactgt.inference.ancestry_results import Ancestry, Chance, Duration, LocusAncestry
-from exactgt.inference.ancestry_sampled import SampledAncestry, draw_histories, locus_seed, require_possible
-from exactgt.inference.engines import AUTO, EXACT, SAMPLED
+from exactgt.inference.ancestry_sampled import SampledAncestry, draw_histories, require_possible
+from exactgt.inference.dataset import derived_seed
+from exactgt.inference.engines import AUTO, EXACT, SAMPLED, Engines, checked_target
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.runtime.choices import checked_count, choose, chosen_seed
+from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 
-METHODS = {AUTO: AUTO, EXACT: EXACT, SAMPLED: SAMPLED, "sampled": SAMPLED, "clock": SAMPLED}
-EFFECTIVE_SIZE = 10_000
-_MOST_SAMPLES = 10**12
+DEFAULT_TARGET_SE = 0.01
+_LEAST_EFFECTIVE_SIZE, _MOST_SAMPLES = 500, 10**12
 
 # What "auto" spends on exact answers, in seconds of one core: in all, and at least on each locus.
 _TIMES_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
@@ -39,6 +41,7 @@ def ancestry(
     method: str = "auto",
     ages: bool = True,
     samples: int | None = None,
+    target_se: float | None = None,
     random_seed: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
@@ -47,22 +50,30 @@ def ancestry(
 
     Time is in coalescent units, in which one pair merges at rate Λ([0,1]) and mutations fall on each lineage
     at ``rate`` = θ/2. ``method`` is ``"exact"``, ``"monte-carlo"``, or ``"auto"`` for exact where that is
-    quick. The sampler draws ``samples`` histories of each locus, or else enough for an effective size of
-    10,000. ``ages=False`` leaves out the mutations, which cost the most to date exactly.
+    quick. The sampler draws ``samples`` histories of each locus, or else enough to bring the error of a mean
+    to about ``target_se`` (0.01) times its sd. ``ages=False`` leaves out the mutations, which cost the most
+    to date exactly.
 
     >>> pair = Genetree.from_paths([(1, 0), (0,)], [1, 1])
     >>> result = ancestry(pair, theta=1)
     >>> round(result.tmrca.mean, 6), round(result.mutations[1].mean, 6), result.method
     (1.0, 0.5, 'exact')
     """
-    trees = list(tree) if isinstance(tree, Iterable) else [tree]
-    if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
-        raise InputError("ancestry needs a genetree or a list of them; exactgt.read gets one from a file")
-    point, method = Point.of(model, rate, theta=theta), METHODS[choose("method", method, METHODS)]
-    seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
+    trees, point, seed = as_loci(tree), Point.of(model, rate, theta=theta), chosen_seed(random_seed)
+    engines = Engines.of(method, max_memory, max_time)
+    method, limits = engines.method, engines.limits
+    if engines.sampler != "clock":
+        raise InputError(
+            f"the sampler {engines.sampler} does not record where events happen, so it cannot date them; "
+            "use --method monte-carlo"
+        )
     if samples is not None:
+        if target_se is not None:
+            raise InputError("give samples (--samples) or target_se (--target-se), not both")
         samples = checked_count(samples, "the number of samples", 1, _MOST_SAMPLES)
-    jobs = [_Locus(each, point, limits, locus_seed(seed, i), samples) for i, each in enumerate(trees)]
+    effective = max(round(checked_target(target_se, DEFAULT_TARGET_SE) ** -2), _LEAST_EFFECTIVE_SIZE)
+    draw = partial(draw_histories, limits=limits, effective=effective, samples=samples)
+    jobs = [_Locus(each, point, limits, derived_seed(seed, i), draw) for i, each in enumerate(trees)]
     for each, job in zip(trees, jobs, strict=True):
         require_possible(each, point)
         if method == EXACT or each.n == 1:
@@ -85,9 +96,14 @@ class _Locus:
     """One locus's work. All loci are planned, and may be refused, before any is run."""
 
     def __init__(
-        self, tree: AnyGenetree, point: Point, limits: Limits, seed: int, samples: int | None
+        self,
+        tree: AnyGenetree,
+        point: Point,
+        limits: Limits,
+        seed: int,
+        draw: Callable[..., WeightedHistories],
     ) -> None:
-        self._tree, self._point, self._limits, self._seed, self._samples = tree, point, limits, seed, samples
+        self._tree, self._point, self._limits, self._seed, self._draw = tree, point, limits, seed, draw
         self._limit_options: dict[str, Any] = {"max_memory": limits.memory, "max_time": limits.seconds}
         self._evaluator = Evaluator(tree, **self._limit_options)
         self._exact_times = ExactTimes(self._evaluator, point)
@@ -97,6 +113,8 @@ class _Locus:
         self._notes: list[str] = []
 
     def plan_exact(self, ages: bool, seconds_for_ages: float) -> None:
+        with suppress(TooLargeError):  # This counts the states where only their bound is past a limit.
+            self._evaluator.affordable_plan(Question(*self._point), needs_table=True)
         self._limits.require(self._exact_times.cost(), "`--method monte-carlo` estimates it, with errors.")
         self._times_method = EXACT
         if ages and (excess := self._exact_ages.excess(seconds_for_ages)):
@@ -157,9 +175,7 @@ class _Locus:
 
     @cached_property
     def _histories(self) -> WeightedHistories:
-        return draw_histories(
-            self._tree, self._point, self._seed, self._limits, effective=EFFECTIVE_SIZE, samples=self._samples
-        )
+        return self._draw(self._tree, self._point, self._seed)
 
     @cached_property
     def _sampled(self) -> SampledAncestry:

@@ -20,7 +20,7 @@ from exactgt.exact.evaluator import Evaluator
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
 from exactgt.exact.state_graph import StateGraph
 from exactgt.exact.sweep import FIRST
-from exactgt.exact.table import Span, Table
+from exactgt.exact.table import Stage, Table
 from exactgt.genetree import AnyGenetree, Genetree, Label
 from exactgt.inference.ancestry_exact import (
     SWEEPS_A_DURATION,
@@ -57,24 +57,16 @@ class _EdgeTable(Table):
         view._first_damped, view._factors = int(np.searchsorted(self._panel_sites, sites)), factors
         return view
 
-    def sweep(self, steps: np.ndarray, *others: Any, **options: Any) -> np.ndarray | None:
-        self._steps = steps
-        return super().sweep(steps, *others, **options)
-
-    def _schedule(self, threads: int, batch: float) -> Iterator[tuple[Span, list[Span]]]:
-        """Split each stage at the first damped panel, and put each part's steps in place before it runs."""
-        # Wide floats keep their mantissas in the real parts.
-        plain, split = self._steps.real.copy(), self._first_damped
-        parts = (plain, 0, split), (plain * self._factors[:, None], split, len(self._panel_sites))
-        in_place = plain
-        for passes, stage in super()._schedule(threads, batch):
-            for number in range(*passes):
-                for steps, low, high in parts:
-                    spans = [(max(first, low), min(end, high)) for first, end in stage]
-                    if spans := [(first, end) for first, end in spans if first < end]:
-                        if steps is not in_place:
-                            self._steps.real = in_place = steps
-                        yield (number, number + 1), spans
+    def schedule(self, steps: np.ndarray, threads: int, batch: float) -> Iterator[Stage]:
+        """Split each stage at the first damped panel."""
+        damped, split = steps.copy(), self._first_damped
+        damped.real *= self._factors[:, None]  # Wide floats keep their mantissas in the real parts.
+        parts = (steps, 0, split), (damped, split, len(self._panel_sites))
+        for _, passes, stage in super().schedule(steps, threads, batch):
+            for number, (weights, low, high) in itertools.product(range(*passes), parts):
+                spans = [(max(first, low), min(end, high)) for first, end in stage]
+                if spans := [(first, end) for first, end in spans if first < end]:
+                    yield weights, (number, number + 1), spans
 
 
 class ExactAges:

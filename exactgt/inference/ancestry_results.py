@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError
 from exactgt.exact.roots import RootPosterior
 from exactgt.genetree import AnyGenetree, Genetree, Label
@@ -159,6 +160,24 @@ class Ancestry:
     seed: int
 
     @property
+    def model(self) -> Coalescent:
+        return self.loci[0].point.model
+
+    @property
+    def rate(self) -> float:
+        return float(self.loci[0].point.rate)
+
+    @property
+    def theta(self) -> float:
+        return 2 * self.rate
+
+    @property
+    def notes(self) -> list[str]:
+        if len(self.loci) == 1:
+            return list(self.loci[0].notes)
+        return [f"locus {i}: {note}" for i, locus in enumerate(self.loci, 1) for note in locus.notes]
+
+    @property
     def tmrca(self) -> Duration:
         return self._only().tmrca
 
@@ -202,7 +221,7 @@ class Ancestry:
             "reliable": self.reliable,
             **{key: sum(part[key] for part in parts) for key in ("samples", "n", "sites")},
             "rooted": all(part["rooted"] for part in parts),
-            "notes": [f"locus {i}: {note}" for i, part in enumerate(parts, 1) for note in part["notes"]],
+            "notes": self.notes,
         }
         seed = None if self.method == EXACT else self.seed
         shared = self.loci[0].point.to_dict() | {"seed": seed, "loci": parts}

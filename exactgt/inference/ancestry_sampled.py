@@ -36,11 +36,6 @@ def require_possible(tree: AnyGenetree, point: Point) -> None:
         raise InputError(f"{point} cannot produce this sample, so it has no ancestry there")
 
 
-def locus_seed(seed: int, *key: int) -> int:
-    """An independent seed for one part of a job."""
-    return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0])
-
-
 def draw_histories(
     tree: AnyGenetree, point: Point, seed: int, limits: Limits, *, effective: int, samples: int | None = None
 ) -> WeightedHistories:

@@ -19,6 +19,9 @@ _MOST_DOUBLINGS = 4
 """A point is given up when this many doublings of its own histories have not been enough. Each point
 given up takes one from the rest, which bounds the work on a tree that defeats the sampler."""
 
+Need = tuple[Point, float]
+"""A point, and how many more histories like the present ones would meet the target there."""
+
 
 class CoveringPool(HistoryPool):
     def cover(self, points: Sequence[Point], target_se: float, *, insist: bool = True) -> bool:
@@ -31,8 +34,10 @@ class CoveringPool(HistoryPool):
             max(_FEWEST_HISTORIES, _HISTORIES_FOR_REACH / target_se, _USUAL_RELATIVE_VARIANCE / target_se**2)
         )
         visits, doublings = Counter[Point](), _MOST_DOUBLINGS * insist
-        while point := self._unserved(wanted) or self._worst(wanted, target_se):
-            self.add(point.model, rate=point.rate, samples=first * 2 ** max(visits[point] - 1, 0))
+        while need := self._unserved(wanted) or self._worst(wanted, target_se):
+            point, shortfall = need
+            count = first * 2 ** (visits[point] - 1) if visits[point] else min(first, shortfall)
+            self.add(point.model, rate=point.rate, samples=max(math.ceil(count), _FEWEST_HISTORIES))
             visits[point] += 1
             if visits[point] > doublings:
                 wanted.remove(point)
@@ -52,19 +57,22 @@ class CoveringPool(HistoryPool):
         parts = np.split(contrasts @ shares, np.cumsum([len(stratum) for stratum in strata])[:-1], axis=1)
         return np.sum([part.shape[1] * part.var(axis=1) for part in parts], axis=0)
 
-    def _unserved(self, points: Sequence[Point]) -> Point | None:
+    def _unserved(self, points: Sequence[Point]) -> Need | None:
         """A point whose histories no driving value can draw, from the middle of the list if possible."""
         middle = len(points) // 2
         for point in (*points[middle:], *points[:middle]):
             try:
                 require_cover(self.tree, self.driving, point)
             except InputError:
-                return point
+                return point, math.inf
         return None
 
-    def _worst(self, points: Sequence[Point], target_se: float) -> Point | None:
+    def _worst(self, points: Sequence[Point], target_se: float) -> Need | None:
         def is_met(summary: Summary) -> bool:
             return summary.reliable and summary.spread <= target_se
 
         unmet = [pair for pair in zip(self.evaluate_many(points), points, strict=True) if not is_met(pair[0])]
-        return min(unmet, key=lambda pair: pair[0].effective_sample_size)[1] if unmet else None
+        if not unmet:
+            return None
+        worst, point = min(unmet, key=lambda pair: pair[0].effective_sample_size)
+        return point, worst.samples * ((worst.spread / target_se) ** 2 - 1) if worst.reliable else math.inf

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.coalescent import Coalescent
-from exactgt.errors import InputError, TooLargeError
-from exactgt.genetree import AnyGenetree, Genetree, Label
+from exactgt.errors import TooLargeError
+from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
 from exactgt.genetree.newick_names import newick_name
 from exactgt.inference.ancestry_sampled import draw_histories, require_possible, some_histories
 from exactgt.inference.ancestry_sites import reference_of, sites_by_edge
@@ -104,8 +104,7 @@ def genealogies(
     >>> genealogy.parents, genealogy.names, genealogy.genetree() == tree
     ((3, 3, 4, 4, -1), ('a', 'b', 'c'), True)
     """
-    if not isinstance(tree, AnyGenetree):
-        raise InputError("genealogies needs one genetree; exactgt.read gets one from a file")
+    checked_tree(tree)
     point, seed = Point.of(model, rate, theta=theta), chosen_seed(random_seed)
     count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
     limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))

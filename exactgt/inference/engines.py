@@ -6,14 +6,15 @@ the same numbers on every machine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from numbers import Real
 from typing import NamedTuple
 
 from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact import bolthausen_sznitman
-from exactgt.exact.cut import best_cut
-from exactgt.exact.planning import POOL, TABLE, Plan, is_impossible
+from exactgt.exact.cut import Cut, best_cut
+from exactgt.exact.planning import POOL, TABLE, Plan, Planner, Question, is_impossible
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.sources import METHODS
 from exactgt.runtime.choices import choose
@@ -21,6 +22,7 @@ from exactgt.runtime.limits import Cost, Limits
 
 AUTO, EXACT, SAMPLED, MIXED = "auto", "exact", "monte-carlo", "mixed"
 
+_ADVICE = "Without --method exact, what is too large is sampled."
 _SMALLEST_TARGET = 0.0001
 _MEMORY_FOR_AUTO = 2e9
 _WORTH_OF_EXACTNESS = 2
@@ -52,15 +54,17 @@ def exact_plan(tree: AnyGenetree, model: Coalescent, points: int) -> Plan:
     """The quickest way through this many points with one core. The plan's seconds are for all of them."""
     if is_impossible(tree, model, 1):
         return Plan(Cost(TABLE, 0, 0, 0), None, 0)
-    plans = []
-    for pooled in {False, model.is_kingman}:
-        cut = best_cut(tree, pooled, model.largest_merger(tree.n))
-        memory, seconds = 8 * cut.live_cells + cut.graph_bytes, cut.graph_seconds + points * cut.sweep_seconds
-        plans.append(Plan(Cost(POOL if pooled else TABLE, cut.cells, memory, seconds), cut, 8))
+    largest = model.largest_merger(tree.n)
+    plans = [_table_plan(best_cut(tree, pooled, largest), points) for pooled in {False, model.is_kingman}]
     if model.is_bolthausen_sznitman:
         cost = bolthausen_sznitman.cost(tree)
         plans.append(Plan(Cost(cost.method, cost.states, cost.memory, points * cost.seconds), None, 0))
     return min(plans, key=lambda plan: plan.cost.seconds)
+
+
+def _table_plan(cut: Cut, points: int) -> Plan:
+    memory, seconds = 8 * cut.live_cells + cut.graph_bytes, cut.graph_seconds + points * cut.sweep_seconds
+    return Plan(Cost(POOL if cut.branches.pooled else TABLE, cut.cells, memory, seconds), cut, 8)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class Engines:
         """
         costs: list[Cost | None] = [None] * len(works)
         if self.method != SAMPLED:
-            exact = [exact_plan(work.tree, work.model, work.points).cost for work in works]
+            exact = [self._exact_cost(work) for work in works]
             spare_seconds = min(spare_seconds, self.limits.seconds / 2)
             for index, cost in sorted(enumerate(exact), key=lambda pair: pair[1].seconds):
                 spare_seconds -= cost.seconds
@@ -96,6 +100,17 @@ class Engines:
         self._require(works, costs)
         return costs
 
+    def _exact_cost(self, work: Work) -> Cost:
+        """A bound. Before that refuses a job that must be exact, the states are counted."""
+        plan = exact_plan(work.tree, work.model, work.points)
+        if self.method == EXACT and self.limits.excess(plan.cost):
+            planner = Planner(work.tree)
+            planner.count_states(plan, self.limits)
+            cut = planner.plan(Question(work.model, Fraction(1)), self.limits).cut
+            plan = _table_plan(cut, work.points) if cut and cut.counted else plan
+            self.limits.require(plan.cost, _ADVICE)
+        return plan.cost
+
     def _require(self, works: Sequence[Work], costs: Sequence[Cost | None]) -> None:
         pairs, exact = zip(works, costs, strict=True), [cost for cost in costs if cost]
         total = Cost(
@@ -105,7 +120,7 @@ class Engines:
             sum(cost.seconds if cost else work.sampling_seconds for work, cost in pairs),
         )
         if self.method == EXACT:
-            self.limits.require(total, "Without --method exact, what is too large is sampled.")
+            self.limits.require(total, _ADVICE)
         elif excess := self.limits.excess(total):
             raise TooLargeError(
                 f"too large a job: it needs about {excess}. Raise the limit, or take less data."

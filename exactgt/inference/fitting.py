@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -18,6 +18,7 @@ from exactgt.inference.fit_result import Fit
 from exactgt.inference.maximising import Maximum, Search
 from exactgt.inference.objective import expected_evaluations
 from exactgt.jobs import Job, Workers
+from exactgt.runtime.choices import checked_count
 from exactgt.runtime.progress import progress
 
 DEFAULT_TARGET_SE = 0.01
@@ -94,8 +95,7 @@ def _check(data: Dataset, confidence: float, replicates: int, is_kingman: bool) 
         raise InputError(
             f"the confidence must be a share from 0.1 to 0.99999, such as 0.95, not {confidence!r}"
         )
-    if not isinstance(replicates, Integral) or not 0 <= replicates <= MOST_REPLICATES:
-        raise InputError(f"the bootstrap takes 0 to {MOST_REPLICATES:,} replicates, not {replicates!r}")
+    checked_count(replicates, "the number of bootstrap replicates", 0, MOST_REPLICATES)
     if replicates and is_kingman:
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
 

@@ -14,6 +14,8 @@ ROUGH, FINE, FINEST = 0.3, 0.02, 0.001
 _LONGEST_STEP, _MOST_STEPS = 1.5, 100
 
 SCAN_SE = 0.06
+_FIRST_LOOK = 0.75
+"""Where in its range the scan starts. Most samples have α near there, so it can stop early on either side."""
 # Falls from the highest row, in log-likelihood.
 _WORTH_BISECTING, _WORTH_CLIMBING, _WORTH_SETTLING = 3.0, 6.0, 25.0
 # Shares of the bracket around a peak.
@@ -43,9 +45,9 @@ class Profile:
         self._rows: dict[float, Row] = {}
         self._tolerances: dict[float, float] = {}
         self._starts = [objective.start(value) for value in objective.scan]
-        middle = len(objective.scan) // 2
-        self._explore(objective.scan[middle:])
-        self._explore(objective.scan[:middle][::-1])
+        first = int(len(objective.scan) * _FIRST_LOOK)
+        self._explore(objective.scan[first:])
+        self._explore(objective.scan[:first][::-1])
         self.grid = sorted(self._rows)
         doubtful = self._within(_WORTH_SETTLING)
         if self.cover([self._rows[value].place for value in doubtful], SCAN_SE):

@@ -25,6 +25,7 @@ from exactgt.montecarlo.driving import Point
 
 DEFAULT_TARGET_SE = 0.02
 
+_FAMILY_WITH = {"alpha": "beta", "psi": "dirac", "sweeps": "durrett-schweinsberg"}
 _SPARE_SECONDS = 20.0
 _SECONDS_AN_EXACT_TASK, _OVERHEAD_SECONDS = 1.0, 2e-4
 _POINTS_A_TASK = 500
@@ -34,8 +35,9 @@ _SAMPLED_BANDS, _DRIVING_VALUES_A_BAND = 8, 4
 class _Piece(NamedTuple):
     """Some loci at some cells of the flattened grid: one task."""
 
-    copies: dict[AnyGenetree, int]
-    cells: np.ndarray
+    loci: list[int]
+    """Places among the dataset's distinct trees."""
+    cells: list[int]
     is_exact: bool
 
 
@@ -69,8 +71,8 @@ def surface(
     >>> surface(tree, alpha=[1.5, 2], theta="1:2:2").log_likelihood.round(2).tolist()
     [[-3.98, -3.81], [-3.85, -3.64]]
     """
+    family, values = _family_axis(model, parameter)
     data, engines = Dataset.of(tree, convention), Engines.of(method, max_memory, max_time)
-    family, values = _family_axis(model, {name: axis for name, axis in parameter.items() if axis is not None})
     rates = _rate_axis(theta, rate)
     target_se = checked_target(target_se, DEFAULT_TARGET_SE)
     if len(values) * len(rates) > MOST_POINTS:
@@ -78,24 +80,22 @@ def surface(
             f"a surface may have {MOST_POINTS:,} points, not {len(values):,} × {len(rates):,}"
         )
     models = [family.at(value) for value in values.tolist()]
-    pieces = list(_pieces(data, models, len(rates), engines))
+    plan, loci = list(_pieces(data, models, len(rates), engines)), list(data.copies.items())
     settings = {
         "data": data.fingerprint,
         "model": family.name,
-        "grid": _digest(values, rates),
-        "method": [
-            engines.method,
-            engines.sampler,
-            _digest(*(np.append(p.cells, p.is_exact) for p in pieces)),
-        ],
+        "grid": hashlib.sha256(repr([values.tolist(), rates.tolist()]).encode()).hexdigest(),
+        "method": [engines.method, engines.sampler],
         "target standard error": target_se,
     }
-    with Job("surface", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor) as job:
-        tasks = {}
-        for index, (copies, cells, is_exact) in enumerate(pieces):
+    with Job(
+        "surface", settings, plan=plan, random_seed=random_seed, checkpoint=checkpoint, executor=executor
+    ) as job:
+        pieces, tasks = [_Piece(*piece) for piece in job.plan], {}
+        for index, (places, cells, is_exact) in enumerate(pieces):
             points = [(models[cell // len(rates)], rates[cell % len(rates)]) for cell in cells]
             sampling = None if is_exact else (target_se, derived_seed(job.seed, index))
-            tasks[str(index)] = partial(_evaluate, copies, points, engines, sampling)
+            tasks[str(index)] = partial(_evaluate, dict(loci[i] for i in places), points, engines, sampling)
         results = job.run(tasks, "Computing the surface")
     logs, variances = np.full(len(values) * len(rates), -data.log_divisor), np.zeros(len(values) * len(rates))
     exact, sampled = np.zeros((2, len(logs)), bool)
@@ -107,9 +107,13 @@ def surface(
     return Surface.of(data, family, values, rates, *grids, seed=job.seed if sampled.any() else random_seed)
 
 
-def _family_axis(model: Any, axes: dict[str, Any]) -> tuple[Family, np.ndarray]:
-    implied = {"alpha": "beta", "psi": "dirac", "sweeps": "durrett-schweinsberg"}.get(next(iter(axes), ""))
+def _family_axis(model: Any, keywords: dict[str, Any]) -> tuple[Family, np.ndarray]:
+    axes = {name: axis for name, axis in keywords.items() if axis is not None}
+    implied = next((_FAMILY_WITH[name] for name in axes if name in _FAMILY_WITH), None)
     family = Family.of(implied if model is None else model)
+    if unknown := [name for name in keywords if name not in (*_FAMILY_WITH, family.parameter)]:
+        hint = "; the seed is random_seed" * ("seed" in unknown)
+        raise TypeError(f"surface() got an unexpected keyword argument {unknown[0]!r}{hint}")
     if strangers := [name for name in axes if name != family.parameter]:
         free = f"its parameter is {family.parameter}" if family.parameter else "it has no free parameter"
         raise InputError(f"{strangers[0]} does not go with the model {family.name}; {free}")
@@ -142,14 +146,15 @@ def _pieces(data: Dataset, models: Sequence[Coalescent], width: int, engines: En
     ]
     costs = iter(engines.assign(works, _SPARE_SECONDS))
     for cells in groups:
-        cost_of = {tree: next(costs) for tree in data.copies}
-        if exact := {tree: data.copies[tree] for tree, cost in cost_of.items() if cost}:
-            seconds = sum(cost.seconds + _OVERHEAD_SECONDS * cells.size for cost in cost_of.values() if cost)
+        cost_of = [next(costs) for _ in data.copies]
+        if exact := [locus for locus, cost in enumerate(cost_of) if cost]:
+            seconds = sum(cost.seconds + _OVERHEAD_SECONDS * cells.size for cost in cost_of if cost)
             parts = min(math.ceil(seconds / _SECONDS_AN_EXACT_TASK), cells.size)
-            yield from (_Piece(exact, part, True) for part in np.array_split(cells.ravel(), parts))
+            yield from (_Piece(exact, part.tolist(), True) for part in np.array_split(cells.ravel(), parts))
+        sampled = [locus for locus, cost in enumerate(cost_of) if not cost]
         for band in np.array_split(cells, min(len(cells), _SAMPLED_BANDS)):
             for part in np.array_split(band.ravel(), math.ceil(band.size / _POINTS_A_TASK)):
-                yield from (_Piece({t: n}, part, False) for t, n in data.copies.items() if t not in exact)
+                yield from (_Piece([locus], part.tolist(), False) for locus in sampled)
 
 
 def _driving_values(cells: np.ndarray) -> float:
@@ -171,7 +176,3 @@ def _evaluate(
     loci.cover(points, target_se)
     logs, errors = loci.estimates(points)
     return logs.tolist(), errors.tolist()
-
-
-def _digest(*arrays: np.ndarray) -> str:
-    return hashlib.sha256(repr([array.tolist() for array in arrays]).encode()).hexdigest()

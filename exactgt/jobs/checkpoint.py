@@ -1,4 +1,7 @@
-"""The checkpoint file: a line of JSON that names the job, then one line for each finished task."""
+"""The checkpoint file: a line of JSON that names the job, then one line for each finished task.
+
+Every later release must resume a file of version 1, so a job's settings and task keys keep their meaning.
+"""
 
 import json
 from pathlib import Path
@@ -13,8 +16,10 @@ _WAY_OUT = "Delete it to start afresh, or name another file with --checkpoint"
 class Checkpoint:
     """The results kept so far. The file is made when the first one arrives, and only ever grows."""
 
-    def __init__(self, path: str | Path, job: dict[str, Any], seed: int, *, adopt_seed: bool) -> None:
-        self.path, self.seed = Path(path), seed
+    def __init__(
+        self, path: str | Path, job: dict[str, Any], seed: int, plan: Any, *, adopt_seed: bool
+    ) -> None:
+        self.path, self.seed, self.plan = Path(path), seed, plan
         self.results: dict[str, Any] = {}
         self._job = json.loads(json.dumps(job))
         self._is_started = self.path.exists() and self.path.stat().st_size > 0
@@ -24,7 +29,13 @@ class Checkpoint:
             raise InputError(f"{self.path}: cannot write here; name a file in a folder that exists")
 
     def keep(self, key: str, result: Any) -> None:
-        header = {"format": FORMAT, "version": VERSION, "seed": self.seed, "job": self._job}
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "seed": self.seed,
+            "job": self._job,
+            "plan": self.plan,
+        }
         lines = [[key, result]] if self._is_started else [header, [key, result]]
         with self.path.open("a", encoding="utf-8") as file:
             # A record starts its own line, whatever a killed process left of the one before.
@@ -50,7 +61,7 @@ class Checkpoint:
             raise InputError(
                 f"{self.path}: cannot resume from another job's checkpoint; it differs in {cause}. {_WAY_OUT}"
             )
-        self.seed = seed
+        self.seed, self.plan = seed, header.get("plan")
 
 
 def _parsed(line: bytes) -> Any:

@@ -1,18 +1,15 @@
 """Keyed tasks, each run once however often the job is started."""
 
 import json
-import secrets
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack, closing
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from exactgt import __version__
-from exactgt.errors import InputError
 from exactgt.jobs.checkpoint import Checkpoint
 from exactgt.jobs.executors import Workers, opened
+from exactgt.runtime.choices import chosen_seed
 from exactgt.runtime.progress import progress
 
 Task = Callable[[], Any]
@@ -23,7 +20,8 @@ class Job:
 
     ``settings`` holds, as JSON, everything but the seed that decides the results; a checkpoint with other
     settings is refused. ``seed`` is ``random_seed``, or else the checkpoint's, or else a fresh one.
-    A job that draws no random numbers can leave it alone.
+    A job that draws no random numbers can leave it alone. ``plan`` says, as JSON, how the work is cut into
+    tasks. A checkpoint's own plan replaces it, so that a release that cuts otherwise can still resume.
 
     >>> from functools import partial
     >>> with Job("powers", {"base": 2}) as job:
@@ -36,19 +34,20 @@ class Job:
         kind: str,
         settings: Mapping[str, Any],
         *,
+        plan: Any = None,
         random_seed: int | None = None,
         checkpoint: str | Path | None = None,
         executor: Workers = None,
     ) -> None:
-        if random_seed is not None and (not isinstance(random_seed, Integral) or random_seed < 0):
-            raise InputError(f"the seed must be a whole number that is not negative, not {random_seed!r}")
-        self.seed = secrets.randbits(32) if random_seed is None else int(random_seed)
+        self.seed, self.plan = chosen_seed(random_seed), plan
         self._results: dict[str, Any] = {}
         self._checkpoint: Checkpoint | None = None
         if checkpoint is not None:
-            identity = {"kind": kind, "exactgt version": __version__, **settings}
-            self._checkpoint = Checkpoint(checkpoint, identity, self.seed, adopt_seed=random_seed is None)
-            self.seed, self._results = self._checkpoint.seed, self._checkpoint.results
+            identity = {"kind": kind, **settings}
+            self._checkpoint = kept = Checkpoint(
+                checkpoint, identity, self.seed, plan, adopt_seed=random_seed is None
+            )
+            self.seed, self.plan, self._results = kept.seed, kept.plan, kept.results
         self._workers, self._exits = executor, ExitStack()
         self._executor: Executor | None = None
 

@@ -95,7 +95,9 @@ def test_errors_match_the_spread_over_seeds():
 
 
 def test_quantiles_of_an_exponential_time():
-    tmrca = gt.ancestry(gt.Genetree.from_paths([(0,)], [2]), theta=3, method="sampled", random_seed=1).tmrca
+    tmrca = gt.ancestry(
+        gt.Genetree.from_paths([(0,)], [2]), theta=3, method="monte-carlo", random_seed=1
+    ).tmrca
     assert (tmrca.mean, tmrca.sd) == pytest.approx((1 / 4, 1 / 4))
     for level, quantile in tmrca.quantiles.items():
         assert abs(quantile + math.log1p(-level) / 4) < 4 * tmrca.quantile_standard_errors[level] < 0.1
@@ -118,7 +120,8 @@ def test_one_sequence_is_its_own_ancestor(method):
 def test_the_time_axis_is_given_the_likeliest_root():
     tree = NESTED.unrooted()
     exact, sampled = (
-        gt.ancestry(tree, theta=2, method=method, random_seed=1).loci[0] for method in ("exact", "sampled")
+        gt.ancestry(tree, theta=2, method=method, random_seed=1).loci[0]
+        for method in ("exact", "monte-carlo")
     )
     root = max(exact.roots, key=lambda root: exact.roots[root].probability)
     assert exact.timeline.root == sampled.timeline.root == root
@@ -130,7 +133,7 @@ def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch):
     records = []
     for threads in "13":
         monkeypatch.setenv("EXACTGT_THREADS", threads)
-        records.append(gt.ancestry(NESTED.unrooted(), theta=2, method="sampled", random_seed=5).to_dict())
+        records.append(gt.ancestry(NESTED.unrooted(), theta=2, method="monte-carlo", random_seed=5).to_dict())
     assert records[0] == records[1]
 
 
@@ -178,6 +181,21 @@ def test_an_unreliable_estimate_says_so(run):
     assert run(*arguments).out.startswith("NOT RELIABLE")
 
 
+def test_the_target_sets_the_errors(run):
+    arguments = ("ancestry", support.tree_file("eight_alleles"), "--theta", 2, "--no-ages", "--seed", 1)
+    for target in (0.04, 0.005):
+        record = run(*arguments, "--method", "clock", "--target-se", target, "--json").json
+        assert 1 <= record["effective_sample_size"] * target**2 < 1.5
+        assert record["tmrca"]["standard_error"] < target * record["tmrca"]["sd"]
+
+
+def test_the_result_names_its_parameters():
+    result = gt.ancestry(gt.read_loci(support.tree_file("eight_alleles")), "beta:1.5", rate=1, ages=False)
+    assert (result.model, result.theta, result.rate, result.notes) == (gt.Beta(1.5), 2, 1, [])
+    doubtful = gt.ancestry([NESTED, MIRRORED], theta=2, method="monte-carlo", samples=5, random_seed=1)
+    assert [note[:8] for note in doubtful.notes] == ["locus 1:", "locus 2:"]
+
+
 def test_exact_never_samples(run):
     arguments = ("ancestry", support.tree_file("beta_n30"), "--theta", 4, "--model", "beta:1.5")
     record = run(*arguments, "--method", "exact", "--max-memory", "60MB", "--json").json
@@ -189,10 +207,12 @@ def test_exact_never_samples(run):
     ("name", "options", "status", "cause"),
     [
         ("n100_a", "--theta 4 --model beta:1.5 --method exact", 3, "too large for an exact answer"),
-        ("eight_alleles", "--theta 2 --method sampled --samples 100000000000", 3, "too large to sample"),
+        ("eight_alleles", "--theta 2 --method monte-carlo --samples 100000000000", 3, "too large to sample"),
         ("eight_alleles", "--theta 0", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --model star", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --method best", 2, "unknown method"),
+        ("eight_alleles", "--theta 2 --method stephens-donnelly", 2, "cannot date them"),
+        ("eight_alleles", "--theta 2 --samples 9 --target-se 0.1", 2, "not both"),
         ("eight_alleles", "--theta 2 --samples 0", 2, "the number of samples"),
         ("eight_alleles", "--theta 2 --plot ages.txt", 2, "must end in"),
         ("eight_alleles", "--theta 2 --plot ages.png --no-ages", 2, "--no-ages"),

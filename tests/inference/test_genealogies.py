@@ -118,7 +118,7 @@ def test_one_sequence():
 def test_refusals(monkeypatch):
     with pytest.raises(gt.InputError, match="cannot produce"):
         gt.genealogies(NAMED, theta=0)
-    with pytest.raises(gt.InputError, match="one genetree"):
+    with pytest.raises(gt.InputError, match="expected a genetree"):
         gt.genealogies([NAMED], theta=1)
     with pytest.raises(gt.TooLargeError, match="memory"):
         gt.genealogies(NAMED, theta=1, num_replicates=10**9)

@@ -7,6 +7,7 @@ import pytest
 
 import exactgt as gt
 from exactgt.inference import covering, surfaces
+from exactgt.runtime.limits import PROCESS_BYTES
 from tests import support
 
 EIGHT = support.tree_file("eight_alleles")
@@ -159,3 +160,18 @@ def test_bad_requests_name_their_cause(run, options, status, cause):
 def test_forcing_exact_refuses_what_is_too_large():
     with pytest.raises(gt.TooLargeError, match="is sampled"):
         gt.surface(support.named_tree("n100_a"), alpha=1.5, rate=2, method="exact")
+
+
+def test_an_unknown_keyword_is_named():
+    with pytest.raises(TypeError, match="'seed'; the seed is random_seed"):
+        gt.surface(support.named_tree("eight_alleles"), seed=1, alpha=1.5, rate=1)
+
+
+def test_forcing_exact_counts_the_states_before_it_refuses():
+    tree, options = support.random_tree(2, 40, 25), {"rate": 2, "max_memory": "365MB"}
+    assert gt.cost(tree, "beta:1.5").memory + PROCESS_BYTES > 365e6
+    result = gt.surface(tree, alpha=1.5, method="exact", **options)
+    assert result.log_likelihood[0, 0] == pytest.approx(
+        gt.likelihood(tree, "beta:1.5", rate=2).log_likelihood
+    )
+    assert gt.ancestry(tree, "beta:1.5", method="exact", ages=False, **options).method == "exact"

@@ -1,0 +1,53 @@
+"""Files as format version 1 wrote them. Users keep such files, so these must never be written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import exactgt as gt
+from exactgt.inference import bootstrap, surfaces
+from tests import support
+
+TREE = support.named_tree("eight_alleles")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "version_1", tmp_path / "stored")
+
+
+def rerun(*task):
+    pytest.fail("a finished task ran again")
+
+
+def surface(checkpoint):
+    grid = {"alpha": [1.2, 1.8], "rate": [1, 2]}
+    return gt.surface([TREE, TREE.unrooted()], method="monte-carlo", checkpoint=checkpoint, **grid)
+
+
+def test_a_stored_surface_opens_whole(stored, monkeypatch):
+    monkeypatch.setattr(surfaces, "_evaluate", rerun)
+    result = surface(stored / "surface.resume")
+    assert result.seed == 7
+    assert result.log_likelihood.ravel() == pytest.approx([-26.528400, -26.435275, -26.797214, -24.829999])
+    assert result.standard_error[0, 0] == pytest.approx(0.013058, rel=1e-4)
+
+
+def test_a_surface_resumes_though_the_work_would_now_be_cut_otherwise(stored, monkeypatch):
+    path = stored / "surface.resume"
+    whole = surface(path)
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join(lines[:-1]))
+    monkeypatch.setattr(surfaces, "_SAMPLED_BANDS", 1)
+    resumed = surface(path)
+    assert [json.loads(line)[0] for line in path.read_text().splitlines()[1:]] == ["0", "1", "2", "3"]
+    assert resumed.log_likelihood[0].tolist() == whole.log_likelihood[0].tolist()
+    assert resumed.log_likelihood[1] == pytest.approx(whole.log_likelihood[1], abs=0.08)
+
+
+def test_a_stored_bootstrap_opens_whole(stored, monkeypatch):
+    monkeypatch.setattr(bootstrap, "_simulated_ratio", rerun)
+    result = gt.fit(TREE, "beta", bootstrap=4, checkpoint=stored / "bootstrap.resume")
+    assert (result.seed, result.bootstrap.ratios) == (7, (0, 0, 0.34725261, 0))
