@@ -1,6 +1,5 @@
 """exactgt fit"""
 
-import os
 import zlib
 from dataclasses import asdict
 from pathlib import Path
@@ -43,7 +42,7 @@ def command(
     options: dict[str, Any] = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
     # The answer is printed, so there is no output to name the checkpoint after. The question names it.
     question = zlib.crc32(repr(([tree.digest for tree in trees], sample.unrooted, model, options)).encode())
-    stem = Path(f"bootstrap-{question:08x}") if bootstrap and os.access(".", os.W_OK) else None
+    stem = Path(f"bootstrap-{question:08x}") if bootstrap else None
     with job.keywords(stem) as running:
         result = fit(trees, model, bootstrap=bootstrap, **options, **running)
         record = with_loci(result.to_dict(), loci)

@@ -1,5 +1,6 @@
 """The options of every command that runs a long job."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -35,7 +36,7 @@ class JobOptions:
 
         if self.processes and self.scheduler:
             raise InputError("give --processes or --scheduler, not both")
-        checkpoint = self.checkpoint or (output and output.with_name(f"{output.name}.resume"))
+        checkpoint = self.checkpoint or (output and _checkpoint_beside(output))
         try:
             with (
                 local_processes(self.processes) if self.processes else nullcontext(self.scheduler) as workers
@@ -47,3 +48,9 @@ class JobOptions:
             raise
         if checkpoint and not self.checkpoint:
             checkpoint.unlink(missing_ok=True)
+
+
+def _checkpoint_beside(output: Path) -> Path | None:
+    """None beside a pipe or a device, or in a folder that takes no new file."""
+    has_room = (output.is_file() or not output.exists()) and os.access(output.parent, os.W_OK)
+    return output.with_name(f"{output.name}.resume") if has_room else None

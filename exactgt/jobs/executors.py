@@ -45,8 +45,12 @@ def local_processes(count: int) -> Iterator[Executor]:
     """Processes that share this machine's threads, and that stop as soon as the block is left."""
     context, threads = multiprocessing.get_context("spawn"), max(thread_count() // count, 1)
     lifeline, held_end = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(count, context, _start_worker, (threads, lifeline)) as pool, held_end:
-        yield pool
+    pool = ProcessPoolExecutor(count, context, _start_worker, (threads, lifeline))
+    with held_end:
+        try:
+            yield pool
+        finally:  # First, since a pool whose workers die trips over the cancelled tasks that it still holds.
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _start_worker(threads: int, lifeline: Connection) -> None:

@@ -1,10 +1,14 @@
 import json
 import math
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
+from exactgt.cli.job_options import JobOptions
 from exactgt.errors import InputError
 from exactgt.jobs import Job, local_processes
 
@@ -83,3 +87,23 @@ def test_executors_keep_the_order_and_pass_errors_on(workers):
 def test_what_is_no_executor_is_refused():
     with pytest.raises(InputError, match="not int"), Job("powers", {}, executor=4):
         pass
+
+
+def test_processes_that_are_stopped_with_tasks_waiting_end_quietly():
+    script = """
+import contextlib, functools, time
+from exactgt.jobs import Job, local_processes
+tasks = {"fails": functools.partial(divmod, 1, 0)}
+tasks |= dict.fromkeys("abcdefgh", functools.partial(time.sleep, 99))
+with contextlib.suppress(ZeroDivisionError), local_processes(1) as pool, Job("", {}, executor=pool) as job:
+    job.run(tasks, "")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_no_checkpoint_stands_beside_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, checkpoint in ("pipe", None), ("s.csv", tmp_path / "s.csv.resume"):
+        with JobOptions().keywords(tmp_path / name) as keywords:
+            assert keywords["checkpoint"] == checkpoint
