@@ -11,6 +11,7 @@ from exactgt.arithmetic import Floats, Numbers, Parameter, checked_arithmetic, e
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
+from exactgt.exact import bolthausen_sznitman
 from exactgt.exact.cut import Cut
 from exactgt.exact.float_sweep import in_floats, in_wide_floats
 from exactgt.exact.modular_sweep import in_residues, most_losses
@@ -125,8 +126,6 @@ class Evaluator:
         if self.tree.n == 1 or (rate == 0 and killing is None):
             return 0.0
         if plan.cut is None:
-            from exactgt.exact import bolthausen_sznitman
-
             return bolthausen_sznitman.log_likelihood(
                 self.tree, Floats().number(rate) / model.merger_rate(2, 2)
             )

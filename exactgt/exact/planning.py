@@ -14,6 +14,7 @@ from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Beta, Coalescent
 from exactgt.coalescent.steps import step_weights
 from exactgt.errors import InputError
+from exactgt.exact import bolthausen_sznitman
 from exactgt.exact.cut import Cut, best_cut
 from exactgt.exact.modular_sweep import common_denominator, most_losses
 from exactgt.exact.table import Table
@@ -88,8 +89,6 @@ class Planner:
 
     @cached_property
     def _factorised_cost(self) -> Cost:
-        from exactgt.exact import bolthausen_sznitman
-
         return bolthausen_sznitman.cost(self.tree)
 
 

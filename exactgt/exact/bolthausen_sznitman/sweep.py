@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactgt.exact.bolthausen_sznitman_kernel import UNIT, solve_rows
-from exactgt.exact.bolthausen_sznitman_rows import Rows
-from exactgt.exact.bolthausen_sznitman_rules import STAGES, merger_series, panel_solvers, radau
+from exactgt.exact.bolthausen_sznitman.kernel import UNIT, solve_rows
+from exactgt.exact.bolthausen_sznitman.rows import Rows
+from exactgt.exact.bolthausen_sznitman.rules import STAGES, merger_series, panel_solvers, radau
 from exactgt.runtime.threads import thread_map
 
 _STATES_PER_TASK = 8_000

@@ -9,9 +9,9 @@ import sys
 import numpy as np
 
 from exactgt.errors import ExactgtError
-from exactgt.exact.bolthausen_sznitman_rows import build_rows, unit_chains
-from exactgt.exact.bolthausen_sznitman_rules import STAGES
-from exactgt.exact.bolthausen_sznitman_sweep import Sweep
+from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
+from exactgt.exact.bolthausen_sznitman.rules import STAGES
+from exactgt.exact.bolthausen_sznitman.sweep import Sweep
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.limits import Cost
 from exactgt.runtime.progress import progress

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.exact.bolthausen_sznitman_rows import Rows
-from exactgt.exact.bolthausen_sznitman_rules import GROUP, STAGES
+from exactgt.exact.bolthausen_sznitman.rows import Rows
+from exactgt.exact.bolthausen_sznitman.rules import GROUP, STAGES
 from exactgt.runtime.jit import kernel
 
 UNIT, LARGEST, MESSAGE = range(3)
