@@ -71,10 +71,8 @@ def command(
     check_format(plot)
     check_outputs([plot], [*sample.files, estimates, Path(script) if script else None])
     locus, *more = sample.load()
-    if more:
-        raise InputError(f"validate takes one locus, but the input has {len(more) + 1}")
     result = validate(
-        locus.tree,
+        [each.tree for each in (locus, *more)],
         parameters.model,
         theta=parameters.theta,
         rate=parameters.rate,

@@ -9,14 +9,14 @@ import numpy as np
 
 from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree, Genetree, as_loci
 from exactgt.genetree.conventions import checked_convention, convention_divisor
 from exactgt.montecarlo.driving import Point, balance, evident_answer, require_cover, step_tables
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
-from exactgt.montecarlo.sources import METHODS, Goal, Source, checked_seed, require_tables
+from exactgt.montecarlo.sources import METHODS, Goal, Source, require_tables
 from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
-from exactgt.runtime.choices import choose
+from exactgt.runtime.choices import choose, chosen_seed
 from exactgt.runtime.limits import Limits
 
 Pair = tuple[Coalescent | str | None, Any]
@@ -80,14 +80,12 @@ def estimate_many(
 
     The driving values share the histories equally; unless given, they are the points themselves.
     """
-    trees = list(tree) if isinstance(tree, Iterable) else [tree]
-    if not trees or not all(isinstance(each, AnyGenetree) for each in trees):
-        raise InputError("estimate needs a genetree or a list of them; exactgt.read gets one from a file")
+    trees = as_loci(tree)
     targets = _points(points, "parameters")
     drivers = list(dict.fromkeys(targets if driving is None else _points(driving, "driving values")))
     method, convention = choose("method", method, METHODS), checked_convention(convention)
-    seed, limits = checked_seed(random_seed), Limits.of(max_memory, max_time)
-    goal = Goal.of(samples, target_se, method)
+    seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
+    goal = Goal.of(samples, target_se, method, limits)
     goal = replace(goal, target_se=goal.target_se / math.sqrt(len(trees)))
 
     def locus(index: int, each: AnyGenetree) -> list[Estimate]:
@@ -95,7 +93,7 @@ def estimate_many(
         answers = [evident_answer(each, target) for target in targets]
         unknown = [target for target, answer in zip(targets, answers, strict=True) if not answer]
         seeds = np.random.SeedSequence(seed, spawn_key=(index,))
-        sampled = iter(_sample(each, unknown, drivers, method, goal, seeds, limits) if unknown else ())
+        sampled = iter(_sample(each, unknown, drivers, method, goal, seeds) if unknown else ())
         return [
             Estimate(
                 log_likelihood=summary.log_likelihood - math.log(convention_divisor(each, convention)),
@@ -134,7 +132,6 @@ def _sample(
     method: str,
     goal: Goal,
     seed: np.random.SeedSequence,
-    limits: Limits,
 ) -> Sequence[Summary]:
     """Keep only each history's weights at the driving values and the targets."""
     for target in targets:
@@ -144,7 +141,7 @@ def _sample(
         raise InputError(f"{len(drivers)} driving values need at least as many samples, not {goal.samples}")
     columns = list(dict.fromkeys(drivers + targets))
     tables = np.concatenate(list(step_tables(columns, tree.n)), axis=2)
-    sources = [Source(tree, driver, method, seed.spawn(1)[0], limits) for driver in drivers]
+    sources = [Source(tree, driver, method, seed.spawn(1)[0], goal) for driver in drivers]
     weights = [np.empty((0, len(columns))) for _ in sources]
 
     def weigh(histories: Histories) -> np.ndarray:
@@ -160,7 +157,7 @@ def _sample(
         ]
 
     seconds = sum(source.seconds for source in sources) / len(sources)
-    return goal.pursue(extend, seconds, 48 + 32 * len(columns), limits)
+    return goal.pursue(extend, seconds, 48 + 32 * len(columns))
 
 
 def _notes(summary: Summary, goal: Goal) -> tuple[str, ...]:

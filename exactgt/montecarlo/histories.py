@@ -1,7 +1,7 @@
 """What every proposal hands to the estimator."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,6 +26,16 @@ class Histories:
     a merger happened. Sequences are named as in ``UnrootedGenetree.roots``. Only from ``clock``."""
     roots: np.ndarray | None = None
     """Each history's ancestral sequence, named in the same way. Only from ``clock``."""
+
+
+class Traced(NamedTuple):
+    """Histories with ``places`` and ``roots``, and with what another proposal needs to weigh them."""
+
+    histories: Histories
+    vertices: np.ndarray
+    """Like ``sizes``: the vertex of the (reference) tree whose lineages move; −1 if the last join decides."""
+    nominal: np.ndarray
+    """``log_base`` without the part that depends on how a history was drawn."""
 
 
 class Proposal(Protocol):

@@ -5,9 +5,9 @@ import numpy as np
 from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.steps import log_step_weights
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.montecarlo import markov_chain
-from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.histories import Histories, Traced
 from exactgt.runtime.jit import Kernel, worth_compiling
 
 # A possible move keeps a positive chance where its rate would underflow. The weights use the raised chance.
@@ -22,13 +22,32 @@ class MarkovProposal:
         self._start = markov_chain.starting_state(tree)
         self._events = tree.complexity - 1
         self._chain, self._tables = chain, tables
+        reference = tree if isinstance(tree, Genetree) else tree.reference
+        index = {label: place for place, label in enumerate(reference.labels, 1)}
+        self._sites = np.array([0, *(index[label] for edge in reference.mutations for label in edge)])
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
-        histories = Histories(np.zeros((count, self._events), np.int32), np.empty(count))
-        compiled = worth_compiling(histories.sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
+        sizes, vertices = np.zeros((2, count, self._events), np.int32)
+        return Histories(sizes, self._run(seed, sizes, vertices))
+
+    def trace(self, count: int, seed: np.random.SeedSequence) -> Traced:
+        sizes, vertices, places = np.zeros((3, count, self._events), np.int32)
+        log_base = self._run(seed, sizes, vertices)
+        markov_chain.locate(self._start, self._sites, sizes, vertices, places)
+        roots = places[np.arange(count), np.count_nonzero(sizes, axis=1) - 1]
+        return Traced(Histories(sizes, log_base, places, roots), vertices, log_base)
+
+    def log_bases(self, sizes: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+        return self._run(None, sizes, vertices)
+
+    def _run(
+        self, seed: np.random.SeedSequence | None, sizes: np.ndarray, vertices: np.ndarray
+    ) -> np.ndarray:
+        """Draw the moves, or without a seed follow them."""
+        log_base, compiled = np.empty(len(sizes)), worth_compiling(sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
         run = self._chain if compiled else self._chain.interpreted
-        run(self._start, *self._tables, np.random.default_rng(seed), histories.sizes, histories.log_base)
-        return histories
+        run(self._start, *self._tables, np.random.default_rng(seed), seed is None, sizes, vertices, log_base)
+        return log_base
 
 
 class GriffithsTavare(MarkovProposal):

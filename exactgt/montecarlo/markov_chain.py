@@ -3,6 +3,8 @@
 The tree is undirected here. A lineage can lose a mutation when it is alone at a vertex with one edge. A
 known root has an extra edge that is never used, so nothing leaves it; that is all that tells Corollary 2
 from Corollary 3.
+
+A chain fills in ``sizes`` and ``vertices``. If they are ``given``, it follows them to find ``log_base``.
 """
 
 import math
@@ -65,7 +67,9 @@ def griffiths_tavare(
     sums: np.ndarray,
     double_sums: np.ndarray,
     generator: np.random.Generator,
+    given: bool,
     sizes: np.ndarray,
+    vertices: np.ndarray,
     log_base: np.ndarray,
 ) -> None:
     """Take each move with a chance proportional to its coefficient in (17).
@@ -73,32 +77,36 @@ def griffiths_tavare(
     ``sums`` is the running sum of ``steps`` over k >= 2, and ``double_sums`` is the running sum of that.
     """
     state, largest = np.empty_like(start), steps.shape[1] - 1
-    running = np.empty(start.shape[1])
+    running, vertex = np.empty(start.shape[1]), 0
     for history in range(len(sizes)):
         n, event, factor, log_factor = _restart(state, start), 0, 1.0, 0.0
         while n > 1:
             total = 0.0
-            for vertex in range(len(running)):
-                count = state[COUNT, vertex]
+            for each in range(len(running)):
+                count = state[COUNT, each]
                 if count > 1:
                     top = min(count, largest)
                     total += double_sums[n, top] + (count - top) * sums[n, top]
-                elif count == 1 and state[DEGREE, vertex] == 1:
-                    joins = state[LENGTH, state[EDGE, vertex]] == 1
-                    total += steps[n, 1] * (1 + joins * state[COUNT, state[NEIGHBOUR, vertex]])
-                running[vertex] = total
+                elif count == 1 and state[DEGREE, each] == 1:
+                    joins = state[LENGTH, state[EDGE, each]] == 1
+                    total += steps[n, 1] * (1 + joins * state[COUNT, state[NEIGHBOUR, each]])
+                running[each] = total
             if total == 0:
                 log_factor = -math.inf
                 break
-            point, vertex = generator.random() * total, 0
-            for below in running:
-                vertex += int(below <= point)
+            if not given:
+                point, vertex = generator.random() * total, 0
+                for below in running:
+                    vertex += int(below <= point)
+                vertices[history, event] = vertex
+            elif vertices[history, event] >= 0:
+                vertex = vertices[history, event]
             count, k = state[COUNT, vertex], 1
             if count == 1:
-                _lose_mutation(state, vertex)
+                vertex = _lose_mutation(state, vertex)
             else:
-                k, top = 2, min(count, largest)
-                if top > 2:
+                k, top = sizes[history, event] if given else 2, min(count, largest)
+                if top > 2 and not given:
                     point = generator.random() * double_sums[n, top] - (count - 1) * steps[n, 2]
                     while point >= 0 and k < top:
                         k += 1
@@ -127,7 +135,9 @@ def stephens_donnelly(
     jumps: np.ndarray,
     sums: np.ndarray,
     generator: np.random.Generator,
+    given: bool,
     sizes: np.ndarray,
+    vertices: np.ndarray,
     log_base: np.ndarray,
 ) -> None:
     """Pick a lineage that can move uniformly, then a merger size that its type allows by ``jumps``.
@@ -146,10 +156,14 @@ def stephens_donnelly(
             if total == 0:
                 log_factor = -math.inf
                 break
-            lineage, vertex = int(generator.random() * total), 0
-            while lineage >= movable[vertex]:
-                lineage -= movable[vertex]
-                vertex += 1
+            if not given:
+                lineage, vertex = int(generator.random() * total), 0
+                while lineage >= movable[vertex]:
+                    lineage -= movable[vertex]
+                    vertex += 1
+                vertices[history, event] = vertex
+            elif vertices[history, event] >= 0:
+                vertex = vertices[history, event]
             count, k = state[COUNT, vertex], 1
             factor *= total / count
             total -= count
@@ -157,9 +171,9 @@ def stephens_donnelly(
             if count == 1:
                 vertex = _lose_mutation(state, vertex)
             else:
-                k, top = 2, min(count, largest)
+                k, top = sizes[history, event] if given else 2, min(count, largest)
                 if top > 2:
-                    point = generator.random() * sums[n, top]
+                    point = -1.0 if given else generator.random() * sums[n, top]
                     while sums[n, k] <= point and k < top:
                         k += 1
                     factor *= sums[n, top] / jumps[n, k]
@@ -173,3 +187,33 @@ def stephens_donnelly(
             total += now_movable - movable[vertex]
             movable[vertex] = now_movable
         log_base[history] = log_factor + math.log(factor)
+
+
+@kernel()
+def locate(
+    start: np.ndarray, sites: np.ndarray, sizes: np.ndarray, vertices: np.ndarray, places: np.ndarray
+) -> None:
+    """Fill in the ``places`` of ``Histories``. ``sites`` holds 0, then each edge's sites, oldest first."""
+    state = np.empty_like(start)
+    oldest, sequence = np.empty(start.shape[1], np.int64), np.empty(start.shape[1], np.int64)
+    for history in range(len(sizes)):
+        _restart(state, start)
+        passed = 0
+        for vertex in range(len(oldest)):
+            oldest[vertex] = passed + 1
+            passed += start[LENGTH, vertex]
+            sequence[vertex] = passed
+        for event in range(sizes.shape[1]):
+            k, vertex = sizes[history, event], vertices[history, event]
+            if k > 1:
+                places[history, event] = sites[sequence[vertex]]
+            elif k == 1:
+                edge = state[EDGE, vertex]
+                if edge == vertex:  # Upwards, so it loses the youngest site that is left on the edge.
+                    site = oldest[edge] + state[LENGTH, edge] - 1
+                    sequence[vertex] = site - 1
+                else:
+                    site = sequence[vertex] = oldest[edge]
+                    oldest[edge] += 1
+                places[history, event] = sites[site]
+                _lose_mutation(state, vertex)

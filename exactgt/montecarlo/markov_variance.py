@@ -12,10 +12,13 @@ import numpy as np
 from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.steps import log_step_weights
+from exactgt.exact.cut import uncut
 from exactgt.exact.state_graph import StateGraph
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS
-from exactgt.runtime.limits import Limits
+from exactgt.runtime.limits import Cost, Limits
+
+_SECONDS_A_MOVE_AND_SUM = 6e-8
 
 
 def relative_variances(
@@ -26,6 +29,11 @@ def relative_variances(
     limits: Limits | None = None,
 ) -> dict[str, float]:
     """For each method, the variance of one weight over p0². The sample must be possible."""
+    cut = uncut(tree, pooled=False, largest_merger=tree.n)
+    seconds = cut.graph_seconds + _SECONDS_A_MOVE_AND_SUM * cut.hashed_moves * (1 + len(methods))
+    (limits or Limits()).require(
+        Cost("state-graph", cut.cells, cut.graph_bytes, seconds), "Use a smaller sample."
+    )
     graph = StateGraph.of(tree, limits)
     proposals = [MARKOV_PROPOSALS[method](tree, model, rate) for method in methods]
     log_steps = log_step_weights(model, rate, max(tree.n, 2))

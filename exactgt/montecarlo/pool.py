@@ -9,14 +9,14 @@ import numpy as np
 
 from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.genetree.conventions import convention_divisor
 from exactgt.montecarlo.driving import Point, balance, evident_answer, require_cover, step_tables
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.montecarlo.sources import METHODS, Goal, Source, checked_seed, require_tables
+from exactgt.montecarlo.sources import METHODS, Goal, Source, require_tables
 from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
-from exactgt.runtime.choices import choose
+from exactgt.runtime.choices import choose, chosen_seed
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.threads import thread_map
 
@@ -53,7 +53,8 @@ class HistoryPool:
         max_memory: float | str | None = None,
         max_time: float | str | None = None,
     ) -> None:
-        self.tree, self.method, self.seed = tree, choose("method", method, METHODS), checked_seed(random_seed)
+        self.tree, self.seed = checked_tree(tree), chosen_seed(random_seed)
+        self.method = choose("method", method, METHODS)
         if detailed and self.method != "clock":
             raise InputError("only the clock method records where events happen")
         self._log_divisor = math.log(convention_divisor(tree, convention))
@@ -83,7 +84,8 @@ class HistoryPool:
         Returns the estimate there from its own histories. A new driving value is tuned first, which costs
         as much as a few thousand histories. One at which the sample is impossible adds nothing.
         """
-        point, goal = Point.of(model, rate, theta=theta), Goal.of(samples, target_se, self.method)
+        point = Point.of(model, rate, theta=theta)
+        goal = Goal.of(samples, target_se, self.method, self._limits)
         if answer := evident_answer(self.tree, point):
             return answer
         require_tables(self.tree, [point], self._limits)
@@ -91,7 +93,7 @@ class HistoryPool:
             run = self._runs[self.driving.index(point)]
         else:
             seed = np.random.SeedSequence(self.seed, spawn_key=(len(self._runs),))
-            run = _Run(Source(self.tree, point, self.method, seed, self._limits), [])
+            run = _Run(Source(self.tree, point, self.method, seed, goal), [])
         table = next(step_tables([point], self.tree.n))
 
         def extend(count: int) -> list[Summary]:
@@ -102,7 +104,7 @@ class HistoryPool:
             return [summarise(_log_weights(run, table)[:, 0] - self._log_divisor)]
 
         memory = 400 + (8 if self._detailed else 4) * self.tree.complexity
-        return goal.pursue(extend, run.source.seconds, memory, self._limits)[0]
+        return goal.pursue(extend, run.source.seconds, memory)[0]
 
     def evaluate(
         self, model: Coalescent | str | None = None, *, theta: Any = None, rate: Any = None
@@ -114,7 +116,7 @@ class HistoryPool:
         """The estimates at pairs of model and rate r = θ/2; much faster than one at a time."""
         targets = [Point.of(*point) for point in points]
         answers = [evident_answer(self.tree, target) for target in targets]
-        batches = self._strata([point for point, answer in zip(targets, answers, strict=True) if not answer])
+        batches = self.strata([point for point, answer in zip(targets, answers, strict=True) if not answer])
         summaries = (summary for batch in batches for summary in thread_map(lambda s: summarise(*s), batch))
         return [answer or next(summaries) for answer in answers]
 
@@ -127,14 +129,14 @@ class HistoryPool:
             raise InputError("make the pool with detailed=True to get its histories")
         if evident_answer(self.tree, point):
             raise InputError(f"this sample has no events, or no history under {point}")
-        strata = next(self._strata([point]))[0]
+        strata = next(self.strata([point]))[0]
         chunks = [chunk for run in self._runs for chunk in run.chunks]
         return WeightedHistories.of(self.tree, point, chunks, np.concatenate(strata), summarise(*strata))
 
     def _stored(self, histories: Histories) -> Histories:
         return histories if self._detailed else replace(histories, places=None, roots=None)
 
-    def _strata(self, targets: list[Point]) -> Iterator[list[list[np.ndarray]]]:
+    def strata(self, targets: list[Point]) -> Iterator[list[list[np.ndarray]]]:
         """Batches of targets, each with the log weights of each driving value's histories."""
         for target in targets:
             require_cover(self.tree, self.driving, target)
@@ -147,6 +149,8 @@ class HistoryPool:
                 for run, offset in zip(self._runs, self._offsets, strict=True)
             ]
             yield [list(strata) for strata in zip(*weights, strict=True)]
+
+    _strata = strata
 
 
 def _log_weights(run: _Run, tables: np.ndarray) -> np.ndarray:

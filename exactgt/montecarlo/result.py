@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exactgt.arithmetic import from_log, value_text
+from exactgt.arithmetic import Parameter, from_log, value_text
+from exactgt.coalescent import Coalescent
 from exactgt.montecarlo.driving import Point
 
 _DIGITS = 6
@@ -60,6 +61,18 @@ class Estimate:
     @property
     def loci(self) -> tuple["Estimate", ...]:
         return self.parts or (self,)
+
+    @property
+    def model(self) -> Coalescent:
+        return self.point.model
+
+    @property
+    def rate(self) -> Parameter:
+        return self.point.rate
+
+    @property
+    def theta(self) -> Parameter:
+        return 2 * self.rate
 
     @property
     def reliable(self) -> bool:

@@ -1,10 +1,10 @@
 """A proposal at one driving value, drawn from in fixed chunks, and how many histories to ask of it."""
 
 import math
-import secrets
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import TypeVar
 
 import numpy as np
@@ -33,15 +33,6 @@ _TABLES_OF_RATES = 8
 _PATIENCE_SECONDS = {"clock": 60.0} | dict.fromkeys(MARKOV_PROPOSALS, 6.0)
 
 
-def checked_seed(random_seed: int | None) -> int:
-    """The seed as given, or a fresh one."""
-    if random_seed is None:
-        return secrets.randbits(32)
-    if not isinstance(random_seed, Integral) or random_seed < 0:
-        raise InputError(f"the seed must be a whole number that is not negative, not {random_seed!r}")
-    return int(random_seed)
-
-
 def require_tables(tree: AnyGenetree, points: Sequence[Point], limits: Limits) -> None:
     """Refuse a sample whose tables of rates, or whose smallest useful run, would pass the limits."""
     cells = tree.n * max(point.model.largest_merger(tree.n) for point in points)
@@ -54,13 +45,15 @@ class Source:
     """The histories depend on the seed and on the counts asked for, never on the number of threads."""
 
     def __init__(
-        self, tree: AnyGenetree, point: Point, method: str, seed: np.random.SeedSequence, limits: Limits
+        self, tree: AnyGenetree, point: Point, method: str, seed: np.random.SeedSequence, goal: "Goal"
     ) -> None:
         self.point, self._seed = point, seed
         self._chunk = 64 * int(np.clip(_CHUNK_EVENTS // tree.complexity // 64, 1, 16))
         self._proposal: Proposal
         if method == "clock":
-            self._proposal = sampler = ClockSampler(tree, *point, seed.spawn(1)[0], limits)
+            self._proposal = sampler = ClockSampler(
+                tree, *point, seed.spawn(1)[0], goal.limits, goal.deadline
+            )
             self.seconds = sampler.seconds
         else:
             self._proposal = MARKOV_PROPOSALS[method](tree, *point)
@@ -89,9 +82,12 @@ class Goal:
     samples: int | None
     target_se: float
     patience: float
+    limits: Limits
+    deadline: float
+    """When the limit of time passes, by ``time.monotonic``. A run that meets it cannot be repeated."""
 
     @classmethod
-    def of(cls, samples: int | None, target_se: float | None, method: str = "clock") -> "Goal":
+    def of(cls, samples: int | None, target_se: float | None, method: str, limits: Limits) -> "Goal":
         if samples is not None and target_se is not None:
             raise InputError("give samples (--samples) or target_se (--target-se), not both")
         if samples is not None and not (isinstance(samples, Real) and samples >= 1 and samples % 1 == 0):
@@ -102,13 +98,15 @@ class Goal:
             None if samples is None else int(samples),
             float(target_se or DEFAULT_TARGET_SE),
             _PATIENCE_SECONDS[method],
+            limits,
+            time.monotonic() + limits.seconds,
         )
 
     def is_met(self, summary: Summary) -> bool:
         return summary.reliable and (self.samples is not None or summary.spread <= self.target_se)
 
     def pursue(
-        self, extend: Callable[[int], Sequence[Summary]], seconds: float, memory: float, limits: Limits
+        self, extend: Callable[[int], Sequence[Summary]], seconds: float, memory: float
     ) -> Sequence[Summary]:
         """Call ``extend`` for more histories until all its summaries meet the goal, or cannot.
 
@@ -116,15 +114,16 @@ class Goal:
         """
         if self.samples is not None:
             cost = self.samples * memory, self.samples * seconds
-            require_room(limits, f"{self.samples:,} histories", *cost, "Ask for fewer samples.")
+            require_room(self.limits, f"{self.samples:,} histories", *cost, "Ask for fewer samples.")
             return extend(self.samples)
-        drawn, summaries = _FIRST_SAMPLES, extend(_FIRST_SAMPLES)
+        started, drawn, summaries = time.monotonic(), _FIRST_SAMPLES, extend(_FIRST_SAMPLES)
         while unmet := [summary for summary in summaries if not self.is_met(summary)]:
-            affordable = min(limits.seconds / seconds, limits.memory_bytes() / memory)
+            affordable = min(self.limits.seconds / seconds, self.limits.memory_bytes() / memory)
             ratios = [min(summary.spread / self.target_se, 1e9) for summary in unmet if summary.reliable]
             needs = [need for ratio in ratios if (need := 1.1 * drawn * ratio**2) <= affordable]
             patience = min(self.patience / seconds, affordable) if len(needs) < len(unmet) else 0
-            wanted = int(min(max([patience, *needs]), 4 * drawn))
+            in_time = drawn * (self.deadline - started) / max(time.monotonic() - started, 1e-3)
+            wanted = int(min(max([patience, *needs]), 4 * drawn, in_time))
             if wanted <= drawn:
                 break
             drawn, summaries = wanted, extend(wanted - drawn)

@@ -3,7 +3,7 @@
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,16 +14,16 @@ from exactgt.arithmetic import Parameter, mutation_rate, parameter_text
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.likelihood import likelihood
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree, Genetree, as_loci
 from exactgt.genetree.conventions import CONVENTIONS, checked_convention, convention_divisor
 from exactgt.montecarlo.estimation import estimate
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS
 from exactgt.montecarlo.markov_variance import relative_variances
-from exactgt.montecarlo.sources import METHODS, checked_seed
+from exactgt.montecarlo.sources import METHODS
 from exactgt.montecarlo.validation_csv import read_replicates
 from exactgt.montecarlo.validation_replicates import SCALES, from_results, run_replicates
 from exactgt.montecarlo.validation_verdict import VERDICTS, Check, judge
-from exactgt.runtime.choices import choose
+from exactgt.runtime.choices import checked_count, choose, chosen_seed
 from exactgt.runtime.limits import Limits
 
 if TYPE_CHECKING:
@@ -91,14 +91,14 @@ class Validation:
 
 
 def validate(
-    tree: AnyGenetree,
+    tree: AnyGenetree | Iterable[AnyGenetree],
     model: Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
     method: str | Sequence[str] | None = None,
     estimator: Callable[[int, int], Any] | None = None,
-    estimates: str | os.PathLike[str] | Iterable[Any] | None = None,
+    estimates: str | os.PathLike[str] | Iterable[Any] | Mapping[str, Iterable[Any]] | None = None,
     convention: str = "ordered",
     scale: str | None = None,
     column: str | None = None,
@@ -113,7 +113,8 @@ def validate(
 
     ``method`` names our samplers; all three run if nothing else is given. ``estimator(samples, seed)`` is
     called for each replicate, and returns an estimate, a pair (estimate, standard error), or an object
-    with ``log_likelihood`` and ``standard_error``. ``estimates`` is a list of those, or a CSV file.
+    with ``log_likelihood`` and ``standard_error``. ``estimates`` is a list of those, a dict of such lists
+    by name, or a CSV file.
     ``scale`` is log, log10, minus-log or probability, and is needed only where the values do not show it.
     The Markov samplers also get their exact variance, and the histories needed to reach ``target_se``.
 
@@ -122,8 +123,9 @@ def validate(
     >>> result.verdict, result.estimators[0].matching_convention
     ('fail', 'labelled')
     """
-    if not isinstance(tree, AnyGenetree):
-        raise InputError("validation takes the genetree of one locus")
+    tree, *more = as_loci(tree)
+    if more:
+        raise InputError(f"validate takes one locus, but the input has {len(more) + 1}")
     model, rate, convention = as_model(model), mutation_rate(theta, rate), checked_convention(convention)
     scale = scale and choose("scale", scale, SCALES)
     if not method and estimator is None and estimates is None:
@@ -140,14 +142,15 @@ def validate(
         )
     others = _in_each_convention(tree, log_p0)
     exact_log = others.pop(convention)
-    seed = checked_seed(random_seed)
+    seed = chosen_seed(random_seed)
     seeds = np.random.default_rng(seed).choice(2**31 - 1, num_replicates, replace=False).tolist()
 
     outside = []
     if isinstance(estimates, str | os.PathLike):
         outside += read_replicates(Path(estimates), column, scale, exact_log)
     elif estimates is not None:
-        outside.append(from_results("estimates", estimates, scale, exact_log))
+        named = estimates if isinstance(estimates, Mapping) and estimates else {"estimates": estimates}
+        outside += [from_results(str(name), values, scale, exact_log) for name, values in named.items()]
     if estimator is not None:
         name, count = getattr(estimator, "__name__", "estimator"), samples or _DEFAULT_SAMPLES
         outside.append(run_replicates(name, estimator, count, seeds, scale, exact_log))
@@ -174,10 +177,7 @@ def validate(
 
 
 def _check_design(estimator: Any, samples: int | None, num_replicates: int, target_se: float) -> None:
-    if not 2 <= num_replicates <= _MAX_REPLICATES:
-        raise InputError(
-            f"the number of replicates must be from 2 to {_MAX_REPLICATES:,}, not {num_replicates}"
-        )
+    checked_count(num_replicates, "the number of replicates", 2, _MAX_REPLICATES)
     if samples is not None and samples < 1:
         raise InputError(f"the number of samples must be positive, not {samples}")
     if not 1e-100 < target_se < math.inf:

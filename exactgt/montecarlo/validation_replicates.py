@@ -114,7 +114,7 @@ def _entry(result: Any, place: str) -> Entry:
 
 def from_results(name: str, results: Iterable[Any], scale: str | None, exact_log: float) -> Replicates:
     """Gather numbers, pairs of estimate and standard error, or results with a ``log_likelihood``."""
-    given = list(results)
+    given = list(results) if isinstance(results, Iterable) else [results]
     entries = [_entry(result, f"{name}, replicate {number}") for number, result in enumerate(given, 1)]
     if all(hasattr(result, "log_likelihood") for result in given):
         scale = "log"

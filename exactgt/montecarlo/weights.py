@@ -7,9 +7,8 @@ import numpy as np
 
 from exactgt.runtime.jit import kernel
 
-LEAST_EFFECTIVE_SIZE = 100
-# Fewer will do if they are nearly all of the histories, since the weights are then nearly equal.
-_LEAST_IF_EVEN, _EVEN_SHARE = 40, 0.85
+# The effective size needed by equal weights, the more for each unit of relative variance, and the most.
+_SIZE_IF_EVEN, _SIZE_A_VARIANCE, _SIZE_IF_UNEVEN = 40, 60, 200
 HEAVIEST_TAIL = 0.7
 # From this shape on the variance is infinite, and a few lucky weights can pass for enough.
 _HEAVY_TAIL, _EFFECTIVE_SIZE_IF_HEAVY = 0.5, 500
@@ -37,10 +36,10 @@ class Summary:
     @property
     def doubt(self) -> str:
         """Why the estimate is not reliable."""
-        if self.effective_sample_size < LEAST_EFFECTIVE_SIZE:
+        if self.effective_sample_size < (needed := _needed_size(self.effective_sample_size, self.samples)):
             return (
                 f"the effective sample size is {self.effective_sample_size:.1f} of {self.samples:,}, "
-                f"and {LEAST_EFFECTIVE_SIZE} are needed"
+                f"and {math.ceil(needed)} are needed"
             )
         return f"the weights have a heavy tail, of Pareto shape {self.tail_shape:.2f}"
 
@@ -48,6 +47,10 @@ class Summary:
     def certain(cls, log_likelihood: float) -> "Summary":
         """A value that needs no histories."""
         return cls(log_likelihood, 0.0, 0.0, 0, 0.0, True)
+
+
+def _needed_size(effective: float, count: int) -> float:
+    return min(_SIZE_IF_EVEN + _SIZE_A_VARIANCE * (count / max(effective, 1) - 1), _SIZE_IF_UNEVEN)
 
 
 def log_mean(log_weights: np.ndarray) -> float:
@@ -83,7 +86,7 @@ def summarise(*strata: np.ndarray) -> Summary:
         effective_sample_size=effective,
         samples=count,
         tail_shape=shape,
-        reliable=light and effective >= min(LEAST_EFFECTIVE_SIZE, max(_LEAST_IF_EVEN, _EVEN_SHARE * count)),
+        reliable=light and effective >= _needed_size(effective, count),
     )
 
 

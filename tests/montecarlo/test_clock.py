@@ -1,7 +1,9 @@
 import math
+import re
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations_with_replacement
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,9 +103,16 @@ def test_reference_values(row):
     assert_agrees(result, float(row["log_likelihood"]), float(row["standard_error"]))
 
 
-def test_a_tuberculosis_outbreak(data):
-    tree = gt.read(data / "samples" / "tb_Roetzer2013.fasta", ancestor="node73")
-    assert_agrees(gt.estimate(tree, "beta:1", rate=3, random_seed=1), -84.5786138469)
+@pytest.mark.parametrize(
+    "row",
+    [row for row in support.reference_rows() if row["file"].endswith(".fasta")],
+    ids=lambda row: f"{Path(row['file']).stem}-{row['model']}",
+)
+def test_tuberculosis_outbreaks(data, row):
+    path = data / "samples" / Path(row["file"]).name
+    tree = gt.read(path, ancestor=re.search(r">(node\S*)", path.read_text())[1])
+    result = gt.estimate(tree, row["model"], rate=row["rate"], random_seed=1)
+    assert_agrees(result, float(row["log_likelihood"]), float(row["standard_error"]))
 
 
 def test_unrooted_nuu_chah_nulth():

@@ -1,9 +1,13 @@
+import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.montecarlo import sources
+from exactgt.montecarlo.clock import tuning
 from exactgt.montecarlo.estimation import estimate_many
 from exactgt.montecarlo.sources import METHODS
 from tests import naive, support
@@ -14,7 +18,7 @@ SMALL = support.random_tree(2, 6, 3)
 
 
 def z_score(result, tree=TREE):
-    exact = gt.likelihood(tree, result.point.model, rate=result.point.rate, convention=result.convention)
+    exact = gt.likelihood(tree, result.model, theta=result.theta, convention=result.convention)
     return (result.log_likelihood - exact.log_likelihood) / result.standard_error
 
 
@@ -101,6 +105,14 @@ def test_loci_multiply(convention):
 def test_a_target_out_of_reach_is_said_to_be():
     result = gt.estimate(TREE, rate=1, target_se=1e-9, max_time=0.1, random_seed=1)
     assert result.reliable and "--max-time" in result.notes[0]
+
+
+def test_a_run_stops_when_its_time_is_up(monkeypatch):
+    ticks = itertools.count(step=1000)
+    for module in (sources, tuning):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    result = gt.estimate(TREE, "beta:1.5", rate=1, target_se=1e-3, max_time=500, random_seed=1)
+    assert result.samples == 2048 and "--max-time" in result.notes[0] and abs(z_score(result)) < 4
 
 
 def test_command_json(run):

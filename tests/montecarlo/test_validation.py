@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.exact.cut import uncut
 from tests import naive, support
 from tests.montecarlo.naive_markov import Chain
 
@@ -88,6 +89,18 @@ def test_the_command_runs_a_function_from_a_file(run, tmp_path):
     broken = run("validate", FILE, "--rate", 1, "--estimator", f"{script}:broken")
     assert (broken.status, "mine.py, line 3: ZeroDivisionError" in broken.err) == (2, True)
     assert "defines no function 'yours'" in run("validate", FILE, "--estimator", f"{script}:yours").err
+
+
+def test_estimates_can_be_named():
+    result = gt.validate(TREE, rate=1, estimates={"old": LOG_P0 + NOISE + 1, "new": LOG_P0 + NOISE})
+    assert repr(result) == "<Validation: old fail, new pass>"
+
+
+def test_the_time_for_the_exact_variance_includes_its_sums():
+    tree = support.named_tree("beta_n30")
+    building = uncut(tree, pooled=False, largest_merger=tree.n).graph_seconds
+    options = {"method": "stephens-donnelly", "samples": 10, "num_replicates": 2, "max_time": 1.1 * building}
+    assert "out of reach" in gt.validate(tree, rate=2, **options).notes[0]
 
 
 def test_probabilities_and_logs_give_one_result():

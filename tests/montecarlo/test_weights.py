@@ -40,3 +40,9 @@ def test_a_few_nearly_equal_weights_are_enough():
 
 def test_differences_between_strata_are_no_error():
     assert summarise(np.zeros(500), np.ones(500)).standard_error == pytest.approx(0, abs=1e-12)
+
+
+def test_uneven_weights_need_a_larger_effective_size():
+    assert summarise(np.repeat([0, -np.inf], 150)).reliable
+    assert "200 are needed" in summarise(np.repeat([0, -np.inf], [150, 9850])).doubt
+    assert not summarise(np.repeat([0, -np.inf], [150, 9850])).reliable

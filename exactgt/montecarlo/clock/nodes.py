@@ -39,6 +39,8 @@ class Forest(NamedTuple):
     """A child, the mutations between it and its parent, and its row when only one of them is left."""
     places: np.ndarray
     """From a node's ``place``: its sequence, then the sites on its edge, as indices of ``(0, *labels)``."""
+    vertices: np.ndarray
+    """For each of the places, the vertex that its node's lineages start from; −1 inside an edge."""
     distinct: np.ndarray
     """The nodes that own their rows. The others share those of an equivalent node."""
     roots: np.ndarray
@@ -70,7 +72,7 @@ def build_forest(tree: AnyGenetree, largest_merger: int, bins: int) -> Forest:
     index = {label: place for place, label in enumerate(reference.labels, 1)}
     edges = [[index[label] for label in edge] for edge in reference.mutations]
     places = [edge[-1] if edge else 0 for edge in edges]
-    builder = _Builder(largest_merger, (1 if rooted else _UNROOTED_SHARE) / bins)
+    builder = _Builder(reference.counts, largest_merger, (1 if rooted else _UNROOTED_SHARE) / bins)
     down: dict[int, int] = {}
     up: dict[int, int] = {}
 
@@ -81,37 +83,39 @@ def build_forest(tree: AnyGenetree, largest_merger: int, bins: int) -> Forest:
 
     for vertex in reversed(range(len(edges))):
         below = list(neighbours(vertex))
-        down[vertex] = builder.add(reference.counts[vertex], below, places[vertex], edges[vertex][::-1])
+        down[vertex] = builder.add(vertex, below, places[vertex], edges[vertex][::-1])
     for vertex, parent in enumerate(reference.parents):
         if vertex and not rooted:
             others = [child for child in neighbours(parent) if child[0] != down[vertex]]
             edge = edges[vertex]
-            up[vertex] = builder.add(reference.counts[parent], others, places[parent], edge)
-            builder.add(reference.counts[vertex], list(neighbours(vertex)), places[vertex], [])
+            up[vertex] = builder.add(parent, others, places[parent], edge)
+            builder.add(vertex, list(neighbours(vertex)), places[vertex], [])
             for older, place in enumerate(edge[:-1], 1):
-                builder.add(0, [(up[vertex], older), (down[vertex], len(edge) - older)], place, [])
+                builder.add(-1, [(up[vertex], older), (down[vertex], len(edge) - older)], place, [])
     return builder.forest()
 
 
 class _Builder:
-    def __init__(self, largest_merger: int, share: float) -> None:
-        self._largest_merger, self._share = largest_merger, share
+    def __init__(self, counts: Sequence[int], largest_merger: int, share: float) -> None:
+        self._counts, self._largest_merger, self._share = counts, largest_merger, share
         self._nodes: list[tuple[int, ...]] = []
         self._groups: list[tuple[int, ...]] = []
         self._members: list[tuple[int, ...]] = []
         self._places: list[int] = []
+        self._vertices: list[int] = []
         self._summaries: list[tuple[int, float, int]] = []  # shape, age, and the row that ends its mergers
         self._first_rows: dict[object, int] = {}
         self._distinct: list[int] = []
         self._hubs: dict[int, int] = {}
         self._rows, self._steps = 0, 0.0
 
-    def add(self, count: int, below: Sequence[tuple[int, int]], place: int, edge: list[int]) -> int:
+    def add(self, vertex: int, below: Sequence[tuple[int, int]], place: int, edge: list[int]) -> int:
         """Add a node, given its children as (node, mutations), and the sites on its edge, youngest first."""
         children = sorted(
             _Child((self._summaries[node][0], length), self._summaries[node][1] + length, node)
             for node, length in below
         )
+        count = self._counts[vertex] if vertex >= 0 else 0
         width = count + len(children)
         merger_steps = min(self._largest_merger - 1, width / 2)
         most_rows = self._share * min(_MOST_ROWS, _MOST_STEPS / (merger_steps + 10))
@@ -137,6 +141,7 @@ class _Builder:
             (row, count, width, codes, len(edge), first_group, len(self._groups), len(self._places), hub)
         )
         self._places += [place, *edge]
+        self._vertices += [vertex] * (1 + len(edge))
         age = max((child.age for child in children), default=0) + math.log(width)
         self._summaries.append((row, age, row + codes * width - 1))
         return len(self._nodes) - 1
@@ -148,6 +153,7 @@ class _Builder:
             np.array(self._groups, GROUP),
             np.array(self._members, MEMBER),
             np.array(self._places, np.int32),
+            np.array(self._vertices, np.int32),
             np.array(self._distinct),
             np.flatnonzero(nodes["edge"] == 0),
             self._rows,

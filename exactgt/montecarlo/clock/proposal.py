@@ -103,10 +103,9 @@ class Blend(NamedTuple):
             return draws
         others = self.log_chances(draws.kinds, self.proposals[index].clocks.ends[draws.bins], index)
         excess = np.logaddexp(np.log(self.shares[index]), others - draws.log_chances)
-        return draws._replace(log_ratios=draws.log_ratios - excess)
+        return draws._replace(log_ratios=draws.log_ratios - excess, log_chances=draws.log_chances + excess)
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Draws]:
         """A batch from each proposal, of random size so that the histories are identically distributed."""
-        return [
-            self.draw_from(index, size, rng) for index, size in enumerate(rng.multinomial(count, self.shares))
-        ]
+        sizes = rng.multinomial(count, self.shares)
+        return [self.draw_from(index, size, rng) for index, size in enumerate(sizes) if size]

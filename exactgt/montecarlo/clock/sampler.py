@@ -13,8 +13,9 @@ from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
 from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
 from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
-from exactgt.montecarlo.histories import Histories, require_room
-from exactgt.montecarlo.markov import StephensDonnelly
+from exactgt.montecarlo.histories import Histories, Traced, require_room
+from exactgt.montecarlo.markov import MARKOV_PROPOSALS, StephensDonnelly
+from exactgt.montecarlo.mixture import Mixture
 from exactgt.montecarlo.weights import log_step_sums
 from exactgt.runtime.limits import Limits
 
@@ -32,6 +33,7 @@ class ClockSampler:
         rate: Parameter,
         seed: np.random.SeedSequence,
         limits: Limits,
+        deadline: float,
     ) -> None:
         self._tree, self._driving, self._limits, n = tree, (model, rate), limits, tree.n
         largest, rng = (
@@ -47,7 +49,12 @@ class ClockSampler:
         clocks = field.fit(field.prior_histories(tree.sites, rng), rng)
         self._forest = build_forest(tree, largest, len(clocks.ends))
         hubs = self._forest.nodes["hub"].max() + 1
-        self._blend = Tuner(field, hubs, self._build, self._log_weights, self._scout, rng).tune(clocks)
+        tuner = Tuner(field, hubs, self._build, self._log_weights, self._scout, rng, deadline)
+        self._blend = tuner.tune(clocks)
+        self._mixture = None
+        if field.is_uneven:  # A sweep's size follows the number of lineages, which only these proposals see.
+            chains = [proposal(tree, model, rate) for proposal in MARKOV_PROPOSALS.values()]
+            self._mixture = Mixture([self, *chains], self._log_steps, seed.spawn(1)[0])
 
     @property
     def seconds(self) -> float:
@@ -55,14 +62,23 @@ class ClockSampler:
         return sum(self._seconds(len(each.clocks.ends), each.clocks.crowd) for each in self._blend.proposals)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
+        return self._mixture.draw(count, seed) if self._mixture else self.trace(count, seed).histories
+
+    def trace(self, count: int, seed: np.random.SeedSequence) -> Traced:
+        """Draw from the clocks alone."""
         batches = self._blend.draw(count, np.random.default_rng(seed))
-        kinds, places, roots, log_ratios = (
+        kinds, places, roots, log_ratios, log_chances = (
             np.concatenate([getattr(batch, field) for batch in batches])
-            for field in ("kinds", "places", "roots", "log_ratios")
+            for field in ("kinds", "places", "roots", "log_ratios", "log_chances")
         )
         sizes, forest = self._field.sizes(kinds), self._forest
-        root_places = forest.places[forest.nodes["place"][roots]]
-        return Histories(sizes, log_ratios + self._log_factors(sizes), forest.places[places], root_places)
+        root_places, factors = forest.places[forest.nodes["place"][roots]], self._log_factors(sizes)
+        histories = Histories(sizes, log_ratios + factors, forest.places[places], root_places)
+        return Traced(histories, forest.vertices[places], factors - log_chances)
+
+    def log_bases(self, sizes: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+        kinds = self._field.kinds(sizes)
+        return self._log_factors(sizes) - self._blend.log_chances(kinds, self._field.mean_times(kinds))
 
     def _log_factors(self, sizes: np.ndarray) -> np.ndarray:
         """From p to p0, and less the factors C(n, k) / (n − k + 1) of the steps, which make n! / ∏k!."""

@@ -1,6 +1,7 @@
 """The search for good clocks, on pilot histories that no estimate uses."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from exactgt.montecarlo.clock.mixed import guessed_merging, observed_merging
 from exactgt.montecarlo.clock.proposal import Blend, ClockProposal, Draws, joined
 from exactgt.montecarlo.clock.regression import correction, tempered
 from exactgt.montecarlo.weights import effective_size, log_mean
+from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
 PILOT = 768
@@ -20,6 +22,8 @@ _MOST_REFITS, _MOST_ROUNDS, _MOST_PROPOSALS = 6, 20, 6
 # Relative variances: below the first, tuning costs more than it saves; above the second, it tries harder.
 _GOOD_ENOUGH, _ROUGH = 0.06, 1.5
 _MERGING_STEP = 1.12
+# The number of pilots is not known ahead, so each fills this share of what is left of the bar.
+_PROGRESS_A_PILOT = 0.1
 
 
 class _Pilot(NamedTuple):
@@ -54,12 +58,22 @@ class Tuner:
         weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
         scout: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]],
         rng: np.random.Generator,
+        deadline: float,
     ) -> None:
+        self._stop_at = (time.monotonic() + deadline) / 2  # The other half is for the draws.
         self._field, self._hubs, self._rng = field, hubs, rng
         self._build, self._weigh, self._scout = build, weigh, scout
         self._kept: list[ClockProposal] = []
+        self._to_go = 1.0
 
     def tune(self, clocks: Clocks) -> Blend:
+        with progress("Tuning the clocks", 1) as self._advance:
+            return self._tuned(clocks)
+
+    def _is_done(self, best: _Pilot, variance: float = _GOOD_ENOUGH) -> bool:
+        return best.variance < variance or time.monotonic() > self._stop_at
+
+    def _tuned(self, clocks: Clocks) -> Blend:
         """Improve the first guess. If the weights may stay uneven, add proposals for the heaviest ones."""
         best = self._regressed(self._informed(self._refitted(self._first_pilot(clocks))))
         if self._hubs and best.variance > _ROUGH:
@@ -81,7 +95,8 @@ class Tuner:
             log_chances = Blend.even(self._kept).log_chances(scouts, self._field.mean_times(scouts))
             squares = np.append(2 * own - math.log(len(own)), scouted + self._weigh(scouts, -log_chances))
             log_moment = max(log_mean(2 * own), log_mean(squares[-PILOT:])) - 2 * log_mean(own)
-            if len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
+            late = time.monotonic() > self._stop_at
+            if late or len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
                 break
             heavy = np.argsort(squares)[-_HEAVIEST:]
             kinds = np.concatenate([*(batch.kinds for batch in batches), scouts])[heavy]
@@ -98,6 +113,8 @@ class Tuner:
         """Try the clocks, beside the proposals that are already kept."""
         proposal = self._build(clocks, merging)
         draws = self._draw([proposal, *self._kept], 0)
+        self._advance(self._to_go * _PROGRESS_A_PILOT)
+        self._to_go *= 1 - _PROGRESS_A_PILOT
         if (draws.crowds > clocks.crowd).mean() > 0.02:
             return self._pilot(clocks._replace(crowd=int(draws.crowds.max()) + 1), merging)
         log_weights = self._weigh(draws.kinds, draws.log_ratios)
@@ -117,7 +134,7 @@ class Tuner:
     def _refitted(self, best: _Pilot) -> _Pilot:
         """Fit the mean field to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            if best.variance < _GOOD_ENOUGH:
+            if self._is_done(best):
                 break
             pilot = self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, False))
             gain, best = pilot.score - best.score, _better(best, pilot)
@@ -127,12 +144,12 @@ class Tuner:
 
     def _informed(self, best: _Pilot) -> _Pilot:
         """Try the rates at which arrivals in mixed groups were seen to merge, then multiples of the best."""
-        if not self._hubs or best.variance < _GOOD_ENOUGH:
+        if not self._hubs or self._is_done(best):
             return best
         clocks, seen = best.proposal.clocks, observed_merging(best.draws.follow_ups, best.proposal.merging)
         best = _better(best, self._pilot(clocks, seen))
         for factor in (_MERGING_STEP, 1 / _MERGING_STEP):
-            while best.variance > _ROUGH:
+            while not self._is_done(best, _ROUGH):
                 pilot = self._pilot(clocks, factor * best.proposal.merging)
                 if pilot.score < best.score + 0.05:
                     break
@@ -143,7 +160,7 @@ class Tuner:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
         change, length, stalls = None, 1.0, 0
         for _ in range(_MOST_ROUNDS):
-            if best.variance < _GOOD_ENOUGH or stalls > min(best.variance, 2):
+            if self._is_done(best) or stalls > min(best.variance, 2):
                 break
             clocks = best.proposal.clocks
             if change is None:
