@@ -43,13 +43,13 @@ def _beta_fits(name: str, *sample: Any) -> Iterator[Measurement]:
     yield Measurement("the range of its α", np.ptp(alphas), "", 0.02, beside=f"α = {np.mean(alphas):.3f}")
 
 
-def _many_loci(folder: Path, theta: float) -> Measurement:
+def _many_loci(folder: Path, theta: float, *options: str) -> Measurement:
     trees = gt.simulate.genetrees(15, gt.Beta(1.5), theta=theta, num_replicates=100, random_seed=1)
     files = [folder / f"{index}.tree" for index in range(len(trees))]
     for tree, file in zip(trees, files, strict=True):
         gt.write(tree, file)
-    run = _once("fit", *files, "--model", "beta", "--json", "--seed", 1)
-    case = f"Beta fit, 100 loci of n = 15, θ = {theta}"
+    run = _once("fit", *files, *options, "--model", "beta", "--json", "--seed", 1)
+    case = f"Beta fit, 100 loci of n = 15, θ = {theta}" + ", unrooted" * bool(options)
     return Measurement(case, run.seconds, target=20, beside=json.loads(run.output)["method"])
 
 
@@ -61,7 +61,8 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     )
     with tempfile.TemporaryDirectory() as name:
         yield from _surfaces(Path(name))
-        yield from (_many_loci(Path(name), theta) for theta in (4, 10))
+        yield _many_loci(Path(name), 4)
+        yield _many_loci(Path(name), 10, "--unrooted")
     yield from _beta_fits("n100_a", tree_file("n100_a"))
     if data := os.environ.get("EXACTGT_TEST_DATA"):
         alignment = Path(data, "samples", "tb_Roetzer2013.fasta")

@@ -22,6 +22,7 @@ from exactgt.runtime.choices import checked_count
 from exactgt.runtime.progress import progress
 
 DEFAULT_TARGET_SE = 0.01
+_MANY_LOCI, _TARGET_SE_OF_MANY = 50, 0.03
 MOST_REPLICATES = 1_000_000
 
 
@@ -49,7 +50,7 @@ def fit(
     ``concurrent.futures`` executor or a dask scheduler's address, and resume from the file ``checkpoint``.
 
     A locus is exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each
-    sampled one is brought to a standard error of ``target_se`` (0.01) at the maximum.
+    sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 from 50 loci on.
 
     >>> from exactgt import Genetree
     >>> result = fit(Genetree.from_paths([(3, 2, 1, 0), (0,)], [1, 1]))
@@ -60,7 +61,8 @@ def fit(
     family = Family.of(model) if bounds is None else Family.of(model).within(bounds)
     is_kingman = family.parameter is None and family.at(family.low).is_kingman
     _check(data, confidence, bootstrap, is_kingman)
-    search = Search(data, engines, checked_target(target_se, DEFAULT_TARGET_SE))
+    usual_target = DEFAULT_TARGET_SE if len(data.copies) < _MANY_LOCI else _TARGET_SE_OF_MANY
+    search = Search(data, engines, checked_target(target_se, usual_target))
     drop = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / 2
     settings = {
         "data": data.fingerprint,

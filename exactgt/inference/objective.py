@@ -19,6 +19,7 @@ Place = tuple[float, float]
 
 _SPARE_SECONDS = 6.0
 _EVENTS_A_DRIVING_VALUE = 25
+_USUAL_PLACE_IN_THE_SCAN, _TELLING_LOCI = 0.75, 10
 
 
 def expected_evaluations(family: Family, *, intervals: bool) -> int:
@@ -52,6 +53,7 @@ class Objective:
         sampled = {tree: n for tree, n in data.copies.items() if tree not in exact}
         self._exact, self._sampled = ExactLoci(exact, points, engines), SampledLoci(sampled, seed, engines)
         self.method = method_name(exact=bool(exact), sampled=bool(sampled))
+        self._exact_sites = [tree.sites for tree, copies in exact.items() for _ in range(copies)]
         self._log_divisor = data.log_divisor
         self._exact_parts: dict[Place, float] = {}
 
@@ -70,6 +72,14 @@ class Objective:
         """The log of Watterson's estimate of r, as if every locus had the median size."""
         sites = max(self._data.sites, 1) / len(self._data.trees)
         return math.log(BlockCounting(self._size, self.family.at(value)).watterson_rate(sites))
+
+    def first_row(self) -> int:
+        """Where to start the scan. Many exact loci can point near the top, which spares sampling far rows."""
+        if self.is_exact or len(self._exact_sites) < _TELLING_LOCI or not any(self._exact_sites):
+            return int(len(self.scan) * _USUAL_PLACE_IN_THE_SCAN)
+        shift = math.log(statistics.fmean(self._exact_sites) * len(self._data.trees) / self._data.sites)
+        places = [(value, self.start(value) + shift) for value in self.scan]
+        return int(self._exact.log_likelihoods(self._points(places)).argmax())
 
     def cover(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
         """Bring each locus within the target at the places. Returns whether the function changed."""

@@ -14,8 +14,6 @@ ROUGH, FINE, FINEST = 0.3, 0.02, 0.001
 _LONGEST_STEP, _MOST_STEPS = 1.5, 100
 
 SCAN_SE = 0.06
-_FIRST_LOOK = 0.75
-"""Where in its range the scan starts. Most samples have α near there, so it can stop early on either side."""
 # Falls from the highest row, in log-likelihood.
 _WORTH_BISECTING, _WORTH_CLIMBING, _WORTH_SETTLING = 3.0, 6.0, 25.0
 # Shares of the bracket around a peak.
@@ -45,7 +43,7 @@ class Profile:
         self._rows: dict[float, Row] = {}
         self._tolerances: dict[float, float] = {}
         self._starts = [objective.start(value) for value in objective.scan]
-        first = int(len(objective.scan) * _FIRST_LOOK)
+        first = objective.first_row()
         self._explore(objective.scan[first:])
         self._explore(objective.scan[:first][::-1])
         self.grid = sorted(self._rows)

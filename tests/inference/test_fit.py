@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import exactgt as gt
-from exactgt.inference import bootstrap, covering
+from exactgt.inference import bootstrap, covering, engines, objective
 from tests import support
 
 FALL = 3.841458820694124 / 2
@@ -136,6 +136,18 @@ def test_monte_carlo_errors_match_the_misses():
         z += list(np.subtract(theta.interval, exact.intervals["theta"]) / theta.interval_errors)
     # Errors that were three times too large or too small would fail.
     assert 0.55 < np.sqrt(np.mean(np.square(z))) < 1.65
+
+
+def test_a_fit_of_exact_and_sampled_loci_agrees_with_the_exact_one(monkeypatch):
+    small = gt.simulate.genetrees(8, gt.Beta(0.9), theta=2, num_replicates=20, random_seed=1)
+    loci = [*small, support.named_tree("beta_n30")]
+    exact = gt.fit(loci, "beta", method="exact")
+    monkeypatch.setattr(objective, "_SPARE_SECONDS", 0.3)
+    monkeypatch.setattr(engines, "_WORTH_OF_EXACTNESS", 0)
+    mixed = gt.fit(loci, "beta", random_seed=1)
+    assert mixed.method == "mixed"
+    assert abs(mixed.alpha - exact.alpha) < 4 * mixed.estimates["alpha"].error < 0.01
+    assert abs(mixed.log_likelihood - exact.log_likelihood) < 4 * mixed.standard_error
 
 
 def test_an_unreliable_fit_claims_no_errors(monkeypatch):
