@@ -50,7 +50,7 @@ class CoveringPool(HistoryPool):
         To first order, a history adds its share of the weight at a point to the error of the log there.
         """
         shares = []
-        for strata in (strata for batch in self._strata(list(points)) for strata in batch):
+        for strata in (strata for batch in self.strata(list(points)) for strata in batch):
             logs = np.concatenate(strata)
             weights = np.exp(logs - logs.max())
             shares.append(weights / weights.sum())
