@@ -9,6 +9,7 @@ import numpy as np
 
 from exactgt.arithmetic import Floats, Parameter, mutation_rate, parameter_text
 from exactgt.coalescent import Coalescent, as_model
+from exactgt.coalescent.families import Dirac
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
@@ -89,6 +90,12 @@ def require_cover(tree: AnyGenetree, drivers: Sequence[Point], target: Point) ->
         f"the driving values cannot serve {target}, since they break condition (37): "
         f"{reasons or 'there are none'}. Add a driving value that allows every event that the target does"
     )
+
+
+def needs_own_histories(target: Point, drivers: Sequence[Point]) -> bool:
+    """Whether the target has large sweeps, which other models draw too seldom for their weights to show."""
+    sweeps = any(isinstance(term, Dirac) and term.psi > 0.5 for _, term in target.model.terms)
+    return sweeps and all(driver.model != target.model for driver in drivers)
 
 
 def balance(log_weights: Sequence[np.ndarray]) -> list[np.ndarray]:

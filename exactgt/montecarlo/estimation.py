@@ -11,7 +11,14 @@ from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree, as_loci
 from exactgt.genetree.conventions import checked_convention, convention_divisor
-from exactgt.montecarlo.driving import Point, balance, evident_answer, require_cover, step_tables
+from exactgt.montecarlo.driving import (
+    Point,
+    balance,
+    evident_answer,
+    needs_own_histories,
+    require_cover,
+    step_tables,
+)
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
 from exactgt.montecarlo.sources import METHODS, Goal, Source, require_tables
@@ -82,7 +89,8 @@ def estimate_many(
     """
     trees = as_loci(tree)
     targets = _points(points, "parameters")
-    drivers = list(dict.fromkeys(targets if driving is None else _points(driving, "driving values")))
+    given = targets if driving is None else _points(driving, "driving values")
+    drivers = list(dict.fromkeys(given + [each for each in targets if needs_own_histories(each, given)]))
     method, convention = choose("method", method, METHODS), checked_convention(convention)
     seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
     goal = Goal.of(samples, target_se, method, limits)
@@ -92,6 +100,8 @@ def estimate_many(
         require_tables(each, targets + drivers, limits)
         answers = [evident_answer(each, target) for target in targets]
         unknown = [target for target, answer in zip(targets, answers, strict=True) if not answer]
+        for target in unknown:
+            require_cover(each, given, target)
         seeds = np.random.SeedSequence(seed, spawn_key=(index,))
         sampled = iter(_sample(each, unknown, drivers, method, goal, seeds) if unknown else ())
         return [
@@ -134,8 +144,6 @@ def _sample(
     seed: np.random.SeedSequence,
 ) -> Sequence[Summary]:
     """Keep only each history's weights at the driving values and the targets."""
-    for target in targets:
-        require_cover(tree, drivers, target)
     drivers = [driver for driver in drivers if not evident_answer(tree, driver)]
     if goal.samples is not None and goal.samples < len(drivers):
         raise InputError(f"{len(drivers)} driving values need at least as many samples, not {goal.samples}")

@@ -75,6 +75,14 @@ def test_condition_37(model, driving, cause):
         gt.estimate(TREE, model, rate=1, driving=driving)
 
 
+def test_large_sweeps_get_histories_of_their_own():
+    tree = gt.Genetree.from_paths([(0,), (1, 0), (2, 0)], [33, 1, 1])
+    result = gt.estimate(
+        tree, "kingman+star", rate=50, driving=[("beta:1.9", 0.5)], samples=5000, random_seed=1
+    )
+    assert result.point in result.driving and abs(z_score(result, tree)) < 4
+
+
 def test_kingman_may_drive_a_sample_that_allows_only_pair_mergers():
     tree = gt.Genetree.from_paths([(0,), (1, 0), (2, 1, 0)], [1, 1, 2])
     assert (

@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from benchmarks.sampling import fan
 from exactgt.coalescent import as_model
+from exactgt.coalescent.steps import log_step_weights
 from exactgt.montecarlo.clock import ClockSampler
+from exactgt.montecarlo.endings import FreshEndings
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS
+from exactgt.montecarlo.weights import log_step_sums, summarise
 from exactgt.runtime.limits import Limits
 from tests import support
 
@@ -43,9 +47,25 @@ def test_the_clocks_and_the_chains_agree_on_what_a_history_is(tree, method):
         (gt.Genetree.from_paths([(0,), (1, 0)], [99, 1]), "eldon-wakeley:1,10,0.68", 0.09),
         (gt.Genetree.from_paths([(0,), (1, 0), (2, 0)], [68, 1, 1]).unrooted(), "dirac:0.72", 0.3),
         (support.random_tree(1, 12, 6).unrooted(), "dirac:0.9", 3),
+        (fan([(1 + child % 5, 1) for child in range(23)], 2), "dirac:0.93", 4),
     ],
 )
 def test_sweeps_that_the_clocks_alone_miss(tree, model, rate):
     result = gt.estimate(tree, model, rate=rate, samples=10_000, random_seed=1)
     exact = gt.likelihood(tree, model, rate=rate).log_likelihood
     assert abs(result.log_likelihood - exact) < 4 * result.standard_error < 0.15
+
+
+def test_fresh_endings_know_their_own_chances():
+    tree, driving = fan([(1, 1), (2, 1), (1, 2)], 4), (as_model("dirac:0.8"), 1)
+    steps = log_step_weights(*driving, tree.n)
+    chain = MARKOV_PROPOSALS["griffiths-tavare"](tree, *driving)
+    endings = FreshEndings(chain, steps, 7)
+    histories, vertices, _ = endings.trace(40_000, SEED)
+    drawn = histories.log_base > -np.inf
+    assert endings.log_bases(histories.sizes[drawn], vertices[drawn]) == pytest.approx(
+        histories.log_base[drawn]
+    )
+    summary = summarise(histories.log_base + log_step_sums(histories.sizes, steps[:, :, None])[:, 0])
+    exact = gt.likelihood(tree, "dirac:0.8", rate=1).log_likelihood
+    assert abs(summary.log_likelihood - exact) < 4 * summary.spread < 0.3

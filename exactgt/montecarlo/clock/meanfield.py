@@ -74,13 +74,18 @@ class MeanField:
         below, above = self._log_rates[low, sizes], self._log_rates[low + 1, sizes]
         return below + (survivors.clip(2) - low) * (above - below)
 
-    def prior_histories(self, sites: int, rng: np.random.Generator) -> np.ndarray:
-        """Mergers drawn without regard to the data, with the mutations spread by the length of each level."""
-        lineages, levels, mergers = np.full(_PRIOR_HISTORIES, self._n), [], []
+    def prior_histories(self, sites: int, rng: np.random.Generator, free: float = math.inf) -> np.ndarray:
+        """Mergers drawn without regard to the data, with the mutations spread by the length of each level.
+
+        After ``free`` mergers, each is as large as the tree allows.
+        """
+        lineages, levels = np.full(_PRIOR_HISTORIES, self._n), []
+        mergers: list[np.ndarray] = []
         while lineages.max() > 1:
             sums = self._size_sums[lineages]
             sizes = (sums <= rng.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1)
-            sizes = np.minimum(sizes.clip(2), np.minimum(lineages, sums.shape[1] - 1)) * (lineages > 1)
+            sizes = sizes.clip(2) if len(mergers) < free else lineages
+            sizes = np.minimum(sizes, np.minimum(lineages, sums.shape[1] - 1)) * (lineages > 1)
             levels.append(lineages)
             mergers.append(sizes)
             lineages = lineages - (sizes - 1).clip(0)
@@ -91,13 +96,13 @@ class MeanField:
             histories.append(np.insert(sizes, np.searchsorted(length, rng.random(sites) * length[-1]), 1))
         return np.array(histories)
 
-    def fit(self, sizes: np.ndarray, rng: np.random.Generator, *, hopeful: bool = False) -> Clocks:
+    def fit(self, sizes: np.ndarray, rng: np.random.Generator, *, aligned: bool = False) -> Clocks:
         """Linearise about the mean path of the histories.
 
-        A merger's rate is taken where it leaves the mean number of lineages. ``hopeful`` takes it where it
-        starts from that number instead, if it is higher there.
+        A merger's rate is taken where it leaves the mean number of lineages. ``aligned`` moves each history's
+        largest merger to one time, so that the path keeps the sudden fall that averaging would smear.
         """
-        path = mean_path(sizes, self._totals, self._log_rates, rng)
+        path = mean_path(sizes, self._totals, self._log_rates, rng, aligned)
         warp, crowd = bin_coordinate(path, sizes.shape[1])
         bins = round(warp[-1])
         widths = np.diff(np.interp(np.arange(bins + 1), warp, path.times))
@@ -106,10 +111,6 @@ class MeanField:
             np.interp(middle, warp, y) for y in (path.lineages, path.killing, path.ending)
         )
         rates = self._rates_at(survivors[:, None] - 0.5)
-        if hopeful:
-            rates = np.maximum(
-                rates, self._rates_at(survivors[:, None] + 1.5 - np.arange(rates.shape[1]).clip(2))
-            )
         common = np.log(widths) - np.outer(np.arange(-1, rates.shape[1] - 1), killing)
         logs = np.vstack([rates.T + common, self._log_rates[1, :, None] + common - ending])
         logs[0], logs[1] = 0, np.log(widths)

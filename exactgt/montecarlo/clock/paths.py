@@ -31,7 +31,7 @@ class MeanPath(NamedTuple):
 
 
 def mean_path(
-    sizes: np.ndarray, totals: np.ndarray, log_rates: np.ndarray, rng: np.random.Generator
+    sizes: np.ndarray, totals: np.ndarray, log_rates: np.ndarray, rng: np.random.Generator, aligned: bool
 ) -> MeanPath:
     """Give histories their waiting times, from r_n and the log rates by survivors and size."""
     n = len(totals) - 1
@@ -39,6 +39,10 @@ def mean_path(
     sizes = sizes[np.arange(copies) % len(sizes)]
     before = lineages_before(sizes, n).clip(2)
     waits = rng.standard_exponential(sizes.shape) / totals[before] * (sizes > 0)
+    if aligned:
+        leading = np.arange(sizes.shape[1]) <= sizes.argmax(axis=1)[:, None]
+        spans = (waits * leading).sum(axis=1, keepdims=True)
+        waits = np.where(leading, waits * spans.mean() / spans, waits)
     times = np.cumsum(waits, axis=1)
     early, late = 1 / totals[n], np.quantile(times[:, -1], 0.98)
     edges = early * np.expm1(np.linspace(0, math.log1p(late / early), _FINE_STEPS + 1))

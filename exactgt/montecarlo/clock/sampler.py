@@ -13,6 +13,7 @@ from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
 from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
 from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
+from exactgt.montecarlo.endings import FreshEndings
 from exactgt.montecarlo.histories import Histories, Traced, require_room
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS, StephensDonnelly
 from exactgt.montecarlo.mixture import Mixture
@@ -49,17 +50,19 @@ class ClockSampler:
         clocks = field.fit(field.prior_histories(tree.sites, rng), rng)
         self._forest = build_forest(tree, largest, len(clocks.ends))
         hubs = self._forest.nodes["hub"].max() + 1
-        tuner = Tuner(field, hubs, self._build, self._log_weights, self._scout, rng, deadline)
+        tuner = Tuner(field, tree.sites, hubs, self._build, self._log_weights, self._scout, rng, deadline)
         self._blend = tuner.tune(clocks)
         self._mixture = None
         if field.is_uneven:  # A sweep's size follows the number of lineages, which only these proposals see.
             chains = [proposal(tree, model, rate) for proposal in MARKOV_PROPOSALS.values()]
-            self._mixture = Mixture([self, *chains], self._log_steps, seed.spawn(1)[0])
+            endings = FreshEndings(self, self._log_steps[:, :, 0], largest)
+            self._mixture = Mixture([self, endings, *chains], self._log_steps, seed.spawn(1)[0])
 
     @property
     def seconds(self) -> float:
         """About how long a history takes. It follows from sizes alone, so that a seed repeats its run."""
-        return sum(self._seconds(len(each.clocks.ends), each.clocks.crowd) for each in self._blend.proposals)
+        clocks = [each.clocks for each in self._blend.proposals] * (2 if self._mixture else 1)
+        return sum(self._seconds(len(each.ends), each.crowd) for each in clocks)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         return self._mixture.draw(count, seed) if self._mixture else self.trace(count, seed).histories

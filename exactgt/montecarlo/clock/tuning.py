@@ -18,7 +18,9 @@ from exactgt.runtime.threads import thread_map
 PILOT = 768
 
 _CHUNKS, _HEAVIEST = 4, 10
-_MOST_REFITS, _MOST_ROUNDS, _MOST_PROPOSALS = 6, 20, 6
+_SCOUTS, _MOST_SWEEPS = 256, 3
+_MOST_REFITS, _MOST_ROUNDS, _MOST_PROPOSALS = 6, 20, 8
+_TILTS = (0.6, 1.5)
 # Relative variances: below the first, tuning costs more than it saves; above the second, it tries harder.
 _GOOD_ENOUGH, _ROUGH = 0.06, 1.5
 _MERGING_STEP = 1.12
@@ -53,6 +55,7 @@ class Tuner:
     def __init__(
         self,
         field: MeanField,
+        sites: int,
         hubs: int,
         build: Callable[[Clocks, np.ndarray], ClockProposal],
         weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
@@ -61,7 +64,7 @@ class Tuner:
         deadline: float,
     ) -> None:
         self._stop_at = (time.monotonic() + deadline) / 2  # The other half is for the draws.
-        self._field, self._hubs, self._rng = field, hubs, rng
+        self._field, self._sites, self._hubs, self._rng = field, sites, hubs, rng
         self._build, self._weigh, self._scout = build, weigh, scout
         self._kept: list[ClockProposal] = []
         self._to_go = 1.0
@@ -81,29 +84,60 @@ class Tuner:
         self._kept = [best.proposal]
         if not self._field.is_uneven or best.score == -math.inf:
             return Blend(self._kept, np.ones(1))
-        self._kept.append(self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, True)).proposal)
+        aligned = self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, True))
+        self._kept.append(self._regressed(aligned).proposal)
+        self._kept += [self._tilted(best, tilt) for tilt in _TILTS]
         return self._widened()
+
+    def _tilted(self, best: _Pilot, tilt: float) -> ClockProposal:
+        """The same clocks with smaller sweeps, which tuned clocks draw too seldom."""
+        clocks, half = best.proposal.clocks, self._field.sizes(best.draws.kinds).max(axis=1).mean() / 2
+        excess = (self._field.sizes(np.arange(len(clocks.logs))) - half).clip(0)
+        return self._build(clocks._replace(logs=clocks.logs - tilt * excess[:, None]), best.proposal.merging)
 
     def _widened(self) -> Blend:
         """Fit further proposals to the histories that add most to the variance, among the scouts too."""
-        sizes, log_weights = self._scout(self._rng)
-        scouted, chances = log_mean(log_weights), np.exp(log_weights - log_weights.max())
-        scouts = self._field.kinds(self._rng.choice(sizes, PILOT, p=chances / chances.sum()))
+        scouts, scouted = self._scouts()
         while True:
             batches = [self._draw(self._kept, index) for index in range(len(self._kept))]
             own = np.array([self._weigh(batch.kinds, batch.log_ratios) for batch in batches])
             log_chances = Blend.even(self._kept).log_chances(scouts, self._field.mean_times(scouts))
             squares = np.append(2 * own - math.log(len(own)), scouted + self._weigh(scouts, -log_chances))
-            log_moment = max(log_mean(2 * own), log_mean(squares[-PILOT:])) - 2 * log_mean(own)
+            moments = map(log_mean, (2 * own, *squares[own.size :].reshape(-1, _SCOUTS)))
+            log_moment = max(moments) - 2 * log_mean(own)
             late = time.monotonic() > self._stop_at
             if late or len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
                 break
             heavy = np.argsort(squares)[-_HEAVIEST:]
             kinds = np.concatenate([*(batch.kinds for batch in batches), scouts])[heavy]
-            pilot = self._first_pilot(self._fitted(kinds, squares[heavy], False))
+            pilot = self._first_pilot(self._fitted(kinds, squares[heavy], True))
             self._kept.append(self._regressed(pilot).proposal)
         needs = np.exp([(log_mean(2 * row) - log_mean(2 * own)) / 2 for row in own])
         return Blend(self._kept, (needs / needs.sum() + 0.5 / len(needs)) / 1.5)
+
+    def _scouts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Histories drawn in other ways and resampled by weight, each with the log mean weight of its set.
+
+        Tuning settles on one number of sweeps, so some sets come from clocks fitted to each small number.
+        """
+        sizes, log_weights = self._scout(self._rng)
+        sets = [(self._field.kinds(sizes), log_weights)]
+        for free in range(_MOST_SWEEPS):
+            clocks = self._field.fit(
+                self._field.prior_histories(self._sites, self._rng, free), self._rng, aligned=True
+            )
+            draws = self._draw([self._build(clocks, self._guessed_merging(clocks))], 0)
+            sets.append((draws.kinds, self._weigh(draws.kinds, draws.log_ratios)))
+        sets = [(kinds, logs) for kinds, logs in sets if logs.max() > -math.inf]
+        chances = [np.exp(logs - logs.max()) for _, logs in sets]
+        chosen = [
+            self._rng.choice(kinds, _SCOUTS, p=p / p.sum())
+            for (kinds, _), p in zip(sets, chances, strict=True)
+        ]
+        return np.concatenate(chosen), np.repeat([log_mean(logs) for _, logs in sets], _SCOUTS)
+
+    def _guessed_merging(self, clocks: Clocks) -> np.ndarray:
+        return np.tile(guessed_merging(clocks.logs[2]), (self._hubs, 1))
 
     def _draw(self, proposals: Sequence[ClockProposal], index: int) -> Draws:
         blend, chunks = Blend.even(proposals), self._rng.spawn(_CHUNKS)
@@ -125,11 +159,11 @@ class Tuner:
         return _Pilot(proposal, draws, log_weights, score, max(finite.var(), _relative_variance(log_weights)))
 
     def _first_pilot(self, clocks: Clocks) -> _Pilot:
-        return self._pilot(clocks, np.tile(guessed_merging(clocks.logs[2]), (self._hubs, 1)))
+        return self._pilot(clocks, self._guessed_merging(clocks))
 
-    def _fitted(self, kinds: np.ndarray, log_weights: np.ndarray, hopeful: bool) -> Clocks:
+    def _fitted(self, kinds: np.ndarray, log_weights: np.ndarray, aligned: bool) -> Clocks:
         chosen = self._rng.choice(kinds, PILOT, p=tempered(log_weights))
-        return self._field.fit(self._field.sizes(chosen), self._rng, hopeful=hopeful)
+        return self._field.fit(self._field.sizes(chosen), self._rng, aligned=aligned)
 
     def _refitted(self, best: _Pilot) -> _Pilot:
         """Fit the mean field to the histories that it draws, for as long as that gains much."""
