@@ -155,7 +155,7 @@ def _print_text(results: "list[Estimate]", records: list[dict[str, Any]]) -> Non
             "sample": f"{first.n} sequences, {first.sites} sites, {'rooted' if first.rooted else 'unrooted'}"
             + (f", in {len(first.loci)} loci" if first.parts else ""),
             "model": first.point if single else None,
-            "driving": "; ".join(map(str, first.driving))
+            "driving": "; ".join(dict.fromkeys(str(point) for each in results for point in each.driving))
             if first.driving != (first.point,) or not single
             else None,
             "method": f"{first.method}, Monte Carlo, seed {first.seed}",

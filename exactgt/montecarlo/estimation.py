@@ -89,8 +89,8 @@ def estimate_many(
     """
     trees = as_loci(tree)
     targets = _points(points, "parameters")
-    given = targets if driving is None else _points(driving, "driving values")
-    drivers = list(dict.fromkeys(given + [each for each in targets if needs_own_histories(each, given)]))
+    drivers = list(dict.fromkeys(targets if driving is None else _points(driving, "driving values")))
+    apart = [target for target in dict.fromkeys(targets) if needs_own_histories(target, drivers)]
     method, convention = choose("method", method, METHODS), checked_convention(convention)
     seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
     goal = Goal.of(samples, target_se, method, limits)
@@ -101,9 +101,14 @@ def estimate_many(
         answers = [evident_answer(each, target) for target in targets]
         unknown = [target for target, answer in zip(targets, answers, strict=True) if not answer]
         for target in unknown:
-            require_cover(each, given, target)
+            require_cover(each, drivers, target)
         seeds = np.random.SeedSequence(seed, spawn_key=(index,))
-        sampled = iter(_sample(each, unknown, drivers, method, goal, seeds) if unknown else ())
+        shared, sampled = [target for target in unknown if target not in apart], {}
+        if shared:
+            sampled = dict(zip(shared, _sample(each, shared, drivers, method, goal, seeds), strict=True))
+        for target in filter(unknown.__contains__, apart):
+            sampled[target] = _sample(each, [target], [target], method, goal, seeds)[0]
+        summaries = [answer or sampled[target] for target, answer in zip(targets, answers, strict=True)]
         return [
             Estimate(
                 log_likelihood=summary.log_likelihood - math.log(convention_divisor(each, convention)),
@@ -115,13 +120,13 @@ def estimate_many(
                 seed=seed,
                 convention=convention,
                 point=target,
-                driving=tuple(drivers),
+                driving=(target,) if target in apart else tuple(drivers),
                 n=each.n,
                 sites=each.sites,
                 rooted=isinstance(each, Genetree),
                 notes=_notes(summary, goal),
             )
-            for target, summary in zip(targets, (a or next(sampled) for a in answers), strict=True)
+            for target, summary in zip(targets, summaries, strict=True)
         ]
 
     by_locus = [locus(index, each) for index, each in enumerate(trees)]

@@ -150,8 +150,6 @@ class HistoryPool:
             ]
             yield [list(strata) for strata in zip(*weights, strict=True)]
 
-    _strata = strata
-
 
 def _log_weights(run: _Run, tables: np.ndarray) -> np.ndarray:
     def weigh(chunk: Histories) -> np.ndarray:

@@ -105,8 +105,7 @@ class Tuner:
             squares = np.append(2 * own - math.log(len(own)), scouted + self._weigh(scouts, -log_chances))
             moments = map(log_mean, (2 * own, *squares[own.size :].reshape(-1, _SCOUTS)))
             log_moment = max(moments) - 2 * log_mean(own)
-            late = time.monotonic() > self._stop_at
-            if late or len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
+            if len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
                 break
             heavy = np.argsort(squares)[-_HEAVIEST:]
             kinds = np.concatenate([*(batch.kinds for batch in batches), scouts])[heavy]
