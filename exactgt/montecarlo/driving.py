@@ -92,10 +92,13 @@ def require_cover(tree: AnyGenetree, drivers: Sequence[Point], target: Point) ->
     )
 
 
+def has_large_sweeps(point: Point) -> bool:
+    return any(isinstance(term, Dirac) and term.psi > 0.5 for _, term in point.model.terms)
+
+
 def needs_own_histories(target: Point, drivers: Sequence[Point]) -> bool:
-    """Whether the target has large sweeps, which other models draw too seldom for their weights to show."""
-    sweeps = any(isinstance(term, Dirac) and term.psi > 0.5 for _, term in target.model.terms)
-    return sweeps and all(driver.model != target.model for driver in drivers)
+    """Other models draw large sweeps too seldom for their weights to show it."""
+    return has_large_sweeps(target) and all(driver.model != target.model for driver in drivers)
 
 
 def balance(log_weights: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -21,7 +21,7 @@ from exactgt.montecarlo.driving import (
 )
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
-from exactgt.montecarlo.sources import METHODS, Goal, Source, require_tables
+from exactgt.montecarlo.sources import METHODS, Goal, Source, is_blind, require_tables
 from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
 from exactgt.runtime.choices import choose, chosen_seed
 from exactgt.runtime.limits import Limits
@@ -170,7 +170,8 @@ def _sample(
         ]
 
     seconds = sum(source.seconds for source in sources) / len(sources)
-    return goal.pursue(extend, seconds, 48 + 32 * len(columns))
+    summaries = goal.pursue(extend, seconds, 48 + 32 * len(columns))
+    return [each.doubted(is_blind(sources, target)) for each, target in zip(summaries, targets, strict=True)]
 
 
 def _notes(summary: Summary, goal: Goal) -> tuple[str, ...]:

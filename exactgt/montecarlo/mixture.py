@@ -28,17 +28,17 @@ class Mixture:
         self, members: Sequence[Member], log_steps: np.ndarray, seed: np.random.SeedSequence
     ) -> None:
         """Pilots move the shares towards the members whose histories weigh most at ``log_steps``."""
-        self._members, self._shares = members, np.full(len(members), 1 / len(members))
+        self._members, self.shares = members, np.full(len(members), 1 / len(members))
         for _ in range(_ROUNDS):
             pilots = [self._draw_from(index, _PILOT, *seed.spawn(1)) for index in range(len(members))]
             weights = [each.log_base + log_step_sums(each.sizes, log_steps)[:, 0] for each in pilots]
             logs = np.array([log_mean(2 * each) / 2 for each in weights]).clip(-1e300)
-            needs = self._shares * np.exp(logs - logs.max())
-            self._shares = _LEAST_SHARE + (1 - _LEAST_SHARE * len(members)) * needs / needs.sum()
+            needs = self.shares * np.exp(logs - logs.max())
+            self.shares = _LEAST_SHARE + (1 - _LEAST_SHARE * len(members)) * needs / needs.sum()
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         """A batch from each member, of random size so that the histories are identically distributed."""
-        counts = np.random.default_rng(seed).multinomial(count, self._shares)
+        counts = np.random.default_rng(seed).multinomial(count, self.shares)
         seeds = seed.spawn(len(counts))
         batches = [self._draw_from(index, size, seeds[index]) for index, size in enumerate(counts) if size]
         return Histories(*map(np.concatenate, zip(*(vars(batch).values() for batch in batches), strict=True)))
@@ -52,5 +52,5 @@ class Mixture:
                 nominal if other == index else member.log_bases(sizes, vertices)
                 for other, member in enumerate(self._members)
             ]
-            log_base[drawn] -= np.logaddexp.reduce(np.log(self._shares)[:, None] + nominal - bases)
+            log_base[drawn] -= np.logaddexp.reduce(np.log(self.shares)[:, None] + nominal - bases)
         return replace(histories, log_base=log_base)

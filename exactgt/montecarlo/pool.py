@@ -14,7 +14,7 @@ from exactgt.genetree.conventions import convention_divisor
 from exactgt.montecarlo.driving import Point, balance, evident_answer, require_cover, step_tables
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.montecarlo.sources import METHODS, Goal, Source, require_tables
+from exactgt.montecarlo.sources import METHODS, Goal, Source, is_blind, require_tables
 from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
 from exactgt.runtime.choices import choose, chosen_seed
 from exactgt.runtime.limits import Limits
@@ -104,7 +104,7 @@ class HistoryPool:
             return [summarise(_log_weights(run, table)[:, 0] - self._log_divisor)]
 
         memory = 400 + (8 if self._detailed else 4) * self.tree.complexity
-        return goal.pursue(extend, run.source.seconds, memory)[0]
+        return self._judged(goal.pursue(extend, run.source.seconds, memory)[0], point)
 
     def evaluate(
         self, model: Coalescent | str | None = None, *, theta: Any = None, rate: Any = None
@@ -118,7 +118,7 @@ class HistoryPool:
         answers = [evident_answer(self.tree, target) for target in targets]
         batches = self.strata([point for point, answer in zip(targets, answers, strict=True) if not answer])
         summaries = (summary for batch in batches for summary in thread_map(lambda s: summarise(*s), batch))
-        return [answer or next(summaries) for answer in answers]
+        return [a or self._judged(next(summaries), point) for a, point in zip(answers, targets, strict=True)]
 
     def weighted(
         self, model: Coalescent | str | None = None, *, theta: Any = None, rate: Any = None
@@ -131,7 +131,11 @@ class HistoryPool:
             raise InputError(f"this sample has no events, or no history under {point}")
         strata = next(self.strata([point]))[0]
         chunks = [chunk for run in self._runs for chunk in run.chunks]
-        return WeightedHistories.of(self.tree, point, chunks, np.concatenate(strata), summarise(*strata))
+        summary = self._judged(summarise(*strata), point)
+        return WeightedHistories.of(self.tree, point, chunks, np.concatenate(strata), summary)
+
+    def _judged(self, summary: Summary, point: Point) -> Summary:
+        return summary.doubted(is_blind((run.source for run in self._runs), point))
 
     def _stored(self, histories: Histories) -> Histories:
         return histories if self._detailed else replace(histories, places=None, roots=None)

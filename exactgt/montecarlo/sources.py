@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock import ClockSampler
-from exactgt.montecarlo.driving import Point
+from exactgt.montecarlo.driving import Point, has_large_sweeps
 from exactgt.montecarlo.histories import Histories, Proposal, require_room
 from exactgt.montecarlo.markov import MARKOV_PROPOSALS
 from exactgt.montecarlo.weights import Summary
@@ -54,10 +54,10 @@ class Source:
             self._proposal = sampler = ClockSampler(
                 tree, *point, seed.spawn(1)[0], goal.limits, goal.deadline
             )
-            self.seconds = sampler.seconds
+            self.seconds, self.is_doubtful = sampler.seconds, sampler.is_doubtful
         else:
             self._proposal = MARKOV_PROPOSALS[method](tree, *point)
-            self.seconds = _SECONDS_A_MARKOV_EVENT * tree.complexity
+            self.seconds, self.is_doubtful = _SECONDS_A_MARKOV_EVENT * tree.complexity, False
 
     def draw(self, count: int, keep: Callable[[Histories], Kept]) -> list[Kept]:
         """Draw fresh histories on all threads, and return what ``keep`` makes of each chunk."""
@@ -73,6 +73,11 @@ class Source:
                     advance(size)
                 count -= batch
         return kept
+
+
+def is_blind(sources: Iterable[Source], target: Point) -> bool:
+    """Whether the target has large sweeps, and rests on a source that may miss some."""
+    return has_large_sweeps(target) and any(source.is_doubtful for source in sources)
 
 
 @dataclass(frozen=True)

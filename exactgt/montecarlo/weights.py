@@ -1,7 +1,7 @@
 """Importance weights, and what they say about their own mean."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Summary:
     tail_shape: float
     """The shape of a generalised Pareto fit to the largest weights. From 1/2 on, the variance is infinite."""
     reliable: bool
+    blind: bool = False
+    """Whether the proposal may miss histories, whatever the weights look like."""
 
     @property
     def standard_error(self) -> float | None:
@@ -36,12 +38,17 @@ class Summary:
     @property
     def doubt(self) -> str:
         """Why the estimate is not reliable."""
+        if self.blind:
+            return "one merger takes most of a large sample, where the sampler can miss likely histories"
         if self.effective_sample_size < (needed := _needed_size(self.effective_sample_size, self.samples)):
             return (
                 f"the effective sample size is {self.effective_sample_size:.1f} of {self.samples:,}, "
                 f"and {math.ceil(needed)} are needed"
             )
         return f"the weights have a heavy tail, of Pareto shape {self.tail_shape:.2f}"
+
+    def doubted(self, blind: bool) -> "Summary":
+        return replace(self, reliable=False, blind=True) if blind else self
 
     @classmethod
     def certain(cls, log_likelihood: float) -> "Summary":

@@ -69,3 +69,9 @@ def test_fresh_endings_know_their_own_chances():
     summary = summarise(histories.log_base + log_step_sums(histories.sizes, steps[:, :, None])[:, 0])
     exact = gt.likelihood(tree, "dirac:0.8", rate=1).log_likelihood
     assert abs(summary.log_likelihood - exact) < 4 * summary.spread < 0.3
+
+
+def test_no_error_is_claimed_where_the_clocks_may_be_blind():
+    tree = fan([(1 + child % 2, 1) for child in range(30)], 10)
+    result = gt.estimate(tree, "dirac:0.9", rate=2, samples=2000, random_seed=1)
+    assert not result.reliable and "can miss" in result.notes[0]

@@ -22,6 +22,8 @@ from exactgt.runtime.limits import Limits
 
 _SCOUTED_EVENTS = 3_000_000
 _TABLES_AT_ONCE, _USUAL_PILOTS = 4, 6
+# With sweeps this large, and no help from the chains, the clocks can miss histories and still look even.
+_LARGE_SWEEP, _LARGE_SWEEP_SHARE, _HELPFUL_SHARE = 28, 0.7, 0.25
 
 
 class ClockSampler:
@@ -52,11 +54,14 @@ class ClockSampler:
         hubs = self._forest.nodes["hub"].max() + 1
         tuner = Tuner(field, tree.sites, hubs, self._build, self._log_weights, self._scout, rng, deadline)
         self._blend = tuner.tune(clocks)
-        self._mixture = None
+        self._mixture, self.is_doubtful = None, False
         if field.is_uneven:  # A sweep's size follows the number of lineages, which only these proposals see.
             chains = [proposal(tree, model, rate) for proposal in MARKOV_PROPOSALS.values()]
             endings = FreshEndings(self, self._log_steps[:, :, 0], largest)
             self._mixture = Mixture([self, endings, *chains], self._log_steps, seed.spawn(1)[0])
+            sweep = self.trace(PILOT // 8, seed.spawn(1)[0]).histories.sizes.max(axis=1).mean()
+            unaided = self._mixture.shares[-len(chains) :].sum() < _HELPFUL_SHARE
+            self.is_doubtful = bool(unaided and sweep > max(_LARGE_SWEEP, _LARGE_SWEEP_SHARE * n))
 
     @property
     def seconds(self) -> float:
