@@ -39,7 +39,7 @@ class Summary:
     def doubt(self) -> str:
         """Why the estimate is not reliable."""
         if self.blind:
-            return "one merger takes most of a large sample, where the sampler can miss likely histories"
+            return "a sweep takes most of a large sample, where the sampler can miss likely histories"
         if self.effective_sample_size < (needed := _needed_size(self.effective_sample_size, self.samples)):
             return (
                 f"the effective sample size is {self.effective_sample_size:.1f} of {self.samples:,}, "

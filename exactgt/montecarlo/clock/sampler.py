@@ -6,6 +6,7 @@ import numpy as np
 
 from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.families import Dirac
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.grid import CELLS_PER_BIN
@@ -23,7 +24,7 @@ from exactgt.runtime.limits import Limits
 _SCOUTED_EVENTS = 3_000_000
 _TABLES_AT_ONCE, _USUAL_PILOTS = 4, 6
 # With sweeps this large, and no help from the chains, the clocks can miss histories and still look even.
-_LARGE_SWEEP, _LARGE_SWEEP_SHARE, _HELPFUL_SHARE = 28, 0.7, 0.25
+_LARGE_SWEEP, _LARGE_SWEEP_SHARE, _HELPFUL_SHARE = 28, 0.75, 0.5
 
 
 class ClockSampler:
@@ -61,6 +62,8 @@ class ClockSampler:
             self._mixture = Mixture([self, endings, *chains], self._log_steps, seed.spawn(1)[0])
             sweep = self.trace(PILOT // 8, seed.spawn(1)[0]).histories.sizes.max(axis=1).mean()
             unaided = self._mixture.shares[-len(chains) :].sum() < _HELPFUL_SHARE
+            if isinstance(model, Dirac) and not model.is_star:
+                sweep = max(sweep, float(model.psi) * n)  # The tree may force it to be split.
             self.is_doubtful = bool(unaided and sweep > max(_LARGE_SWEEP, _LARGE_SWEEP_SHARE * n))
 
     @property
