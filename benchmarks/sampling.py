@@ -70,7 +70,9 @@ def _calibration() -> Iterator[Measurement]:
         result = gt.estimate(tree, row["model"], rate=row["rate"], random_seed=seed)
         error = math.hypot(result.standard_error, float(row["standard_error"]))
         scores.append((result.log_likelihood - float(row["log_likelihood"])) / error)
-    yield Measurement(f"largest |z| against {len(scores)} reference values", max(map(abs, scores)), "", 3.5)
+    yield Measurement(
+        f"largest absolute z against {len(scores)} reference values", max(map(abs, scores)), "", 3.5
+    )
 
 
 def _efficiency(peers: dict[str, Path]) -> Iterator[Measurement]:
@@ -133,7 +135,9 @@ def _python() -> Iterator[Measurement]:
     exact = gt.likelihood(tree := gt.read(tree_file("n1000")), "beta:1", rate=0.5).log_likelihood
     result = gt.estimate(tree, "beta:1", rate=0.5, target_se=0.05, random_seed=1)
     z = abs(result.log_likelihood - exact) / result.standard_error
-    yield Measurement("|z| against the exact engine, n1000, beta:1", z, "", 3.5, beside=f"exact {exact:.3f}")
+    yield Measurement(
+        "absolute z against the exact engine, n1000, beta:1", z, "", 3.5, beside=f"exact {exact:.3f}"
+    )
 
 
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
