@@ -26,7 +26,7 @@ _STYLES = ((ACCENT, "o"), ("#1f5fa8", "s"), ("#2c7d4f", "^"), ("#b07a00", "D"), 
 
 def spectrum(
     tree: AnyGenetree | Iterable[AnyGenetree],
-    model: Coalescent | str | list[Coalescent | str] | None = None,
+    model: Coalescent | str | Sequence[Coalescent | str] | None = None,
     path: str | Path | None = None,
     *,
     theta: Any = None,
