@@ -1,5 +1,13 @@
 """The errors that users are meant to read. The command line prints them without a traceback."""
 
+from collections.abc import Sequence
+
+
+def listing(items: Sequence[object], most: int = 40, separator: str = ", ") -> str:
+    """For a message: the first few items, and how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return separator.join(map(str, items[:most])) + more
+
 
 class ExactgtError(Exception):
     """Base class of every error that exactgt raises on purpose."""

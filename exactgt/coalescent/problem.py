@@ -9,6 +9,7 @@ import numpy as np
 
 from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, Parameter, checked_arithmetic, is_symbolic
 from exactgt.arithmetic.logs import LogFloats, Logs, evaluate_positive
+from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.parsing import as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
@@ -21,7 +22,7 @@ _SECONDS_A_STEP = 1.5e-5
 
 def shown_digits(arithmetic: str, digits: int | None) -> int:
     """The digits to print. A float result that is held as an mpmath number has only a float's."""
-    return digits or (DEFAULT_DIGITS if arithmetic == "mp" else 12)
+    return digits or (DEFAULT_DIGITS if arithmetic == "mp" else FLOAT_DIGITS)
 
 
 def settings_record(n: int, model: Coalescent, arithmetic: str, rate: Parameter | None) -> dict[str, Any]:

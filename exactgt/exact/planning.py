@@ -22,7 +22,7 @@ from exactgt.genetree import AnyGenetree, UnrootedGenetree
 from exactgt.runtime.limits import PROCESS_BYTES, Cost, Limits
 from exactgt.runtime.threads import thread_count
 
-TABLE, POOL, FACTORISED = "product-table", "kingman-pool", "bolthausen-sznitman"
+TABLE, POOL = "product-table", "kingman-pool"
 
 _NEGLIGIBLE_SECONDS = 0.002
 _POOL_NEEDS_WIDE_FLOATS = 1200

@@ -9,13 +9,13 @@ from exactgt.arithmetic import (
     Floats,
     Parameter,
     from_log,
-    is_symbolic,
     latex,
     log_of,
     value_text,
 )
 from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.problem import settings_record
 from exactgt.exact.planning import Question
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.conventions import CONVENTIONS
@@ -78,11 +78,7 @@ class Likelihood:
             "probability": value_text(self.probability, self.digits or FLOAT_DIGITS),
             "convention": self.convention,
             "method": self.method,
-            "arithmetic": self.arithmetic,
-            "model": str(self.model),
-            "theta": str(self.theta) if is_symbolic(self.rate) else float(self.theta),
-            "rate": str(self.rate) if is_symbolic(self.rate) else float(self.rate),
-            "n": self.n,
+            **settings_record(self.n, self.model, self.arithmetic, self.rate),
             "sites": self.sites,
             "rooted": self.rooted,
         }

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.formats.sources import Source, excerpt, listing
+from exactgt.errors import listing
+from exactgt.formats.sources import Source, excerpt
 from exactgt.genetree import Label
 
 # Each allele is one bit, so that OR down a column gives its set of alleles.

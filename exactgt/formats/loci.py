@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from exactgt.errors import InputError, TooLargeError
+from exactgt.errors import InputError, TooLargeError, listing
 from exactgt.formats.detection import detect
 from exactgt.formats.reports import ColumnReport
-from exactgt.formats.sources import ReadOptions, Source, listing, plural
+from exactgt.formats.sources import ReadOptions, Source, plural
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.runtime.choices import choose
 

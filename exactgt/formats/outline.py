@@ -2,7 +2,7 @@
 
 import textwrap
 
-from exactgt.formats.sources import listing
+from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Genetree
 
 _MAX_DEPTH = 12

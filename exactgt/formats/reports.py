@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from exactgt.formats.sources import listing, plural
+from exactgt.errors import listing
+from exactgt.formats.sources import plural
 from exactgt.genetree import Label
 
 MAX_LISTED_PAIRS = 1000

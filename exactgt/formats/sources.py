@@ -114,11 +114,6 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listing(items: Sequence[object], most: int = 40) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + more
-
-
 def blank_out(match: re.Match[str]) -> str:
     """What replaces a comment, so that the lines after it keep their numbers."""
     return "\n" * match[0].count("\n")

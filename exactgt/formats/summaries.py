@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from exactgt.coalescent import Coalescent, as_model
-from exactgt.errors import TooLargeError
+from exactgt.errors import TooLargeError, listing
 from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Locus, Sample, read_samples
 from exactgt.formats.reports import ColumnReport
-from exactgt.formats.sources import ReadOptions, listing, plural
+from exactgt.formats.sources import ReadOptions, plural
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.limits import Cost, Limits
 

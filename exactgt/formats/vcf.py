@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from exactgt.errors import listing
 from exactgt.formats.alignments import BASES, MISSING, ONE, ZERO, Alignment, site_labels
 from exactgt.formats.genotypes import ABSENT, Calls, haplotypes
-from exactgt.formats.sources import ReadOptions, Source, excerpt, listing, plural
+from exactgt.formats.sources import ReadOptions, Source, excerpt, plural
 from exactgt.runtime.choices import choose
 from exactgt.runtime.extras import import_extra
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from exactgt import errors
 from exactgt.errors import InputError
 from exactgt.glass.forests import Locus, require_few_species
 from exactgt.glass.reading.species_maps import SpeciesMap, as_species_map
@@ -17,10 +18,8 @@ from exactgt.glass.reading.tree_sources import TreeSources
 
 
 def listing(items: Iterable[str], separator: str = ", ") -> str:
-    """The first few items, and how many more there are."""
-    iterator = iter(items)
-    shown, more = separator.join(islice(iterator, 10)), sum(1 for _ in iterator)
-    return f"{shown} and {more:,} more" if more else shown
+    """Names are long, so a message gives only ten."""
+    return errors.listing(list(items), 10, separator)
 
 
 def name_key(name: str) -> str:
