@@ -1,8 +1,6 @@
 """``exactgt glass power`` and ``exactgt glass simulate``."""
 
-import re
 import sys
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from exactgt.cli.options import Json, Seed
+from exactgt.cli.options import Json, Seed, whole_numbers
 from exactgt.cli.output import check_outputs, print_fields, print_json, print_table
 from exactgt.errors import InputError
 
@@ -109,7 +107,7 @@ def power(
     tree, alleles = species.load([plot])
     result = glass.power(
         tree,
-        None if loci is None else _parse_loci(loci),
+        None if loci is None else whole_numbers(loci, "--loci"),
         alleles=alleles,
         noise=noise,
         epsilon=epsilon,
@@ -154,17 +152,6 @@ def simulate(
         write_species_map(glass.allele_species(tree, alleles), map_output)
     with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
         file.writelines(gene_tree.newick() + "\n" for gene_tree in gene_trees)
-
-
-def _parse_loci(text: str) -> int | Sequence[int]:
-    compact, count = text.replace(" ", ""), "([0-9]{1,18})"
-    if re.fullmatch(rf"{count}(,(?!0){count})*", compact):
-        return list(map(int, compact.split(","))) if "," in compact else int(compact)
-    if found := re.fullmatch(rf"{count}(?::|-|\.\.){count}(?::{count})?", compact):
-        first, last, step = map(int, found.groups("1"))
-        if step and first <= last:
-            return range(first, last + 1, step)
-    raise InputError(f"cannot read --loci {text!r}; write it like 10, 1:20, 10:100:10 or 1,2,5")
 
 
 def _print_power(result: "Power") -> None:

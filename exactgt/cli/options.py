@@ -1,9 +1,13 @@
 """Options that several commands share. A command takes a dataclass here as one parameter."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
+
+from exactgt.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[
@@ -49,3 +53,19 @@ class LimitOptions:
         str | None,
         Option(metavar="TIME", help="Refuse jobs expected to take longer, such as 12h.  [default: 30min]"),
     ] = None
+
+
+def whole_numbers(text: str, option: str) -> int | Sequence[int]:
+    """One number, a list or a range. In a list, ``1,000`` is refused as a thousands separator.
+
+    >>> list(whole_numbers("2:4", "--size")), list(whole_numbers("10:30:10", "--size"))
+    ([2, 3, 4], [10, 20, 30])
+    """
+    compact, count = re.sub(r"\s*([,:-]|\.\.)\s*", r"\1", text.strip()), "([0-9]{1,18})"
+    if re.fullmatch(rf"{count}(,(?!0){count})*", compact):
+        return list(map(int, compact.split(","))) if "," in compact else int(compact)
+    if found := re.fullmatch(rf"{count}(?::|-|\.\.){count}(?::{count})?", compact):
+        first, last, step = map(int, found.groups("1"))
+        if step and first <= last:
+            return range(first, last + 1, step)
+    raise InputError(f"cannot read {option} {text!r}; write it like 5, 2:8, 10:100:10 or 1,2,5")

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import ArithmeticOptions, Convention, LimitOptions
-from exactgt.cli.table_options import RateLists, SampleLists, TableOutput, whole_numbers
+from exactgt.cli.options import ArithmeticOptions, Convention, LimitOptions, whole_numbers
+from exactgt.cli.table_options import RateLists, SampleLists, TableOutput
 from exactgt.cli.table_verify import MATRIX_HELP, matrix_option, verify
 
 

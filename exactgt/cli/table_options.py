@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import Json
+from exactgt.cli.options import Json, whole_numbers
 from exactgt.cli.output import check_outputs
 from exactgt.errors import InputError
 
@@ -29,7 +29,7 @@ class SampleLists:
         ),
     ] = None
 
-    def arguments(self) -> tuple[Sequence[int], list[str] | None]:
+    def arguments(self) -> tuple[int | Sequence[int], list[str] | None]:
         models = [model for text in self.model or () for model in _models(text)]
         return whole_numbers(self.size, "--size"), models or None
 
@@ -73,22 +73,6 @@ class TableOutput:
                 print(f"Wrote {len(table):,} rows to {self.output}.", file=sys.stderr)
             if self.json or self.output is None:
                 print_table(table, sys.stdout, "json" if self.json else format)
-
-
-def whole_numbers(text: str, option: str) -> Sequence[int]:
-    """
-    >>> list(whole_numbers("2:4", "--size")), list(whole_numbers("10:30:10", "--size"))
-    ([2, 3, 4], [10, 20, 30])
-    """
-    parts = re.split(r"\s*([,:])\s*", re.sub(r"(?<=[0-9])(-|\.\.)", ":", text.strip()))
-    marks = "".join(parts[1::2])
-    if all(re.fullmatch("[0-9]{1,18}", part) for part in parts[::2]):
-        numbers = list(map(int, parts[::2]))
-        if ":" not in marks:
-            return numbers
-        if marks in (":", "::") and numbers[0] <= numbers[1] and 0 not in numbers[2:]:
-            return range(numbers[0], numbers[1] + 1, *numbers[2:])
-    raise InputError(f"cannot read {option} {text!r}; write it like 5, 2:8, 10:100:10 or 1,2,5")
 
 
 def _models(text: str) -> list[str]:

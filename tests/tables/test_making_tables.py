@@ -200,6 +200,7 @@ def test_a_model_made_from_a_function_claims_no_command():
         ("green --size 2:999999999999", 3, "at most 100,000"),
         ("genetrees --size 1 --max-sites 1 --theta 1", 2, "sample size"),
         ("genetrees --size 4:2 --max-sites 1 --theta 1", 2, "cannot read --size"),
+        ("spectra --size 1,020 --theta 1", 2, "cannot read --size"),
         ("genetrees --size 3 --max-sites -1 --theta 1", 2, "number of sites"),
         ("genetrees --size 3 --max-sites 1", 2, "--theta"),
         ("genetrees --size 3 --max-sites 1 --theta 1 --rate 1", 2, "not both"),
