@@ -19,10 +19,13 @@ from .exact.roots import root_posterior
 from .formats import read, read_loci, write
 from .formats.summaries import summarise
 from .genetree import Genetree, UnrootedGenetree
-from .inference import ancestry, fit, genealogies, surface
+from .inference.ancestry.estimates import ancestry
+from .inference.ancestry.genealogies import genealogies
+from .inference.fitting.fit import fit
+from .inference.surfaces.surface import surface
 from .montecarlo.estimation import estimate
-from .montecarlo.validation import validate
 from .runtime.progress import show_progress
+from .validation.estimators import validate
 
 __version__: str
 

@@ -41,7 +41,7 @@ def command(
     json: Json = False,
 ) -> None:
     """The age of the common ancestor and of each mutation, the tree's length, and the root."""
-    from exactgt.inference.ancestry_estimates import ancestry
+    from exactgt.inference.ancestry.estimates import ancestry
     from exactgt.plot.canvas import check_format
 
     check_format(plot)

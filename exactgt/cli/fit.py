@@ -32,7 +32,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Maximum-likelihood estimates, with intervals and a test against Kingman's coalescent."""
-    from exactgt.inference.fitting import fit
+    from exactgt.inference.fitting.fit import fit
     from exactgt.plot.canvas import check_format
 
     check_outputs([plot, job.checkpoint], sample.files)

@@ -42,7 +42,7 @@ def command(
     json: Json = False,
 ) -> None:
     """The log-likelihood on a grid of parameters."""
-    from exactgt.inference.surfaces import surface
+    from exactgt.inference.surfaces.surface import surface
     from exactgt.plot.canvas import check_format
 
     check_outputs([output, plot, job.checkpoint], sample.files)

@@ -16,7 +16,7 @@ from exactgt.cli.samples import SampleOptions
 from exactgt.errors import InputError
 
 if TYPE_CHECKING:
-    from exactgt.montecarlo.validation import Validation
+    from exactgt.validation.estimators import Validation
 
 
 def command(
@@ -64,8 +64,8 @@ def command(
 
     The exit status is 1 if one fails.
     """
-    from exactgt.montecarlo.validation import validate
     from exactgt.plot.canvas import check_format
+    from exactgt.validation.estimators import validate
 
     script, _, function = (estimator or "").rpartition(":")
     check_format(plot)

@@ -12,12 +12,12 @@ from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.exact import bolthausen_sznitman
-from exactgt.exact.cut import Cut
-from exactgt.exact.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.modular_sweep import in_residues, most_losses
 from exactgt.exact.planning import Plan, Planner, Question, is_impossible
 from exactgt.exact.result import Likelihood
-from exactgt.exact.table import Table
+from exactgt.exact.table.cut import Cut
+from exactgt.exact.table.float_sweep import in_floats, in_wide_floats
+from exactgt.exact.table.modular_sweep import in_residues, most_losses
+from exactgt.exact.table.product_table import Table
 from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.genetree.conventions import checked_convention, convention_divisor
 from exactgt.runtime.jit import worth_compiling

@@ -15,9 +15,9 @@ from exactgt.coalescent import Beta, Coalescent
 from exactgt.coalescent.steps import step_weights
 from exactgt.errors import InputError
 from exactgt.exact import bolthausen_sznitman
-from exactgt.exact.cut import Cut, best_cut
-from exactgt.exact.modular_sweep import common_denominator, most_losses
-from exactgt.exact.table import Table
+from exactgt.exact.table.cut import Cut, best_cut
+from exactgt.exact.table.modular_sweep import common_denominator, most_losses
+from exactgt.exact.table.product_table import Table
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
 from exactgt.runtime.limits import PROCESS_BYTES, Cost, Limits
 from exactgt.runtime.threads import thread_count

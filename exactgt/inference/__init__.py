@@ -1,5 +1,1 @@
 """Surfaces, fits, ages and genealogies, from exact or sampled likelihoods."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

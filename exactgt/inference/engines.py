@@ -13,8 +13,8 @@ from typing import NamedTuple
 from exactgt.coalescent import Coalescent
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact import bolthausen_sznitman
-from exactgt.exact.cut import Cut, best_cut
 from exactgt.exact.planning import POOL, TABLE, Plan, Planner, Question, is_impossible
+from exactgt.exact.table.cut import Cut, best_cut
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.sources import METHODS
 from exactgt.runtime.choices import choose

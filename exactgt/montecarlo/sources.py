@@ -14,7 +14,7 @@ from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock import ClockSampler
 from exactgt.montecarlo.driving import Point, has_large_sweeps
 from exactgt.montecarlo.histories import Histories, Proposal, require_room
-from exactgt.montecarlo.markov import MARKOV_PROPOSALS
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from exactgt.montecarlo.weights import Summary
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress

@@ -11,7 +11,7 @@ from exactgt.plot.canvas import finish, literal, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from exactgt.montecarlo.validation import Validation
+    from exactgt.validation.estimators import Validation
 
 
 def convergence(validation: "Validation", path: str | Path | None = None) -> "Figure":

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from exactgt.inference.fit_result import Fit
-    from exactgt.inference.surface_result import Surface
+    from exactgt.inference.fitting.result import Fit
+    from exactgt.inference.surfaces.result import Surface
 
 _CONFIDENCES = (0.99, 0.95, 0.5)
 _SHOWN_FALL, _IGNORED_FALL = 12, 80

@@ -16,11 +16,11 @@ from exactgt.coalescent import Coalescent
 from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError, TooLargeError
-from exactgt.exact.branches import Branches
 from exactgt.exact.evaluator import sweep_in
-from exactgt.exact.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.modular_sweep import common_denominator
-from exactgt.exact.table import Table
+from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.float_sweep import in_floats, in_wide_floats
+from exactgt.exact.table.modular_sweep import common_denominator
+from exactgt.exact.table.product_table import Table
 from exactgt.genetree.enumeration import TreeClasses, class_counts
 from exactgt.runtime.limits import Cost, format_count
 from exactgt.tables.kind import Precision

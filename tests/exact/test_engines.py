@@ -10,12 +10,12 @@ import exactgt as gt
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
-from exactgt.exact import cut, layout
-from exactgt.exact import table as table_module
-from exactgt.exact.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.modular_sweep import in_residues, most_losses
-from exactgt.exact.state_graph import StateGraph
-from exactgt.exact.table import Table
+from exactgt.exact.table import cut, layout
+from exactgt.exact.table import product_table as table_module
+from exactgt.exact.table.float_sweep import in_floats, in_wide_floats
+from exactgt.exact.table.modular_sweep import in_residues, most_losses
+from exactgt.exact.table.product_table import Table
+from exactgt.exact.table.state_graph import StateGraph
 from tests import naive
 from tests.support import named_tree, random_tree
 

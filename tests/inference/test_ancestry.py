@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.inference import ancestry_exact_ages
+from exactgt.inference.ancestry import exact_ages as ancestry_exact_ages
 from tests import naive, support
 from tests.inference import naive_ancestry
 

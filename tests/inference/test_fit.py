@@ -7,7 +7,8 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import exactgt as gt
-from exactgt.inference import bootstrap, covering, engines, objective
+from exactgt.inference import covering, engines
+from exactgt.inference.fitting import bootstrap, objective
 from tests import support
 
 FALL = 3.841458820694124 / 2

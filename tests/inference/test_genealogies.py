@@ -7,7 +7,7 @@ from Bio import Phylo
 from scipy import stats
 
 import exactgt as gt
-from exactgt.inference import ancestry_sampled
+from exactgt.inference.ancestry import sampled as ancestry_sampled
 from tests import naive, support
 from tests.inference import naive_ancestry
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import exactgt as gt
-from exactgt.inference import bootstrap, surfaces
+from exactgt.inference.fitting import bootstrap
+from exactgt.inference.surfaces import surface as surfaces
 from tests import support
 
 TREE = support.named_tree("eight_alleles")

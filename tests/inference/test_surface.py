@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.inference import covering, surfaces
+from exactgt.inference import covering
+from exactgt.inference.surfaces import surface as surfaces
 from exactgt.runtime.limits import PROCESS_BYTES
 from tests import support
 

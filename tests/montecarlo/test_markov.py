@@ -6,8 +6,8 @@ import pytest
 import exactgt as gt
 from exactgt.coalescent import as_model
 from exactgt.coalescent.steps import log_step_weights
-from exactgt.montecarlo import markov
-from exactgt.montecarlo.markov import MARKOV_PROPOSALS
+from exactgt.montecarlo.markov import proposals as markov
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from tests import naive, support
 from tests.montecarlo.naive_markov import Chain
 

@@ -1,8 +1,8 @@
 import pytest
 
 from exactgt.coalescent import as_model
-from exactgt.montecarlo.markov import MARKOV_PROPOSALS
-from exactgt.montecarlo.markov_variance import relative_variances
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
+from exactgt.montecarlo.markov.variance import relative_variances
 from tests import naive, support
 from tests.montecarlo.naive_markov import Chain
 from tests.montecarlo.test_markov import TREES

@@ -10,7 +10,7 @@ from exactgt.coalescent import as_model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.montecarlo.clock import ClockSampler
 from exactgt.montecarlo.endings import FreshEndings
-from exactgt.montecarlo.markov import MARKOV_PROPOSALS
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from exactgt.montecarlo.weights import log_step_sums, summarise
 from exactgt.runtime.limits import Limits
 from tests import support

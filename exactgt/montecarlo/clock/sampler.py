@@ -16,7 +16,7 @@ from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
 from exactgt.montecarlo.endings import FreshEndings
 from exactgt.montecarlo.histories import Histories, Traced, require_room
-from exactgt.montecarlo.markov import MARKOV_PROPOSALS, StephensDonnelly
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS, StephensDonnelly
 from exactgt.montecarlo.mixture import Mixture
 from exactgt.montecarlo.weights import log_step_sums
 from exactgt.runtime.limits import Limits

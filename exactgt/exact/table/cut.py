@@ -1,0 +1,175 @@
+"""Where to cut a genetree into two sides, and what its table will then cost."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from exactgt.exact.table.branches import Branches
+from exactgt.genetree import AnyGenetree, UnrootedGenetree
+
+LANES = 32
+_WORTH_CUTTING = 1500
+_ASTRONOMICAL = 10**150
+_COLUMN_SURPLUSES = (1, 30, 1000)
+
+# Measured on one core of an AMD EPYC; they only need to be right within a small factor.
+_SECONDS_TO_HASH_A_MOVE = 1.2e-7
+_BYTES_TO_HASH_A_MOVE = 90
+_SECONDS_A_CELL = 2e-9
+_SECONDS_A_LANE = 1.5e-10
+_SECONDS_A_ROW_OPERATION = 2.5e-9
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The branches at one vertex, dealt to the table's rows and columns. The columns hold its count."""
+
+    branches: Branches
+    count: int
+    rows: tuple[int, ...]
+    columns: tuple[int, ...]
+    counted: tuple[float, float] | None = field(default=None, compare=False)
+    """The true ``cells`` and ``live_cells``, if the table has been built to count them."""
+
+    @cached_property
+    def _row_states(self) -> float:
+        return _as_float(self.branches.forests(self.rows)[0])
+
+    @cached_property
+    def _column_states(self) -> float:
+        return _as_float(self.branches.vertex_states(self.count, self.columns, len(self.rows)))
+
+    def _lineages(self, side: tuple[int, ...]) -> int:
+        return sum(self.branches.extent(branch).lineages for branch in side)
+
+    @cached_property
+    def _side_moves(self) -> tuple[float, float]:
+        mean_moves = self.branches.mean_moves
+        return mean_moves(0, self.rows) + 1, mean_moves(self.count, self.columns, len(self.rows) // 2) + 1
+
+    @cached_property
+    def cells(self) -> float:
+        """At most this many pairs of side states occur together."""
+        if self.counted:
+            return self.counted[0]
+        forests, arrived = self.branches.forests(self.rows)
+        states = self.branches.vertex_states(self.count, self.columns, -(-arrived // forests))
+        return _as_float(forests * states + self.branches.escapes(self.rows + self.columns))
+
+    @property
+    def passes(self) -> float:
+        """How often the sweep visits an average cell."""
+        if not self.branches.pooled:
+            return 1
+        sites = sum(self.branches.extent(branch).sites for branch in self.rows + self.columns)
+        lineages = self.count + self._lineages(self.rows + self.columns)
+        return max(lineages - sites / 2, lineages / 3) * 0.6
+
+    @property
+    def moves(self) -> float:
+        """The terms that one whole sweep adds up."""
+        return self.cells * self.passes * sum(self._side_moves)
+
+    @property
+    def row_operations(self) -> float:
+        """The vector operations that those terms come in."""
+        sites = sum(self.branches.extent(branch).sites for branch in self.rows)
+        levels = (sites + 1) * (1 if self.branches.pooled else max(self._lineages(self.rows) / 2, 1))
+        lanes = min(max(self._row_states / levels, 1), LANES)
+        alike = (len(self.rows) + 1) * (
+            1 if self.branches.pooled else self._lineages(self.columns) / 2 + self.count + 1
+        )
+        run = min(max(self._column_states / alike, 1), 64)
+        return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / lanes)
+
+    @property
+    def hashed_moves(self) -> float:
+        rows = self._row_states + _as_float(self.branches.escapes(self.rows))
+        columns = self._column_states + _as_float(self.branches.escapes(self.columns))
+        return rows * self._side_moves[0] + columns * self._side_moves[1]
+
+    @property
+    def live_cells(self) -> float:
+        """The pool keeps two passes. Otherwise only rows with about as many mutations are live at once."""
+        if self.counted:
+            return self.counted[1]
+        if self.branches.pooled:
+            return 2 * self.cells
+        spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
+        return self.cells / max(1.2 * spread, 1) + LANES * self._column_states * (self._row_states > LANES)
+
+    @property
+    def graph_bytes(self) -> float:
+        return self.hashed_moves * _BYTES_TO_HASH_A_MOVE
+
+    @property
+    def graph_seconds(self) -> float:
+        return self.hashed_moves * _SECONDS_TO_HASH_A_MOVE
+
+    @property
+    def sweep_seconds(self) -> float:
+        """One compiled sweep on one core."""
+        return (
+            self.cells * self.passes * _SECONDS_A_CELL
+            + self.moves * _SECONDS_A_LANE
+            + self.row_operations * _SECONDS_A_ROW_OPERATION
+        )
+
+
+def _as_float(count: int) -> float:
+    return float(min(count, _ASTRONOMICAL))
+
+
+def uncut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
+    """The whole tree as one side."""
+    return next(candidate_cuts(tree, pooled, largest_merger))
+
+
+def best_cut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
+    cuts = candidate_cuts(tree, pooled, largest_merger)
+    whole = next(cuts)
+    if whole.cells < _WORTH_CUTTING:
+        return whole
+    return min((whole, *cuts), key=lambda cut: cut.graph_seconds + cut.sweep_seconds)
+
+
+def candidate_cuts(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Iterator[Cut]:
+    """No cut first, then cuts at the root and at the vertices near the middle."""
+    tree = sample.reference if isinstance(sample, UnrootedGenetree) else sample
+    branches = Branches(pooled, tree is not sample, largest_merger)
+    subtrees = branches.add_subtrees(tree)
+    yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)))
+
+    def states(vertex: int) -> int:
+        return branches.extent(subtrees[vertex]).states
+
+    path = [0]
+    while tree.children[path[-1]] and states(path[-1]) ** 2 > states(0):
+        path.append(max(tree.children[path[-1]], key=states))
+    for centre in sorted({0, *path[-3:]}):
+        groups = branches.groups(branches.around(tree, subtrees, centre))
+        groups.sort(key=lambda group: -branches.forests(group)[0])
+        yield from _deals(branches, tree.counts[centre], groups)
+        if groups and len(largest := groups[0]) > 1:  # Parting equivalent siblings trades hashing for cells.
+            halves = [largest[: len(largest) // 2], largest[len(largest) // 2 :]]
+            yield from _deals(branches, tree.counts[centre], halves + groups[1:])
+
+
+def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[Cut]:
+    """Give the columns the root's branch, and about the square root of all states, to stay in cache.
+
+    Where the groups are too coarse for that, the columns are also offered a larger share.
+    """
+    total = branches.vertex_states(count, [branch for group in groups for branch in group])
+    for surplus in _COLUMN_SURPLUSES:
+        columns = [group[0] for group in groups if branches.shapes[group[0]].holds_root]
+        rows: list[int] = []
+        for group in groups:
+            if not branches.shapes[group[0]].holds_root:
+                fits = branches.vertex_states(count, columns + group) ** 2 <= total * surplus
+                (columns if fits else rows).extend(group)
+        cut = Cut(branches, count, tuple(rows), tuple(columns))
+        yield cut
+        if cut.graph_seconds < cut.sweep_seconds or not rows:
+            return

@@ -1,0 +1,98 @@
+"""How two state graphs are laid out as one table: panels of rows, runs of columns, and memory."""
+
+import numpy as np
+
+from exactgt.exact.table import hashing
+from exactgt.exact.table.cut import LANES
+from exactgt.exact.table.state_graph import StateGraph
+from exactgt.exact.table.sweep import END, END_RUN, FIRST, FIRST_RUN, Layout, Side
+
+LONGEST_RUN = 256
+_LONGEST_POOLED_RUN = 64
+_CELLS_WORTH_REUSING = 2_000_000
+
+
+def lay_out(
+    rows: StateGraph, columns: StateGraph, pooled: bool, separate_joins: int
+) -> tuple[Layout, np.ndarray, int]:
+    """Return the layout, the first panel of each level of independent rows, and the table's length.
+
+    A row with fewer than ``separate_joins`` joins meets only the columns with exactly as many.
+    """
+    level = _starts_a_group(rows.escaped, rows.sites, *(() if pooled else (rows.lineages,)))
+    panels = _blocks(rows, level | _starts_a_group(rows.joined), LANES)
+    alike = _starts_a_group(columns.escaped, columns.joined, *(() if pooled else (columns.lineages,)))
+    alike[1:2] |= columns.escaped[0]
+    runs = _blocks(columns, alike, _LONGEST_POOLED_RUN if pooled else LONGEST_RUN)
+
+    run_joins = np.where(columns.escaped, -1, columns.joined)[runs[:, FIRST]]
+    joined, escaped = rows.joined[panels[:, FIRST]], rows.escaped[panels[:, FIRST]]
+    lowest = np.where(joined == rows.joined.max(), -1, np.where(joined < separate_joins, joined, 0))
+    panels[:, FIRST_RUN] = np.where(escaped, 0, np.searchsorted(run_joins, lowest))
+    panels[:, END_RUN] = np.where(escaped, 1, np.searchsorted(run_joins, joined, "right"))
+
+    heights = panels[:, END] - panels[:, FIRST]
+    first_columns = np.repeat(runs[panels[:, FIRST_RUN], FIRST], heights)
+    widths = np.repeat(runs[panels[:, END_RUN] - 1, END], heights) - first_columns
+    places = np.cumsum(widths) - widths
+    if not pooled and widths.sum() > _CELLS_WORTH_REUSING:
+        places = min(places, _reused_places(rows, np.flatnonzero(level), widths), key=np.max)
+    length = int((places + widths).max())
+
+    layout = Layout(
+        rows=_side(rows, np.ones(len(rows.size), bool)),
+        columns=_side(columns, columns.size > 0),
+        panels=panels,
+        runs=runs,
+        origins=places - first_columns,
+        **_crossings(columns),
+        escaped_columns=int(columns.escaped.sum()),
+        pass_length=length * pooled,
+    )
+    return layout, np.flatnonzero(level[panels[:, FIRST]]), length * (1 + pooled)
+
+
+def _starts_a_group(*keys: np.ndarray) -> np.ndarray:
+    return np.concatenate(([True], np.any([key[1:] != key[:-1] for key in keys], axis=0)))
+
+
+def _blocks(graph: StateGraph, starts_a_group: np.ndarray, longest: int) -> np.ndarray:
+    """Split each group into blocks of at most ``longest`` states."""
+    states = np.arange(len(starts_a_group))
+    first = np.flatnonzero((states - np.maximum.accumulate(states * starts_a_group)) % longest == 0)
+    bounds = np.maximum.reduceat(graph.lineages, first), np.minimum.reduceat(graph.tracked, first)
+    return np.column_stack((first, np.append(first[1:], len(states)), *bounds, first, first))
+
+
+def _side(graph: StateGraph, kept: np.ndarray) -> Side:
+    offsets = np.concatenate(([0], np.cumsum(kept)))[graph.offsets]
+    factor = (graph.ways * graph.copies)[kept]
+    return Side(graph.lineages, graph.tracked, offsets, graph.target[kept], graph.size[kept], factor)
+
+
+def _crossings(columns: StateGraph) -> dict[str, np.ndarray]:
+    shape = (-hashing.LEAVE, len(columns.lineages))
+    target, factor = np.zeros(shape, np.int32), np.zeros(shape, np.int64)
+    joins = np.flatnonzero(columns.size < 0)
+    place = -1 - columns.size[joins], np.searchsorted(columns.offsets, joins, "right") - 1
+    target[place], factor[place] = columns.target[joins], columns.ways[joins]
+    factor[-1 - hashing.LEAVE] = (columns.sites == 0) & (columns.tracked == 1) & ~columns.escaped
+    return {"crossing_target": target, "crossing_factor": factor}
+
+
+def _reused_places(rows: StateGraph, levels: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Give a row the memory of one that no later level reads. Escaped rows are one cell each, and stay."""
+    count, escaped = len(widths), int(rows.escaped.sum())
+    level_of = np.searchsorted(levels, np.arange(count), "right") - 1
+    last_read = level_of.copy()
+    np.maximum.at(last_read, rows.target, np.repeat(level_of, np.diff(rows.offsets)))
+    by_death = escaped + np.argsort(last_read[escaped:], kind="stable")
+    freed = np.searchsorted(last_read[by_death], np.arange(len(levels)))
+    slots, reused, fresh = np.zeros(count, np.int64), 0, 0
+    for level, (first, end) in enumerate(zip(levels, [*levels[1:], count], strict=True)):
+        if first >= escaped:
+            old = slots[by_death[reused : min(freed[level], reused + end - first)]]
+            new = np.arange(fresh, fresh + end - first - len(old))
+            slots[first:end] = np.concatenate((old, new))
+            reused, fresh = reused + len(old), fresh + len(new)
+    return np.where(rows.escaped, np.arange(count), escaped + slots * widths.max())

@@ -1,0 +1,1 @@
+"""The ages, roots and genealogies of a sample, given the data."""

@@ -1,0 +1,194 @@
+"""Genealogies drawn from their distribution given the data."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactgt.coalescent import Coalescent
+from exactgt.errors import TooLargeError
+from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
+from exactgt.genetree.newick_names import newick_name
+from exactgt.inference.ancestry.sampled import draw_histories, require_possible, some_histories
+from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
+from exactgt.montecarlo.driving import Point
+from exactgt.montecarlo.posterior import WeightedHistories
+from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.extras import import_extra
+from exactgt.runtime.limits import Limits
+from exactgt.simulate.genealogy import Genealogy
+from exactgt.simulate.samples import MAX_REPLICATES, Samples
+
+_LEAST_EFFECTIVE_SIZE, _EFFECTIVE_FOR_EACH_DRAW = 2000, 4
+
+
+class Mutation(NamedTuple):
+    site: Label
+    node: int
+    """It lies on the branch above this node."""
+    age: float
+    derived: int
+    """The allele that it gave rise to, as the data write it: 1, or in unrooted data perhaps 0."""
+
+
+@dataclass(frozen=True, repr=False)
+class DrawnGenealogy(Genealogy):
+    """A genealogy that fits a sample. Its leaves are the sequences, type by type in the sample's order."""
+
+    names: tuple[str, ...]
+    """Of the leaves: the sample's own, or else 1, ..., n."""
+    events: tuple[Mutation, ...]
+    """The mutations, in the order of the sample's ``labels``."""
+
+    def genetree(self) -> Genetree:
+        """The sample with its own names and labels, rooted as this genealogy roots it."""
+        older: dict[Label, Label] = {}
+        pending = sorted(self.events, key=lambda event: (event.node, event.age))
+        youngest: list[Label] = [0] * len(self.parents)
+        for node in reversed(range(len(youngest) - 1)):
+            youngest[node] = youngest[self.parents[node]]
+            for _ in range(self.mutations[node]):
+                site = pending.pop().site
+                older[site], youngest[node] = youngest[node], site
+        return Genetree.from_ancestry(older, youngest[: self.n], names=self.names)
+
+    def newick(self) -> str:
+        """The tree with its branch lengths and the leaves' names."""
+        names = [newick_name(name, keep_underscores=True) for name in self.names]
+        return re.sub(r"(?<![^(,])\d+", lambda leaf: names[int(leaf[0]) - 1], super().newick())
+
+    def tskit(self) -> Any:
+        """A tree sequence of one tree, with the same nodes, and ``events[i]`` at position i.
+
+        The alleles are "0" and "1" as in the data. Leaves have a ``name`` in their metadata, and sites a
+        ``label``.
+        """
+        tskit = import_extra("tskit", "tskit", "making a tree sequence")
+        tables = tskit.TableCollection(max(self.sites, 1))
+        tables.time_units = "coalescent units"
+        tables.nodes.metadata_schema = tables.sites.metadata_schema = tskit.MetadataSchema.permissive_json()
+        for name in self.names:
+            tables.nodes.add_row(tskit.NODE_IS_SAMPLE, 0, metadata={"name": name})
+        for time in self.times[self.n :]:
+            tables.nodes.add_row(0, time)
+        for child, parent in enumerate(self.parents[:-1]):
+            tables.edges.add_row(0, tables.sequence_length, parent, child)
+        for position, event in enumerate(self.events):
+            tables.sites.add_row(position, str(1 - event.derived), metadata={"label": event.site})
+            tables.mutations.add_row(position, event.node, str(event.derived), time=event.age)
+        tables.sort()
+        return tables.tree_sequence()
+
+
+def genealogies(
+    tree: AnyGenetree,
+    model: Coalescent | str | None = None,
+    *,
+    theta: Any = None,
+    rate: Any = None,
+    num_replicates: int = 1,
+    random_seed: int | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+) -> Samples[DrawnGenealogy]:
+    """Draw genealogies of one locus given its data, with times in coalescent units.
+
+    They are resampled from weighted histories whose effective size is at least 2,000, and four for each
+    replicate. If the sampler cannot reach that, it raises ``TooLargeError`` and gives none.
+
+    >>> tree = Genetree.from_paths([(1, 0), (0,)], [2, 1], names=[["a", "b"], ["c"]])
+    >>> (genealogy,) = genealogies(tree, theta=1, random_seed=1)
+    >>> genealogy.parents, genealogy.names, genealogy.genetree() == tree
+    ((3, 3, 4, 4, -1), ('a', 'b', 'c'), True)
+    """
+    checked_tree(tree)
+    point, seed = Point.of(model, rate, theta=theta), chosen_seed(random_seed)
+    count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
+    limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))
+    require_possible(tree, point)
+    if tree.n == 1:
+        return _numbered(count, lambda _: DrawnGenealogy((-1,), (0.0,), (0,), names, ()), seed)
+    effective = max(_LEAST_EFFECTIVE_SIZE, _EFFECTIVE_FOR_EACH_DRAW * count)
+    histories = draw_histories(tree, point, seed, limits, effective=effective)
+    summary = histories.summary
+    if not summary.reliable or summary.effective_sample_size < effective:
+        short = (
+            f"the effective sample size is {summary.effective_sample_size:,.0f} and {effective:,} are needed"
+        )
+        raise TooLargeError(
+            f"the sampler cannot draw from this posterior: {short if summary.reliable else summary.doubt}. "
+            "Take a subsample, or parameters that fit the data better."
+        )
+    chosen = np.random.default_rng([seed, 1]).choice(len(histories.weights), count, p=histories.weights)
+    return _numbered(count, _Builder(some_histories(histories, chosen), names, seed).build, seed)
+
+
+def _numbered(count: int, build: Callable[[int], DrawnGenealogy], seed: int) -> Samples[DrawnGenealogy]:
+    return Samples([(np.arange(count), np.arange(count + 1))], lambda record: build(int(record[0])), seed)
+
+
+def _leaf_names(tree: Genetree) -> tuple[str, ...]:
+    """A name that stands for several sequences, as in a table of haplotypes, is numbered."""
+    names: list[str] = []
+    for group, count in zip(tree.names or [()] * len(tree.types), tree.multiplicities, strict=True):
+        if not group:
+            names += map(str, range(len(names) + 1, len(names) + count + 1))
+        elif len(group) == count:
+            names += group
+        else:
+            names += (f"{'|'.join(group)}_{copy}" for copy in range(1, count + 1))
+    return tuple(names)
+
+
+class _Builder:
+    """Gives a history its times, the lineages that each merger takes, and an order of each edge's sites."""
+
+    def __init__(self, histories: WeightedHistories, names: tuple[str, ...], seed: int) -> None:
+        self._histories, self._names, self._seed = histories, names, seed
+        reference = reference_of(histories.tree)
+        self._labels, self._alleles = reference.labels, reference.to_matrix().tolist()
+        self._types = np.repeat(range(len(reference.types)), reference.multiplicities).tolist()
+        self._edges = np.empty(reference.sites, int)
+        for edge, sites in enumerate(sites_by_edge(histories.tree)):
+            self._edges[sites] = edge
+        self._by_edge = np.argsort(self._edges)
+        self._rooted = cache(histories.rooted)
+
+    def build(self, row: int) -> DrawnGenealogy:
+        histories, rng = self._histories, np.random.default_rng([self._seed, 2, row])
+        tree, sizes = self._rooted(histories.roots[row]), histories.sizes[row]
+        ages = np.cumsum(rng.standard_exponential(len(sizes)) / histories.rates[row])
+        shuffled = np.empty_like(self._edges)
+        shuffled[self._by_edge] = np.lexsort((rng.random(tree.sites), self._edges))
+        uniforms = iter(rng.random(2 * tree.n).tolist())
+
+        lineages: list[list[int]] = [[] for _ in tree.parents]
+        for leaf, row_of_data in enumerate(self._types):
+            lineages[tree.types[row_of_data]].append(leaf)
+        parents, times, mutations = [-1] * tree.n, [0.0] * tree.n, [0] * tree.n
+        a_type_below, events = list(self._types), {}
+        columns = sizes, histories.vertices[row], histories.sites[row], ages
+        for size, vertex, place, age in zip(*(column[sizes > 0].tolist() for column in columns), strict=True):
+            here = lineages[vertex]
+            if size == 1:
+                node, site = here[0], int(shuffled[place])
+                events[site] = Mutation(
+                    self._labels[site], node, age, self._alleles[a_type_below[node]][site]
+                )
+                mutations[node] += 1
+                if self._labels[place] == tree.mutations[vertex][0]:
+                    lineages[tree.parents[vertex]].append(here.pop())
+                continue
+            for _ in range(size):
+                child = here.pop(int(next(uniforms) * len(here)))
+                parents[child] = len(parents)
+            here.append(len(parents))
+            parents.append(-1)
+            times.append(age)
+            mutations.append(0)
+            a_type_below.append(a_type_below[child])
+        in_order = tuple(events[site] for site in range(tree.sites))
+        return DrawnGenealogy(tuple(parents), tuple(times), tuple(mutations), self._names, in_order)

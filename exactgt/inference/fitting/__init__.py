@@ -1,0 +1,1 @@
+"""Maximum-likelihood fits, with their intervals and tests."""

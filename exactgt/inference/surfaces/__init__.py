@@ -1,0 +1,1 @@
+"""The likelihood on a grid of parameters."""

@@ -1,0 +1,1 @@
+"""The published proposals, which choose each event from the present state alone."""

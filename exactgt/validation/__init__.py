@@ -1,0 +1,1 @@
+"""Verdicts on other programs: whether their numbers agree with the exact ones."""

@@ -1,0 +1,221 @@
+"""Replicate estimates from a CSV file, as scripts, R and spreadsheets write it."""
+
+import csv
+import itertools
+import re
+import statistics
+from collections import Counter, defaultdict
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from exactgt.errors import InputError
+from exactgt.validation.replicates import Entry, Replicates, evident_scale
+
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
+_MISSING = re.compile(r"|-|#?n/?a|nan|none|null")
+_SUMMARY = re.compile(r"(grand )?(mean|average|total|sum|median|sd|std|stdev|exact):?")
+# What a column holds, by the words in its name. The first that fits counts.
+_ROLES = {
+    "other": r"\b(exact|true|truth|reference|expected|lower|upper|ci|var|variance|bias|ess|effective)\b",
+    "error": r"\b(se|s e|sem|mcse|sd|std|stderr|stdev|stddev|err|errors?|standarderror|sigma|cv)\b",
+    "seconds": r"\b(seconds|secs?)\b|^(cpu |run |wall )?(time|elapsed|runtime)( s)?$",
+    "method": r"^(method|estimator|sampler|proposal|program)$",
+    "samples": r"^(n |num )?(samples|histories|particles|draws)$",
+    "estimate": r"lik|prob|estimat|\b(est|value|mean|p|p0|phat|l|n?ll|(log|log10|ln)(p|p0|l|z)?)\b",
+}
+_SCALES = {
+    "minus-log": r"\bnll\b|\b(neg|negative|minus) ?(log|ln|ll)",
+    "log10": r"log ?10",
+    "log": r"\b(log|ln|ll\b)",
+}
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    commented: bool
+
+    def cell(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.lower()))
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"^-", "minus ", name))
+    return " ".join(re.findall(r"[a-z0-9]+", spaced.lower()))
+
+
+def _role(name: str) -> str | None:
+    return next((role for role, pattern in _ROLES.items() if re.search(pattern, _words(name))), None)
+
+
+def _rows(path: Path) -> list[_Row]:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as CSV in UTF-8") from None
+    lines = {
+        number: line.replace("−", "-").strip(" ")
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.strip(' \t,;|"')
+    }
+    numeric = [line for line in lines.values() if re.search(r"\d", line) and not line.startswith("#")]
+    # In one column of numbers such as -14,25 the comma is a decimal mark.
+    split = [line for line in numeric if not _is_number(line)]
+    separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in split) > len(split)), " ")
+    if 2 * len(split) <= len(numeric):
+        separator = "\t"
+    rows = []
+    for number, line in lines.items():
+        try:
+            (cells,) = csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        rows.append(_Row(number, [cell.strip() for cell in cells], line.startswith("#")))
+    return rows
+
+
+def _holds_values(row: _Row) -> bool:
+    """Whether a cell is a number, even a mistyped or missing one. pandas heads a nameless column with 0."""
+    pattern = r"[+-]?[.,]?\d\S*|-?inf|#?n/?a|nan"
+    is_value = any(re.fullmatch(pattern, cell.lower()) for cell in row.cells)
+    return is_value and not row.commented and row.cells[:2] != ["", "0"]
+
+
+def _header_and_body(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+    """Drop titles and comments. The header, if there is one, is a row of names just above values."""
+    widths = [len(row.cells) for row in reversed(rows) if _holds_values(row)]
+    if not widths:
+        return [], []
+    width = statistics.mode(widths)
+    headers = []
+    for row, below in itertools.pairwise(rows):
+        if _holds_values(row):
+            if all(_is_number(cell) for cell in row.cells if cell):
+                break
+        elif _holds_values(below):
+            # R gives no name to the column of row numbers.
+            unnamed = len(row.cells) == width - 1 and below.cells[0] == "1" and all(map(_role, row.cells))
+            if len(row.cells) + unnamed >= width:
+                headers.append(row._replace(cells=[""] * unnamed + row.cells))
+    first = next(row for row in rows if _holds_values(row) and len(row.cells) == width)
+    header = max(
+        headers,
+        key=lambda row: sum(_role(cell) is not None for cell in row.cells),
+        default=_Row(first.line - 1, [], False),
+    )
+    body = [row for row in rows if row.line > header.line and not row.commented]
+    return header.cells, [row for row in body if row.cells != header.cells]
+
+
+def _columns(path: Path, header: list[str], body: list[_Row], column: str | None) -> dict[str | None, int]:
+    """The column of each role."""
+    roles = [_role(name) for name in header]
+    found = {role: roles.index(role) for role in roles}
+    if column is not None:
+        choices = [index for index, name in enumerate(header) if _words(name) == _words(column)]
+    elif "estimate" in found:
+        choices = [index for index, role in enumerate(roles) if role == "estimate"]
+        choices = [index for index in choices if _named_scale(header[index])] or choices
+    else:
+        choices = [
+            index
+            for index in range(len(body[0].cells))
+            if not any(roles[index : index + 1])
+            and any(_is_number(row.cell(index)) and not row.cell(index).isdecimal() for row in body)
+        ]
+        if not header and len(choices) == 2:
+            found["error"] = choices.pop()
+    if len(choices) != 1:
+        advice = (
+            f"name one of {', '.join(filter(None, header))} (--column)"
+            if header
+            else "add a header such as log_likelihood,standard_error"
+        )
+        raise InputError(f"{path}: cannot tell which column holds the estimates; {advice}")
+    if roles.count("error") > 1:
+        names = " and ".join(name for name in header if _role(name) == "error")
+        raise InputError(f"{path}: {names} could each be the standard error; keep one")
+    return found | {"estimate": choices[0]}
+
+
+def _named_scale(name: str) -> str | None:
+    return next((scale for scale, pattern in _SCALES.items() if re.search(pattern, _words(name))), None)
+
+
+def _number(place: str, cell: str) -> Decimal | None:
+    if _MISSING.fullmatch(cell.lower()):
+        return None
+    if not _is_number(cell):
+        raise InputError(f"{place}: expected a number, not {cell[:40]!r}")
+    return Decimal(cell.replace(",", "."))
+
+
+def _count(cell: str) -> int | None:
+    """A whole number such as 10,000, 1000.0 or 1e+05."""
+    plain = re.sub(r"[.,\s_](?=\d{3}\b)", "", cell.lower())
+    return int(float(plain)) if re.fullmatch(r"\d{1,18}(\.\d*)?(e\+?\d\d?)?", plain) else None
+
+
+def _entry(path: Path, row: _Row, columns: dict[str | None, int], width: int) -> Entry:
+    place = f"{path}, line {row.line}"
+    if any(row.cells[width:]):
+        raise InputError(f"{place}: this row has more cells than the first")
+    value, error = (_number(place, row.cell(columns.get(role))) for role in ("estimate", "error"))
+    if value is None:
+        raise InputError(f"{place}: the estimate is missing; remove the row if that run did not finish")
+    return Entry(place, value, error if error is not None and error.is_finite() else None)
+
+
+def _groups(body: list[_Row], columns: dict[str | None, int]) -> dict[tuple[str, int | None], list[int]]:
+    """The rows of each method and number of samples, unless each run chose its own number."""
+    keys = [
+        (row.cell(columns.get("method")).lower(), _count(row.cell(columns.get("samples")))) for row in body
+    ]
+    if min(Counter(keys).values()) < 2:
+        keys = [(method, None) for method, _ in keys]
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return groups
+
+
+def read_replicates(path: Path, column: str | None, scale: str | None, exact_log: float) -> list[Replicates]:
+    """Read one estimate a row. Rows with another ``method`` or number of ``samples`` are judged apart."""
+    header, body = _header_and_body(_rows(path))
+    body = [row for row in body if not _SUMMARY.fullmatch(row.cell(0).lower())]
+    if not body:
+        raise InputError(f"{path}: found no estimates; write one number on each line")
+    if len(body) == 1 and not header and len(body[0].cells) > 2:
+        body = [body[0]._replace(cells=[cell]) for cell in body[0].cells if cell]
+    columns = _columns(path, header, body, column)
+    entries = [_entry(path, row, columns, len(header or body[0].cells)) for row in body]
+
+    name, error_name = (_Row(0, header, False).cell(columns.get(role)) for role in ("estimate", "error"))
+    scale = scale or _named_scale(name)
+    if scale is None and re.search("lik|prob", name.lower()) and all(entry.value >= 0 for entry in entries):
+        scale = "probability"
+    scale = scale or evident_scale(str(path), entries, exact_log)
+    if scale == "probability" and re.search(r"\b(log|ln|rel|relative|cv)\b", _words(error_name)):
+        entries = [entry._replace(error=entry.error and entry.error * entry.value) for entry in entries]
+
+    times = [
+        _number(entry.place, row.cell(columns.get("seconds")))
+        for entry, row in zip(entries, body, strict=True)
+    ]
+    gathered = []
+    for (method, samples), members in _groups(body, columns).items():
+        seconds = [float(time) for index in members if (time := times[index]) and time > 0]
+        gathered.append(
+            replace(
+                Replicates.of(method or path.name, [entries[index] for index in members], scale),
+                samples=samples,
+                seconds=statistics.median(seconds) if seconds else None,
+            )
+        )
+    return gathered
