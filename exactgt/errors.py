@@ -9,6 +9,10 @@ def listing(items: Sequence[object], most: int = 40, separator: str = ", ") -> s
     return separator.join(map(str, items[:most])) + more
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 class ExactgtError(Exception):
     """Base class of every error that exactgt raises on purpose."""
 

@@ -1,22 +1,16 @@
-"""Sequences by sites: what every format but the path formats is read into."""
+"""From the letters of a file's records to an alignment."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.errors import listing
+from exactgt.alignment.sequences import AMBIGUITY_CODES, BASES, MISSING, ONE, ZERO, Alignment
 from exactgt.formats.sources import Source, excerpt
 from exactgt.genetree import Label
 
-# Each allele is one bit, so that OR down a column gives its set of alleles.
-ZERO, ONE, MISSING = 1, 2, 16
-BASES = {"A": 1, "C": 2, "G": 4, "T": 8, "U": 8}
-NO_ALLELE = "-?*~NXRYSWKMBDHV"
 _SAME, _INVALID = 32, 64
 
 
@@ -25,7 +19,7 @@ def _code_table(alleles: dict[str, int], missing: str) -> bytes:
     return bytes(codes.get(chr(byte).upper(), _INVALID) for byte in range(128)) + bytes([_INVALID]) * 128
 
 
-_DNA_CODES = _code_table(BASES, NO_ALLELE)
+_DNA_CODES = _code_table(BASES | AMBIGUITY_CODES, "-?*~NX")
 _BINARY_CODES = _code_table({"0": ZERO, "1": ONE}, "-?N")
 
 
@@ -35,56 +29,6 @@ class Record(NamedTuple):
     name: str
     letters: str
     line: int
-
-
-@dataclass(frozen=True)
-class Alignment:
-    codes: np.ndarray
-    """One row for each record and one column for each site."""
-    sites: Sequence[Label]
-    names: Sequence[str] | None = None
-    counts: Sequence[int] | None = None
-    root: np.ndarray | None = None
-    """The ancestral allele at each site, if the file gives them."""
-    titles: Sequence[str] = ()
-    """Longer names by which the records can be asked for."""
-    part: str = ""
-    """Which of a file's several loci this is."""
-
-    @property
-    def least_complete(self) -> str:
-        row = int((self.codes == MISSING).sum(axis=1).argmax())
-        return excerpt(self.names[row]) if self.names else f"row {row + 1}"
-
-    def find(self, name: str, source: Source) -> list[int]:
-        """The rows with this name, in any letter case if none has it exactly."""
-        if not self.names:
-            raise source.error(f"no record can be the ancestor {name!r}: the records have no names")
-        for spelling in (str.strip, lambda text: unicodedata.normalize("NFC", text.strip()).casefold()):
-            for names in (self.names, self.titles):
-                if rows := [row for row, known in enumerate(names) if spelling(known) == spelling(name)]:
-                    return rows
-        raise source.error(f"no record is named {name!r} (--ancestor); there are {listing(self.names, 8)}")
-
-    def rooted_at(self, rows: Sequence[int], source: Source) -> "Alignment":
-        """Take the root from these rows, which must agree, and leave them out of the sample."""
-        assert self.names is not None
-        name = self.names[rows[0]]
-        if (self.codes[rows] != self.codes[rows[0]]).any():
-            raise source.error(f"{len(rows)} different records are named {name!r}; rename all but the root")
-        if self.counts and (copies := sum(self.counts[row] for row in rows)) > 1:
-            source.notes.append(f"The ancestor {name} has a count of {copies}; all are left out.")
-        return replace(self.without(rows), root=self.codes[rows[0]].copy())
-
-    def without(self, rows: Sequence[int]) -> "Alignment":
-        kept = np.delete(np.arange(len(self.codes)), rows).tolist()
-        return replace(
-            self,
-            codes=self.codes[kept],
-            names=self.names and [self.names[row] for row in kept],
-            counts=self.counts and [self.counts[row] for row in kept],
-            titles=(),
-        )
 
 
 def align(
@@ -118,6 +62,7 @@ def align(
         sites or range(1, length + 1),
         names=[record.name for record in records] if any(record.name for record in records) else None,
         root=np.full(length, ZERO, np.uint8) if binary else None,
+        has_bases=not binary,
     )
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-from exactgt.formats.alignments import Alignment, Record, align
+from exactgt.alignment.sequences import Alignment
+from exactgt.errors import InputError
+from exactgt.formats.alignments import Record, align
 from exactgt.formats.sources import ReadOptions, Source
 from exactgt.formats.writers import ROOT_MARK
 
@@ -35,6 +37,8 @@ def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
     if options.ancestor is not None:  # The root that the file declares is no sample, whichever is chosen.
-        unused = [row for row in marked if row not in alignment.find(options.ancestor, source)]
-        return alignment.without(unused) if unused else alignment
-    return alignment.rooted_at(marked, source) if marked else alignment
+        return alignment.without([row for row in marked if row not in alignment.rows_named(options.ancestor)])
+    try:
+        return alignment.rooted_at(marked) if marked else alignment
+    except InputError as error:
+        raise source.error(str(error)) from None

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from exactgt.formats.alignments import MISSING
-from exactgt.formats.sources import ReadOptions, Source, plural
+from exactgt.alignment.sequences import MISSING
+from exactgt.errors import plural
+from exactgt.formats.sources import ReadOptions, Source
 
 ABSENT = 0
 """The code of a copy that a sample with fewer copies than others does not have."""

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from exactgt.formats.alignments import Alignment, Record, align, site_labels
+from exactgt.alignment.sequences import Alignment
+from exactgt.errors import plural
+from exactgt.formats.alignments import Record, align, site_labels
 from exactgt.formats.cells import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
 from exactgt.formats.columns import Column, Roles, assign_roles
 from exactgt.formats.grids import Grid
-from exactgt.formats.sources import ReadOptions, Source, excerpt, plural
+from exactgt.formats.sources import ReadOptions, Source, excerpt
 from exactgt.formats.writers import COUNTS_MARK, UNROOTED_MARK
 from exactgt.genetree import Label
 

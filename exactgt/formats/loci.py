@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from exactgt.errors import InputError, TooLargeError, listing
+from exactgt.alignment.reports import ColumnReport
+from exactgt.errors import InputError, TooLargeError, listing, plural
 from exactgt.formats.detection import detect
-from exactgt.formats.reports import ColumnReport
-from exactgt.formats.sources import ReadOptions, Source, plural
+from exactgt.formats.sources import ReadOptions, Source
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
-    from exactgt.formats.alignments import Alignment
-    from exactgt.formats.screening import Screening
+    from exactgt.alignment.screening import Screening
+    from exactgt.alignment.sequences import Alignment
 
 # format: its module and function. Each is imported only when needed, as some load large libraries.
 READERS = {
@@ -129,10 +129,15 @@ def _samples(source: Source, options: ReadOptions) -> list[Sample]:
 
 
 def _screened(source: Source, alignment: "Alignment", options: ReadOptions) -> "Screening":
-    from exactgt.formats.screening import Screening
+    from exactgt.alignment.screening import Screening
+    from exactgt.alignment.sequences import is_certain
 
     if options.ancestor is not None:
-        alignment = alignment.rooted_at(alignment.find(options.ancestor, source), source)
+        try:
+            alignment = alignment.rooted_at(alignment.find(options.ancestor, "--ancestor"))
+        except InputError as error:
+            raise source.error(str(error)) from None
+    source.notes += alignment.notes
     if alignment.counts and (unsampled := [row for row, count in enumerate(alignment.counts) if not count]):
         source.notes.append(f"Left out {plural(len(unsampled), 'row')} with a count of 0.")
         alignment = alignment.without(unsampled)
@@ -145,7 +150,8 @@ def _screened(source: Source, alignment: "Alignment", options: ReadOptions) -> "
     screening = Screening.of(alignment)
     if screening.columns.left_out == screening.columns.columns > 0:
         cause = "every column has a gap, N, ambiguity code or missing call, so no data are left"
-        raise source.error(f"{cause}; remove the least complete sequences, first {alignment.least_complete}")
+        worst = alignment.name_of(int(is_certain(alignment.codes).sum(axis=1).argmin()))
+        raise source.error(f"{cause}; remove the least complete sequences, first {worst}")
     return screening
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from exactgt.formats.alignments import ZERO, Alignment, Record, align, site_labels
+from exactgt.alignment.sequences import ZERO, Alignment
+from exactgt.formats.alignments import Record, align, site_labels
 from exactgt.formats.sources import ReadOptions, Source, excerpt
 from exactgt.formats.writers import UNROOTED_MARK
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
@@ -74,4 +75,4 @@ def _replicate(source: Source, rows: Rows) -> Alignment | None:
         if len(record.letters) != sites or record.letters.strip("01"):
             cause = f"expected {sites} sites of 0 and 1, not {excerpt(record.letters)}"
             raise source.error(f"{cause}; the file may be ragged or truncated", record.line)
-    return align(source, records, sites=site_labels(positions))
+    return replace(align(source, records, sites=site_labels(positions)), lists_variants=True)

@@ -2,7 +2,8 @@
 
 import re
 
-from exactgt.formats.alignments import Alignment, Record, align
+from exactgt.alignment.sequences import Alignment
+from exactgt.formats.alignments import Record, align
 from exactgt.formats.sources import ReadOptions, Source, excerpt
 
 _QUOTED = r"'(?:[^'\n]|'')*+'"

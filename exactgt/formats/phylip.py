@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
-from exactgt.formats.alignments import Alignment, Record, align
+from exactgt.formats.alignments import Record, align
 from exactgt.formats.detection import COMMENT, PHYLIP_HEADER
 from exactgt.formats.sources import ReadOptions, Source
 

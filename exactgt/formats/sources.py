@@ -110,10 +110,6 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def blank_out(match: re.Match[str]) -> str:
     """What replaces a comment, so that the lines after it keep their numbers."""
     return "\n" * match[0].count("\n")

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from exactgt.alignment.reports import ColumnReport
 from exactgt.coalescent import Coalescent, as_model
-from exactgt.errors import TooLargeError, listing
+from exactgt.errors import TooLargeError, listing, plural
 from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Locus, Sample, read_samples
-from exactgt.formats.reports import ColumnReport
-from exactgt.formats.sources import ReadOptions, plural
+from exactgt.formats.sources import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.limits import Cost, Limits
 

@@ -4,7 +4,8 @@ import tempfile
 
 import numpy as np
 
-from exactgt.formats.alignments import MISSING, ZERO, Alignment, site_labels
+from exactgt.alignment.sequences import MISSING, ZERO, Alignment
+from exactgt.formats.alignments import site_labels
 from exactgt.formats.sources import ReadOptions, Source
 from exactgt.runtime.extras import import_extra
 
@@ -36,4 +37,5 @@ def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
     codes = np.array([MISSING, 1, 2, 4, 8], np.uint8)[np.minimum(genotypes, 3) + 1]
     positions = (np.format_float_positional(position, trim="-") for position in sequence.sites_position)
     names = [f"n{node}" for node in sequence.samples()]
-    return [Alignment(codes, site_labels(positions), names, root=np.full(sequence.num_sites, ZERO, np.uint8))]
+    root = np.full(sequence.num_sites, ZERO, np.uint8)
+    return [Alignment(codes, site_labels(positions), names, root=root, has_bases=False, lists_variants=True)]

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.errors import listing
-from exactgt.formats.alignments import BASES, MISSING, ONE, ZERO, Alignment, site_labels
+from exactgt.alignment.sequences import BASES, MISSING, ONE, ZERO, Alignment
+from exactgt.errors import listing, plural
+from exactgt.formats.alignments import site_labels
 from exactgt.formats.genotypes import ABSENT, Calls, haplotypes
-from exactgt.formats.sources import ReadOptions, Source, excerpt, plural
+from exactgt.formats.sources import ReadOptions, Source, excerpt
 from exactgt.runtime.choices import choose
 from exactgt.runtime.extras import import_extra
 
@@ -76,6 +77,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
             names,
             root=root[own] if rooted else None,
             part=contig,
+            lists_variants=True,
         )
         for contig, own in columns.items()
     ]

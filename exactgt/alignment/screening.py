@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from exactgt.alignment.reports import MAX_LISTED_PAIRS, ColumnReport
+from exactgt.alignment.sequences import MISSING, Alignment, is_certain
 from exactgt.errors import TooLargeError
-from exactgt.formats.alignments import MISSING, Alignment
-from exactgt.formats.reports import MAX_LISTED_PAIRS, ColumnReport
 from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
 from exactgt.genetree.conflicts import ConflictGraph
 from exactgt.genetree.matrices import ConflictError
@@ -31,6 +31,8 @@ class Screening:
     @classmethod
     def of(cls, alignment: Alignment) -> "Screening":
         codes, root = alignment.codes, alignment.root
+        codes = np.where(is_certain(codes), codes, np.uint8(MISSING))
+        root = None if root is None else np.where(is_certain(root), root, np.uint8(MISSING))
         in_sample = np.bitwise_or.reduce(codes, axis=0)
         seen = in_sample if root is None else in_sample | root
         alleles = np.bitwise_count(seen & (MISSING - 1))

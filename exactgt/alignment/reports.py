@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from exactgt.errors import listing
-from exactgt.formats.sources import plural
+from exactgt.errors import listing, plural
 from exactgt.genetree import Label
 
 MAX_LISTED_PAIRS = 1000

@@ -1,0 +1,1 @@
+"""From sequences to a genetree: choosing the sample, rooting it, and placing repeat mutations."""
