@@ -29,5 +29,15 @@ class TooLargeError(ExactgtError):
     exit_status = 3
 
 
+class DeadlineError(TooLargeError):
+    """The time that the user allowed ran out before the work was done."""
+
+
+class WorkersLostError(ExactgtError):
+    """A job's worker processes or its scheduler went away. The message says where the finished work is."""
+
+    exit_status = 4
+
+
 class MissingExtraError(ExactgtError, ImportError):
     """An optional dependency is not installed. The message gives the command that installs it."""

@@ -13,6 +13,7 @@ import typer
 
 from exactgt import __version__
 from exactgt.errors import ExactgtError
+from exactgt.runtime.deadline import deadline
 from exactgt.runtime.progress import show_progress
 
 # Each module in this package defines ``command``: a function, or a dict of subcommands by name.
@@ -48,11 +49,13 @@ def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def regrouped(**values: Any) -> None:
+        max_time = values.get("max_time")
         gathered = {
             name: group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
             for name, group in groups.items()
         }
-        command(**values, **gathered)
+        with deadline(max_time):
+            command(**values, **gathered)
 
     regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     regrouped.__annotations__ = {p.name: p.annotation for p in flat}

@@ -4,16 +4,18 @@ import importlib
 import logging
 import sys
 import threading
-import zlib
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
-from pathlib import Path
 from types import FunctionType
 from typing import Any
+
+from exactgt.runtime.deadline import STOPWATCH, check_deadline
+from exactgt.runtime.kernel_cache import KernelCache, digest, global_values
 
 _log = logging.getLogger("exactgt")
 _binding = threading.RLock()
 _START_UP_SECONDS = 0.3
+"""About what it costs to import numba, and so what small jobs may spend in the interpreter instead."""
 _interpreted_seconds = 0.0
 
 
@@ -29,14 +31,13 @@ class Kernel:
         update_wrapper(self, function)
 
     def _callees(self) -> dict[str, "Kernel"]:
-        scope, names = self._function.__globals__, self._function.__code__.co_names
-        return {name: scope[name] for name in names if isinstance(scope.get(name), Kernel)}
+        values = global_values(self._function)
+        return {name: value for name, value in values.items() if isinstance(value, Kernel)}
 
     @cached_property
-    def _source_files(self) -> set[str]:
-        return {self._function.__code__.co_filename}.union(
-            *(k._source_files for k in self._callees().values())
-        )
+    def kernel_digest(self) -> str:
+        """A digest of all that numba builds into the compiled form: code, options, constants and callees."""
+        return digest(self._function, self._options)
 
     def _bound_to(self, form: str) -> FunctionType:
         """Copy the function, with the kernels that it calls replaced by the same form of them."""
@@ -57,16 +58,14 @@ class Kernel:
 
     def _compile(self, numba: Any) -> Any:
         function = self._bound_to("compiled")
-        # numba's cache watches only the kernel's own file, so the name stands for the others.
-        if others := sorted(self._source_files - {function.__code__.co_filename}):
-            function.__qualname__ += f"_{zlib.crc32(b''.join(Path(file).read_bytes() for file in others)):x}"
-        options = {"nogil": True, "error_model": "numpy", **self._options}
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-            return numba.njit(**options)(function)
+        # The name becomes the symbol of the machine code, so two versions of a kernel must not share it.
+        function.__qualname__ += f"_{self.kernel_digest}"
+        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **self._options})(function)
+        dispatcher._cache = KernelCache(function.__qualname__)
+        return dispatcher
 
     def __call__(self, *arguments: Any) -> Any:
+        check_deadline()
         return self.compiled(*arguments)
 
 
@@ -78,8 +77,8 @@ class TypedKernel(Kernel):
         self._by_dtype = by_dtype
 
     @cached_property
-    def _source_files(self) -> set[str]:
-        return set().union(*(form._source_files for form in self._by_dtype.values()))
+    def kernel_digest(self) -> str:
+        return digest(self._by_dtype, self._options)
 
     def _compile(self, numba: Any) -> Any:
         forms = {name: form._bound_to("compiled") for name, form in self._by_dtype.items()}
@@ -99,8 +98,8 @@ class Intrinsic(Kernel):
         self._module, self._name = module, name
 
     @cached_property
-    def _source_files(self) -> set[str]:
-        return {str(importlib.import_module(self._module).__file__)}
+    def kernel_digest(self) -> str:
+        return digest(self.compiled)
 
     def _compile(self, numba: Any) -> Any:
         return getattr(importlib.import_module(self._module), self._name)
@@ -129,15 +128,18 @@ def load_numba() -> Any:
     from numba.core import event
 
     class Announcer(event.Listener):
+        """Says once that kernels are being compiled, and keeps that time from counting towards a deadline."""
+
         announced = False
 
         def on_start(self, started: Any) -> None:
+            STOPWATCH.pause()
             if not self.announced and started.data["dispatcher"].__module__.startswith("exactgt"):
                 self.announced = True
                 _log.warning("Compiling kernels for this machine; later runs skip this step.")
 
         def on_end(self, ended: Any) -> None:
-            pass
+            STOPWATCH.resume()
 
     event.register("numba:compile", Announcer())
     return numba

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from exactgt.runtime.deadline import check_deadline
+
 _QUIET_SECONDS = 0.7
 _wanted = ContextVar("progress_wanted", default=False)
 
@@ -23,11 +25,11 @@ def show_progress() -> Iterator[None]:
 
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with each amount of work done. Only the outermost job gets a bar."""
-    if not _wanted.get():
-        yield lambda amount: None
-        return
-    token, done = _wanted.set(False), 0.0
+    """Yield a function to call with each amount of work done. Only the outermost job gets a bar.
+
+    The function also checks the deadline, for as long as work remains.
+    """
+    done = 0.0
     bars: list[Any] = []
 
     def start() -> None:
@@ -46,7 +48,13 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
         done += amount
         for bar in bars:
             bar.update(bar.task_ids[0], completed=done)
+        if done < total:
+            check_deadline()
 
+    if not _wanted.get():
+        yield advance
+        return
+    token = _wanted.set(False)
     timer = threading.Timer(_QUIET_SECONDS, start)
     timer.start()
     try:

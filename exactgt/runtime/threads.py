@@ -8,6 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 from exactgt.errors import InputError
+from exactgt.runtime.deadline import under_this_deadline
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,9 +34,9 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield ``function(item)`` in order, computed on all threads. Nested calls run serially.
 
-    Ctrl-C cancels the items not yet started, so keep each item under about a second.
+    Ctrl-C and the deadline cancel the items not yet started, so keep each item under about a second.
     """
-    work, threads = list(items), thread_count()
+    function, work, threads = under_this_deadline(function), list(items), thread_count()
     if threads == 1 or len(work) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return map(function, work)
     return _pool(threads, os.getpid()).map(function, work)

@@ -1,0 +1,41 @@
+"""Writing a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+
+@contextmanager
+def written_whole(path: str | Path, *, binary: bool = False) -> Iterator[IO[Any]]:
+    """Open an output that takes the place of ``path`` only once the block has ended without an error.
+
+    Text is UTF-8, and its line ends are written as they are given. A link is followed, and a file that is
+    replaced keeps its permissions. A pipe or a device cannot be replaced, so it is written directly.
+    An ``OSError`` from writing names ``path``.
+    """
+    mode = "b" if binary else ""
+    text: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".exactgt-{secrets.token_hex(6)}")
+    try:
+        if os.path.exists(path) and not target.is_file():
+            with open(path, f"w{mode}", **text) as file:
+                yield file
+            return
+        try:
+            with open(draft, f"x{mode}", **text) as file:
+                if target.exists():
+                    open(target, "ab").close()  # A read-only file is refused, although it could be replaced.
+                    shutil.copymode(target, draft)
+                yield file
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        if error.filename not in (None, str(draft), str(target)):
+            raise
+        raise OSError(error.errno, f"cannot write the file: {error.strerror or error}", str(path)) from error
