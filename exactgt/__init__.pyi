@@ -17,11 +17,11 @@ from .exact.evaluator import Evaluator
 from .exact.likelihood import cost, likelihood
 from .exact.roots import root_posterior
 from .formats import read, read_loci, write
-from .formats.summaries import summarise
 from .genetree import Genetree, UnrootedGenetree
 from .inference.ancestry.estimates import ancestry
 from .inference.ancestry.genealogies import genealogies
 from .inference.fitting.fit import fit
+from .inference.summaries import summarise
 from .inference.surfaces.surface import surface
 from .montecarlo.estimation import estimate
 from .runtime.progress import show_progress

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -33,6 +34,21 @@ class ModelOptions:
     )
     rate: Annotated[str | None, Option(metavar="R", help="Mutation rate r on each lineage.")] = None
     model: Model = "kingman"
+
+
+@dataclass(frozen=True)
+class SizeHistoryOptions:
+    growth: Annotated[
+        str | None,
+        Option(metavar="G", help="The population has grown exponentially at this rate, in coalescent units."),
+    ] = None
+    epochs: Annotated[
+        str | None,
+        Option(metavar="TIME:SIZE,...", help="Sizes relative to the present; each holds from its time back."),
+    ] = None
+    demes: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the population's sizes from a one-deme demes model.")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
+from exactgt.report import Result
 
 _NOT_JSON = {"Infinity": "1e999", "NaN": "null"}
 
@@ -19,6 +20,13 @@ def print_json(record: Any) -> None:
             r'"(?:\\.|[^"\\])*"|Infinity|NaN', lambda found: _NOT_JSON.get(found[0], found[0]), text
         )
     print(text)
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result.report())
 
 
 def print_fields(fields: Mapping[str, Any]) -> None:

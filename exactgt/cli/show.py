@@ -10,7 +10,7 @@ from exactgt.cli.output import print_fields, print_json, print_table
 from exactgt.cli.samples import SampleOptions
 
 if TYPE_CHECKING:
-    from exactgt.formats.summaries import Summary
+    from exactgt.inference.summaries import Summary
 
 
 def command(
@@ -23,7 +23,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Show a sample's genetree, its size, its conflicts, and what an exact answer would cost."""
-    from exactgt.formats.summaries import DEFAULT_MODELS, summarise
+    from exactgt.inference.summaries import DEFAULT_MODELS, summarise
 
     summaries = summarise(
         samples.files,

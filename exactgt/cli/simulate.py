@@ -85,7 +85,8 @@ def _genetree_texts(
     import numpy as np
 
     from exactgt.formats.writers import format_tree
-    from exactgt.runtime.limits import Cost, Limits
+    from exactgt.runtime.costs import Cost
+    from exactgt.runtime.limits import Limits
 
     generator, limits = np.random.default_rng(trees.seed), Limits.of(**vars(options))
     for tree in trees:

@@ -3,7 +3,9 @@
 from exactgt.coalescent.custom import Density, RateFunction
 from exactgt.coalescent.families import Beta, Dirac, DurrettSchweinsberg, EldonWakeley, Kingman, Star
 from exactgt.coalescent.measure import Coalescent, Mixture
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.parsing import as_model
+from exactgt.coalescent.sizes import SizeOptions
 
 __all__ = [
     "Beta",
@@ -14,7 +16,9 @@ __all__ = [
     "EldonWakeley",
     "Kingman",
     "Mixture",
+    "Model",
     "RateFunction",
+    "SizeOptions",
     "Star",
     "as_model",
 ]

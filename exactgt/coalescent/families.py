@@ -1,18 +1,19 @@
 """The built-in families. Numbers in brackets are equations of Birkner and Blath (2008)."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import accumulate
 from operator import mul
 from typing import Any
 
-from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, parameter_text, symbol
+from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, parameter_text
 from exactgt.coalescent.measure import Coalescent, Mixture
+from exactgt.coalescent.ranges import Range
 from exactgt.errors import InputError
 
-
-def _given_or_symbol(value: Any, name: str) -> Parameter:
-    return symbol(name) if value is None else as_parameter(value, name)
+# A merger's size is binomial, so the likelihood's peaks are equally wide in arcsin √ψ.
+_PSI = Range(0.0, 1.0, "arcsine")
 
 
 def _beta_rates(a: Any, b: Any, n: int, numbers: Numbers) -> list[Any]:
@@ -53,14 +54,16 @@ class Beta(Coalescent):
     alpha: Parameter = None
 
     def __post_init__(self) -> None:
-        alpha = _given_or_symbol(self.alpha, "alpha")
+        if self.alpha is None:
+            return
+        alpha = as_parameter(self.alpha, "alpha")
         if not is_symbolic(alpha) and not 0 < alpha <= 2:
             raise InputError(f"the Beta coalescent needs 0 < alpha <= 2, not {parameter_text(alpha)}")
         object.__setattr__(self, "alpha", alpha)
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (self.alpha,)
+    def ranges(self) -> dict[str, Range]:
+        return {"alpha": Range(0.01, 2.0)}
 
     @property
     def is_kingman(self) -> bool:
@@ -71,10 +74,11 @@ class Beta(Coalescent):
         return self.alpha == 1
 
     def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
-        return _beta_rates(numbers.number(2 - self.alpha), numbers.number(self.alpha), n, numbers)
+        (alpha,) = self.parameters
+        return _beta_rates(numbers.number(2 - alpha), numbers.number(alpha), n, numbers)
 
     def __str__(self) -> str:
-        return f"beta:{parameter_text(self.alpha)}"
+        return f"beta:{self.values_text}"
 
 
 @dataclass(frozen=True)
@@ -87,14 +91,19 @@ class Dirac(Coalescent):
     psi: Parameter = None
 
     def __post_init__(self) -> None:
-        psi = _given_or_symbol(self.psi, "psi")
+        if self.psi is None:
+            return
+        psi = as_parameter(self.psi, "psi")
         if not is_symbolic(psi) and not 0 <= psi <= 1:
             raise InputError(f"the point mass must lie in [0, 1], not at {parameter_text(psi)}")
         object.__setattr__(self, "psi", psi)
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (self.psi,)
+    def ranges(self) -> dict[str, Range]:
+        return {"psi": _PSI}
+
+    def replace(self, **values: Any) -> "Dirac":
+        return Dirac(**self.values | values)
 
     @property
     def is_kingman(self) -> bool:
@@ -105,11 +114,12 @@ class Dirac(Coalescent):
         return self.psi == 1
 
     def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
-        joins, stays = numbers.number(self.psi), numbers.number(1 - self.psi)
+        (psi,) = self.parameters
+        joins, stays = numbers.number(psi), numbers.number(1 - psi)
         return [joins ** (k - 2) * stays ** (n - k) for k in range(2, n + 1)]
 
     def __str__(self) -> str:
-        return "star" if self.is_star else f"dirac:{parameter_text(self.psi)}"
+        return "star" if self.is_star else f"dirac:{self.values_text}"
 
 
 class Star(Dirac):
@@ -145,3 +155,62 @@ class DurrettSchweinsberg(Mixture):
 
     def __str__(self) -> str:
         return "durrett-schweinsberg:" + ",".join(parameter_text(weight) for weight, _ in self.weighted)
+
+
+@dataclass(frozen=True)
+class MeasureFamily(Coalescent):
+    """The measures that ``build`` makes from named parameters. Once all have values, it gives way to one.
+
+    >>> family = MeasureFamily("half", lambda psi: 0.5 * Dirac(psi), {"psi": Range(0, 1)})
+    >>> print(family, family.replace(psi=0.3))
+    half:psi 0.5*dirac:0.3
+    """
+
+    name: str
+    build: Callable[..., Coalescent]
+    """It takes the values in the order of ``parameter_ranges``."""
+    parameter_ranges: Mapping[str, Range] = field(hash=False)
+    given: tuple[tuple[str, Any], ...] = ()
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return dict(self.parameter_ranges)
+
+    @property
+    def values(self) -> dict[str, Parameter]:
+        return dict.fromkeys(self.parameter_ranges) | dict(self.given)
+
+    def replace(self, **values: Any) -> Coalescent:
+        given = {name: value for name, value in (self.values | values).items() if value is not None}
+        if len(given) < len(self.parameter_ranges):
+            return replace(self, given=tuple(given.items()))
+        return self.build(*given.values())
+
+    def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
+        for parameter in self.parameters:
+            numbers.number(parameter)  # Only symbolic arithmetic accepts one that has no value.
+        return self.build(*self.parameters).rate_row(n, numbers)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.values_text}"
+
+
+def _eldon_wakeley_of_mass_one(psi: Any) -> Coalescent:
+    """Eldon and Wakeley's (2006) own family, scaled to mass 1: Λ = (2 δ_0 + ψ² δ_ψ) / (2 + ψ²)."""
+    share = psi**2 / (2 + psi**2)
+    share = as_parameter(round(share, 15) if isinstance(share, float) else share, "psi")
+    return EldonWakeley(1 - share, share, psi)
+
+
+def _durrett_schweinsberg_of_mass_one(sweeps: Any) -> Coalescent:
+    """Λ(dx) = (1 − s) δ_0 + 2s x dx, in which a share s of the mergers of a pair comes from sweeps."""
+    share = as_parameter(sweeps, "sweeps")
+    if not is_symbolic(share) and not 0 <= share <= 1:
+        raise InputError(f"the share of sweeps must lie in [0, 1], not at {sweeps}")
+    return DurrettSchweinsberg(1 - share, 2 * share)
+
+
+ELDON_WAKELEY = MeasureFamily("eldon-wakeley", _eldon_wakeley_of_mass_one, {"psi": _PSI})
+DURRETT_SCHWEINSBERG = MeasureFamily(
+    "durrett-schweinsberg", _durrett_schweinsberg_of_mass_one, {"sweeps": Range(0.0, 1.0)}
+)

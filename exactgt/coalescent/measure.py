@@ -5,6 +5,7 @@ lineages by additions of positive terms, which lose no accuracy.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -20,13 +21,15 @@ from exactgt.arithmetic import (
     evaluate,
     is_symbolic,
     parameter_text,
+    symbol,
 )
+from exactgt.coalescent.ranges import Parametrised, Range
 from exactgt.errors import InputError
 
 _BALLS_FOR_FLOATS = Balls(128)
 
 
-class Coalescent(ABC):
+class Coalescent(Parametrised, ABC):
     """A finite measure Λ on [0, 1]. Any k of n lineages merge at rate λ(n,k) = ∫ x^(k−2) (1−x)^(n−k) Λ(dx).
 
     Models can be added and multiplied by numbers: ``0.5 * Kingman() + 2 * Dirac(0.3)``.
@@ -38,7 +41,8 @@ class Coalescent(ABC):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return ()
+        """Every number that the rates depend on. A named parameter that is left out stands as its symbol."""
+        return tuple(symbol(name) if value is None else value for name, value in self.values.items())
 
     @property
     def terms(self) -> tuple[tuple[Parameter, "Coalescent"], ...]:
@@ -167,6 +171,32 @@ class Mixture(Coalescent):
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return tuple(value for weight, model in self.terms for value in (weight, *model.parameters))
+
+    def _named(self) -> dict[str, tuple[int, str]]:
+        """Each parameter's term, and its name there. A second ``alpha`` is called ``alpha2``."""
+        named, seen = {}, Counter[str]()
+        for index, (_, term) in enumerate(self.terms):
+            for name in term.ranges:
+                seen[name] += 1
+                named[name if seen[name] == 1 else f"{name}{seen[name]}"] = index, name
+        return named
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return {name: self.terms[index][1].ranges[own] for name, (index, own) in self._named().items()}
+
+    @property
+    def values(self) -> dict[str, Parameter]:
+        return {name: self.terms[index][1].values[own] for name, (index, own) in self._named().items()}
+
+    def replace(self, **values: Any) -> "Mixture":
+        if not values:
+            return self
+        terms, named = list(self.terms), self._named()
+        for name, value in values.items():
+            index, own = named[name]
+            terms[index] = terms[index][0], terms[index][1].replace(**{own: value})
+        return Mixture(tuple(flat for weight, term in terms for flat in (term * weight).terms))
 
     @property
     def is_kingman(self) -> bool:

@@ -15,7 +15,8 @@ from exactgt.coalescent.parsing import as_model
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 _SECONDS_A_STEP = 1.5e-5
 

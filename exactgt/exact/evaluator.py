@@ -20,8 +20,9 @@ from exactgt.exact.table.modular_sweep import in_residues, most_losses
 from exactgt.exact.table.product_table import Table
 from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.genetree.conventions import checked_convention, convention_divisor
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import worth_compiling
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import Limits
 
 _SECONDS_A_TERM_IN_FRACTIONS = 6e-7
 
@@ -104,7 +105,7 @@ class Evaluator:
         if self.limits.excess(plan.cost):
             self._planner.count_states(plan, self.limits)
             plan = self.plan(asked, needs_table=needs_table)
-        self._require(dataclasses.replace(plan.cost, seconds=plan.cost.seconds * repeats), asked)
+        self._require(dataclasses.replace(plan.cost, work=plan.cost.work * repeats), asked)
         return plan
 
     def forget(self) -> None:

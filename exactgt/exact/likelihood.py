@@ -7,7 +7,7 @@ from exactgt.coalescent import Coalescent
 from exactgt.exact.evaluator import Evaluator, joint_likelihood, question
 from exactgt.exact.result import Likelihood
 from exactgt.genetree import AnyGenetree, as_loci
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.costs import Cost
 
 
 def likelihood(

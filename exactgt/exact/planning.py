@@ -19,7 +19,8 @@ from exactgt.exact.table.cut import Cut, best_cut
 from exactgt.exact.table.modular_sweep import common_denominator, most_losses
 from exactgt.exact.table.product_table import Table
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
-from exactgt.runtime.limits import PROCESS_BYTES, Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import PROCESS_BYTES, Limits
 from exactgt.runtime.threads import thread_count
 
 TABLE, POOL = "product-table", "kingman-pool"

@@ -12,6 +12,7 @@ from exactgt.errors import InputError, TooLargeError, listing, plural
 from exactgt.formats.detection import detect
 from exactgt.formats.sources import ReadOptions, Source
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Locus:
     """What happened to the columns; None for the path formats."""
     remarks: tuple[str, ...] = ()
     """What the reader passed over or assumed."""
+
+    def __post_init__(self) -> None:
+        origin = Origin(self.name, tuple(self.notes), self.to_dict())
+        object.__setattr__(self, "tree", self.tree.with_origin(origin))
 
     @property
     def _fixed_sites(self) -> list[Any]:

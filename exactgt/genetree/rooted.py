@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactgt.errors import InputError
+from exactgt.genetree.origin import Origin
 from exactgt.genetree.shapes import automorphisms, subtree_digests
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Genetree:
     """The sample names of each type, in the order of ``types``; empty if unknown."""
     fixed_sites: tuple[Label, ...] = field(default=(), compare=False)
     """Mutations that the whole sample carries. They are not segregating, so they are not in the tree."""
+    origin: Origin = field(default=Origin(), compare=False)
+    """Where the sample came from, and what was left out or assumed on the way."""
 
     @classmethod
     def from_paths(
@@ -265,6 +268,9 @@ class Genetree:
     def equivalent(self, other: "Genetree") -> bool:
         """The relation ≈ of (8): equal once the mutations are relabelled and the types reordered."""
         return isinstance(other, Genetree) and self.digest == other.digest
+
+    def with_origin(self, origin: Origin) -> "Genetree":
+        return replace(self, origin=origin)
 
     def unrooted(self) -> "UnrootedGenetree":
         from exactgt.genetree.unrooted import UnrootedGenetree

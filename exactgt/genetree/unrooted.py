@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError
+from exactgt.genetree.origin import Origin
 from exactgt.genetree.rooted import Genetree, Label
 
 if TYPE_CHECKING:
@@ -89,6 +90,13 @@ class UnrootedGenetree:
     @property
     def labellings(self) -> int:
         return self.reference.labellings
+
+    @property
+    def origin(self) -> Origin:
+        return self.reference.origin
+
+    def with_origin(self, origin: Origin) -> "UnrootedGenetree":
+        return replace(self, reference=self.reference.with_origin(origin))
 
     def unrooted(self) -> "UnrootedGenetree":
         return self

@@ -17,7 +17,7 @@ from exactgt.arithmetic import Numbers
 from exactgt.glass.chains import Chain, expected_steps
 from exactgt.glass.multisets import Multisets, multiset_count
 from exactgt.glass.species import SpeciesTree
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.costs import Cost
 
 Cut = tuple[int, ...]
 _HOPELESS = Cost("cluster chain", math.inf, math.inf, math.inf)

@@ -13,7 +13,8 @@ from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.three_species import ThreeSpecies
 from exactgt.runtime.choices import checked_count
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 _FLOAT_BITS = 56
 _ENGINES: dict[str, Any] = {"cluster chain": ClusterChain, "three species": ThreeSpecies}

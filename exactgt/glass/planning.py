@@ -117,7 +117,7 @@ class _Study:
     def _exact(self, loci: int, spent: list[float], **arithmetic: Any) -> Any:
         """Raise TooLargeError if this value, with those already paid for, passes the allowance."""
         cost = exact_cost(self.tree, loci, alleles=self.alleles, **arithmetic)
-        if excess := self.allowance.excess(replace(cost, seconds=cost.seconds + sum(spent))):
+        if excess := self.allowance.excess(replace(cost, work=cost.seconds + sum(spent))):
             raise TooLargeError(f"it would need {excess}" if cost.seconds < 1e9 else "it has too many states")
         spent.append(cost.seconds)
         return exact_probability(

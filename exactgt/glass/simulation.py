@@ -15,8 +15,9 @@ from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.trees import Tree
 from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import Kernel, worth_compiling
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_count, thread_map
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
 from exactgt.glass.species import SpeciesTree
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.costs import Cost
 
 _FLOAT_BITS = 53
 

@@ -8,8 +8,9 @@ import numpy as np
 from exactgt.glass.building import TreeBuilder
 from exactgt.glass.clustering import Resolution
 from exactgt.glass.simulation import Simulator, form_for, require_affordable
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import kernel
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import Limits
 
 _JOINING_SECONDS = 1.5e-4  # For each species.
 

@@ -18,7 +18,8 @@ from exactgt.exact.table.cut import Cut, best_cut
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.sources import METHODS
 from exactgt.runtime.choices import choose
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 AUTO, EXACT, SAMPLED, MIXED = "auto", "exact", "monte-carlo", "mixed"
 

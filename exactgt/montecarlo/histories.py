@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from exactgt.errors import TooLargeError
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 
 @dataclass(frozen=True)

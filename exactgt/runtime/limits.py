@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exactgt.errors import InputError, TooLargeError
+from exactgt.runtime.costs import Cost
 
 DEFAULT_MAX_SECONDS = 1800.0
 PROCESS_BYTES = 1.8e8
@@ -13,16 +14,6 @@ _ALWAYS_AVAILABLE = 5e7
 _BYTES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _SECONDS = {"": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _AMOUNT = r"\s*(inf|[0-9]*\.?[0-9]+(?:e[+-]?[0-9]+)?)\s*"
-
-
-@dataclass(frozen=True)
-class Cost:
-    """What a computation needs, estimated before any work. Sizes past the range of floats are infinite."""
-
-    method: str
-    states: float
-    memory: float
-    seconds: float
 
 
 @dataclass(frozen=True)

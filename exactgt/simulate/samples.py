@@ -9,8 +9,8 @@ import numpy as np
 from exactgt.coalescent.problem import Problem
 from exactgt.errors import TooLargeError
 from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import Kernel, kernel, worth_compiling
-from exactgt.runtime.limits import Cost
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 from exactgt.simulate.chains import Chain

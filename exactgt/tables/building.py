@@ -16,7 +16,8 @@ from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.jobs import Job, Workers
 from exactgt.runtime.choices import checked_count
-from exactgt.runtime.limits import Cost, format_count
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import format_count
 from exactgt.tables.kind import Columns, Kind, Point, Precision, cell_text, decimal_text
 from exactgt.tables.reference import FORMAT_VERSION, ReferenceTable
 

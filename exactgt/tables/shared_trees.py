@@ -22,7 +22,8 @@ from exactgt.exact.table.float_sweep import in_floats, in_wide_floats
 from exactgt.exact.table.modular_sweep import common_denominator
 from exactgt.exact.table.product_table import Table
 from exactgt.genetree.enumeration import TreeClasses, class_counts
-from exactgt.runtime.limits import Cost, format_count
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import format_count
 from exactgt.tables.kind import Precision
 
 MAX_SIZE, MAX_SITES = 1000, 100

@@ -2,7 +2,7 @@
 
 from exactgt.exact.alleles.distributions import allele_distribution, allele_number_distribution
 from exactgt.exact.alleles.likelihood import AlleleLikelihood, allele_likelihood
-from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.coalescent.allele_mutations import MutationMatrix
 
 __all__ = [
     "AlleleLikelihood",

@@ -9,7 +9,7 @@ from exactgt.coalescent import Coalescent
 from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.recursions import allele_number_probabilities
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.exact.alleles.partitions import all_partitions
 
 

@@ -26,7 +26,7 @@ from exactgt.exact.alleles.levels import (
     solve_in_fractions,
     solve_in_symbols,
 )
-from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.runtime.progress import progress
 
 _LARGEST_DENSE_LEVEL = 6000

@@ -15,7 +15,7 @@ from exactgt.coalescent.problem import Problem, Work, settings_record, shown_dig
 from exactgt.errors import InputError
 from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.exact.alleles.matrix import MutationMatrix
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.exact.alleles.parent_independent import box_probability, box_work
 from exactgt.exact.alleles.partitions import partition_probability, partition_work, repeats
 from exactgt.genetree.conventions import checked_convention

@@ -13,7 +13,7 @@ from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import STAGES
 from exactgt.exact.bolthausen_sznitman.sweep import Sweep
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.progress import progress
 
 METHOD = "bolthausen-sznitman"

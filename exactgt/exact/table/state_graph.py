@@ -14,8 +14,9 @@ from exactgt.exact.table.branches import Branches
 from exactgt.exact.table.cut import Cut, uncut
 from exactgt.exact.table.hashing import Rules, Store
 from exactgt.genetree import AnyGenetree
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import worth_compiling
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.limits import Limits
 
 _SECONDS_AN_INTERPRETED_MOVE = 1.5e-5
 _MOVES_BETWEEN_INTERRUPTS = 2_000_000

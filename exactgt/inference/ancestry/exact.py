@@ -17,7 +17,7 @@ from exactgt.exact.table.cut import Cut
 from exactgt.genetree import AnyGenetree
 from exactgt.inference.ancestry.results import Duration
 from exactgt.montecarlo.driving import Point
-from exactgt.runtime.limits import Cost
+from exactgt.runtime.costs import Cost
 
 # Central differences of sixth order.
 _OFFSETS = np.array([-3, -2, -1, 1, 2, 3])

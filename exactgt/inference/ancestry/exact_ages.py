@@ -32,7 +32,8 @@ from exactgt.inference.ancestry.exact import (
 from exactgt.inference.ancestry.results import Ages, Duration, Timeline
 from exactgt.inference.ancestry.sites import alike_sites, first_alike, reference_of
 from exactgt.montecarlo.driving import Point, evident_answer
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_count, thread_map
 

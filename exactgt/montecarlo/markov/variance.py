@@ -16,7 +16,8 @@ from exactgt.exact.table.cut import uncut
 from exactgt.exact.table.state_graph import StateGraph
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 _SECONDS_A_MOVE_AND_SUM = 6e-8
 

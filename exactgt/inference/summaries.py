@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Locus, Sample, read_samples
 from exactgt.formats.sources import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.runtime.limits import Cost, Limits
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 # One model for each exact engine.
 DEFAULT_MODELS = ("kingman", "beta:1.5", "bolthausen-sznitman")
@@ -29,7 +30,8 @@ class Quote:
     excess: str | None
 
     def to_dict(self) -> dict[str, object]:
-        return {"model": self.model, **asdict(self.cost), "feasible": not self.excess, "excess": self.excess}
+        size = {name: getattr(self.cost, name) for name in ("method", "states", "memory", "seconds")}
+        return {"model": self.model, **size, "feasible": not self.excess, "excess": self.excess}
 
 
 @dataclass(frozen=True)

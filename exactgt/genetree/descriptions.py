@@ -1,0 +1,45 @@
+"""What every result says about its data: the readers' notes, the JSON keys, and a line of text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from exactgt.genetree import AnyGenetree, Genetree
+
+
+def locus_names(trees: Sequence[AnyGenetree]) -> list[str]:
+    return [tree.origin.name or f"locus {number}" for number, tree in enumerate(trees, 1)]
+
+
+def sample_notes(trees: Sequence[AnyGenetree], own_notes: Sequence[Sequence[str]] = ()) -> list[str]:
+    """The readers' notes, and after them a result's own for each locus. Several loci are named."""
+    return [
+        note if len(trees) == 1 else f"{name}: {note}"
+        for tree, name, own in zip(trees, locus_names(trees), own_notes or [()] * len(trees), strict=True)
+        for note in (*tree.origin.notes, *own)
+    ]
+
+
+def sample_record(trees: Sequence[AnyGenetree], own_keys: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """``n``, ``sites``, ``rooted`` and ``loci``, with a result's own keys for each locus added to its entry.
+
+    The keys that describe a single locus also stand at the top.
+    """
+    loci = [
+        {"locus": name, **tree.origin.record, **_size([tree]), "notes": list(tree.origin.notes), **own}
+        for tree, name, own in zip(trees, locus_names(trees), own_keys or [{}] * len(trees), strict=True)
+    ]
+    return {**(trees[0].origin.record if len(trees) == 1 else {}), **_size(trees), "loci": loci}
+
+
+def sample_text(trees: Sequence[AnyGenetree]) -> str:
+    size = _size(trees)
+    text = f"{size['n']} sequences, {size['sites']} sites, {'rooted' if size['rooted'] else 'unrooted'}"
+    return text if len(trees) == 1 else f"{text}, in {len(trees)} loci"
+
+
+def _size(trees: Sequence[AnyGenetree]) -> dict[str, Any]:
+    return {
+        "n": sum(tree.n for tree in trees),
+        "sites": sum(tree.sites for tree in trees),
+        "rooted": all(isinstance(tree, Genetree) for tree in trees),
+    }

@@ -1,0 +1,17 @@
+"""A value with its error, and the one form in which every result is printed."""
+
+from exactgt.report.report import Block, Columns, Fields, Report, Result
+from exactgt.report.value import EXACT, MIXED, SAMPLED, Value, interval_text
+
+__all__ = [
+    "EXACT",
+    "MIXED",
+    "SAMPLED",
+    "Block",
+    "Columns",
+    "Fields",
+    "Report",
+    "Result",
+    "Value",
+    "interval_text",
+]

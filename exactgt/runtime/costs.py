@@ -1,0 +1,75 @@
+"""What a job costs. Each part counts operations and bytes, and only this file turns them into seconds."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+# The seconds that one operation of each kind takes on one core of an AMD EPYC, fitted to the benchmarks.
+# They are fixed, never measured at run time, so that every machine makes the same choices.
+SECONDS_PER = {
+    "second": 1.0,
+    # Memory.
+    "fresh_byte": 5e-10,
+    # The exact engines.
+    # Block counting, alleles and simulation.
+    # The samplers.
+    # Fits and surfaces.
+    # Ancestry.
+    # Alignments.
+    # GLASS.
+    # Tables and validation.
+}
+
+
+class Work:
+    """Counts of operations, by the kinds in ``SECONDS_PER``. Work can be added, and multiplied by a number.
+
+    >>> (2 * Work(fresh_byte=1e9) + Work(fresh_byte=2e9)).seconds
+    2.0
+    """
+
+    def __init__(self, **counts: float) -> None:
+        # Floats, since a count in numpy's integers would wrap round to a negative cost.
+        self.counts = {kind: _as_float(count) for kind, count in counts.items()}
+
+    @property
+    def seconds(self) -> float:
+        """The time on one core."""
+        return sum(count * SECONDS_PER[kind] for kind, count in self.counts.items())
+
+    def __add__(self, other: "Work") -> "Work":
+        total = Counter(self.counts)
+        total.update(other.counts)
+        return Work(**total)
+
+    def __mul__(self, times: float) -> "Work":
+        return Work(**{kind: count * _as_float(times) for kind, count in self.counts.items() if times})
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return f"Work({', '.join(f'{kind}={count:.3g}' for kind, count in self.counts.items())})"
+
+
+def _as_float(count: float) -> float:
+    return float(count) if count < 1e300 else math.inf
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a computation needs, estimated before it starts. Sizes past the range of floats are infinite."""
+
+    method: str
+    states: float
+    memory: float
+    """In bytes."""
+    work: Any
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.work, Work):
+            object.__setattr__(self, "work", Work(second=self.work))
+
+    @property
+    def seconds(self) -> float:
+        return self.work.seconds
