@@ -5,8 +5,8 @@ import itertools
 import re
 from pathlib import Path
 
-from exactgt.errors import InputError
 from exactgt.coalescent.allele_mutations import MAX_ALLELES, MutationMatrix, RowError
+from exactgt.errors import InputError
 
 _MAX_BYTES = 100 * MAX_ALLELES**2
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+|/\d+)?", re.IGNORECASE)

@@ -7,9 +7,9 @@ import numpy as np
 
 from exactgt.arithmetic import Floats, mutation_rate
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.problem import Problem
 from exactgt.errors import InputError
-from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.runtime.choices import choose
 from exactgt.simulate.backward import draw_families, draw_independent_alleles
 from exactgt.simulate.chains import cumulative

@@ -6,10 +6,10 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, mutation_rate
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.recursions import allele_number_probabilities
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.exact.alleles.partitions import all_partitions
 
 

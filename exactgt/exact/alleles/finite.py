@@ -13,6 +13,7 @@ import numpy as np
 from exactgt.arithmetic import Numbers, Parameter
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.arithmetic.logs import LogFloats
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.problem import Problem, Work
 from exactgt.exact.alleles.levels import (
     Level,
@@ -26,7 +27,6 @@ from exactgt.exact.alleles.levels import (
     solve_in_fractions,
     solve_in_symbols,
 )
-from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.runtime.progress import progress
 
 _LARGEST_DENSE_LEVEL = 6000

@@ -11,11 +11,11 @@ import numpy as np
 from exactgt.arithmetic import Numbers, Parameter, latex, log_of, mutation_rate, value_text
 from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.problem import Problem, Work, settings_record, shown_digits
 from exactgt.errors import InputError
 from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.exact.alleles.parent_independent import box_probability, box_work
 from exactgt.exact.alleles.partitions import partition_probability, partition_work, repeats
 from exactgt.genetree.conventions import checked_convention
