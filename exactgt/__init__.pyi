@@ -7,6 +7,7 @@ from .coalescent import (
     DurrettSchweinsberg,
     EldonWakeley,
     Kingman,
+    Model,
     RateFunction,
     Star,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "Genetree",
     "InputError",
     "Kingman",
+    "Model",
     "RateFunction",
     "Star",
     "TooLargeError",
