@@ -64,7 +64,7 @@ def infer(
 ) -> None:
     """Infer a species tree from the least coalescence times over all loci."""
     from exactgt import glass
-    from exactgt.glass.reading.newick_files import is_newick_text
+    from exactgt.formats.trees.files import is_newick_text
     from exactgt.glass.reading.species_trees import as_topology
 
     tree_file = None if species_tree is None or is_newick_text(species_tree) else Path(species_tree)

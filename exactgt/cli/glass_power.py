@@ -52,7 +52,7 @@ class SpeciesOptions:
     ] = None
 
     def load(self, outputs: list[Path | None]) -> "tuple[SpeciesTree, int | dict[str, int]]":
-        from exactgt.glass.reading.newick_files import is_newick_text
+        from exactgt.formats.trees.files import is_newick_text
         from exactgt.glass.reading.species_trees import as_species_tree
 
         check_outputs(outputs, [] if is_newick_text(self.species_tree) else [Path(self.species_tree)])

@@ -107,7 +107,7 @@ def glass(
 ) -> None:
     """The exact probability that GLASS is right, beside its bounds; in float or mp arithmetic."""
     from exactgt import tables
-    from exactgt.glass.reading.newick_files import is_newick_text
+    from exactgt.formats.trees.files import is_newick_text
 
     options = _all({"alleles": whole_numbers(alleles, "--alleles")}, arithmetic, limits)
     inputs = [Path(source) for source in species_tree if not is_newick_text(source)]

@@ -1,11 +1,11 @@
 """The lines of a table or matrix as rows of cells, without its comments and footnotes."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from exactgt.formats.sources import Source, excerpt, is_title
+from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?", re.IGNORECASE)
 COUNT_TITLES = re.compile(r"n|counts?|freq(uency|uencies|s)?|multiplicit(y|ies)|mult|num(ber)?|copies|total")
@@ -18,7 +18,6 @@ _ALLELES = re.compile(
 )
 NOT_AVAILABLE = ("NA", "NAN")
 """A missing allele, as R and numpy write it."""
-ROWS_EXAMINED = 50
 
 
 def plain_alleles(cell: str) -> str:
@@ -45,8 +44,8 @@ def is_known_title(cell: str) -> bool:
 def split_table(source: Source) -> tuple[dict[int, list[str]], bool]:
     """The cells of each line, by its number, and whether only spaces separate them."""
     texts = _uncommented(source)
-    delimiter = _delimiter(list(texts.values()))
-    rows = _split(source, texts, delimiter)
+    delimiter = find_separator(list(texts.values()))
+    rows = _split(texts, delimiter)
     if not rows:
         raise source.error("the file is empty apart from comments")
     while len(rows) > 1 and (footer := _footer(next(reversed(rows.values())))):
@@ -63,13 +62,15 @@ def _words(row: str) -> list[str]:
 
 def _uncommented(source: Source) -> dict[int, str]:
     """A ``#`` starts a comment, but it can also start a header, or a name such as ``#12``."""
-    plain = list(map(_words, [row for _, row in source.rows() if row[0] != "#"][-ROWS_EXAMINED:]))
+    lines = {number: text.replace("\n", " ") for number, text in table_lines(source.lines)}
+    rows = [(number, row) for number, text in lines.items() if (row := text.strip())]
+    plain = list(map(_words, [row for _, row in rows if row[0] != "#"][-ROWS_EXAMINED:]))
     width = commonest_length(plain) if plain else 0
     unmarked = [words[0] for words in plain if _is_record(words) or (words and holds_alleles(words[0]))]
     texts = {}
-    for line, row in source.rows():
+    for line, row in rows:
         if not re.match("#(?![,;\t])", row):  # A lone # before a separator titles a column.
-            texts[line] = source.lines[line - 1]
+            texts[line] = lines[line]
         elif _is_marked_header(words := _words(row[1:]), width):
             texts[line] = row[1:].strip()
         elif re.match(r"#\w", row) and _is_record(words) and (len(words) == width or not unmarked):
@@ -100,31 +101,9 @@ def _footer(row: Sequence[str]) -> str | None:
     return "footnote" if sentence else None
 
 
-def _delimiter(texts: Sequence[str]) -> str:
-    """The separator that most of the last rows have, or else a space."""
-    last = [text.strip().rstrip(",;") for text in texts[-ROWS_EXAMINED:]]
-    delimiter = max("\t;,", key=lambda mark: sum(mark in text for text in last))
-    if 2 * sum(delimiter in text for text in last) < len(last):
-        return " "
-    # Among numbers alone, a mixture of tabs and spaces is plain space.
-    numbers_alone = all(re.fullmatch(r"[0-9\s]+", text) for text in last[1:])
-    return " " if delimiter == "\t" and numbers_alone and any(" " in text for text in last[1:]) else delimiter
-
-
-def _split(source: Source, texts: dict[int, str], delimiter: str) -> dict[int, list[str]]:
+def _split(texts: dict[int, str], delimiter: str) -> dict[int, list[str]]:
     """The cells of each row that has any, without the empty columns at the sides."""
-    rows = {}
-    for line, text in texts.items():
-        if delimiter == " " and '"' not in text:
-            cells = text.strip("\t,;").split()
-        else:
-            try:
-                cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error as error:
-                raise source.error(f"cannot split this row into cells ({error})", line) from None
-            cells = list(map(str.strip, cells))
-        if any(cells):
-            rows[line] = cells
+    rows = {line: cells for line, text in texts.items() if any(cells := split_cells(text, delimiter))}
     if not rows:
         return rows
     left = min(next(index for index, cell in enumerate(cells) if cell) for cells in rows.values())

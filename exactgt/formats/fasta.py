@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from Bio.SeqIO.FastaIO import SimpleFastaParser
-
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
 from exactgt.formats.alignments import Record, align
@@ -26,13 +24,12 @@ def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions
     if not starts:
         raise source.error("no line starts with '>', so this is not FASTA", rows[0][0] if rows else None)
     source.skip_title(rows[: starts[0]])
-    entries = list(SimpleFastaParser(row for _, row in rows[starts[0] :]))
-    titles = [title.strip() for title, _ in entries]
+    titles = [rows[start][1][1:].strip() for start in starts]
     words = [(title.split() or [f"record{row}"])[0] for row, title in enumerate(titles, 1)]
     names = words if len(set(words)) == len(words) else [t or w for t, w in zip(titles, words, strict=True)]
     records = [
-        Record(name, letters.replace("\t", ""), rows[start][0])
-        for name, (_, letters), start in zip(names, entries, starts, strict=True)
+        Record(name, _letters(rows[start + 1 : end]), rows[start][0])
+        for name, start, end in zip(names, starts, [*starts[1:], len(rows)], strict=True)
     ]
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
@@ -42,3 +39,7 @@ def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions
         return alignment.rooted_at(marked) if marked else alignment
     except InputError as error:
         raise source.error(str(error)) from None
+
+
+def _letters(rows: Sequence[tuple[int, str]]) -> str:
+    return "".join([row for _, row in rows]).replace(" ", "").replace("\t", "")

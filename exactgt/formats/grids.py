@@ -8,7 +8,6 @@ from exactgt.formats.cells import (
     COUNT_TITLES,
     NOT_AVAILABLE,
     NUMBER,
-    ROWS_EXAMINED,
     commonest_length,
     holds_alleles,
     holds_bases,
@@ -16,6 +15,7 @@ from exactgt.formats.cells import (
     split_table,
 )
 from exactgt.formats.sources import Source, excerpt, is_title
+from exactgt.formats.text.cells import ROWS_EXAMINED
 
 Row = Sequence[str]
 

@@ -1,12 +1,13 @@
 """A mutation matrix as a table: one row for each parent allele, with or without allele names."""
 
-import csv
 import itertools
 import re
 from pathlib import Path
 
 from exactgt.coalescent.allele_mutations import MAX_ALLELES, MutationMatrix, RowError
 from exactgt.errors import InputError
+from exactgt.formats.sources import Source
+from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 
 _MAX_BYTES = 100 * MAX_ALLELES**2
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+|/\d+)?", re.IGNORECASE)
@@ -19,43 +20,27 @@ def read_mutation_matrix(path: str | Path) -> MutationMatrix:
 
     A title, ``#`` comments, and allele names above or to the left of the numbers are passed over.
     """
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(_MAX_BYTES + 1)
-    if len(text) > _MAX_BYTES:
-        raise InputError(f"{path}: too large for a mutation matrix, which has {MAX_ALLELES} alleles at most")
-    if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text; save the mutation matrix as CSV UTF-8")
+    lines = Source.open(path, _MAX_BYTES).lines
     rows: list[Row] = []
     try:
-        rows = _without_names(_split(text))
+        rows = _without_names(_split(lines))
         return MutationMatrix.of([cells for _, cells in rows])
     except RowError as error:
         raise InputError(f"{path}, line {rows[error.row][0]}: the row {error.cause}") from None
-    except (InputError, csv.Error) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _split(text: str) -> list[Row]:
-    """The cells of each line that has any, by the separator that yields the most numbers."""
-    uncommented = (re.split(r"(?:^|\s)#", line)[0].rstrip() for line in text.splitlines())
-    lines = [(number, line) for number, line in enumerate(uncommented, 1) if line]
-
-    def cells(line: str, separator: str) -> list[str]:
-        line = " ".join(line.split()) if separator == " " else line
-        found = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
-        while found and not found[-1]:
-            found.pop()
-        return [re.sub(r"^(\d*),(?=\d)", r"\1.", cell) for cell in found]  # A decimal comma
-
-    def numbers(separator: str) -> int:
-        return sum(
-            _is_number(cell) for _, line in lines[: 2 * MAX_ALLELES] for cell in cells(line, separator)
-        )
-
-    separator = max((mark for mark in ";\t ," if mark in text), key=numbers, default=",")
-    rows = [(number, found) for number, line in lines if (found := cells(line, separator))]
+def _split(all_lines: list[str]) -> list[Row]:
+    """The cells of each line that has any, with decimal points for decimal commas."""
+    lines = list(table_lines(re.split(r"(?:^|\s)#", line)[0].rstrip() for line in all_lines))
+    separator = find_separator([line for _, line in lines if re.search("[0-9]", line)])
+    rows = []
+    for number, line in lines:
+        cells = [re.sub(r"^(\d*),(?=\d)", r"\1.", cell) for cell in split_cells(line, separator)]
+        while cells and not cells[-1]:
+            cells.pop()
+        rows += [(number, cells)] if cells else []
     numeric = [found for _, found in rows if any(map(_is_number, found))]
     filled = {column for found in numeric for column, cell in enumerate(found) if cell}
     return [

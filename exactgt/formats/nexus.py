@@ -1,42 +1,29 @@
 """The DATA or CHARACTERS block of a NEXUS file (Maddison, Swofford and Maddison 1997)."""
 
+import io
 import re
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.alignments import Record, align
 from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.text.statements import statements, unmask
 
-_QUOTED = r"'(?:[^'\n]|'')*+'"
-_ROW = re.compile(rf"""({_QUOTED}|"[^"]*"|\S+)(.*)""")
-_SETTING = re.compile(r"""(\w++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s;]+))?""")
+_ROW = re.compile(r"(\S+)(.*)")
+_SETTING = re.compile(r"(\w++)(?:\s*=\s*(\S+))?")
 
 
 def _commands(source: Source) -> list[tuple[int, str, str]]:
-    """Each command's line, first word and remaining text, without comments, which may nest."""
-    text = "\n".join(source.lines)
-    commands, pieces, depth, position, line = [], [], 0, 0, 1
-    # Searching for one character of a set is many times faster than trying alternatives at each base.
-    delimiter, quoted = re.compile(r"[\[\];']"), re.compile(_QUOTED)
-    while found := delimiter.search(text, position):
-        before, position = text[position : found.start()], found.end()
-        pieces.append("\n" * before.count("\n") if depth else before)
-        if found[0] in "[]":
-            depth = max(0, depth + (1 if found[0] == "[" else -1))
-        elif found[0] == "'" and not depth:
-            word = (not before[-1:].isalnum() and quoted.match(text, found.start())) or found
-            pieces.append(word[0])
-            position = word.end()
-        elif not depth:
-            command, pieces = "".join(pieces), []
-            if first := re.search(r"\w+", command):
-                start = line + command.count("\n", 0, first.start())
-                commands.append((start, first[0].lower(), command[first.end() :]))
-            line += command.count("\n")
-    if depth:
-        raise source.error("a comment in [ ] is never closed; the file may be truncated", line)
-    if re.match(r"\s*matrix\b", "".join(pieces) + text[position:], re.IGNORECASE):
+    """Each command's line, first word and remaining text, which is masked."""
+    *complete, (_, unfinished) = statements(
+        io.StringIO("\n".join(source.lines)), source.name, lambda _: False
+    )
+    if re.match(r"\s*matrix\b", unfinished, re.IGNORECASE):
         raise source.error("the MATRIX never ends with ';', so the file is truncated", len(source.lines))
-    return commands
+    return [
+        (line + text.count("\n", 0, first.start()), first[0].lower(), text[first.end() :])
+        for line, text in complete
+        if (first := re.search(r"\w+", text))
+    ]
 
 
 def read_nexus(source: Source, options: ReadOptions) -> list[Alignment]:
@@ -47,7 +34,7 @@ def read_nexus(source: Source, options: ReadOptions) -> list[Alignment]:
             matrices += [(line, rest)] if in_data else []
         elif word in ("dimensions", "format"):
             if not matrices:
-                settings |= {key.lower(): value.strip("\"'") for key, value in _SETTING.findall(rest)}
+                settings |= {key.lower(): unmask(value) for key, value in _SETTING.findall(rest)}
         elif block := re.search(r"\bbegin\s+(\w+)\s*$", f"{word} {rest}", re.IGNORECASE):
             in_data = block[1].lower() in ("data", "characters")
     if len(matrices) != 1:
@@ -83,7 +70,7 @@ def _records(start: int, matrix: str, settings: dict[str, str]) -> list[Record]:
             continue
         if interleaved or lacking <= 0:
             name, line = row.groups()
-            name = name[1:-1].replace("''", "'") if name[0] in "'\"" and name[0] == name[-1] else name
+            name = unmask(name)
             if not interleaved or name not in pieces_of or len(entries) < int(settings["ntax"]):
                 pieces_of[name] = []
                 entries.append((name, number, pieces_of[name]))

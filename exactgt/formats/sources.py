@@ -1,16 +1,14 @@
 """A file's content, and the choices that say how to read it."""
 
-import gzip
 import io
 import re
-import sys
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from exactgt.errors import InputError
+from exactgt.formats.text.opening import NOT_TEXT, input_error, input_name, open_bytes
 
 MAX_BYTES = 2_000_000_000
 _CHUNK = 1 << 24
@@ -39,35 +37,22 @@ class Source:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def open(cls, path: str | Path) -> "Source":
+    def open(cls, path: str | Path, max_bytes: int = MAX_BYTES) -> "Source":
         """Read a file, or standard input for ``-``, and undo gzip."""
-        piped = str(path) == "-"
-        source = cls("standard input" if piped else str(path), b"")
-        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
-            source.data = source._within_limit(file)
-        if source.data.startswith(b"\x1f\x8b"):
-            try:
-                source.data = source._within_limit(gzip.GzipFile(fileobj=io.BytesIO(source.data)))
-            except (EOFError, OSError, zlib.error) as error:
-                raise source.error(f"the gzip file is truncated or damaged ({error})") from None
-        return source
-
-    def _within_limit(self, file: io.BufferedIOBase) -> bytes:
         content = io.BytesIO()
-        while chunk := file.read(_CHUNK):
-            if content.tell() + len(chunk) > MAX_BYTES:
-                raise self.error(f"the file passes the limit of {MAX_BYTES / 1e9:g} GB; cut out one locus")
-            content.write(chunk)
-        return content.getvalue()
+        with open_bytes(path) as file:
+            while chunk := file.read(_CHUNK):
+                if content.tell() + len(chunk) > max_bytes:
+                    cause = f"the file passes the limit of {max_bytes / 1e6:,g} MB"
+                    raise input_error(input_name(path), cause)
+                content.write(chunk)
+        return cls(input_name(path), content.getvalue())
 
     @cached_property
     def lines(self) -> list[str]:
         """Every line, without the space around it but with its tabs. Line n is at index n − 1."""
         if re.search(b"[\0-\10\16-\31]", self.data[:_HEAD]):
-            raise self.error(
-                "this is a binary file, such as a spreadsheet, an archive or UTF-16; "
-                "save it as plain text or CSV in UTF-8"
-            )
+            raise self.error(NOT_TEXT)
         text = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", "replace")
         lines = [line.strip(" \n\xa0\ufeff") for line in text]
         for number, line in enumerate(lines, 1):
@@ -95,7 +80,7 @@ class Source:
             self.notes.append(f"Skipped the title {excerpt(rows[0][1])}.")
 
     def error(self, cause: str, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+        return input_error(self.name, cause, line)
 
 
 def is_title(row: str) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from exactgt.errors import InputError
+from exactgt.formats.trees.writing import format_newick, newick_name
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
-from exactgt.genetree.newick_names import newick_name
 from exactgt.runtime.choices import choose
+from exactgt.runtime.files import written_whole
 
 UNROOTED_MARK = "unrooted"
 COUNTS_MARK = "last column: counts"
@@ -77,25 +78,19 @@ def _fasta(tree: Genetree, rooted: bool) -> list[str]:
 
 
 def _newick(tree: Genetree, rooted: bool) -> list[str]:
-    leaves = dict(zip(tree.types, _sequence_names(tree), strict=True))
-    pieces = [] if rooted else ["[&U] "]
-    pending: list[int | str] = [0]
-    while pending:
-        vertex = pending.pop()
-        if isinstance(vertex, str):
-            pieces.append(vertex)
-            continue
-        names = [newick_name(name, keep_underscores=True) for name in leaves.get(vertex, ())]
-        ending = f":{tree.lengths[vertex]}" if vertex else ";"
+    """A vertex that holds one sequence and no branch is that leaf. Other sequences hang at length 0."""
+    children = [list(below) for below in tree.children]
+    labels, lengths = [""] * len(children), list(map(str, tree.lengths))
+    for vertex, sequences in zip(tree.types, _sequence_names(tree), strict=True):
+        names = [newick_name(name, keep_underscores=True) for name in sequences]
         if vertex and tree.clade_sizes[vertex] == 1:
-            pieces.append(names[0] + ending)
+            labels[vertex], children[vertex] = names[0], []
             continue
-        members: list[int | str] = [*(f"{name}:0" for name in names), *tree.children[vertex]]
-        pending.append(")" + ending)
-        for member in reversed(members):
-            pending += [member, ","]
-        pending[-1] = "("
-    return ["".join(pieces)]
+        children[vertex][:0] = range(len(labels), len(labels) + len(names))
+        children += [[]] * len(names)
+        labels += names
+        lengths += ["0"] * len(names)
+    return [("" if rooted else "[&U] ") + format_newick(0, children, labels, lengths)]
 
 
 def _ms(tree: Genetree, rooted: bool) -> list[str]:
@@ -160,4 +155,5 @@ def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format
     if format is None:
         raise InputError(f"{path}: the suffix names no format; choose one of {', '.join(WRITERS)} (--to)")
     data = format_loci([tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree, format).encode()
-    path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    with written_whole(path, binary=True) as file:
+        file.write(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)

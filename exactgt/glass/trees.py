@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from exactgt.genetree.newick_names import newick_name
+from exactgt.formats.trees.writing import format_newick, newick_name
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,26 +59,9 @@ class Tree:
 
     def newick(self, *, lengths: bool = True) -> str:
         """Equal trees give equal text."""
-        pieces, previous = [], -1
-
-        def finish(node: int) -> None:
-            pieces.append(")" if self.children[node] else newick_name(self.names[node]))
-            if lengths and self.parents[node] >= 0:
-                pieces.append(f":{self.lengths[node]:.12g}")
-
-        for node in self.preorder:
-            if previous != self.parents[node]:
-                while previous != self.parents[node]:
-                    finish(previous)
-                    previous = self.parents[previous]
-                pieces.append(",")
-            if self.children[node]:
-                pieces.append("(")
-            previous = node
-        while previous >= 0:
-            finish(previous)
-            previous = self.parents[previous]
-        return "".join(pieces) + ";"
+        labels = [*map(newick_name, self.names), *[""] * (len(self.parents) - len(self.names))]
+        written = [f"{length:.12g}" for length in self.lengths] if lengths else []
+        return format_newick(self.parents.index(-1), self.children, labels, written)
 
     def __repr__(self) -> str:
         return f"Tree({self.newick()!r})"

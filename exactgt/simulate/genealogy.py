@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exactgt.formats.trees.writing import format_newick
 from exactgt.genetree import Genetree, Label
 
 
@@ -62,11 +63,14 @@ class Genealogy:
 
     def newick(self) -> str:
         """The tree with its branch lengths, and the leaves named 1, ..., n."""
-        below: dict[int, list[str]] = {}
-        for node, length in enumerate([*self.branch_lengths, None]):
-            text = f"({','.join(below.pop(node))})" if node in below else str(node + 1)
-            below.setdefault(self.parents[node], []).append(text if length is None else f"{text}:{length!r}")
-        return below[-1][0] + ";"
+        return self._newick([str(leaf + 1) for leaf in range(self.n)])
+
+    def _newick(self, leaves: list[str]) -> str:
+        children: list[list[int]] = [[] for _ in self.parents]
+        for node, parent in enumerate(self.parents[:-1]):
+            children[parent].append(node)
+        labels = leaves + [""] * (len(children) - len(leaves))
+        return format_newick(len(children) - 1, children, labels, list(map(repr, self.branch_lengths)))
 
     def __repr__(self) -> str:
         return f"<Genealogy: {self.n} sequences, {self.sites} mutations, TMRCA {self.tmrca:.4g}>"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from exactgt.arithmetic import as_parameter, symbol
 from exactgt.errors import InputError
+from exactgt.formats.trees.files import is_newick_text
 from exactgt.genetree.conventions import checked_convention
-from exactgt.glass.reading.newick_files import is_newick_text
 from exactgt.runtime.choices import choose
 from exactgt.tables.alleles import FiniteAlleles, Partitions
 from exactgt.tables.comparison import with_decimal_point

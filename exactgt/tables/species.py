@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from exactgt.arithmetic import parameter_text
-from exactgt.genetree.newick_names import newick_name
+from exactgt.formats.trees.writing import format_newick, newick_name
 from exactgt.glass.exact import exact_cost, exact_probability
 from exactgt.glass.propositions import bounds
 from exactgt.glass.reading.species_trees import as_species_tree
@@ -54,15 +54,12 @@ def exact_newick(source: SpeciesTree | str | Path) -> str:
     tree = as_species_tree(source)
     annotations = {"N": [size / 2 for size in tree.sizes]} if set(tree.sizes) != {1} else {}
     annotations |= {"rate": list(tree.rates)} if set(tree.rates) != {1} else {}
-    texts: dict[int, str] = {}
+    labels = []
     for node, pair in enumerate(tree.children):
-        text = (
-            f"({','.join(map(texts.pop, pair))})" if pair else newick_name(" ".join(tree.names[node].split()))
-        )
-        if annotations:
-            text += f"[&{','.join(f'{key}={parameter_text(by[node])}' for key, by in annotations.items())}]"
-        texts[node] = text + (";" if node == tree.root else f":{parameter_text(tree.lengths[node])}")
-    return texts[tree.root]
+        settings = ",".join(f"{key}={parameter_text(by[node])}" for key, by in annotations.items())
+        name = "" if pair else newick_name(" ".join(tree.names[node].split()))
+        labels.append(f"{name}[&{settings}]" if settings else name)
+    return format_newick(tree.root, tree.children, labels, list(map(parameter_text, tree.lengths)))
 
 
 class Glass(Kind):

@@ -1,6 +1,5 @@
 """Replicate estimates from a CSV file, as scripts, R and spreadsheets write it."""
 
-import csv
 import itertools
 import re
 import statistics
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from exactgt.errors import InputError
+from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.opening import open_text
 from exactgt.validation.replicates import Entry, Replicates, evident_scale
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
@@ -55,29 +56,13 @@ def _role(name: str) -> str | None:
 
 
 def _rows(path: Path) -> list[_Row]:
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as CSV in UTF-8") from None
-    lines = {
-        number: line.replace("−", "-").strip(" ")
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(' \t,;|"')
-    }
-    numeric = [line for line in lines.values() if re.search(r"\d", line) and not line.startswith("#")]
-    # In one column of numbers such as -14,25 the comma is a decimal mark.
-    split = [line for line in numeric if not _is_number(line)]
-    separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in split) > len(split)), " ")
-    if 2 * len(split) <= len(numeric):
-        separator = "\t"
-    rows = []
-    for number, line in lines.items():
-        try:
-            (cells,) = csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True)
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-        rows.append(_Row(number, [cell.strip() for cell in cells], line.startswith("#")))
-    return rows
+    with open_text(path) as file:
+        lines = list(table_lines(line.replace("−", "-").strip(" \n") for line in file))
+    numeric = [line for _, line in lines if re.search(r"\d", line) and not line.startswith("#")]
+    separator = find_separator(numeric, maybe_one_column=True)
+    if separator == " " and 2 * sum(len(line.split()) > 1 for line in numeric) <= len(numeric):
+        separator = "\t"  # There is one column, whose title may hold spaces.
+    return [_Row(number, split_cells(line.lstrip("# "), separator), line[0] == "#") for number, line in lines]
 
 
 def _holds_values(row: _Row) -> bool:

@@ -42,7 +42,7 @@ def test_spellings_of_one_matrix(tmp_path, text):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("", "no rows of numbers"),
+        ("A,G\n", "no rows of numbers"),
         ("A,G\n\n0,1\n0.25,0.7\n", "line 4: the row sums to 0.95"),
         ("0,1\n0.25,O.75\n", "line 2: .*column 2"),
         ("0,l\n0.25,0.75\n", "line 1: .*column 2"),

@@ -222,10 +222,9 @@ def test_a_table_cell_holds_a_tree():
     assert parse_paths("1 : 0 | 2 : 2 0 | 1 : 3 2 0 | 2 : 4 1 0") == TREE
 
 
-def test_an_oversized_file_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
+def test_an_oversized_file_is_refused(saved):
     with pytest.raises(gt.InputError, match="passes the limit"):
-        gt.read(saved(gzip.compress(b"1 : 0\n" * 1000)))
+        sources.Source.open(saved(gzip.compress(b"1 : 0\n" * 1000)), max_bytes=1000)
 
 
 def test_a_piped_tree_loads_no_large_library():

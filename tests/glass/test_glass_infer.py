@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.formats.text import statements
 from exactgt.glass import forests
-from exactgt.glass.reading import gene_trees, newick_files
+from exactgt.glass.reading import gene_trees
 from tests.glass import naive_glass as naive
 
 infer = gt.glass.infer
@@ -245,7 +246,7 @@ def test_only_the_loci_behind_minima_are_remembered():
 
 def test_memory_does_not_grow_with_the_loci(tmp_path, monkeypatch):
     monkeypatch.setattr(gene_trees, "_BATCH_CHARACTERS", 4000)
-    monkeypatch.setattr(newick_files, "_CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr(statements, "CHUNK_CHARACTERS", 4000)
     trees = gt.glass.simulate_gene_trees(naive.random_species_tree(1, 6), 3000, random_seed=1)
     lines, peaks = [tree.newick() + "\n" for tree in trees], []
     for count in (300, 300, 3000):

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactgt as gt
-from exactgt.glass.reading import newick_files
+from exactgt.formats.text import statements
+from exactgt.formats.trees import files
 from exactgt.glass.reading.species_maps import read_species_map, write_species_map
 from tests.glass import naive_glass as naive
 
@@ -40,7 +41,7 @@ def saved(tmp_path):
     ],
 )
 def test_ways_to_write_one_tree(text, chunk, saved, monkeypatch):
-    monkeypatch.setattr(newick_files, "_CHUNK_CHARACTERS", chunk)
+    monkeypatch.setattr(statements, "CHUNK_CHARACTERS", chunk)
     assert gt.glass.infer(saved(text)).newick() == CLEAN
 
 
@@ -74,7 +75,7 @@ def test_underscores_stand_for_spaces():
     ("text", "message"),
     [
         ("", "found no gene trees"),
-        (b"\x1f\x8b\x08", "not UTF-8"),
+        (b"\x1f\x8b\x08", "gzip file is truncated"),
         (CLEAN.encode("utf-16-le"), "not UTF-8"),
         (f"{CLEAN}\n((A,B),C);", "line 2: the tree has no branch lengths"),
         (f"{CLEAN}\n\n((A:1,B):2,C:3);", "line 3: the branch to B has no length"),
@@ -107,7 +108,7 @@ def test_faulty_trees(text, message, saved):
 def test_limits_of_size(saved, monkeypatch):
     with pytest.raises(gt.TooLargeError, match="species map"):
         gt.glass.infer("(" + ",".join(f"t{leaf}:1" for leaf in range(12_001)) + ");")
-    monkeypatch.setattr(newick_files, "MAX_TREE_CHARACTERS", 100)
+    monkeypatch.setattr(files, "MAX_TREE_CHARACTERS", 100)
     with pytest.raises(gt.InputError, match="within 100 characters"):
         gt.glass.infer(saved("(" * 200))
 

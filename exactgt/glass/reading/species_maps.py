@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
-from exactgt.genetree.newick_names import newick_name
-from exactgt.glass.reading.newick_files import open_text
+from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.opening import open_text
+from exactgt.formats.trees.writing import newick_name
 
 SpeciesMap = Mapping[str, Any] | str | Path
 Line = tuple[int, str]
@@ -45,7 +46,7 @@ def as_species_map(source: SpeciesMap) -> dict[str, str]:
 def read_species_map(path: str | Path) -> dict[str, str]:
     """Return the species of each allele."""
     with open_text(path) as file:
-        lines = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip(' \t\n,;"')]
+        lines = list(table_lines(line.rstrip("\n") for line in file))
     species: dict[str, str] = {}
     try:
         for number, allele, name in _entries(lines):
@@ -77,7 +78,7 @@ def _entries(all_lines: list[Line]) -> Iterator[Entry]:
         if re.fullmatch(r"species\s*:\s*(#.*)?", text, re.IGNORECASE):
             return _lists(list(takewhile(lambda line: line[1][0].isspace(), lines[place + 1 :])))
     for header, text in all_lines[:20]:
-        titles = _cells(text.lstrip("#"), separator := _separator(text))
+        titles = _cells(text.lstrip("#"), separator := find_separator([text]))
         if columns := _titled_columns(titles):
             return _table([line for line in lines if line[0] > header], separator, columns, len(titles))
     if not lines or _SPECIES_LIST.match(lines[0][1]):
@@ -102,15 +103,8 @@ def _titled_columns(titles: list[str]) -> tuple[int, int] | None:
     return (alleles[0], species[0]) if alleles and species else None
 
 
-def _separator(text: str) -> str:
-    unquoted = re.sub(r'"[^"]*"', "x", text).strip()
-    return next((separator for separator in "\t;,|" if separator in unquoted), " ")
-
-
 def _cells(text: str, separator: str) -> list[str]:
-    if separator == " ":
-        return list(map(_name, re.findall(r""""[^"]*"|'(?:[^']|'')*'(?!\S)|\S+""", text)))
-    return list(map(_name, next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True))))
+    return list(map(_name, split_cells(text, separator)))
 
 
 def _name(text: str) -> str:
@@ -122,7 +116,7 @@ def _name(text: str) -> str:
 def _table(lines: list[Line], separator: str | None, columns: tuple[int, int], width: int) -> Iterator[Entry]:
     """Without a header's separator, each line has its own, and empty cells only pad it."""
     for number, text in lines:
-        cells = _cells(text, separator or _separator(text))
+        cells = _cells(text, separator or find_separator([text]))
         if separator is None or (separator == "\t" and len(cells) > width):
             cells = list(filter(None, cells))
         if len(cells) <= max(columns) or any(cells[width:]):
@@ -140,4 +134,4 @@ def _lists(lines: list[Line]) -> Iterator[Entry]:
         elif not species or margin < indent or (margin == indent and not text.lstrip().startswith("- ")):
             raise _LineError(number, f"expected 'species: allele, allele', but found {line.strip()[:60]!r}")
         text = text.strip().removeprefix("- ").strip("[]")
-        yield from ((number, allele, species) for allele in _cells(text, _separator(text)) if allele)
+        yield from ((number, allele, species) for allele in _cells(text, find_separator([text])) if allele)

@@ -1,16 +1,15 @@
 """Species trees: Newick or NEXUS, with a population size and a mutation rate for each branch."""
 
-import io
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
-from exactgt.glass.reading.newick import comments_in, unmask
-from exactgt.glass.reading.newick_files import is_newick_text, open_text, parse_statements, tree_statements
+from exactgt.formats.text.statements import comments_in, unmask
+from exactgt.formats.trees.files import is_newick_text, only_tree, parse_statements
 from exactgt.glass.species import SpeciesTree, exact_number
 from exactgt.glass.trees import Tree
 
@@ -54,21 +53,16 @@ class _WrittenTree:
     """One parsed tree. Its lists hold the leaves by name, then the inner nodes after their children."""
 
     def __init__(self, source: str | Path) -> None:
-        is_text = is_newick_text(source)
-        name = "the species tree" if is_text else str(source)
-        with io.StringIO(str(source), None) if is_text else open_text(source) as file:
-            found = list(islice(tree_statements(file, name, lambda comment: _SETTING.search(comment[0])), 2))
-        if len(found) != 1:
-            raise InputError(f"{name}: expected one species tree, but found {'several' if found else 'none'}")
-        self.origin = name if is_text else f"{name}, line {found[0].line}"
-        nodes = parse_statements(found, name)
+        statement, name = only_tree(source, "species tree", lambda comment: _SETTING.search(comment[0]))
+        self.origin = name if is_newick_text(source) else f"{name}, line {statement.line}"
+        nodes = parse_statements([statement], name)
         if not 2 <= (count := nodes.is_leaf.sum()) <= MAX_SPECIES:
             raise InputError(
                 f"{self.origin}: a species tree needs 2 to {MAX_SPECIES:,} species, not {count:,}"
             )
         labels = [unmask(token.decode()) for token in nodes.labels]
         leaves = {
-            leaf: found[0].translation.get(labels[leaf], labels[leaf])
+            leaf: statement.translation.get(labels[leaf], labels[leaf])
             for leaf in nodes.is_leaf.nonzero()[0].tolist()
         }
         self.shape, numbers = Tree.from_labels(nodes.parents.tolist(), leaves)

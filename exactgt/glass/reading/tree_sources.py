@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TextIO
 
 from exactgt.errors import InputError
+from exactgt.formats.text.opening import input_name, open_text
+from exactgt.formats.trees.files import is_newick_text
 from exactgt.glass.forests import Forest
 from exactgt.glass.reading.gene_trees import read_forests
-from exactgt.glass.reading.newick_files import is_newick_text, open_text
 from exactgt.glass.trees import Tree
 
 
@@ -32,9 +33,8 @@ class TreeSources:
             elif os.path.isfile(source):
                 self._sources.append((str(source), None))
             else:
-                name = "standard input" if str(source) == "-" else str(source)
                 with open_text(source) as pipe:
-                    shutil.copyfileobj(pipe, self._temporary(name, cleanup))
+                    shutil.copyfileobj(pipe, self._temporary(input_name(source), cleanup))
 
     def _temporary(self, name: str, cleanup: ExitStack) -> TextIO:
         file = cleanup.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))  # noqa: SIM115

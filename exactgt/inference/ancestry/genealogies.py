@@ -1,6 +1,5 @@
 """Genealogies drawn from their distribution given the data."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -10,8 +9,8 @@ import numpy as np
 
 from exactgt.coalescent import Coalescent
 from exactgt.errors import TooLargeError
+from exactgt.formats.trees.writing import newick_name
 from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
-from exactgt.genetree.newick_names import newick_name
 from exactgt.inference.ancestry.sampled import draw_histories, require_possible, some_histories
 from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
 from exactgt.montecarlo.driving import Point
@@ -57,8 +56,7 @@ class DrawnGenealogy(Genealogy):
 
     def newick(self) -> str:
         """The tree with its branch lengths and the leaves' names."""
-        names = [newick_name(name, keep_underscores=True) for name in self.names]
-        return re.sub(r"(?<![^(,])\d+", lambda leaf: names[int(leaf[0]) - 1], super().newick())
+        return self._newick([newick_name(name, keep_underscores=True) for name in self.names])
 
     def tskit(self) -> Any:
         """A tree sequence of one tree, with the same nodes, and ``events[i]`` at position i.

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from exactgt.formats.sources import Source
+from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 from exactgt.tables.files.rows import NO_HEADER, Row, assemble, notes_in
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.titles import is_header
@@ -39,28 +40,17 @@ def _defused(row: tuple[str, ...]) -> Sequence[str]:
 
 
 def read_csv(source: Source) -> ReferenceTable:
-    """The separator is the one that splits a line into titles that we know."""
+    """The header is the first line that splits into titles that we know."""
     for index, line in enumerate(source.lines[:_MOST_LINES_ABOVE_THE_HEADER]):
-        for separator in ",;\t|":
-            (header,) = csv.reader(
-                [line[:_LONGEST_HEADER].lstrip("# ")], delimiter=separator, skipinitialspace=True
-            )
-            header = [title.strip() for title in header]
-            if is_header(header):
-                notes = notes_in(re.sub(r'^"|"?[,;\t]*$', "", above) for above in source.lines[:index])
-                return assemble(source, notes, header, _rows(source, index + 1, separator))
+        line = line[:_LONGEST_HEADER].lstrip("# ")
+        separator = find_separator([line])
+        if separator != " " and is_header(header := split_cells(line, separator)):
+            notes = notes_in(re.sub(r'^"|"?[,;\t]*$', "", above) for above in source.lines[:index])
+            return assemble(source, notes, header, _rows(source, index + 1, separator))
     raise source.error(NO_HEADER)
 
 
 def _rows(source: Source, start: int, separator: str) -> Iterator[Row]:
-    lines = (
-        "" if line.startswith(("#", "```")) else f"{line}\n"
-        for line in itertools.islice(source.lines, start, None)
-    )
-    csv.field_size_limit(max(csv.field_size_limit(), len(source.data)))  # A fraction can be very long.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield start + reader.line_num, list(map(str.strip, cells))
-    except csv.Error as error:
-        raise source.error(f"cannot split this row into cells ({error})", start + reader.line_num) from None
+    for number, line in table_lines(itertools.islice(source.lines, start, None), start + 1):
+        if not line.startswith(("#", "```")):
+            yield number, split_cells(line, separator)

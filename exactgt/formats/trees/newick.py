@@ -1,25 +1,12 @@
 """Newick's grammar, for many trees at once and without recursion."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-# Quoted names and kept comments travel through the parser in hexadecimal, after one of these marks.
-_QUOTED, _COMMENT = "\x01", "\x02"
-RESERVED = "\0" + _QUOTED + _COMMENT
-_QUOTE_OR_COMMENT = re.compile(
-    r"""
-    \[ [^\[\]]*+ (?: \[ [^\[\]]*+ \] [^\[\]]*+ )*+ \]
-  | ' (?<![^\s(),:;=\]]') (?: [^'\n] | '' )*+ '
-  | " (?<![^\s(),:;=\]]") [^"\n]*+ "
-  | \[ () | ' (?<![^\s(),:;=\]]') ()
-    """,
-    re.VERBOSE,
-)
-_KEPT_COMMENT = re.compile(_COMMENT + "([0-9a-f]*)" + _COMMENT)
-_QUOTED_NAME = re.compile(_QUOTED + "([0-9a-f]*)" + _QUOTED)
+from exactgt.formats.text.statements import unmask
+
 _PUNCTUATION = b"(),:;"
 _OPEN, _CLOSE, _COMMA, _COLON, _END = _PUNCTUATION
 _TO_SEPARATOR = bytes.maketrans(_PUNCTUATION, b";" * len(_PUNCTUATION))
@@ -31,40 +18,6 @@ class NewickError(ValueError):
     def __init__(self, cause: str, tree: int, lines: int) -> None:
         super().__init__(cause)
         self.tree, self.lines = tree, lines
-
-
-def mask(text: str, keep: Callable[[re.Match[str]], object]) -> tuple[str, str]:
-    """Hide the punctuation in quoted names, and drop comments unless ``keep`` wants them.
-
-    Returns the masked text, which has the same lines, and the rest from any quote or comment left open.
-    """
-    if not any(opener in text for opener in "['\""):
-        return text, ""
-    pieces, done = [], 0
-    for found in _QUOTE_OR_COMMENT.finditer(text):
-        pieces.append(text[done : found.start()])
-        if found.lastindex:
-            return "".join(pieces), text[found.start() :]
-        token, done = found[0], found.end()
-        if token[0] != "[":
-            name = token[1:-1].replace("''", "'") if token[0] == "'" else token[1:-1]
-            pieces.append(_QUOTED + name.encode().hex() + _QUOTED)
-            continue
-        if keep(found):
-            pieces.append(_COMMENT + token[1:-1].encode().hex() + _COMMENT)
-        pieces.append("\n" * token.count("\n"))
-    return "".join(pieces) + text[done:], ""
-
-
-def unmask(token: str) -> str:
-    """The name or number that a masked token stands for."""
-    return _QUOTED_NAME.sub(
-        lambda name: bytes.fromhex(name[1]).decode(), _KEPT_COMMENT.sub("", token).strip()
-    )
-
-
-def comments_in(token: str) -> list[str]:
-    return [bytes.fromhex(comment).decode() for comment in _KEPT_COMMENT.findall(token)]
 
 
 @dataclass(frozen=True)

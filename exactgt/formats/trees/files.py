@@ -1,24 +1,23 @@
 """The trees of a Newick or NEXUS file, one at a time and in bounded memory."""
 
+import io
+import itertools
+import math
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from exactgt.errors import InputError
-from exactgt.glass.reading.newick import RESERVED, NewickError, Nodes, mask, parse, unmask
+from exactgt.formats.text.opening import input_name, open_text
+from exactgt.formats.text.statements import KeepComment, statements, unmask
+from exactgt.formats.trees.newick import NewickError, Nodes, parse
 
 MAX_TREE_CHARACTERS = 50_000_000
-_CHUNK_CHARACTERS = 1 << 18
-_NOT_TEXT = "this is not UTF-8 text; unpack it or save it as UTF-8"
 _NEXUS = re.compile(r"\s*#nexus", re.IGNORECASE)
 _NEXUS_TREE = re.compile(r"\s*u?tree\b\s*\*?([^=]*)=([^(]*)", re.IGNORECASE)
 _NEXUS_COMMAND = re.compile(r"\s*(begin\s+trees|translate|taxlabels)\b", re.IGNORECASE)
-
-KeepComment = Callable[[re.Match[str]], object]
 
 
 class TreeStatement(NamedTuple):
@@ -29,6 +28,15 @@ class TreeStatement(NamedTuple):
     translation: Mapping[str, str]
 
 
+class Phylogeny(NamedTuple):
+    """One tree as its file gives it, with the nodes in preorder."""
+
+    parents: list[int]  # The root's is -1.
+    labels: list[str]  # Empty where a node has none.
+    lengths: list[float]  # NaN where a branch has none.
+    is_leaf: list[bool]
+
+
 def is_newick_text(source: object) -> bool:
     """Whether this is a tree written out, and not the name of a file."""
     if not isinstance(source, str) or os.path.exists(source):
@@ -36,22 +44,40 @@ def is_newick_text(source: object) -> bool:
     return "(" in source and ("," in source or ";" in source)
 
 
-@contextmanager
-def open_text(path: str | Path) -> Iterator[TextIO]:
-    """Open a file, or standard input for ``-``, to be read in pieces."""
+def read_tree(source: str | Path) -> Phylogeny:
+    """Read the only tree of a Newick or NEXUS file, or of Newick text.
+
+    >>> read_tree("((A:1,'B b':2)90:3,C);").labels
+    ['', '90', 'A', 'B b', 'C']
+    """
+    statement, name = only_tree(source, "tree", lambda comment: False)
+    nodes = parse_statements([statement], name)
+    is_leaf = nodes.is_leaf.tolist()
+    labels = [unmask(token.decode()) for token in nodes.labels]
+    labels = [statement.translation.get(x, x) if leaf else x for x, leaf in zip(labels, is_leaf, strict=True)]
     try:
-        piped = str(path) == "-"
-        with open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: {_NOT_TEXT}") from None
+        lengths = [float(unmask(token.decode()) or math.nan) for token in nodes.lengths]
+    except ValueError as error:
+        raise InputError(f"{name}, line {statement.line}: a branch length is no number ({error})") from None
+    return Phylogeny(nodes.parents.tolist(), labels, lengths, is_leaf)
+
+
+def only_tree(source: str | Path, kind: str, keep: KeepComment) -> tuple[TreeStatement, str]:
+    """The one tree that a file or text must hold, and what messages call its source."""
+    is_text = is_newick_text(source)
+    name = f"the {kind}" if is_text else input_name(source)
+    with io.StringIO(str(source), None) if is_text else open_text(source) as file:
+        found = list(itertools.islice(tree_statements(file, name, keep), 2))
+    if len(found) != 1:
+        raise InputError(f"{name}: expected one {kind}, but found {'several' if found else 'none'}")
+    return found[0], name
 
 
 def tree_statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[TreeStatement]:
     is_nexus = False
     taxa: dict[str, str] = {}
     translation = taxa
-    for line, statement in _statements(file, source, keep):
+    for line, statement in statements(file, source, keep, MAX_TREE_CHARACTERS):
         if header := _NEXUS.match(statement):
             is_nexus = True
         if not is_nexus:
@@ -83,11 +109,11 @@ def tree_statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[Tr
             raise InputError(f"{source}, line {line}: in NEXUS, write a tree as 'tree NAME = (...);'")
 
 
-def parse_statements(statements: Sequence[TreeStatement], source: str) -> Nodes:
+def parse_statements(trees: Sequence[TreeStatement], source: str) -> Nodes:
     try:
-        return parse([statement.text for statement in statements])
+        return parse([tree.text for tree in trees])
     except NewickError as error:
-        raise InputError(f"{source}, line {statements[error.tree].line + error.lines}: {error}") from None
+        raise InputError(f"{source}, line {trees[error.tree].line + error.lines}: {error}") from None
 
 
 def _translation(body: str, source: str, line: int) -> dict[str, str]:
@@ -102,30 +128,3 @@ def _translation(body: str, source: str, line: int) -> dict[str, str]:
             )
         line += entry.count("\n")
     return table
-
-
-def _statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[tuple[int, str]]:
-    """Yield the masked text between semicolons, and the line where it starts."""
-    line, masked, raw, ended = 1, "", "", False
-    while not ended:
-        chunk = file.read(max(_CHUNK_CHARACTERS, len(raw)))
-        if any(character in chunk for character in RESERVED):
-            raise InputError(f"{source}: {_NOT_TEXT}")
-        ended, raw = not chunk, raw + chunk
-        cut = len(raw) if ended else raw.rfind(";") + 1
-        more, unclosed = mask(raw[:cut], keep)
-        raw = unclosed + raw[cut:]
-        *complete, masked = (masked + more).split(";")
-        for statement in complete:
-            yield line, statement
-            line += statement.count("\n")
-        if unclosed and (ended or (unclosed[0] == "'" and "\n" in unclosed)):
-            line += masked.count("\n")
-            raise InputError(
-                f"{source}, line {line}: a {'comment' if raw[0] == '[' else 'quote'} is never closed"
-            )
-        if len(masked) + len(raw) > MAX_TREE_CHARACTERS:
-            raise InputError(
-                f"{source}, line {line}: no ';' ends a tree within {MAX_TREE_CHARACTERS:,} characters"
-            )
-    yield line, masked
