@@ -6,7 +6,7 @@ from pathlib import Path
 
 import exactgt as gt
 from benchmarks.harness import Measurement, run_command, time_call
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 
 BETA = "--model", "beta:1.5", "--theta", 1
 

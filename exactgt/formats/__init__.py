@@ -1,4 +1,4 @@
-"""Readers and writers: one module for each format."""
+"""Readers and writers: ``text`` holds what all share, ``samples`` each format, and ``trees`` Newick."""
 
 from exactgt.formats.loci import Locus, read, read_loci
 from exactgt.formats.writers import format_loci, format_tree, write

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from exactgt.alignment.reports import ColumnReport
 from exactgt.errors import InputError, TooLargeError, listing, plural
-from exactgt.formats.detection import detect
-from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.samples.detection import detect
+from exactgt.formats.text.sources import ReadOptions, Source
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
@@ -26,10 +26,10 @@ READERS = {
     "fasta": ("fasta", "read_fasta"),
     **dict.fromkeys(("phylip", "phylip-sequential", "phylip-interleaved"), ("phylip", "read_phylip")),
     "nexus": ("nexus", "read_nexus"),
-    "vcf": ("vcf", "read_vcf"),
-    "tskit": ("treeseq", "read_tree_sequence"),
+    "vcf": ("vcf.reading", "read_vcf"),
+    "tskit": ("tree_sequences", "read_tree_sequence"),
     "ms": ("ms", "read_ms"),
-    **dict.fromkeys(("table", "matrix", "csv", "tsv"), ("haplotype_tables", "read_table")),
+    **dict.fromkeys(("table", "matrix", "csv", "tsv"), ("tables.reading", "read_table")),
 }
 
 _FAR_FROM_THE_MODEL = "Such data are far from infinite sites; use a shorter region or fewer sequences."
@@ -118,7 +118,7 @@ def read_samples(paths: str | Path | Iterable[str | Path], options: ReadOptions)
 def _samples(source: Source, options: ReadOptions) -> list[Sample]:
     format = options.format or detect(source)
     module, function = READERS[format]
-    parts = getattr(importlib.import_module(f"exactgt.formats.{module}"), function)(source, options)
+    parts = getattr(importlib.import_module(f"exactgt.formats.samples.{module}"), function)(source, options)
     samples = []
     content: AnyGenetree | Screening
     for number, part in enumerate(parts, 1):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from exactgt.coalescent.allele_mutations import MAX_ALLELES, MutationMatrix, RowError
 from exactgt.errors import InputError
-from exactgt.formats.sources import Source
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.sources import Source
 
 _MAX_BYTES = 100 * MAX_ALLELES**2
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+|/\d+)?", re.IGNORECASE)

@@ -11,7 +11,7 @@ from exactgt.coalescent import Coalescent, as_model
 from exactgt.errors import TooLargeError, listing, plural
 from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Locus, Sample, read_samples
-from exactgt.formats.sources import ReadOptions
+from exactgt.formats.text.sources import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.limits import Limits

@@ -13,7 +13,7 @@ from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import as_model
 from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 from exactgt.genetree import Genetree
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.enumeration import class_counts

@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 import exactgt as gt
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 from tests import naive
 from tests.support import named_tree, random_tree, reference_rows
 

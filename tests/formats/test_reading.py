@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import exactgt as gt
-from exactgt.formats import sources
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
+from exactgt.formats.text import sources
 from tests import support
 from tests.formats.spellings import NEXUS, SPELLINGS, TREE, each
 

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import exactgt as gt
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 from exactgt.genetree.enumeration import TreeClasses, class_counts
 from tests import naive, support
 

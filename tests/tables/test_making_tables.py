@@ -10,7 +10,7 @@ import pytest
 import sympy
 
 import exactgt as gt
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 from exactgt.tables.shared_trees import SharedTrees
 from tests import naive
 

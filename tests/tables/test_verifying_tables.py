@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 
 import exactgt as gt
-from exactgt.formats.paths import parse_paths
+from exactgt.formats.samples.paths import parse_paths
 from tests import support
 
 

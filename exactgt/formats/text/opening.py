@@ -11,7 +11,7 @@ from typing import TextIO
 
 from exactgt.errors import InputError
 
-NOT_TEXT = "this is not UTF-8 text but binary, UTF-16 or another encoding; save it as plain text in UTF-8"
+NOT_TEXT = "this is not UTF-8 text, but perhaps UTF-16 or a binary spreadsheet; save it as text in UTF-8"
 
 
 def input_name(path: str | Path) -> str:

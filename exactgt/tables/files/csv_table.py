@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from exactgt.formats.sources import Source
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.sources import Source
 from exactgt.tables.files.rows import NO_HEADER, Row, assemble, notes_in
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.titles import is_header

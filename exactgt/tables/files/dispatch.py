@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.sources import Source
+from exactgt.formats.text.sources import Source
 from exactgt.runtime.choices import choose
 from exactgt.tables.files.csv_table import read_csv, write_csv
 from exactgt.tables.files.latex_table import read_latex, write_latex

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from exactgt.formats.sources import Source
+from exactgt.formats.text.sources import Source
 from exactgt.tables.files.rows import notes_in, under_header
 from exactgt.tables.reference import SETTINGS, ReferenceTable
 from exactgt.tables.titles import KINDS

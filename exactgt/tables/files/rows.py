@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from exactgt.formats.sources import Source
+from exactgt.formats.text.sources import Source
 from exactgt.tables.reference import ABOUT, FORMAT_VERSION, ReferenceTable
 from exactgt.tables.titles import VALUE, is_header, meaning
 

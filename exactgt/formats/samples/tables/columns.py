@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from exactgt.errors import listing
-from exactgt.formats.cells import COUNT_TITLES, NAME_TITLES, NUMBER, holds_alleles, holds_bases
-from exactgt.formats.grids import Grid
-from exactgt.formats.sources import Source, excerpt
+from exactgt.formats.samples.tables.grids import Grid
+from exactgt.formats.samples.tables.rows import COUNT_TITLES, NAME_TITLES, NUMBER, holds_alleles, holds_bases
+from exactgt.formats.text.sources import Source, excerpt
 
 _REMARK_TITLES = re.compile(r"pop(ulation)?|loca(tion|lity)|region|country|(haplo)?group|clade|species|sex")
 # Above numbers these are counts too, but they are too loose to tell a header from a record.

@@ -5,8 +5,8 @@ import tempfile
 import numpy as np
 
 from exactgt.alignment.sequences import MISSING, ZERO, Alignment
-from exactgt.formats.alignments import site_labels
-from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.samples.records import site_labels
+from exactgt.formats.text.sources import ReadOptions, Source
 from exactgt.runtime.extras import import_extra
 
 

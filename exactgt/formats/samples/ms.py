@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from exactgt.alignment.sequences import ZERO, Alignment
-from exactgt.formats.alignments import Record, align, site_labels
-from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.samples.records import Record, align, site_labels
+from exactgt.formats.text.sources import ReadOptions, Source, excerpt
 from exactgt.formats.writers import UNROOTED_MARK
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import plural
-from exactgt.formats.alignments import Record, align, site_labels
-from exactgt.formats.cells import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
-from exactgt.formats.columns import Column, Roles, assign_roles
-from exactgt.formats.grids import Grid
-from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.samples.records import Record, align, site_labels
+from exactgt.formats.samples.tables.columns import Column, Roles, assign_roles
+from exactgt.formats.samples.tables.grids import Grid
+from exactgt.formats.samples.tables.rows import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
+from exactgt.formats.text.sources import ReadOptions, Source, excerpt
 from exactgt.formats.writers import COUNTS_MARK, UNROOTED_MARK
 from exactgt.genetree import Label
 

@@ -3,8 +3,8 @@
 import itertools
 import re
 
-from exactgt.formats.paths import TYPE_ROW
-from exactgt.formats.sources import Source, is_title
+from exactgt.formats.samples.paths import TYPE_ROW
+from exactgt.formats.text.sources import Source, is_title
 
 PHYLIP_HEADER = re.compile(r"[1-9][0-9]{0,9}\s+[1-9][0-9]{0,9}(?:\s+[A-Za-z]{1,2})?")
 COMMENT = re.compile(r"#(?!\w)")

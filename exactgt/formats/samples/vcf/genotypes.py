@@ -7,7 +7,7 @@ import numpy as np
 
 from exactgt.alignment.sequences import MISSING
 from exactgt.errors import plural
-from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.text.sources import ReadOptions, Source
 
 ABSENT = 0
 """The code of a copy that a sample with fewer copies than others does not have."""

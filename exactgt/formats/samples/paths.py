@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from exactgt.errors import InputError
-from exactgt.formats.sources import ReadOptions, Source, blank_out, excerpt
+from exactgt.formats.text.sources import ReadOptions, Source, blank_out, excerpt
 from exactgt.formats.writers import UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.rooted import PathError

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from exactgt.formats.sources import Source, excerpt, is_title
 from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
+from exactgt.formats.text.sources import Source, excerpt, is_title
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?", re.IGNORECASE)
 COUNT_TITLES = re.compile(r"n|counts?|freq(uency|uencies|s)?|multiplicit(y|ies)|mult|num(ber)?|copies|total")

@@ -4,8 +4,8 @@ import io
 import re
 
 from exactgt.alignment.sequences import Alignment
-from exactgt.formats.alignments import Record, align
-from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.samples.records import Record, align
+from exactgt.formats.text.sources import ReadOptions, Source, excerpt
 from exactgt.formats.text.statements import statements, unmask
 
 _ROW = re.compile(r"(\S+)(.*)")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from exactgt.formats.cells import (
+from exactgt.formats.samples.tables.rows import (
     COUNT_TITLES,
     NOT_AVAILABLE,
     NUMBER,
@@ -14,8 +14,8 @@ from exactgt.formats.cells import (
     is_known_title,
     split_table,
 )
-from exactgt.formats.sources import Source, excerpt, is_title
 from exactgt.formats.text.cells import ROWS_EXAMINED
+from exactgt.formats.text.sources import Source, excerpt, is_title
 
 Row = Sequence[str]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.alignment.sequences import AMBIGUITY_CODES, BASES, MISSING, ONE, ZERO, Alignment
-from exactgt.formats.sources import Source, excerpt
+from exactgt.formats.text.sources import Source, excerpt
 from exactgt.genetree import Label
 
 _SAME, _INVALID = 32, 64

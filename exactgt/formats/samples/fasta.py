@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
-from exactgt.formats.alignments import Record, align
-from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.samples.records import Record, align
+from exactgt.formats.text.sources import ReadOptions, Source
 from exactgt.formats.writers import ROOT_MARK
 
 

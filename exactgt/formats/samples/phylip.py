@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
-from exactgt.formats.alignments import Record, align
-from exactgt.formats.detection import COMMENT, PHYLIP_HEADER
-from exactgt.formats.sources import ReadOptions, Source
+from exactgt.formats.samples.detection import COMMENT, PHYLIP_HEADER
+from exactgt.formats.samples.records import Record, align
+from exactgt.formats.text.sources import ReadOptions, Source
 
 Rows = Sequence[tuple[int, str]]
 NameRule = Callable[[str], tuple[str, str]]

@@ -12,9 +12,9 @@ import numpy as np
 
 from exactgt.alignment.sequences import BASES, MISSING, ONE, ZERO, Alignment
 from exactgt.errors import listing, plural
-from exactgt.formats.alignments import site_labels
-from exactgt.formats.genotypes import ABSENT, Calls, haplotypes
-from exactgt.formats.sources import ReadOptions, Source, excerpt
+from exactgt.formats.samples.records import site_labels
+from exactgt.formats.samples.vcf.genotypes import ABSENT, Calls, haplotypes
+from exactgt.formats.text.sources import ReadOptions, Source, excerpt
 from exactgt.runtime.choices import choose
 from exactgt.runtime.extras import import_extra
 
