@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactgt.genetree import AnyGenetree, Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,3 +16,9 @@ class Origin:
     """Sentences on what was left out or assumed."""
     record: Mapping[str, Any] = field(default_factory=dict)
     """The JSON keys that describe the input."""
+    length: int | None = None
+    """The number of bases that θ refers to, or None if the file holds only variable sites."""
+    alternatives: "tuple[AnyGenetree, ...]" = ()
+    """A few other genetrees that are just as parsimonious, the more probable first. No two are equivalent."""
+    bases: "Mapping[Label, tuple[str, str]]" = field(default_factory=dict)
+    """The base before and after each mutation, going down the tree (or down an unrooted tree's reference)."""

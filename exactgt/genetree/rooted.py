@@ -297,7 +297,7 @@ class Genetree:
 
 def _site_order(label: Label) -> tuple[int, float, str]:
     try:
-        return 0, float(label), str(label)
+        return 0, float(str(label).partition("_")[0]), str(label)
     except ValueError:
         return 1, 0.0, str(label)
 

@@ -28,6 +28,8 @@ class UnrootedGenetree:
     """
 
     reference: Genetree
+    outgroup_roots: frozenset[Label] | None = None
+    """Those of ``roots`` that an outgroup leaves possible, or None if nothing is known about the root."""
 
     @classmethod
     def from_matrix(
@@ -132,6 +134,12 @@ class UnrootedGenetree:
         below that mutation in the reference."""
         return (0, *self.reference.labels)
 
+    @property
+    def allowed_roots(self) -> tuple[Label, ...]:
+        """The roots that a likelihood sums over: all of ``roots``, unless an outgroup rules some out."""
+        allowed = self.outgroup_roots
+        return self.roots if allowed is None else tuple(root for root in self.roots if root in allowed)
+
     def flipped_sites(self, root: Label) -> Iterator[Label]:
         """The sites at which this root differs from the reference's root."""
         if root != 0 and root not in self._older:
@@ -152,8 +160,16 @@ class UnrootedGenetree:
         return Genetree.from_ancestry(older, youngest, tree.multiplicities, names=tree.names or None)
 
     def rootings(self) -> list[Genetree]:
-        """All s + 1 rooted trees of (12), in the order of ``roots``."""
-        return [self.rooted_at(root) for root in self.roots]
+        """The rooted trees of (12), one for each of ``allowed_roots``."""
+        return [self.rooted_at(root) for root in self.allowed_roots]
+
+    @cached_property
+    def _marked(self) -> "UnrootedGenetree":
+        """The tree with n + 1 more sequences at each allowed root, so that its shape shows where they are."""
+        tree, allowed = self.reference, self.allowed_roots
+        youngest = [*(self._vertex_roots[vertex] for vertex in tree.types), *allowed]
+        counts = [*tree.multiplicities, *[tree.n + 1] * len(allowed)]
+        return UnrootedGenetree(Genetree.from_ancestry(self._older, youngest, counts))
 
     @cached_property
     def _central_rootings(self) -> list[Genetree]:
@@ -167,16 +183,25 @@ class UnrootedGenetree:
     @property
     def digest(self) -> str:
         """A hash of the unrooted ≈ class, the same in every process."""
-        return self._central_rootings[0].digest
+        return self._marked.digest if self.outgroup_roots else self._central_rootings[0].digest
 
     @property
     def symmetries(self) -> int:
         """The number of permutations of the types that leave the unrooted tree unchanged."""
+        if self.outgroup_roots:
+            return self._marked.symmetries
         first = self._central_rootings[0]
         return first.symmetries * sum(first.equivalent(other) for other in self._central_rootings)
 
     def canonical(self) -> "UnrootedGenetree":
-        return UnrootedGenetree(self._central_rootings[0].canonical())
+        if not self.outgroup_roots:
+            return UnrootedGenetree(self._central_rootings[0].canonical())
+        marked = self._marked.canonical()
+        places = [marked._vertex_roots[vertex] for vertex in marked.reference.types]
+        totals = dict(zip(places, marked.multiplicities, strict=True))
+        counts = {place: count for place, total in totals.items() if (count := total % (self.n + 1))}
+        allowed = frozenset(place for place, total in totals.items() if total > self.n)
+        return UnrootedGenetree(Genetree.from_ancestry(marked._older, list(counts), counts.values()), allowed)
 
     def similar(self, other: "UnrootedGenetree") -> bool:
         """The relation ∼u of (11): equal multiplicities, and equal distances between the types."""
