@@ -10,7 +10,7 @@ from exactgt.cli.output import check_outputs, print_fields, print_json, print_ta
 
 if TYPE_CHECKING:
     from exactgt.glass import GlassTree
-    from exactgt.glass.comparison import Comparison
+    from exactgt.glass.inference.comparison import Comparison
 
 _VOTES_SHOWN = 10
 

@@ -9,7 +9,7 @@ from exactgt.plot.canvas import finish, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from exactgt.glass.power_results import Power
+    from exactgt.glass.planning.results import Power
 
 _MOST_MARKERS = 40
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 from exactgt.arithmetic import parameter_text
 from exactgt.formats.trees.writing import format_newick, newick_name
-from exactgt.glass.exact import exact_cost, exact_probability
-from exactgt.glass.propositions import bounds
 from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
+from exactgt.glass.theory.exact import exact_cost, exact_probability
+from exactgt.glass.theory.propositions import bounds
+from exactgt.glass.trees.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
 from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
 from exactgt.tables.building import combinations, listed, tabulate

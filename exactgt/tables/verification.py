@@ -10,7 +10,7 @@ from typing import Any
 from exactgt.arithmetic import is_symbolic
 from exactgt.coalescent import Coalescent, as_model
 from exactgt.errors import InputError
-from exactgt.glass.species import exact_number
+from exactgt.glass.trees.species import exact_number
 from exactgt.runtime.progress import progress
 from exactgt.tables.alleles import matrix_text
 from exactgt.tables.comparison import Rounding, is_fraction, with_decimal_point

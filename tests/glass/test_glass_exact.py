@@ -5,8 +5,8 @@ import pytest
 
 import exactgt as gt
 from exactgt.arithmetic import Floats
-from exactgt.glass.cluster_chain import ClusterChain
-from exactgt.glass.three_species import ThreeSpecies
+from exactgt.glass.theory.cluster_chain import ClusterChain
+from exactgt.glass.theory.three_species import ThreeSpecies
 from tests.glass import naive_glass as naive
 
 THREE = "((A:0.2,B:0.2):0.1,C:0.3);"

@@ -11,7 +11,7 @@ import pytest
 
 import exactgt as gt
 from exactgt.formats.text import statements
-from exactgt.glass import forests
+from exactgt.glass.loci import forests
 from exactgt.glass.reading import gene_trees
 from tests.glass import naive_glass as naive
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import exactgt as gt
-from exactgt.glass import simulation
-from exactgt.glass.coalescent_kernels import lower_minima
+from exactgt.glass.simulation import simulator as simulation
+from exactgt.glass.simulation.kernels import lower_minima
 from tests.glass import naive_glass as naive
 
 FIVE = "((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3);"

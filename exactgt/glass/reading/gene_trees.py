@@ -10,7 +10,7 @@ import numpy as np
 from exactgt.errors import InputError
 from exactgt.formats.text.statements import comments_in, unmask
 from exactgt.formats.trees.files import TreeStatement, parse_statements, tree_statements
-from exactgt.glass.forests import Forest
+from exactgt.glass.loci.forests import Forest
 
 _BATCH_CHARACTERS = 1 << 17
 _LONGEST_BRANCH = 1e200

@@ -10,8 +10,8 @@ from typing import Any
 from exactgt.errors import InputError
 from exactgt.formats.text.statements import comments_in, unmask
 from exactgt.formats.trees.files import is_newick_text, only_tree, parse_statements
-from exactgt.glass.species import SpeciesTree, exact_number
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.species import SpeciesTree, exact_number
+from exactgt.glass.trees.tree import Tree
 
 MAX_SPECIES = 20_000
 _LONGEST_BRANCH = 10**9

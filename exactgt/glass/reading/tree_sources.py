@@ -11,9 +11,9 @@ from typing import TextIO
 from exactgt.errors import InputError
 from exactgt.formats.text.opening import input_name, open_text
 from exactgt.formats.trees.files import is_newick_text
-from exactgt.glass.forests import Forest
+from exactgt.glass.loci.forests import Forest
 from exactgt.glass.reading.gene_trees import read_forests
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.tree import Tree
 
 
 class TreeSources:

@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from exactgt.errors import InputError, TooLargeError
-from exactgt.glass.exact import exact_cost, exact_probability, real_arithmetic
-from exactgt.glass.power_results import LociNeeded, Power, PowerRow
-from exactgt.glass.propositions import (
+from exactgt.glass.planning.results import LociNeeded, Power, PowerRow
+from exactgt.glass.reading.species_trees import as_species_tree
+from exactgt.glass.simulation.simulator import MAX_REPLICATES, Simulator
+from exactgt.glass.simulation.trials import run_trials, trial_cost
+from exactgt.glass.theory.exact import exact_cost, exact_probability, real_arithmetic
+from exactgt.glass.theory.propositions import (
     Bounds,
     bounds,
     decay_rate,
@@ -23,10 +26,7 @@ from exactgt.glass.propositions import (
     loci_by_bound,
     loci_by_inner_bound,
 )
-from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.simulation import MAX_REPLICATES, Simulator
-from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
-from exactgt.glass.trials import run_trials, trial_cost
+from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.limits import Limits
 

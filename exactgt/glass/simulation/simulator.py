@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from exactgt.errors import TooLargeError
-from exactgt.glass.coalescent_kernels import draw_loci, lower_minima
 from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
-from exactgt.glass.trees import Tree
+from exactgt.glass.simulation.kernels import draw_loci, lower_minima
+from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
+from exactgt.glass.trees.tree import Tree
 from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import Kernel, worth_compiling

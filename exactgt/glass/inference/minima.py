@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.glass.clustering import Resolution
-from exactgt.glass.forests import Locus
-from exactgt.glass.loci import Loci
-from exactgt.glass.species import CLOCK_TOLERANCE
+from exactgt.glass.loci.forests import Locus
+from exactgt.glass.loci.stream import Loci
+from exactgt.glass.trees.clustering import Resolution
+from exactgt.glass.trees.species import CLOCK_TOLERANCE
 
 # Fitted trees have a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
 NEAR_ZERO = 1e-5

@@ -15,7 +15,7 @@ import flint
 import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
-from exactgt.glass.species import SpeciesTree
+from exactgt.glass.trees.species import SpeciesTree
 from exactgt.runtime.costs import Cost
 
 _FLOAT_BITS = 53

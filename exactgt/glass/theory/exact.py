@@ -8,10 +8,10 @@ import flint
 
 from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, checked_arithmetic, evaluate
 from exactgt.errors import InputError
-from exactgt.glass.cluster_chain import ClusterChain
 from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.species import MAX_LOCI, Alleles, SpeciesTree
-from exactgt.glass.three_species import ThreeSpecies
+from exactgt.glass.theory.cluster_chain import ClusterChain
+from exactgt.glass.theory.three_species import ThreeSpecies
+from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.limits import Limits

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from exactgt.glass.propositions import Bounds, json_number
-from exactgt.glass.species import SpeciesTree
+from exactgt.glass.theory.propositions import Bounds, json_number
+from exactgt.glass.trees.species import SpeciesTree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.tree import Tree
 
 Link = tuple[float, int, int]  # A height and two species.
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactgt.glass.clustering import Link, Resolution, groups
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.clustering import Link, Resolution, groups
+from exactgt.glass.trees.tree import Tree
 
 _ROWS_AT_ONCE = 32
 

@@ -11,9 +11,9 @@ import flint
 
 from exactgt.arithmetic import Numbers, evaluate, value_text
 from exactgt.errors import InputError
-from exactgt.glass.exact import real_arithmetic
 from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.species import MAX_LOCI, SpeciesTree, exact_number
+from exactgt.glass.theory.exact import real_arithmetic
+from exactgt.glass.trees.species import MAX_LOCI, SpeciesTree, exact_number
 from exactgt.runtime.choices import checked_count
 
 _FLOAT_DIGITS = 17

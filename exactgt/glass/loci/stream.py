@@ -12,7 +12,7 @@ import numpy as np
 
 from exactgt import errors
 from exactgt.errors import InputError
-from exactgt.glass.forests import Locus, require_few_species
+from exactgt.glass.loci.forests import Locus, require_few_species
 from exactgt.glass.reading.species_maps import SpeciesMap, as_species_map
 from exactgt.glass.reading.tree_sources import TreeSources
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.glass.clustering import Link, Resolution, groups, links, single_linkage
-from exactgt.glass.joining import neighbour_joining
-from exactgt.glass.loci import listing
-from exactgt.glass.trees import Tree
+from exactgt.glass.loci.stream import listing
+from exactgt.glass.trees.clustering import Link, Resolution, groups, links, single_linkage
+from exactgt.glass.trees.joining import neighbour_joining
+from exactgt.glass.trees.tree import Tree
 
 
 @dataclass(frozen=True)

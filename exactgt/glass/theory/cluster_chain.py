@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.glass.chains import Chain, expected_steps
-from exactgt.glass.multisets import Multisets, multiset_count
-from exactgt.glass.species import SpeciesTree
+from exactgt.glass.theory.chains import Chain, expected_steps
+from exactgt.glass.theory.multisets import Multisets, multiset_count
+from exactgt.glass.trees.species import SpeciesTree
 from exactgt.runtime.costs import Cost
 
 Cut = tuple[int, ...]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.glass.building import TreeBuilder
-from exactgt.glass.clustering import Resolution
-from exactgt.glass.simulation import Simulator, form_for, require_affordable
+from exactgt.glass.simulation.simulator import Simulator, form_for, require_affordable
+from exactgt.glass.trees.building import TreeBuilder
+from exactgt.glass.trees.clustering import Resolution
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.jit import kernel
 from exactgt.runtime.limits import Limits

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.glass.building import TreeBuilder
-from exactgt.glass.loci import Loci
-from exactgt.glass.minima import Growing
-from exactgt.glass.trees import Tree
+from exactgt.glass.inference.minima import Growing
+from exactgt.glass.loci.stream import Loci
+from exactgt.glass.trees.building import TreeBuilder
+from exactgt.glass.trees.tree import Tree
 
 
 @dataclass(frozen=True)

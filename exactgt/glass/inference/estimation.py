@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.glass.building import TreeBuilder, unmet_pairs
-from exactgt.glass.clustering import Link, groups, links
-from exactgt.glass.comparison import Comparison, compare_methods
-from exactgt.glass.loci import Loci, listing, name_key
-from exactgt.glass.minima import Minima, find_minima
+from exactgt.glass.inference.comparison import Comparison, compare_methods
+from exactgt.glass.inference.minima import Minima, find_minima
+from exactgt.glass.loci.stream import Loci, listing, name_key
 from exactgt.glass.reading.species_maps import SpeciesMap
 from exactgt.glass.reading.species_trees import as_topology
-from exactgt.glass.species import SpeciesTree, exact_number
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.building import TreeBuilder, unmet_pairs
+from exactgt.glass.trees.clustering import Link, groups, links
+from exactgt.glass.trees.species import SpeciesTree, exact_number
+from exactgt.glass.trees.tree import Tree
 
 MAX_SPECIES_FOR_ALL_PAIRS = 300
 _NOTABLE_UNEVENNESS = 0.005

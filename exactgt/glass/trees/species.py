@@ -8,7 +8,7 @@ from typing import Any
 
 from exactgt.arithmetic import as_parameter
 from exactgt.errors import InputError
-from exactgt.glass.trees import Tree
+from exactgt.glass.trees.tree import Tree
 from exactgt.runtime.choices import checked_count
 
 # A tree is within rounding of a clock if its leaves' depths differ by at most this share of the greatest.

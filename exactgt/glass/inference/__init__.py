@@ -1,0 +1,1 @@
+"""The species tree of the loci, and how far to trust it."""

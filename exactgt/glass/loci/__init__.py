@@ -1,0 +1,1 @@
+"""From gene trees, alignments and matrices to what GLASS needs of each locus."""

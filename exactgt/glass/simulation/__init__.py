@@ -1,0 +1,1 @@
+"""Samples from the multispecies coalescent, and how GLASS does on them."""
