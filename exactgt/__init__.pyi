@@ -16,6 +16,7 @@ from .errors import ExactgtError, InputError, TooLargeError
 from .exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
 from .exact.evaluator import Evaluator
 from .exact.likelihood import cost, likelihood
+from .exact.recursion import earlier_states, state_graph
 from .exact.roots import root_posterior
 from .formats import read, read_loci, write
 from .genetree import Genetree, UnrootedGenetree
@@ -53,6 +54,7 @@ __all__ = [
     "allele_number_distribution",
     "ancestry",
     "cost",
+    "earlier_states",
     "estimate",
     "fit",
     "genealogies",
@@ -64,6 +66,7 @@ __all__ = [
     "root_posterior",
     "show_progress",
     "simulate",
+    "state_graph",
     "summarise",
     "surface",
     "tables",

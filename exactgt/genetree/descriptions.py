@@ -5,6 +5,9 @@ from typing import Any
 
 from exactgt.genetree import AnyGenetree, Genetree
 
+UNROOTED_END = " # unrooted"
+"""It ends the line of an unrooted tree, which would otherwise be read as one of its rootings."""
+
 
 def locus_names(trees: Sequence[AnyGenetree]) -> list[str]:
     return [tree.origin.name or f"locus {number}" for number, tree in enumerate(trees, 1)]
@@ -35,6 +38,15 @@ def sample_text(trees: Sequence[AnyGenetree]) -> str:
     size = _size(trees)
     text = f"{size['n']} sequences, {size['sites']} sites, {'rooted' if size['rooted'] else 'unrooted'}"
     return text if len(trees) == 1 else f"{text}, in {len(trees)} loci"
+
+
+def tree_line(tree: AnyGenetree) -> str:
+    """The tree's ≈ class in the ``.tree`` format, on one line.
+
+    >>> tree_line(Genetree.from_paths([(7, 0), (0,)], [1, 2]))
+    '2 : 0 | 1 : 1 0'
+    """
+    return str(tree.canonical()).replace("\n", " | ") + ("" if isinstance(tree, Genetree) else UNROOTED_END)
 
 
 def _size(trees: Sequence[AnyGenetree]) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 from .genetrees import genetree, timed_genetree
 from .spectra import spectrum
+from .state_graphs import state_graph
 
-__all__ = ["genetree", "spectrum", "timed_genetree"]
+__all__ = ["genetree", "spectrum", "state_graph", "timed_genetree"]
