@@ -1,4 +1,4 @@
-"""exactgt simulate"""
+"""``exactgt simulate``."""
 
 import sys
 from collections.abc import Iterator
@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from exactgt.cli.options import LimitOptions, ModelOptions, Seed
-from exactgt.errors import InputError, TooLargeError
+from exactgt.cli.options import LimitOptions, ModelOptions, Seed, SizeHistoryOptions
+from exactgt.errors import InputError
 from exactgt.runtime.choices import choose
+from exactgt.runtime.files import folder_written_whole
 
 if TYPE_CHECKING:
     from exactgt.genetree import Genetree
@@ -23,6 +24,7 @@ _BYTES_A_LETTER = 5  # A sample's text is copied a few times on its way out.
 def command(
     size: Annotated[int, Option(metavar="N", help="The number of sequences in each sample.")],
     parameters: ModelOptions,
+    sizes: SizeHistoryOptions,
     limits: LimitOptions,
     replicates: Annotated[int, Option(metavar="K", help="The number of independent samples.")] = 1,
     seed: Seed = None,
@@ -48,7 +50,9 @@ def command(
     from exactgt.formats.mutation_matrix import read_mutation_matrix
 
     format = choose("format", format or ("tree" if matrix is None else "alleles"), _FORMATS)
-    settings = {**vars(parameters), **vars(limits), "num_replicates": replicates, "random_seed": seed}
+    settings = (
+        vars(parameters) | vars(sizes) | vars(limits) | {"num_replicates": replicates, "random_seed": seed}
+    )
     if matrix is not None:
         if format != "alleles":
             raise InputError(f"--matrix gives allele counts, which the {format} format cannot hold")
@@ -67,12 +71,14 @@ def command(
     else:
         samples = simulate.genetrees(size, **settings)
         texts = _genetree_texts(samples, size, format, limits)
+    for note in samples.notes:
+        print(f"Note: {note}", file=sys.stderr)
     if seed is None:
         print(f"seed: {samples.seed}", file=sys.stderr)
     if folder is not None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, text in enumerate(texts, 1):
-            (folder / f"replicate{number:0{len(str(replicates))}}.fasta").write_text(text)
+        with folder_written_whole(folder) as draft:
+            for number, text in enumerate(texts, 1):
+                (draft / f"replicate{number:0{len(str(replicates))}}.fasta").write_text(text, "utf-8")
         return
     if format == "ms":
         print(f"ms {size} {replicates}\n{samples.seed}\n")
@@ -85,14 +91,14 @@ def _genetree_texts(
     import numpy as np
 
     from exactgt.formats.writers import format_tree
-    from exactgt.runtime.costs import Cost
+    from exactgt.runtime.costs import Cost, Work
     from exactgt.runtime.limits import Limits
 
     generator, limits = np.random.default_rng(trees.seed), Limits.of(**vars(options))
     for tree in trees:
         letters = 0 if format == "tree" else size * tree.sites
-        if excess := limits.excess(Cost(format, letters, _BYTES_A_LETTER * letters, 0)):
-            raise TooLargeError(f"too large to write as {format}: it needs {excess}. Try --format tree.")
+        cost = Cost(format, 0, _BYTES_A_LETTER * letters, Work())
+        limits.require(cost, "Try --format tree.", purpose=f"to write as {format}")
         text = format_tree(tree, format)
         if format == "fasta" or (format == "ms" and tree.sites):
             # Step 4 of Algorithm 1: in a random order, any few of the sequences are a sample too.

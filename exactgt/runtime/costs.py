@@ -13,6 +13,9 @@ SECONDS_PER = {
     "fresh_byte": 5e-10,
     # The exact engines.
     # Block counting, alleles and simulation.
+    "simulated_event": 3e-8,  # A merger or a mutation in a compiled simulator.
+    "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
+    "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.
     # The samplers.
     # Fits and surfaces.
     # Ancestry.

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing an output whole or not at all."""
 
 import os
 import secrets
@@ -19,9 +19,7 @@ def written_whole(path: str | Path, *, binary: bool = False) -> Iterator[IO[Any]
     """
     mode = "b" if binary else ""
     text: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".exactgt-{secrets.token_hex(6)}")
-    try:
+    with _draft_of(path) as (draft, target):
         if os.path.exists(path) and not target.is_file():
             with open(path, f"w{mode}", **text) as file:
                 yield file
@@ -35,7 +33,34 @@ def written_whole(path: str | Path, *, binary: bool = False) -> Iterator[IO[Any]
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_written_whole(path: str | Path) -> Iterator[Path]:
+    """Yield a folder whose files move into the folder ``path`` once the block has ended without an error."""
+    with _draft_of(path) as (draft, target):
+        draft = target / draft.name
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            for file in list(draft.iterdir()):
+                file.replace(target / file.name)
+        finally:
+            shutil.rmtree(draft)
+
+
+@contextmanager
+def _draft_of(path: str | Path) -> Iterator[tuple[Path, Path]]:
+    """Yield a free name beside the output and the output's real path. Errors in either name the output."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".exactgt-{secrets.token_hex(6)}")
+    try:
+        yield draft, target
     except OSError as error:
-        if error.filename not in (None, str(draft), str(target)):
+        if (
+            error.filename is not None
+            and draft.name not in str(error.filename)
+            and str(error.filename) != str(target)
+        ):
             raise
-        raise OSError(error.errno, f"cannot write the file: {error.strerror or error}", str(path)) from error
+        raise OSError(error.errno, f"cannot write here: {error.strerror or error}", str(path)) from error

@@ -1,16 +1,17 @@
 """Limits of memory and time, checked before the work starts."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from exactgt.errors import InputError, TooLargeError
 from exactgt.runtime.costs import Cost
+from exactgt.runtime.machine import available_memory
 
 DEFAULT_MAX_SECONDS = 1800.0
 PROCESS_BYTES = 1.8e8
 """Python with numba loaded. It counts towards a user's limit once the job itself is over half as large."""
 _ALWAYS_AVAILABLE = 5e7
+"""A job this small runs without asking the system what is free, which would take longer than the job."""
 _BYTES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _SECONDS = {"": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _AMOUNT = r"\s*(inf|[0-9]*\.?[0-9]+(?:e[+-]?[0-9]+)?)\s*"
@@ -22,6 +23,8 @@ class Limits:
 
     memory: float | None = None
     seconds: float = DEFAULT_MAX_SECONDS
+    is_deadline: bool = field(default=False, compare=False)
+    """Whether the user gave the time. The default refuses jobs by their forecast, but stops none."""
 
     @classmethod
     def of(cls, max_memory: float | str | None = None, max_time: float | str | None = None) -> "Limits":
@@ -29,10 +32,16 @@ class Limits:
         return cls(
             None if max_memory is None else _parse_bytes(str(max_memory)),
             DEFAULT_MAX_SECONDS if max_time is None else _parse_seconds(str(max_time)),
+            max_time is not None,
         )
 
+    @property
+    def max_time(self) -> float | None:
+        """The keyword that gives this limit of time again."""
+        return self.seconds if self.is_deadline else None
+
     def memory_bytes(self) -> float:
-        return 0.8 * _available_memory() if self.memory is None else self.memory
+        return 0.8 * available_memory() if self.memory is None else self.memory
 
     def excess(self, cost: Cost) -> str | None:
         """Say which limit the cost passes and how to raise it, or return None if it fits."""
@@ -45,22 +54,13 @@ class Limits:
             return f"{format_seconds(cost.seconds)}, and the limit is {limit} (--max-time)"
         return None
 
-    def require(self, cost: Cost, advice: str) -> None:
-        """Raise TooLargeError, with the size and the advice, unless the cost fits."""
+    def require(
+        self, cost: Cost, advice: str, *, purpose: str = "for an exact answer", unit: str = "states"
+    ) -> None:
+        """Refuse a job that does not fit, with its size in ``unit`` unless its cost counts no states."""
         if excess := self.excess(cost):
-            raise TooLargeError(
-                f"too large for an exact answer: {format_count(cost.states)} states need {excess}. {advice}"
-            )
-
-
-def _available_memory() -> float:
-    import psutil
-
-    available = float(psutil.virtual_memory().available)
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (cap := container.read_text().strip()).isdecimal():
-        return min(available, float(cap))
-    return available
+            size = f"{format_count(cost.states)} {unit} need" if cost.states > 1 else "it needs"
+            raise TooLargeError(f"too large {purpose}: {size} {excess}. {advice}")
 
 
 def _parse_bytes(text: str) -> float:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from exactgt.errors import InputError
 from exactgt.runtime.deadline import under_this_deadline
+from exactgt.runtime.machine import available_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ def thread_count() -> int:
             if not setting.isdecimal() or int(setting) < 1:
                 raise InputError(f"{variable} must be a positive whole number, not {setting!r}")
             return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return available_cores()
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.chains import Chain, merger_size, pick
+from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
 from exactgt.simulate.samples import Batch, with_room
 
 
@@ -18,21 +18,22 @@ def _take(generator: Any, lineages: np.ndarray, size: int) -> int:
 
 
 @kernel()
-def draw_genealogies(generator: Any, count: int, n: int, chain: Chain, rate: float) -> Batch:
+def draw_genealogies(generator: Any, count: int, n: int, chain: ChainTables) -> Batch:
     """A record holds (parent, time, mutations above) for each node; the leaves come first."""
     records, starts = np.zeros(count * 3 * (2 * n - 1)), np.zeros(count + 1, np.int64)
     for replicate in range(count):
         record, lineages = records[starts[replicate] :], np.arange(n)
-        size, node, time = n, n, 0.0
+        size, node, elapsed, piece = n, n, 0.0, 0
         while size > 1:
-            time += generator.standard_exponential() / chain.totals[size]
-            merging = merger_size(generator, chain, size)
+            elapsed += generator.standard_exponential() / chain.totals[size]
+            merging = merger_size(generator, chain, size, size)
             if merging < 2:
                 continue
+            time, piece = time_at(chain.pieces, piece, elapsed)
             for _ in range(merging):
                 child = _take(generator, lineages, size)
                 record[3 * child] = node
-                record[3 * child + 2] = generator.poisson(rate * (time - record[3 * child + 1]))
+                record[3 * child + 2] = generator.poisson(chain.rate * max(time - record[3 * child + 1], 0.0))
                 size -= 1
             lineages[size], record[3 * node + 1] = node, time
             size, node = size + 1, node + 1
@@ -42,16 +43,28 @@ def draw_genealogies(generator: Any, count: int, n: int, chain: Chain, rate: flo
 
 
 @kernel()
-def _families(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> np.ndarray:
+def _families(generator: Any, n: int, chain: ChainTables) -> np.ndarray:
     """The sizes of the groups of sequences that share their youngest mutation, or have none."""
     carried, families = np.ones(n, np.int32), np.empty(n, np.int32)
-    size, found = n, 0
+    size, found, elapsed, time, piece = n, 0, 0.0, 0.0, 0
     while size > 1:
-        if generator.random() < mutating[size]:
+        size_before = size
+        if chain.pieces.shape[1]:
+            elapsed += generator.standard_exponential() / chain.totals[size]
+            end, piece = time_at(chain.pieces, piece, elapsed)
+            mutations_due = chain.rate * (end - time)
+            while size > 1:
+                mutations_due -= generator.standard_exponential() / size
+                if mutations_due <= 0:
+                    break
+                families[found] = _take(generator, carried, size)
+                size, found = size - 1, found + 1
+            time = end
+        elif generator.random() < chain.mutating[size]:
             families[found] = _take(generator, carried, size)
             size, found = size - 1, found + 1
             continue
-        merging = merger_size(generator, chain, size)
+        merging = merger_size(generator, chain, size, size_before)
         if merging > 1:
             merged = 0
             for _ in range(merging):
@@ -64,10 +77,10 @@ def _families(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> np.
 
 
 @kernel()
-def draw_families(generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray) -> Batch:
+def draw_families(generator: Any, count: int, n: int, chain: ChainTables) -> Batch:
     records, starts = np.empty(count, np.int32), np.zeros(count + 1, np.int64)
     for replicate in range(count):
-        families, start = _families(generator, n, chain, mutating), starts[replicate]
+        families, start = _families(generator, n, chain), starts[replicate]
         starts[replicate + 1] = start + len(families)
         records = with_room(records, starts[replicate + 1])
         for place in range(len(families)):
@@ -77,12 +90,12 @@ def draw_families(generator: Any, count: int, n: int, chain: Chain, mutating: np
 
 @kernel()
 def draw_independent_alleles(
-    generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray, stationary: np.ndarray
+    generator: Any, count: int, n: int, chain: ChainTables, stationary: np.ndarray
 ) -> Batch:
     """Parent-independent mutation: each family draws its allele from the stationary distribution."""
     width = len(stationary)
     records = np.zeros(count * width, np.int32)
     for replicate in range(count):
-        for family in _families(generator, n, chain, mutating):
+        for family in _families(generator, n, chain):
             records[replicate * width + pick(generator, stationary, 0)] += family
     return records, np.arange(0, (count + 1) * width, width)

@@ -3,20 +3,25 @@
 Rates are tabulated for every small number of lineages, and above that for n, n/2, n/4, ... only. By the
 coalescent's consistency, m lineages may be taken as some of N >= m: draw a merger among the N, and see
 how many of the m it takes in. If that is fewer than two, nothing happens.
+
+If the population changes in size, mergers are drawn as for a constant one, and each is then moved to the
+time at which the integral of the speed has run as far.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
 from exactgt.runtime.jit import kernel
 
 ALL_SIZES_UP_TO = 512
+"""The rows up to here take a megabyte, and so stay in the processor's cache."""
 
 
-class Chain(NamedTuple):
-    """Entry m of ``hosts``, ``totals`` and ``starts`` belongs to m lineages."""
+class ChainTables(NamedTuple):
+    """Entry m of ``hosts``, ``totals``, ``starts`` and ``mutating`` belongs to m lineages."""
 
     hosts: np.ndarray
     """N, the least tabulated size that is not below m."""
@@ -26,32 +31,45 @@ class Chain(NamedTuple):
     """Where their row begins in ``mergers``."""
     mergers: np.ndarray
     """Cumulative distributions of the size of a merger, end to end."""
-    mean_length: float
-    """About the mean length of the tree, for estimates of cost."""
+    mutating: np.ndarray
+    """At constant size, the chance that one of the m lineages mutates before the next merger of the N."""
+    rate: float
+    """The mutation rate on each lineage."""
+    pieces: np.ndarray
+    """The rows of the size history's ``Pieces``. There are no columns if the size is constant."""
+    mean_sites: float
+    """About the mean number of mutations, for estimates of cost."""
 
     @classmethod
-    def of(cls, model: Coalescent, n: int) -> "Chain":
-        sizes = np.arange(max(n, 2) + 1)
-        if model.is_kingman:
-            totals = sizes * (sizes - 1) / 2 * model.merger_rate(2, 2)
-            length = float((sizes[2:] / totals[2:]).sum())
-            return cls(sizes, totals, np.zeros_like(sizes), np.array([0.0, 0.0, 1.0]), length)
-        logs, host = [], max(n, 2)
-        while host > ALL_SIZES_UP_TO:
-            logs.append(next(model.log_jump_rows(host)))
-            host = (host + 1) // 2
-        rows = [np.exp(row) for row in reversed([*logs, *model.log_jump_rows(host)])]
-        hosts, totals = np.array([len(row) - 1 for row in rows]), np.array([row.sum() for row in rows])
-        dwindling = [(row * np.arange(-1, len(row) - 1)).sum() for row in rows]
-        length = float((sizes[2:] / np.interp(sizes[2:], hosts, dwindling)).sum())
-        starts, row_of = np.cumsum(hosts + 1) - (hosts + 1), np.searchsorted(hosts, sizes)
-        mergers = np.concatenate([cumulative(row) for row in rows])
-        return cls(hosts[row_of], totals[row_of], starts[row_of], mergers, length)
-
-    def mutation_chances(self, rate: float) -> np.ndarray:
-        """The chance that one of m >= 2 lineages mutates before the next merger of their host."""
-        mutating = rate * np.arange(2, len(self.totals))
-        return np.append([0.0, 0.0], mutating / (mutating + self.totals[2:]))
+    def of(cls, model: Model, n: int, all_sizes_up_to: int = ALL_SIZES_UP_TO) -> "ChainTables":
+        measure, rate, sizes = model.measure, float(model.rate), np.arange(max(n, 2) + 1)
+        if measure.is_kingman:
+            totals = sizes * (sizes - 1) / 2 * measure.merger_rate(2, 2)
+            hosts, starts, mergers, losses = (
+                sizes,
+                np.zeros_like(sizes),
+                np.array([0.0, 0.0, 1.0]),
+                totals[2:],
+            )
+        else:
+            logs, host = [], max(n, 2)
+            while host > all_sizes_up_to:
+                logs.append(next(measure.log_jump_rows(host)))
+                host = (host + 1) // 2
+            rows = [np.exp(row) for row in reversed([*logs, *measure.log_jump_rows(host)])]
+            hosts, totals = np.array([len(row) - 1 for row in rows]), np.array([row.sum() for row in rows])
+            losses = np.interp(sizes[2:], hosts, [(row * np.arange(-1, len(row) - 1)).sum() for row in rows])
+            starts, row_of = np.cumsum(hosts + 1) - (hosts + 1), np.searchsorted(hosts, sizes)
+            hosts, totals, starts = hosts[row_of], totals[row_of], starts[row_of]
+            mergers = np.concatenate([cumulative(row) for row in rows])
+        mutating = np.append([0.0, 0.0], rate * sizes[2:] / (rate * sizes[2:] + totals[2:]))
+        # With m lineages, they are lost at the rate ``losses``, so about its inverse is spent there.
+        if model.sizes.is_constant:
+            pieces, length = np.empty((4, 0)), (sizes[2:] / losses).sum()
+        else:
+            ends = model.sizes.time_at(np.cumsum(1 / losses[::-1]))
+            pieces, length = np.array(model.sizes.pieces), sizes[:1:-1] @ np.diff(ends, prepend=0)
+        return cls(hosts, totals, starts, mergers, mutating, rate, pieces, rate * float(length))
 
 
 def cumulative(weights: Any) -> np.ndarray:
@@ -70,10 +88,24 @@ def pick(generator: Any, cumulative: np.ndarray, start: int) -> int:
 
 
 @kernel(inline="always")
-def merger_size(generator: Any, chain: Chain, size: int) -> int:
-    """How many of ``size`` lineages the next merger of their host takes in. It may be none or one."""
-    host, merging = chain.hosts[size], pick(generator, chain.mergers, chain.starts[size])
+def merger_size(generator: Any, chain: ChainTables, size: int, size_before: int) -> int:
+    """How many of ``size`` lineages the next merger of their host takes in. It may be none or one.
+
+    The host is that of ``size_before``, the number of lineages when the wait for this merger began.
+    """
+    host, merging = chain.hosts[size_before], pick(generator, chain.mergers, chain.starts[size_before])
     taken = merging if host == size else 0
     for drawn in range(merging - taken):
         taken += generator.random() * (host - drawn) < size - taken
     return taken
+
+
+@kernel(inline="always")
+def time_at(pieces: np.ndarray, piece: int, elapsed: float) -> tuple[float, int]:
+    """``SizeHistory.time_at`` and the piece in which that time lies, searching on from an earlier piece."""
+    if not pieces.shape[1]:
+        return elapsed, 0
+    while piece + 1 < pieces.shape[1] and pieces[3, piece + 1] <= elapsed:
+        piece += 1
+    rest, growth = (elapsed - pieces[3, piece]) / pieces[1, piece], pieces[2, piece]
+    return pieces[0, piece] + (math.log1p(growth * rest) / growth if growth else rest), piece

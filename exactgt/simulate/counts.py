@@ -1,25 +1,28 @@
 """Samples under infinite and finite alleles."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from exactgt.arithmetic import Floats, mutation_rate
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.problem import Problem
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError
 from exactgt.runtime.choices import choose
+from exactgt.runtime.deadline import obeys_max_time
+from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_families, draw_independent_alleles
 from exactgt.simulate.chains import cumulative
-from exactgt.simulate.samples import Plan, Samples
+from exactgt.simulate.samples import Samples, Simulation
 from exactgt.simulate.urn import draw_allele_counts, draw_genetrees, type_counts
 
 
+@obeys_max_time
 def alleles(
     size: int,
-    model: Coalescent | str | None = None,
+    model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -29,6 +32,7 @@ def alleles(
     random_seed: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Samples[tuple[int, ...]]:
     """Draw allele counts: falling under infinite alleles, and in the order of a mutation ``matrix`` if given.
 
@@ -39,25 +43,26 @@ def alleles(
     >>> alleles(5, rate=0, num_replicates=2)[:]
     [(5,), (5,)]
     """
-    problem = Problem.of(size, model, max_memory=max_memory, max_time=max_time)
-    r = Floats().number(mutation_rate(theta, rate))
+    model = Model.of(model, theta=theta, rate=rate, **sizes)
     matrix = None if matrix is None else MutationMatrix.of(matrix)
     scale = 1 if matrix is None else matrix.without_transients().parent_independent_scale
     method = choose("method", method or ("forward" if scale is None else "backward"), ("forward", "backward"))
     if method == "backward" and scale is None:
         raise InputError("the backward method needs parent-independent mutation; use the forward method")
-    plan = Plan(problem, num_replicates, random_seed)
-    sites, forward = r * plan.chain.mean_length, method == "forward"
-    mutating = plan.chain.mutation_chances(r if forward else r * float(scale or 0))
-    draw = partial(plan.draw, events=problem.n + 2 * sites if forward else 2 * problem.n)
+    forward = method == "forward"
+    if not forward:  # Only the mutations that draw a fresh allele are followed.
+        model = model.replace(rate=model.rate * scale)
+    simulation = Simulation(size, model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+    n, sites = simulation.n, simulation.chain.mean_sites
+    draw = partial(simulation.draw, events=n + 2 * sites if forward else 2 * n)
 
     if matrix is None and forward:
-        return draw(draw_genetrees, (mutating,), _falling_types, size=30 + 20 * sites)
+        return draw(draw_genetrees, (), _falling_types, size=30 + 20 * sites)
     if matrix is None:
-        return draw(draw_families, (mutating,), _falling, size=12 + 4 * min(sites, problem.n))
+        return draw(draw_families, (), _falling, size=12 + 4 * min(sites, n))
     sampler = draw_allele_counts if forward else draw_independent_alleles
     table = cumulative([*matrix.rows, matrix.stationary] if forward else matrix.stationary)
-    return draw(sampler, (mutating, table), _in_order, size=8 + 4 * len(matrix))
+    return draw(sampler, (table,), _in_order, size=8 + 4 * len(matrix))
 
 
 def _in_order(counts: np.ndarray) -> tuple[int, ...]:

@@ -6,34 +6,43 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from exactgt.coalescent.problem import Problem
-from exactgt.errors import TooLargeError
+from exactgt.coalescent.model import Model
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count, chosen_seed
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.jit import Kernel, kernel, worth_compiling
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
-from exactgt.simulate.chains import Chain
+from exactgt.simulate.chains import ChainTables
 
 Sample = TypeVar("Sample")
 # Records laid end to end, and the place where each starts, followed by the end of the last.
 Batch = tuple[np.ndarray, np.ndarray]
 
 MAX_REPLICATES = 10**10
+# These two decide which replicates share a stream of random numbers, so changing them changes what a seed
+# gives. A batch takes a few milliseconds, and setting up a replicate costs about twenty events.
 _EVENTS_A_BATCH = 200_000
-_SECONDS_AN_EVENT = 3e-8
-_SECONDS_AN_INTERPRETED_EVENT = 2e-6
-_SECONDS_A_RATE = 5e-6
+_EVENTS_A_START = 20
+# The bytes of a sampler's working arrays for each event, and of a rate while it is a ball.
+_BYTES_AN_EVENT, _BYTES_A_RATE = 400, 100
 
 
 class Samples(Sequence[Sample]):
     """Independent replicates, all drawn already. Each becomes a Python object when it is looked at.
 
-    ``seed`` is the ``random_seed`` that gives them again.
+    ``seed`` is the ``random_seed`` that gives them again, and ``notes`` say what was assumed.
     """
 
-    def __init__(self, batches: list[Batch], decode: Callable[[np.ndarray], Sample], seed: int) -> None:
-        self._batches, self._decode, self.seed = batches, decode, seed
+    def __init__(
+        self,
+        batches: list[Batch],
+        decode: Callable[[np.ndarray], Sample],
+        seed: int,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self._batches, self._decode, self.seed, self.notes = batches, decode, seed, notes
         self._count = sum(len(starts) - 1 for _, starts in batches)
 
     def __len__(self) -> int:
@@ -59,24 +68,27 @@ class Samples(Sequence[Sample]):
         return f"<Samples: {self._count:,} replicates from seed {self.seed}>"
 
 
-class Plan:
+class Simulation:
     """How many replicates to draw, from which seed, and the chain that they follow."""
 
-    def __init__(self, problem: Problem, num_replicates: int, random_seed: int | None) -> None:
-        self.problem, self.seed = problem, chosen_seed(random_seed)
+    def __init__(
+        self, n: int, model: Model, num_replicates: int, random_seed: int | None, limits: Limits
+    ) -> None:
+        self.n, self.model = checked_count(n, "the sample size", 1, MAX_SAMPLE_SIZE), model
         self.count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
-        self._require(problem.n, 8)
-        self.chain = Chain.of(problem.model, problem.n)
+        self.seed, self._limits = chosen_seed(random_seed), limits
+        self._require(self.n, 8)
+        self.chain = ChainTables.of(model, self.n)
 
     def _require(self, events: float, size: float) -> None:
         """Refuse a job that passes the limits, given the mean events and bytes of one replicate."""
-        rates = 0 if self.problem.model.is_kingman else 2 * self.problem.n
-        memory = self.count * size + 400 * events + 100 * rates
-        seconds = self.count * events * _SECONDS_AN_EVENT + rates * _SECONDS_A_RATE
-        if excess := self.problem.limits.excess(Cost("simulation", self.count, memory, seconds)):
-            raise TooLargeError(
-                f"too large to simulate: it needs {excess}. Try fewer replicates, sequences or mutations."
-            )
+        rates = 0 if self.model.measure.is_kingman else 2 * self.n
+        memory = self.count * size + _BYTES_AN_EVENT * events + _BYTES_A_RATE * rates
+        self._limits.require(
+            Cost("simulation", 0, memory, Work(simulated_event=self.count * events, tabulated_rate=rates)),
+            "Try fewer replicates, sequences or mutations.",
+            purpose="to simulate",
+        )
 
     def draw(
         self,
@@ -93,20 +105,20 @@ class Plan:
         replicates on any number of threads, and more replicates only extend the sequence.
         """
         self._require(events, size)
-        each = max(1, int(_EVENTS_A_BATCH / (events + 20)))
-        compiled = worth_compiling(self.count * events * _SECONDS_AN_INTERPRETED_EVENT)
+        each = max(1, int(_EVENTS_A_BATCH / (events + _EVENTS_A_START)))
+        compiled = worth_compiling(Work(interpreted_simulated_event=self.count * events).seconds)
         run = sampler.compiled if compiled else sampler.interpreted
 
         def batch(first: int) -> Batch:
             generator = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(first // each,)))
-            return run(generator, min(each, self.count - first), self.problem.n, self.chain, *arguments)
+            return run(generator, min(each, self.count - first), self.n, self.chain, *arguments)
 
         batches = []
         with progress("simulating", self.count) as advance:
             for drawn in thread_map(batch, range(0, self.count, each)):
                 batches.append(drawn)
                 advance(each)
-        return Samples(batches, decode, self.seed)
+        return Samples(batches, decode, self.seed, self.model.notes)
 
 
 @kernel()

@@ -6,34 +6,40 @@ import numpy as np
 
 from exactgt.genetree import Genetree
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.chains import Chain, merger_size, pick
+from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
 from exactgt.simulate.samples import Batch, shuffle, with_room
 
 
 @kernel()
-def _history(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _history(generator: Any, n: int, chain: ChainTables) -> tuple[np.ndarray, np.ndarray]:
     """The size of each merger from the sample back to the root, and the number of mutations below it.
 
     Read from the end, this is a path of the reversed chain of Proposition 1.
     """
     mergers, mutations = np.empty(n, np.int32), np.zeros(n, np.int64)
-    size, step = n, 0
+    size, step, elapsed, time, piece = n, 0, 0.0, 0.0, 0
     while size > 1:
-        while generator.random() < mutating[size]:
-            mutations[step] += 1
-        merging = merger_size(generator, chain, size)
+        if chain.pieces.shape[1]:
+            elapsed += generator.standard_exponential() / chain.totals[size]
+            end, piece = time_at(chain.pieces, piece, elapsed)
+            mutations[step] += generator.poisson(chain.rate * size * max(end - time, 0.0))
+            time = end
+        else:
+            while generator.random() < chain.mutating[size]:
+                mutations[step] += 1
+        merging = merger_size(generator, chain, size, size)
         if merging > 1:
             mergers[step], size, step = merging, size - merging + 1, step + 1
     return mergers[:step], mutations[:step]
 
 
 @kernel()
-def grow(generator: Any, n: int, chain: Chain, mutating: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the next older mutation of each, and how many sequences have it as their youngest.
+def grow(generator: Any, n: int, chain: ChainTables) -> tuple[np.ndarray, np.ndarray]:
+    """For each mutation, return the next older one, and how many sequences have it as their youngest.
 
     Mutations are numbered by age, and 0 is the root.
     """
-    splits, mutations = _history(generator, n, chain, mutating)
+    splits, mutations = _history(generator, n, chain)
     youngest, older = np.zeros(n, np.int32), np.zeros(mutations.sum() + 1, np.int32)
     size, sites = 1, 0
     for step in range(len(splits) - 1, -1, -1):
@@ -99,10 +105,10 @@ def _write_genetree(generator: Any, older: np.ndarray, counts: np.ndarray, recor
 
 
 @kernel()
-def draw_genetrees(generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray) -> Batch:
+def draw_genetrees(generator: Any, count: int, n: int, chain: ChainTables) -> Batch:
     records, starts = np.empty(64 * count, np.int32), np.zeros(count + 1, np.int64)
     for replicate in range(count):
-        older, counts = grow(generator, n, chain, mutating)
+        older, counts = grow(generator, n, chain)
         start = starts[replicate]
         records = with_room(records, start + 5 * len(older) + 2)
         starts[replicate + 1] = start + _write_genetree(generator, older, counts, records[start:])
@@ -125,14 +131,12 @@ def type_counts(array: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def draw_allele_counts(
-    generator: Any, count: int, n: int, chain: Chain, mutating: np.ndarray, matrix: np.ndarray
-) -> Batch:
+def draw_allele_counts(generator: Any, count: int, n: int, chain: ChainTables, matrix: np.ndarray) -> Batch:
     """Finite alleles: each mutation takes a step of the matrix, whose extra last row gives the root."""
     width, steps = matrix.shape[1], matrix.ravel()
     records = np.zeros(count * width, np.int32)
     for replicate in range(count):
-        older, counts = grow(generator, n, chain, mutating)
+        older, counts = grow(generator, n, chain)
         alleles = np.empty(len(older), np.int32)
         for mutation in range(len(older)):
             row = alleles[older[mutation]] if mutation else width

@@ -1,6 +1,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 
 import dendropy
 import msprime
@@ -80,7 +81,7 @@ def test_alleles_fit_their_exact_probabilities(model, matrix, method):
 
 @pytest.mark.parametrize("model", ["beta:3/2", "eldon-wakeley:1,2,1/2"])
 def test_sizes_between_tabulated_ones_fit_too(model, monkeypatch):
-    monkeypatch.setattr(chains, "ALL_SIZES_UP_TO", 2)
+    monkeypatch.setattr(chains.ChainTables, "of", partial(chains.ChainTables.of, all_sizes_up_to=2))
     for simulator in (by_urn, in_two_steps):
         assert genetree_p_value(simulator(model, 0.5), naive.RATES[model], 0.5) > FITS
     for method in ("forward", "backward"):
