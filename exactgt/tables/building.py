@@ -18,7 +18,7 @@ from exactgt.jobs import Job, Workers
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.limits import format_count
-from exactgt.tables.kind import Columns, Kind, Point, Precision, cell_text, decimal_text
+from exactgt.tables.kinds.kind import Columns, Kind, Point, Precision, cell_text, decimal_text
 from exactgt.tables.reference import FORMAT_VERSION, ReferenceTable
 
 Models = Coalescent | str | Iterable[Coalescent | str] | None

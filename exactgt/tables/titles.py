@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from exactgt.tables.alleles import FiniteAlleles, Partitions
-from exactgt.tables.blocks import Green, Spectra
-from exactgt.tables.kind import Kind
-from exactgt.tables.species import Glass
-from exactgt.tables.trees import Genetrees
+from exactgt.tables.kinds.alleles import FiniteAlleles, Partitions
+from exactgt.tables.kinds.blocks import Green, Spectra
+from exactgt.tables.kinds.genetrees import Genetrees
+from exactgt.tables.kinds.kind import Kind
+from exactgt.tables.kinds.species import Glass
 
 KINDS: tuple[type[Kind], ...] = (Genetrees, Partitions, FiniteAlleles, Glass, Spectra, Green)
 VALUE = "value"

@@ -10,8 +10,8 @@ import pytest
 import sympy
 
 import exactgt as gt
+from exactgt.exact.class_lists import ClassList
 from exactgt.formats.samples.paths import parse_paths
-from exactgt.tables.shared_trees import SharedTrees
 from tests import naive
 
 MATRIX = "0 3/4 1/4 | 1/2 1/4 1/4 | 1/10 9/10 0"
@@ -154,16 +154,16 @@ def test_an_existing_output_is_replaced_only_by_a_whole_table(run, tmp_path):
 
 def test_an_interrupted_table_resumes(tmp_path, monkeypatch):
     options = {"max_sites": 2, "theta": [1, 2, 3], "checkpoint": tmp_path / "kept"}
-    sweep, rates = SharedTrees.probabilities, []
+    sweep, rates = ClassList.probabilities, []
 
-    def interrupted_once(shared, model, rate, *rest):
-        rates.append(rate)
+    def interrupted_once(shared, model, *rest):
+        rates.append(model.rate)
         if len(rates) == 3:
             raise KeyboardInterrupt
-        return sweep(shared, model, rate, *rest)
+        return sweep(shared, model, *rest)
 
     expected = gt.tables.genetrees(4, max_sites=2, theta=[1, 2, 3])
-    monkeypatch.setattr(SharedTrees, "probabilities", interrupted_once)
+    monkeypatch.setattr(ClassList, "probabilities", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         gt.tables.genetrees(4, **options)
     assert gt.tables.genetrees(4, **options) == expected

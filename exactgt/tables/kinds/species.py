@@ -13,7 +13,7 @@ from exactgt.glass.trees.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
 from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
 from exactgt.tables.building import combinations, listed, tabulate
-from exactgt.tables.kind import COALESCENT_UNITS, Columns, Kind, Point, Precision, whole_number
+from exactgt.tables.kinds.kind import COALESCENT_UNITS, Columns, Kind, Point, Precision, whole_number
 from exactgt.tables.reference import ReferenceTable
 
 _BOUNDS = ("lower_bound", "inner_branch_bound", "proposition_3_bound", "upper_bound")

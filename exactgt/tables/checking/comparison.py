@@ -15,7 +15,7 @@ import flint
 
 from exactgt.arithmetic import log_of, value_text
 from exactgt.errors import InputError
-from exactgt.tables.kind import FLOAT_DIGITS, decimal_text, refuse_date
+from exactgt.tables.kinds.kind import FLOAT_DIGITS, decimal_text, refuse_date
 
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?[0-9]+ */ *0*[1-9][0-9]*")

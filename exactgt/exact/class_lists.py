@@ -13,6 +13,7 @@ import numpy as np
 from exactgt.arithmetic import Numbers, Parameter, evaluate, from_log
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError, TooLargeError
@@ -23,11 +24,10 @@ from exactgt.exact.table.modular_sweep import common_denominator
 from exactgt.exact.table.product_table import Table
 from exactgt.genetree.enumeration import TreeClasses, class_counts
 from exactgt.runtime.costs import Cost
-from exactgt.runtime.limits import format_count
-from exactgt.tables.kind import Precision
+from exactgt.runtime.limits import Limits, format_count
 
 MAX_SIZE, MAX_SITES = 1000, 100
-# Measured for ten sequences and eight sites.
+# These were measured for ten sequences and eight sites.
 _BYTES_A_STATE, _BYTES_A_MOVE, _BYTES_A_ROW = 700, 130, 300
 _SECONDS_A_STATE, _SECONDS_A_ROW = 8e-6, 5e-6
 # For one row, beyond the sweep: the numbers held, and the steps of Python taken to export its value.
@@ -35,7 +35,7 @@ _EXPORTS = {"rational": (4, 1), "mp": (12, 4), "symbolic": (10, 200)}
 _BITS_OF_SHORT_FRACTIONS = 2000
 
 
-class SharedTrees:
+class ClassList:
     """Every class with these sample sizes and up to ``max_sites`` sites. Threads may share it."""
 
     def __init__(self, sizes: Sequence[int], max_sites: int, rooted: bool) -> None:
@@ -45,31 +45,35 @@ class SharedTrees:
         self._building = threading.Lock()
 
     def probabilities(
-        self, model: Coalescent, rate: Parameter, convention: str, precision: Precision
+        self,
+        model: Model,
+        convention: str = "unordered",
+        arithmetic: str = "float",
+        digits: int | None = None,
     ) -> list[Any]:
-        table = self.states(model)
+        """The probability of each of ``classes``."""
+        table = self.states(model.measure)
         divisors = [1] * len(self.classes)
         if convention != "ordered":
             divisors = self._symmetries if convention == "unordered" else self.classes.labellings()
-        if precision.arithmetic == "float":
-            steps = log_step_weights(model, rate, self._n)
+        if arithmetic == "float":
+            steps = log_step_weights(model.measure, model.rate, self._n)
             logs = in_floats(table, steps)
             logs = in_wide_floats(table, steps) if logs is None else logs
             return list(map(from_log, (logs - np.fromiter(map(math.log, divisors), float)).tolist()))
 
         def algorithm(numbers: Numbers) -> list[Any]:
-            values = _sweep(numbers, table, model, rate)
+            values = _sweep(numbers, table, model.measure, model.rate)
             return [value / divisor for value, divisor in zip(values, divisors, strict=True)]
 
-        parameters = (rate, *model.parameters)
-        return evaluate(algorithm, precision.arithmetic, digits=precision.digits, parameters=parameters)
+        return evaluate(algorithm, arithmetic, digits=digits, parameters=model.parameters)
 
     @cached_property
     def _symmetries(self) -> list[int]:
         return self.classes.symmetries()
 
     def states(self, model: Coalescent) -> Table:
-        """Built once for all models with the same largest merger."""
+        """The state graph, which is built once for all measures with the same largest merger."""
         largest_merger = model.largest_merger(self._n)
         with self._building:
             if largest_merger not in self._tables:
@@ -94,15 +98,16 @@ def require_affordable(
     sizes: Sequence[int],
     max_sites: int,
     rooted: bool,
-    models: Sequence[Coalescent],
-    rates: Sequence[Parameter],
-    precision: Precision,
+    models: Sequence[Model],
+    limits: Limits,
+    arithmetic: str = "float",
+    digits: int | None = None,
 ) -> None:
     """Raise TooLargeError unless the table fits the limits. Classes are counted, and none is listed."""
-    n, limits, points = max(sizes), precision.limits, len(models) * len(rates)
+    n, points = max(sizes), len(models)
     if n > MAX_SIZE:
         raise TooLargeError(f"a table of genetrees takes up to {MAX_SIZE:,} sequences")
-    graphs = {model.largest_merger(n) for model in models}
+    graphs = {model.measure.largest_merger(n) for model in models}
     classes = states = moves = 0.0
     levels = zip(class_counts(n), class_counts(n, rooted=rooted), strict=True)
     for s, (all_rooted, wanted) in enumerate(itertools.islice(levels, max_sites + 1)):
@@ -117,9 +122,10 @@ def require_affordable(
                 f"too large for a table: the {format_count(classes)} classes with up to {s} sites "
                 f"need {excess}. {advice}"
             )
-    if precision.arithmetic != "float":
-        held, steps = (classes * points * each for each in _EXPORTS[precision.arithmetic])
+    if arithmetic != "float":
+        held, steps = (classes * points * each for each in _EXPORTS[arithmetic])
         work = Work(states + held, moves * points / len(graphs), 2 * n * (max_sites + 1), steps)
-        for model in models:
-            problem = Problem(n, model, precision.arithmetic, precision.digits, limits)
-            problem.run(lambda numbers: numbers.zeros(0), work, max(rates, key=lambda rate: len(str(rate))))
+        rate = max((model.rate for model in models), key=lambda rate: len(str(rate)))
+        for measure in {model.measure for model in models}:
+            problem = Problem(n, measure, arithmetic, digits, limits)
+            problem.run(lambda numbers: numbers.zeros(0), work, rate)

@@ -11,7 +11,9 @@ from typing import Any, ClassVar
 
 from exactgt.arithmetic import mutation_rate
 from exactgt.coalescent import as_model
+from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
+from exactgt.exact.class_lists import MAX_SITES, MAX_SIZE, ClassList, require_affordable
 from exactgt.exact.evaluator import Evaluator
 from exactgt.formats.samples.paths import parse_paths
 from exactgt.genetree import Genetree
@@ -21,15 +23,14 @@ from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.progress import progress
 from exactgt.tables.building import Models, model_grid, sample_sizes, tabulate
-from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, OutcomeError, Point, Precision
+from exactgt.tables.kinds.kind import MUTATION_SCALE, Columns, Kind, OutcomeError, Point, Precision
 from exactgt.tables.reference import ReferenceTable
-from exactgt.tables.shared_trees import MAX_SITES, MAX_SIZE, SharedTrees, require_affordable
 
 _STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
 _SAMPLED_CELLS = 5000
 _UNROOTED = " # unrooted"  # So that a cell saved as a file is not read as one of its rootings.
 _listing = threading.Lock()
-_last_listing = lru_cache(1)(SharedTrees)  # A worker keeps it for its next task.
+_last_listing = lru_cache(1)(ClassList)  # A worker keeps it for its next task.
 
 
 def genetrees(
@@ -62,7 +63,15 @@ def genetrees(
     )
     sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites", 0, MAX_SITES)
     grid = model_grid(model, theta, rate, precision)
-    require_affordable(sizes, max_sites, rooted, grid["model"], [t / 2 for t in grid["theta"]], precision)
+    require_affordable(
+        sizes,
+        max_sites,
+        rooted,
+        [Model(m, t / 2) for m in grid["model"] for t in grid["theta"]],
+        precision.limits,
+        precision.arithmetic,
+        digits,
+    )
     extent = tuple(sizes), max_sites, bool(rooted)
 
     def labels() -> Columns:
@@ -97,7 +106,7 @@ def genetrees(
         _last_listing.cache_clear()
 
 
-def _tree_cells(shared: SharedTrees) -> list[str]:
+def _tree_cells(shared: ClassList) -> list[str]:
     texts = shared.classes.texts()
     return texts if shared.classes.rooted else [text + _UNROOTED for text in texts]
 
@@ -105,7 +114,9 @@ def _tree_cells(shared: SharedTrees) -> list[str]:
 def _probabilities(extent: tuple[tuple[int, ...], int, bool], point: Point, precision: Precision) -> Columns:
     with _listing:
         shared = _last_listing(*extent)
-    values = shared.probabilities(point["model"], point["theta"] / 2, point["convention"], precision)
+    values = shared.probabilities(
+        Model(point["model"], point["theta"] / 2), point["convention"], precision.arithmetic, precision.digits
+    )
     return {"probability": values}
 
 
@@ -134,9 +145,15 @@ class Genetrees(Kind):
         shared, places = self._sorted(tuple(cells), point["rooted"], precision.max_memory, precision.max_time)
         classes = shared.classes
         require_affordable(
-            sorted({*classes.sizes}), max(classes.sites), classes.rooted, [model], [rate], precision
+            sorted({*classes.sizes}),
+            max(classes.sites),
+            classes.rooted,
+            [Model(model, rate)],
+            precision.limits,
+            precision.arithmetic,
+            precision.digits,
         )
-        listed = shared.probabilities(model, rate, convention, precision)
+        listed = shared.probabilities(Model(model, rate), convention, precision.arithmetic, precision.digits)
 
         def row(place: int | Evaluator) -> tuple[Any, int, int]:
             if isinstance(place, int):
@@ -159,13 +176,17 @@ class Genetrees(Kind):
         rooted: bool,
         max_memory: float | str | None,
         max_time: float | str | None,
-    ) -> tuple[SharedTrees, list[int | Evaluator]]:
+    ) -> tuple[ClassList, list[int | Evaluator]]:
         """Find each tree in a shared list of classes, or else give it an evaluator of its own."""
         sizes, max_sites = _worth_listing(cells)
         require_affordable(
-            sizes, max_sites, rooted, [as_model(None)], [1], Precision("float", None, max_memory, max_time)
+            sizes,
+            max_sites,
+            rooted,
+            [Model.of(theta=1)],
+            Precision("float", None, max_memory, max_time).limits,
         )
-        shared = SharedTrees(sizes, max_sites, rooted)
+        shared = ClassList(sizes, max_sites, rooted)
         by_text = {text: place for place, text in enumerate(_tree_cells(shared))}
 
         def place_of(cell: str) -> int | Evaluator:

@@ -9,7 +9,7 @@ from exactgt.coalescent import as_model
 from exactgt.coalescent.blocks import BlockCounting
 from exactgt.jobs import Workers
 from exactgt.tables.building import Grid, Models, listed, model_grid, require_rows, sample_sizes, tabulate
-from exactgt.tables.kind import (
+from exactgt.tables.kinds.kind import (
     COALESCENT_UNITS,
     MUTATION_SCALE,
     TIME_SCALE,

@@ -9,9 +9,9 @@ from exactgt.errors import InputError
 from exactgt.formats.trees.files import is_newick_text
 from exactgt.genetree.conventions import checked_convention
 from exactgt.runtime.choices import choose
-from exactgt.tables.alleles import FiniteAlleles, Partitions
-from exactgt.tables.comparison import with_decimal_point
-from exactgt.tables.kind import COALESCENT_UNITS, Kind, Point, refuse_date
+from exactgt.tables.checking.comparison import with_decimal_point
+from exactgt.tables.kinds.alleles import FiniteAlleles, Partitions
+from exactgt.tables.kinds.kind import COALESCENT_UNITS, Kind, Point, refuse_date
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.titles import KINDS, VALUE, meaning
 

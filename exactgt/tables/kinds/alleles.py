@@ -13,7 +13,7 @@ from exactgt.errors import InputError
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_likelihood
 from exactgt.jobs import Workers
 from exactgt.tables.building import Models, model_grid, require_rows, sample_sizes, tabulate
-from exactgt.tables.kind import MUTATION_SCALE, Columns, Kind, Point, Precision, cell_text, whole_number
+from exactgt.tables.kinds.kind import MUTATION_SCALE, Columns, Kind, Point, Precision, cell_text, whole_number
 from exactgt.tables.reference import ReferenceTable
 
 _ROWS_FOR_ONE_ALONE = 200  # One sample alone takes about as long as this many rows of a whole distribution.

@@ -12,12 +12,20 @@ from exactgt.coalescent import Coalescent, as_model
 from exactgt.errors import InputError
 from exactgt.glass.trees.species import exact_number
 from exactgt.runtime.progress import progress
-from exactgt.tables.alleles import matrix_text
-from exactgt.tables.comparison import Rounding, is_fraction, with_decimal_point
-from exactgt.tables.entries import Entries, Group
-from exactgt.tables.kind import FLOAT_DIGITS, Columns, OutcomeError, Point, Precision, cell_text, decimal_text
+from exactgt.tables.checking.comparison import Rounding, is_fraction, with_decimal_point
+from exactgt.tables.checking.entries import Entries, Group
+from exactgt.tables.kinds.alleles import matrix_text
+from exactgt.tables.kinds.kind import (
+    FLOAT_DIGITS,
+    Columns,
+    OutcomeError,
+    Point,
+    Precision,
+    cell_text,
+    decimal_text,
+)
+from exactgt.tables.kinds.species import Glass, exact_newick
 from exactgt.tables.reference import ReferenceTable, read
-from exactgt.tables.species import Glass, exact_newick
 
 _GUARD_DIGITS = 8
 _FIXED_STEPS = 5  # Roundings in a float result, beyond one for each sequence.

@@ -1,0 +1,1 @@
+"""Checking a table against the code."""
