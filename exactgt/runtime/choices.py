@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from exactgt.errors import InputError
 
 
@@ -29,3 +31,8 @@ def chosen_seed(random_seed: Any) -> int:
     if isinstance(random_seed, bool) or not isinstance(random_seed, Integral) or int(random_seed) < 0:
         raise InputError(f"the seed must be a whole number that is not negative, not {random_seed!r}")
     return int(random_seed)
+
+
+def derived_seed(seed: int, *key: int) -> int:
+    """An independent seed for the part of a job that the key names."""
+    return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0])

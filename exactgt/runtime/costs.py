@@ -12,6 +12,26 @@ SECONDS_PER = {
     # Memory.
     "fresh_byte": 5e-10,
     # The exact engines.
+    "hashed_move": 1.2e-7,  # Finding one move of a state graph.
+    "table_cell": 2e-9,  # Visiting one cell of a table in floats.
+    "table_term": 1.5e-10,  # One term of a cell's sum, in a vector lane.
+    "row_operation": 2.5e-9,  # Starting one vector operation on a run of cells.
+    "interpreted_row_operation": 4e-6,  # The same in the interpreter.
+    "log_rate": 6e-8,  # One entry of a table of merger rates in logarithms.
+    "ball_term": 2e-7,  # A product and a sum of two balls,
+    "ball_limb": 4e-9,  # and more for each unit of (64-bit words)^1.5.
+    "byte_modulo_prime": 2.5e-10,  # Reducing one byte of a long integer modulo a prime.
+    "inverse_modulo_prime": 2e-6,
+    "polynomial_term": 1e-5,  # A product and a sum of two rational functions,
+    "polynomial_byte": 1.5e-9,  # and more for each of their bytes.
+    "sympy_term": 3e-4,  # Handing one term of a result to sympy.
+    # Under Bolthausen–Sznitman: one vertex's chain, and in each panel of time a state, a term, a row, and
+    # the matrix for one number of lineages.
+    "vertex_chain": 6e-5,
+    "panel_state": 1.3e-7,
+    "panel_term": 6e-9,
+    "panel_row": 6e-8,
+    "panel_matrix": 5e-6,
     # Block counting, alleles and simulation.
     "simulated_event": 3e-8,  # A merger or a mutation in a compiled simulator.
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.

@@ -3,17 +3,23 @@
 The work is a sum over the genetree's vertices, not a product. docs/bolthausen-sznitman.md derives it.
 """
 
+import dataclasses
 import math
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
+from exactgt.arithmetic import Floats
+from exactgt.coalescent.model import Model
+from exactgt.engines import Plan, Prepared, Task
 from exactgt.errors import ExactgtError
 from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import STAGES
 from exactgt.exact.bolthausen_sznitman.sweep import Sweep
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.runtime.costs import Cost
+from exactgt.report import Value
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.progress import progress
 
 METHOD = "bolthausen-sznitman"
@@ -27,14 +33,34 @@ _FIRST_EVENTS_PER_PANEL = 50
 _LOG_TAIL = 32.0
 """Histories that end after the last panel hold at most exp(−_LOG_TAIL) of the probability."""
 _SPARE_EVENTS = 10
+_CHAINS_TO_START = 35
+"""Setting up the meshes costs about as much as this many vertices' chains."""
 
-# Times on two cores of an AMD EPYC, once the kernel is loaded.
-_START_SECONDS = 2e-3
-_STATE_SECONDS = 8e-8
-_TERM_SECONDS = 4e-9
-_ROW_SECONDS = 4e-8
-_SOLVER_SECONDS = 3e-6
-_CHAIN_SECONDS = 3e-5
+
+class BolthausenSznitmanEngine:
+    name, is_exact = METHOD, True
+
+    def plan(self, task: Task) -> Plan | None:
+        model = task.model
+        is_plain = task.arithmetic == "float" and model.sizes.is_constant and not task.needs_killing
+        if not (is_plain and model.measure.is_bolthausen_sznitman):
+            return None
+        once = cost(task.tree)
+        total = dataclasses.replace(once, work=once.work * task.points)
+        return Plan(self, task, total, lambda limits, seed: _PreparedIntegral(task.tree))
+
+
+BOLTHAUSEN_SZNITMAN = BolthausenSznitmanEngine()
+
+
+class _PreparedIntegral(Prepared):
+    def __init__(self, tree: AnyGenetree) -> None:
+        self._tree = tree
+
+    def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
+        """A multiple of the uniform measure only changes the unit of time."""
+        rates = [Floats().number(model.rate) / model.measure.merger_rate(2, 2) for model in models]
+        return [Value(log_likelihood(self._tree, rate)) for rate in rates]
 
 
 def log_likelihood(tree: AnyGenetree, rate: float) -> float:
@@ -75,15 +101,15 @@ def cost(tree: AnyGenetree) -> Cost:
             states += own_states
             terms += chain.block_count * math.ceil(arrivals)
             state_terms += own_states * math.ceil(arrivals)
-    if 1000 * state_terms > sys.float_info.max:
-        return Cost(METHOD, float(states) if states < sys.float_info.max else math.inf, math.inf, math.inf)
     widest = max(chain.width for chain in chains) + 1
     memory = 8 * STAGES * (states + (STAGES + 1) * widest) + 100 * rows + 50 * terms
-    panel_seconds = (
-        _STATE_SECONDS * states + _TERM_SECONDS * state_terms + _ROW_SECONDS * rows + _SOLVER_SECONDS * widest
-    )
-    seconds = _START_SECONDS + _CHAIN_SECONDS * len(chains) + panel_seconds * _Meshes(tree, 0).expected_panels
-    return Cost(METHOD, float(states), float(memory), seconds)
+    a_panel = Work(panel_state=states, panel_term=state_terms, panel_row=rows, panel_matrix=widest)
+    work = Work(vertex_chain=len(chains) + _CHAINS_TO_START) + a_panel * _Meshes(tree, 0).expected_panels
+    return Cost(METHOD, _as_float(states), _as_float(memory), work)
+
+
+def _as_float(count: int) -> float:
+    return float(count) if count < sys.float_info.max else math.inf
 
 
 def _reference(tree: AnyGenetree) -> Genetree:

@@ -134,19 +134,22 @@ class Branches:
         inner = self.vertex_states(branch.count_here, branch.children)
         states = inner + (0 if branch.holds_root else max(length - 1, 0))
         escapes = (length + 1) * inner + self.escapes(branch.children)
-        # All but the last few states have the whole edge; those few have 0, 1, ... of its mutations.
+        # All but a few states have the whole edge. Those few have 0, 1, ... of its mutations, and an edge
+        # above the root has none of them. Each is one of the states, counting the one with nothing left.
+        shorter = 0 if branch.holds_root else length
         rare, whole = 1 / (states + 1), length + sum(child.mean_sites for child in below)
-        mean = (1 - length * rare) * whole + rare * length * (length - 1) / 2
-        square = (1 - length * rare) * (whole**2 + sum(child.site_variance for child in below))
+        common = max(1 - shorter * rare, 0)
+        mean = common * whole + rare * shorter * (shorter - 1) / 2
+        square = common * (whole**2 + sum(child.site_variance for child in below))
+        square += rare * (shorter - 1) * shorter * (2 * shorter - 1) / 6
         return Extent(
             states=states,
             escapes=escapes if self.unrooted or branch.holds_root else 0,
             lineages=branch.count_here + sum(child.lineages for child in below),
             sites=length + sum(child.sites for child in below),
             mean_sites=mean,
-            site_variance=max(square + rare * (length - 1) * length * (2 * length - 1) / 6 - mean**2, 0),
-            mean_moves=(1 - length * rare) * self.mean_moves(branch.count_here, branch.children)
-            + length * rare,
+            site_variance=max(square - mean**2, 0),
+            mean_moves=common * self.mean_moves(branch.count_here, branch.children) + shorter * rare,
         )
 
 

@@ -7,18 +7,14 @@ from functools import cached_property
 
 from exactgt.exact.table.branches import Branches
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
+from exactgt.runtime.costs import Work
 
 LANES = 32
 _WORTH_CUTTING = 1500
 _ASTRONOMICAL = 10**150
 _COLUMN_SURPLUSES = (1, 30, 1000)
 
-# Measured on one core of an AMD EPYC; they only need to be right within a small factor.
-_SECONDS_TO_HASH_A_MOVE = 1.2e-7
 _BYTES_TO_HASH_A_MOVE = 90
-_SECONDS_A_CELL = 2e-9
-_SECONDS_A_LANE = 1.5e-10
-_SECONDS_A_ROW_OPERATION = 2.5e-9
 
 
 @dataclass(frozen=True)
@@ -103,18 +99,23 @@ class Cut:
     def graph_bytes(self) -> float:
         return self.hashed_moves * _BYTES_TO_HASH_A_MOVE
 
+    @cached_property
+    def graph_work(self) -> Work:
+        return Work(hashed_move=self.hashed_moves)
+
+    @cached_property
+    def fill_work(self) -> Work:
+        """The work of filling the table once in floats."""
+        visits = self.cells * self.passes
+        return Work(table_cell=visits, table_term=self.moves, row_operation=self.row_operations)
+
     @property
     def graph_seconds(self) -> float:
-        return self.hashed_moves * _SECONDS_TO_HASH_A_MOVE
+        return self.graph_work.seconds
 
     @property
     def sweep_seconds(self) -> float:
-        """One compiled sweep on one core."""
-        return (
-            self.cells * self.passes * _SECONDS_A_CELL
-            + self.moves * _SECONDS_A_LANE
-            + self.row_operations * _SECONDS_A_ROW_OPERATION
-        )
+        return self.fill_work.seconds
 
 
 def _as_float(count: int) -> float:

@@ -1,0 +1,54 @@
+"""A tree whose outgroup allows only some of its roots, as the sum over those rootings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers
+from exactgt.coalescent.model import Model
+from exactgt.engines.interface import Engine, Plan, Prepared, Task
+from exactgt.genetree import UnrootedGenetree
+from exactgt.report import Value
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.limits import Limits
+
+
+def exact_plan(engine: Engine, task: Task) -> Plan | None:
+    """The engine's plan. An exact engine sees only rooted trees, and unrooted ones that allow every root."""
+    if not isinstance(task.tree, UnrootedGenetree) or task.tree.outgroup_roots is None:
+        return engine.plan(task)
+    copies = Counter(rooted.canonical() for rooted in task.tree.rootings())
+    plans = [plan for rooted in copies if (plan := engine.plan(replace(task, tree=rooted)))]
+    if len(plans) < len(copies):
+        return None
+    costs = [plan.cost for plan in plans]
+    states, memory = sum(cost.states for cost in costs), sum(cost.memory for cost in costs)
+    cost = Cost(engine.name, states, memory, sum((cost.work for cost in costs), Work()))
+    return Plan(engine, task, cost, partial(_SumOverRoots, plans, list(copies.values())))
+
+
+class _SumOverRoots(Prepared):
+    def __init__(self, plans: Sequence[Plan], copies: Sequence[int], limits: Limits, seed: int) -> None:
+        self._rootings, self._copies = [plan.prepare(limits, seed) for plan in plans], copies
+
+    def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
+        by_root = [rooting.log_likelihoods(models) for rooting in self._rootings]
+        logs = self._log_sum([[value.estimate for value in values] for values in by_root])
+        errors = np.max([[value.numerical_error for value in values] for values in by_root], axis=0)
+        return [
+            Value(float(log), numerical_error=float(error)) for log, error in zip(logs, errors, strict=True)
+        ]
+
+    def log_killed(self, model: Model, killings: Sequence[np.ndarray | float]) -> np.ndarray:
+        return self._log_sum([rooting.log_killed(model, killings) for rooting in self._rootings])
+
+    def probability(self, model: Model, numbers: Numbers) -> Any:
+        pairs = zip(self._rootings, self._copies, strict=True)
+        return sum(rooting.probability(model, numbers) * copies for rooting, copies in pairs)
+
+    def _log_sum(self, by_root: Sequence[Any]) -> np.ndarray:
+        return np.logaddexp.reduce(np.add(by_root, np.log(self._copies)[:, None]), axis=0)
