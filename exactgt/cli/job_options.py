@@ -42,9 +42,9 @@ class JobOptions:
                 local_processes(self.processes) if self.processes else nullcontext(self.scheduler) as workers
             ):
                 yield {"checkpoint": checkpoint, "executor": workers}
-        except KeyboardInterrupt:
-            if checkpoint and checkpoint.exists():
-                print(f"Finished work is in {checkpoint}; the same command resumes it.", file=sys.stderr)
+        except KeyboardInterrupt as interrupt:  # typer ends the program on it without a word.
+            for note in getattr(interrupt, "__notes__", ()):
+                print(note, file=sys.stderr)
             raise
         if checkpoint and not self.checkpoint:
             checkpoint.unlink(missing_ok=True)

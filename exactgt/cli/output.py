@@ -2,7 +2,9 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,30 @@ from exactgt.errors import InputError
 from exactgt.report import Result
 
 _NOT_JSON = {"Infinity": "1e999", "NaN": "null"}
+_AWKWARD = r"Infinity|NaN|(?<![\d.])\d{19,}"
 
 
 def print_json(record: Any) -> None:
-    """Print strict JSON. An infinity is written 1e999, which JSON readers take as infinite."""
-    text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda value: value.tolist())
-    if "Infinity" in text or "NaN" in text:
-        text = re.sub(
-            r'"(?:\\.|[^"\\])*"|Infinity|NaN', lambda found: _NOT_JSON.get(found[0], found[0]), text
-        )
+    """Print JSON that every reader takes.
+
+    An infinity is written 1e999. An integer past 64 bits keeps all its digits but gets an exponent, so that
+    readers take it as a float.
+    """
+    digit_limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda value: value.tolist())
+    finally:
+        sys.set_int_max_str_digits(digit_limit)
+    if re.search(_AWKWARD, text):
+        text = re.sub(rf'"(?:\\.|[^"\\])*"|{_AWKWARD}', lambda found: _portable(found[0]), text)
     print(text)
+
+
+def _portable(token: str) -> str:
+    if token.isdecimal() and Decimal(token) >= 2**63:
+        return f"{Decimal(token):e}"
+    return _NOT_JSON.get(token, token)
 
 
 def print_result(result: Result, as_json: bool) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from exactgt.errors import InputError
+from exactgt.runtime.files import written_whole
 
 FORMAT, VERSION = "exactgt-checkpoint", 1
 _WAY_OUT = "Delete it to start afresh, or name another file with --checkpoint"
@@ -28,6 +29,12 @@ class Checkpoint:
         elif not self.path.resolve().parent.is_dir():
             raise InputError(f"{self.path}: cannot write here; name a file in a folder that exists")
 
+    @property
+    def way_to_resume(self) -> str:
+        if not self._is_started:
+            return f"No task had finished, so the checkpoint {self.path} holds nothing yet."
+        return f"Finished work is in {self.path}; the same command resumes it."
+
     def keep(self, key: str, result: Any) -> None:
         header = {
             "format": FORMAT,
@@ -37,9 +44,17 @@ class Checkpoint:
             "plan": self.plan,
         }
         lines = [[key, result]] if self._is_started else [header, [key, result]]
-        with self.path.open("a", encoding="utf-8") as file:
-            # A record starts its own line, whatever a killed process left of the one before.
-            file.write("\n" * self._is_started + "\n".join(map(json.dumps, lines)))
+        try:
+            with (
+                self.path.open("a", encoding="utf-8")
+                if self._is_started
+                else written_whole(self.path) as file
+            ):
+                # A record starts its own line, whatever a killed process left of the one before.
+                file.write("\n" * self._is_started + "\n".join(map(json.dumps, lines)))
+        except OSError as error:
+            error.filename = str(self.path)
+            raise
         self._is_started = True
 
     def _load(self, adopt_seed: bool) -> None:

@@ -1,16 +1,18 @@
 """Where tasks run: any ``concurrent.futures`` executor, local processes, or a dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from exactgt.errors import InputError
+from exactgt.errors import InputError, WorkersLostError
 from exactgt.runtime.extras import import_extra
 from exactgt.runtime.threads import thread_count
 
@@ -18,13 +20,18 @@ Workers: TypeAlias = Executor | str | None
 """An executor, the address of a dask scheduler, or None for this process."""
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_FOR_A_WORKER = 20
+"""Long enough for a worker that was started with its scheduler, or restarted after a crash, to arrive."""
 
 
 @contextmanager
-def opened(workers: Workers) -> Iterator[Executor | None]:
-    """An executor that the caller gave stays open afterwards, and so does a cluster."""
+def opened(workers: Workers) -> Iterator[tuple[Executor | None, Callable[[], None]]]:
+    """Yield the executor, and a check to call while its tasks are slow to finish.
+
+    An executor that the caller gave stays open afterwards, and so does a cluster.
+    """
     if workers is None or isinstance(workers, Executor):
-        yield workers
+        yield workers, lambda: None
         return
     if not isinstance(workers, str):
         raise InputError(
@@ -37,7 +44,38 @@ def opened(workers: Workers) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         raise InputError(f"no dask scheduler answers at {workers!r}: {error}") from error
     with client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False), _ClusterWatch(client, workers).check
+
+
+class _ClusterWatch:
+    """Notices that a scheduler has no workers, since its tasks would then wait for ever."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._empty_since: float | None = None
+
+    def check(self) -> None:
+        try:
+            has_workers = bool(self._client.nthreads(callback_timeout=_SECONDS_TO_CONNECT))
+        except Exception as error:  # dask raises many kinds, and some releases the plain one.
+            raise WorkersLostError(f"the scheduler at {self._address} no longer answers") from error
+        if has_workers:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            logging.getLogger("exactgt").warning(
+                f"The scheduler at {self._address} has no workers; waiting {_SECONDS_FOR_A_WORKER} s for one."
+            )
+        elif time.monotonic() > self._empty_since + _SECONDS_FOR_A_WORKER:
+            raise WorkersLostError(
+                f"the scheduler at {self._address} has no workers; start some with 'dask worker'"
+            )
+
+
+def is_loss(error: BaseException) -> bool:
+    """Whether an error from an executor means that its processes went away, and not that a task failed."""
+    from_dask = type(error).__module__.partition(".")[0] == "distributed"
+    return from_dask or isinstance(error, BrokenExecutor | CancelledError)
 
 
 @contextmanager

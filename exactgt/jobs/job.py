@@ -1,18 +1,25 @@
 """Keyed tasks, each run once however often the job is started."""
 
 import json
+import time
 from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Self
 
+from exactgt.errors import DeadlineError, WorkersLostError
 from exactgt.jobs.checkpoint import Checkpoint
-from exactgt.jobs.executors import Workers, opened
+from exactgt.jobs.executors import Workers, is_loss, opened
 from exactgt.runtime.choices import chosen_seed
+from exactgt.runtime.deadline import check_deadline, current_deadline, run_before, seconds_left
 from exactgt.runtime.progress import progress
 
 Task = Callable[[], Any]
+
+_SECONDS_BETWEEN_CHECKS = 1.0
 
 
 class Job:
@@ -52,10 +59,12 @@ class Job:
         self._executor: Executor | None = None
 
     def __enter__(self) -> Self:
-        self._executor = self._exits.enter_context(opened(self._workers))
+        self._executor, self._check_workers = self._exits.enter_context(opened(self._workers))
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._checkpoint and isinstance(error, DeadlineError | WorkersLostError | KeyboardInterrupt):
+            error.add_note(self._checkpoint.way_to_resume)
         self._exits.close()
 
     def run(self, tasks: Mapping[str, Task], label: str) -> dict[str, Any]:
@@ -66,7 +75,7 @@ class Job:
         alike. Keys must be unique over the whole job. An error in a task stops the job and is raised here.
         """
         pending = {key: task for key, task in tasks.items() if key not in self._results}
-        with progress(label, len(tasks)) as advance, closing(_finished(pending, self._executor)) as finished:
+        with progress(label, len(tasks)) as advance, closing(self._finished(pending)) as finished:
             advance(len(tasks) - len(pending))
             for key, result in finished:
                 self._results[key] = json.loads(json.dumps(result))
@@ -75,17 +84,36 @@ class Job:
                 advance(1)
         return {key: self._results[key] for key in tasks}
 
+    def _finished(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, Any], None, None]:
+        if self._executor is None:
+            yield from ((key, task()) for key, task in tasks.items())
+            return
+        keys: dict[Future[Any], str] = {}
+        done: SimpleQueue[Future[Any]] = SimpleQueue()
+        end = time.time() + seconds_left(), current_deadline().limit
+        try:
+            for key, task in tasks.items():
+                future = self._executor.submit(partial(run_before, *end, task))
+                keys[future] = key
+                future.add_done_callback(done.put)
+            for _ in tasks:
+                future = self._next_done(done)
+                yield keys[future], future.result()
+        except Exception as error:
+            if not is_loss(error):
+                raise
+            raise WorkersLostError(
+                f"a worker or the scheduler was lost ({type(error).__name__}). "
+                "If a worker was killed, it may have run out of memory."
+            ) from error
+        finally:
+            for future in keys:
+                future.cancel()
 
-def _finished(tasks: Mapping[str, Task], executor: Executor | None) -> Generator[tuple[str, Any], None, None]:
-    if executor is None:
-        yield from ((key, task()) for key, task in tasks.items())
-        return
-    keys = {}
-    try:
-        for key, task in tasks.items():
-            keys[executor.submit(task)] = key
-        for future in as_completed(keys):
-            yield keys[future], future.result()
-    finally:
-        for future in keys:
-            future.cancel()
+    def _next_done(self, done: SimpleQueue[Future[Any]]) -> Future[Any]:
+        while True:
+            try:
+                return done.get(timeout=min(max(seconds_left(), 0), _SECONDS_BETWEEN_CHECKS))
+            except Empty:
+                check_deadline()
+                self._check_workers()

@@ -1,11 +1,14 @@
 """The deadline that ``max_time`` sets, which stops work that has already begun.
 
 A forecast can be wrong, so long loops call ``check_deadline()``. Calling a kernel, advancing a progress bar
-and starting an item of ``thread_map`` or a task of a job all do so.
+and starting an item of ``thread_map`` or a task of a job all do so. An alarm ends whatever else the main
+thread is doing a second later, where the system has alarms and the program is not using them itself.
 """
 
 import functools
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +20,11 @@ from exactgt.runtime.limits import Limits, format_seconds
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
+
+_SECONDS_OF_GRACE = 1.0
+"""Work that watches the time may use this long after the deadline to hand back what it has."""
+_LONGEST_ALARM = 1e8
+"""Some systems refuse a longer one."""
 
 
 class Stopwatch:
@@ -89,8 +97,31 @@ def _until(end: Deadline) -> Iterator[None]:
 def deadline(max_time: float | str | None) -> Iterator[None]:
     """Give the block this long from now, or until an earlier deadline. ``None`` sets no deadline."""
     limit = math.inf if max_time is None else Limits.of(max_time=max_time).seconds
-    with _until(Deadline(STOPWATCH.seconds() + limit, limit)):
+    end = Deadline(STOPWATCH.seconds() + limit, limit)
+    with _until(end), _alarm(end):
         yield
+
+
+@contextmanager
+def _alarm(end: Deadline) -> Iterator[None]:
+    """Interrupt code that checks no deadline, such as another library's."""
+
+    def ring(*_: object) -> None:
+        if STOPWATCH.seconds() >= end.end + _SECONDS_OF_GRACE:
+            raise end.error()
+
+    is_free = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    if end.limit > _LONGEST_ALARM or not is_free or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGALRM, ring)
+    try:
+        # It rings again and again, since the stopwatch may have paused in the meantime.
+        signal.setitimer(signal.ITIMER_REAL, end.limit + _SECONDS_OF_GRACE, _SECONDS_OF_GRACE)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
 def obeys_max_time(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:

@@ -20,7 +20,8 @@ def written_whole(path: str | Path, *, binary: bool = False) -> Iterator[IO[Any]
     mode = "b" if binary else ""
     text: dict[str, Any] = {} if binary else {"encoding": "utf-8", "newline": ""}
     with _draft_of(path) as (draft, target):
-        if os.path.exists(path) and not target.is_file():
+        is_stream = Path(path).parent in (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a file.
+        if is_stream or (os.path.exists(path) and not target.is_file()):
             with open(path, f"w{mode}", **text) as file:
                 yield file
             return

@@ -3,14 +3,16 @@ import math
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.errors import InputError
+from exactgt.errors import DeadlineError, InputError, WorkersLostError
 from exactgt.jobs import Job, local_processes
+from exactgt.runtime.deadline import check_deadline, deadline
 
 
 def squares(count, calls, stop_at=None):
@@ -107,3 +109,27 @@ def test_no_checkpoint_stands_beside_a_pipe(tmp_path):
     for name, checkpoint in ("pipe", None), ("s.csv", tmp_path / "s.csv.resume"):
         with JobOptions().keywords(tmp_path / name) as keywords:
             assert keywords["checkpoint"] == checkpoint
+
+
+def test_a_killed_process_names_the_checkpoint(tmp_path):
+    with (
+        pytest.raises(WorkersLostError, match=r"(?s)was lost.*Finished work is in .*kept"),
+        local_processes(1) as pool,
+        Job("", {}, executor=pool, checkpoint=tmp_path / "kept") as job,
+    ):
+        job.run({"fine": int, "killed": partial(os._exit, 9)}, "")
+
+
+def test_workers_stop_at_the_deadline():
+    def spin():
+        while True:
+            time.sleep(0.001)
+            check_deadline()
+
+    with (
+        ThreadPoolExecutor(1) as pool,
+        pytest.raises(DeadlineError),
+        deadline(0.05),
+        Job("", {}, executor=pool) as job,
+    ):
+        job.run(dict.fromkeys("abc", spin), "")
