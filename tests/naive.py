@@ -36,6 +36,28 @@ RATES = {
 }
 
 
+def moves(types, merger_rate, r):
+    """Yield each term of (17): the event's size, its rate times its whole factors, and the earlier state."""
+    n, counts = sum(count for _, count in types), dict(types)
+    for path, count in types:
+        others = {other: copies for other, copies in types if other != path}
+        for k in range(2, count + 1):
+            if weight := comb(n, k) * merger_rate(n, k) * Fraction(count - k + 1, n - k + 1):
+                yield k, weight, frozenset({**others, path: count - k + 1}.items())
+        if count == 1 and not any(path[0] in other for other in others):
+            joined = counts.get(path[1:], 0) + 1
+            yield 1, r * joined, frozenset({**others, path[1:]: joined}.items())
+
+
+def merging(n, merger_rate):
+    return sum(comb(n, k) * merger_rate(n, k) for k in range(2, n + 1))
+
+
+def starts(tree):
+    rootings = tree.rootings() if hasattr(tree, "rootings") else [tree]
+    return [frozenset(zip(t.paths, t.multiplicities, strict=True)) for t in rootings]
+
+
 def p0(tree, merger_rate, r):
     """Equation (17) for a rooted tree, and (22) for an unrooted one."""
 
@@ -44,16 +66,7 @@ def p0(tree, merger_rate, r):
         n = sum(count for _, count in types)
         if n == 1:
             return 1
-        counts, total = dict(types), 0
-        for path, count in types:
-            others = {other: copies for other, copies in types if other != path}
-            for k in range(2, count + 1):
-                if weight := comb(n, k) * merger_rate(n, k) * Fraction(count - k + 1, n - k + 1):
-                    total += weight * solve(frozenset({**others, path: count - k + 1}.items()))
-            if count == 1 and not any(path[0] in other for other in others):
-                joined = counts.get(path[1:], 0) + 1
-                total += r * joined * solve(frozenset({**others, path[1:]: joined}.items()))
-        return total / (n * r + sum(comb(n, k) * merger_rate(n, k) for k in range(2, n + 1)))
+        total = sum(weight * solve(earlier) for _, weight, earlier in moves(types, merger_rate, r))
+        return total / (n * r + merging(n, merger_rate))
 
-    rootings = tree.rootings() if hasattr(tree, "rootings") else [tree]
-    return sum(solve(frozenset(zip(t.paths, t.multiplicities, strict=True))) for t in rootings)
+    return sum(map(solve, starts(tree)))

@@ -15,6 +15,7 @@ from exactgt.coalescent.parsing import parse_model
 from exactgt.coalescent.ranges import Parametrised, Range
 from exactgt.coalescent.size_functions import SizeFunction
 from exactgt.coalescent.sizes import CONSTANT_SIZE, Epochs, Growth, SizeHistory, SizeOptions
+from exactgt.coalescent.timing import ConstantTiming, Timing, VaryingTiming
 from exactgt.errors import InputError
 
 _THETA = Range(0.0, math.inf, "log")
@@ -99,6 +100,12 @@ class Model(Parametrised):
         return Model(
             measure, self.rate if theta is None and rate is None else mutation_rate(theta, rate), sizes
         )
+
+    def timing(self, n: int) -> Timing:
+        """T(h), the model's part in the weight of each history of n sequences."""
+        if self.sizes.is_constant:
+            return ConstantTiming(self.measure, self.rate, max(n, 2))
+        return VaryingTiming(self.measure, self.rate, self.sizes, max(n, 2))
 
     def fingerprint(self, n: int) -> str:
         """A hash of the rates among n sequences, which tells apart models that share a name.

@@ -47,15 +47,26 @@ def log_step_weights(
     ``killing`` (a number, or one for each m) is added to r_m. That multiplies p0 by the Laplace
     transform of the time spent with each number of lineages, given the data.
     """
-    steps, r = model.log_jump_rates(n), Floats().number(rate)
+    jumps, r = model.log_jump_rates(n), Floats().number(rate)
     with np.errstate(over="ignore"):
-        totals = _totals(np.exp(steps), r, Floats()) + killing
+        totals = _totals(np.exp(jumps), r, Floats()) + killing
     if np.isinf(totals).any():
         raise InputError(
             "the total rates overflow; divide the model and the mutation rate by one large number"
         )
-    survivors = np.arange(1.0, n + 2)[:, None] - np.arange(steps.shape[1])
-    steps -= np.log(survivors.clip(1))
-    steps[2:, 1] = math.log(r) if r else -math.inf
+    steps = _numerators(jumps, r)
     steps[2:] -= np.log(totals[2:, None])
     return steps
+
+
+def log_event_rates(model: Coalescent, rate: Parameter, n: int) -> np.ndarray:
+    """The logarithms of the steps' numerators, which are rates."""
+    return _numerators(model.log_jump_rates(n), Floats().number(rate))
+
+
+def _numerators(log_jumps: np.ndarray, rate: float) -> np.ndarray:
+    """This overwrites ``log_jumps``, which can be large."""
+    survivors = np.arange(1.0, len(log_jumps) + 1)[:, None] - np.arange(log_jumps.shape[1])
+    log_jumps -= np.log(survivors.clip(1))
+    log_jumps[2:, 1] = math.log(rate) if rate else -math.inf
+    return log_jumps

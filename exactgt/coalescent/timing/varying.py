@@ -1,0 +1,172 @@
+"""T(h) in a population whose size changes, where it is an integral over the times of the events."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import flint
+import numpy as np
+
+from exactgt.arithmetic import Balls, Floats, Numbers, Parameter
+from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.sizes import SizeHistory
+from exactgt.coalescent.steps import log_event_rates
+from exactgt.coalescent.timing.grid import ORDER, TimeGrid
+from exactgt.coalescent.timing.histories import log_waits, sum_over_events
+from exactgt.coalescent.timing.mesh import Meshes
+from exactgt.coalescent.timing.radau import midpoints, radau
+from exactgt.errors import ExactgtError, InputError
+from exactgt.runtime.deadline import check_deadline
+
+TOLERANCE = 1e-8
+"""In floats, grids are refined until two in a row agree to this in the log."""
+
+_FLOATS = Floats()
+_FLOAT_DIGITS = 8
+# What a grid leaves out is this many digits below the tolerance.
+_SPARE_DIGITS = 3
+# The finest mesh has about 200 times the panels of the first.
+_FINEST_LEVEL = 20
+# After two grids that differ by this much, the next level could not agree either, and is skipped.
+_FAR_APART = 1e-2
+# Sampling needs fewer digits, and a few histories show whether a grid serves them all.
+_TOLERANCE_FOR_HISTORIES, _TRIAL_HISTORIES = 1e-5, 16
+
+
+@dataclass(frozen=True, eq=False)
+class VaryingTiming:
+    measure: Coalescent
+    rate: Parameter
+    sizes: SizeHistory
+    n: int
+
+    @cached_property
+    def log_rates(self) -> np.ndarray:
+        """The log rate of an event at the present size, by the number of lineages and its size.
+
+        These are the numerators of ``coalescent.steps``. A merger's rate is still to be multiplied by ν.
+        """
+        return log_event_rates(self.measure, self.rate, self.n)
+
+    @cached_property
+    def merging(self) -> np.ndarray:
+        """The total merger rate q_m at the present size, for m = 0, ..., n."""
+        return self._jump_rates.sum(axis=1)
+
+    @cached_property
+    def _jump_rates(self) -> np.ndarray:
+        """The total rate of k-mergers among m lineages, from k = 2."""
+        survivors = np.arange(1.0, self.n + 2)[:, None] - np.arange(2, self.log_rates.shape[1])
+        return np.exp(self.log_rates[:, 2:]) * survivors
+
+    def grid(self, sites: int, level: int = 0, numbers: Numbers = _FLOATS, order: int = 0) -> TimeGrid:
+        """A grid for histories with up to this many mutations. Each level is finer than the one before."""
+        return self._grid(self._meshes(sites, numbers), level, numbers, order)
+
+    def settled(
+        self,
+        compute: Callable[[TimeGrid], Any],
+        sites: int,
+        numbers: Numbers = _FLOATS,
+        tolerance: float = TOLERANCE,
+    ) -> tuple[Any, float]:
+        """Call ``compute`` on ever finer grids, until two in a row agree on the logarithms that it returns.
+
+        Return the finer result and the largest difference, which is a generous estimate of its error. A value
+        that is not positive should have the logarithm NaN. Balls must agree to all of their digits, and
+        are returned without their radii.
+        """
+        meshes, in_balls = self._meshes(sites, numbers), isinstance(numbers, Balls)
+        allowed = flint.arb(10) ** -(_digits(numbers) + 1) if in_balls else tolerance
+        coarser, level = None, 0
+        while level <= _FINEST_LEVEL:
+            check_deadline()
+            with np.errstate(all="ignore"):
+                finer = np.asarray(compute(self._grid(meshes, level, numbers)))
+                finer = np.asarray(midpoints(finer)) if in_balls else finer
+                gaps = None if coarser is None else np.where(finer == coarser, 0, abs(finer - coarser))
+            if gaps is not None and all(gap <= allowed for gap in gaps.flat):
+                return finer[()], float(gaps.max(initial=0))
+            is_far = gaps is not None and not all(gap < _FAR_APART for gap in gaps.flat)
+            coarser, level = finer, level + 1 + is_far
+        raise ExactgtError(
+            f"the integral over time did not settle under the size history {self.sizes}, so no value is "
+            "given. If the size has jumps or kinks, list their times as breakpoints"
+        )
+
+    def grid_for(self, sizes: np.ndarray) -> TimeGrid:
+        """The coarsest grid that weighs histories like these to about 1e-5 in the log."""
+        trial, grids = sizes[:_TRIAL_HISTORIES], []
+
+        def waits(grid: TimeGrid) -> np.ndarray:
+            grids.append(grid)
+            return _log_waits(trial, grid)
+
+        self.settled(waits, int((trial == 1).sum(axis=1).max()), tolerance=_TOLERANCE_FOR_HISTORIES)
+        return grids[-2]
+
+    def log_weights(self, sizes: np.ndarray, grid: TimeGrid | None = None) -> np.ndarray:
+        """log T of each row of event sizes. The youngest event comes first, and zeros pad the end.
+
+        To weigh many batches of one tree's histories, find ``grid_for`` one of them and pass it.
+        """
+        grid = grid or self.grid_for(sizes)
+        waits = _log_waits(sizes, grid)
+        if (failed := np.isnan(waits)).any():  # An unusual history may need a finer grid than the rest.
+            sites = int((sizes == 1).sum(axis=1).max())
+            waits[failed] = self.settled(
+                lambda finer: _log_waits(sizes[failed], finer), sites, tolerance=_TOLERANCE_FOR_HISTORIES
+            )[0]
+        return sum_over_events(sizes, self.log_rates) + waits
+
+    def _meshes(self, sites: int, numbers: Numbers) -> Meshes:
+        if not isinstance(numbers, Floats | Balls):
+            raise no_closed_form(numbers.name)
+        negligible = (_digits(numbers) + _SPARE_DIGITS) * math.log(10)
+        shrinking = self._jump_rates @ np.arange(1.0, self._jump_rates.shape[1] + 1)
+        return Meshes(self.sizes, self.merging, shrinking, _FLOATS.number(self.rate), sites, negligible)
+
+    def _grid(self, meshes: Meshes, level: int, numbers: Numbers, order: int = 0) -> TimeGrid:
+        in_balls = isinstance(numbers, Balls)
+        order = order or max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
+        spans = meshes.spans(level, order)[::-1]
+
+        def exactly(time: Any) -> Any:
+            return numbers.number(Fraction(time) if in_balls and isinstance(time, float) else time)
+
+        starts, ends, firsts, lasts = (np.array([exactly(span[i]) for span in spans]) for i in range(4))
+        edges, lengths = starts + firsts * (ends - starts), (lasts - firsts) * (ends - starts)
+        lineages = [span.lineages for span in spans]
+        if meshes.lineages_at_end > 1:
+            edges, lengths = np.append(exactly(meshes.end), edges), np.append(exactly(0), lengths)
+            lineages.insert(0, meshes.lineages_at_end)
+        times = edges[:, None] + lengths[:, None] * (1 - radau(order, numbers).points)
+        # A point on a jump is moved a hair into the past, where its panel lies.
+        if isinstance(numbers, Balls):
+            inside = midpoints(times * (1 + flint.arb(2) ** (8 - numbers.bits)))
+            speeds = np.frompyfunc(lambda time: self.sizes.speed_in(numbers, time), 1, 1)(inside)
+            merging = self.measure.jump_rates(self.n, numbers).sum(axis=1)
+        else:
+            speeds, merging = self.sizes.speed(np.nextafter(times, math.inf)), self.merging
+        leaving = np.arange(self.n + 1).astype(numbers.dtype) * numbers.number(self.rate)
+        return TimeGrid(
+            numbers, edges.astype(float), lengths, np.array(lineages), times, speeds, merging, leaving
+        )
+
+
+def no_closed_form(arithmetic: str) -> InputError:
+    return InputError(
+        f"{arithmetic} arithmetic needs a constant size, since a changing size is integrated numerically; "
+        "use float or mp"
+    )
+
+
+def _digits(numbers: Numbers) -> int:
+    return (numbers.digits or 16) if isinstance(numbers, Balls) else _FLOAT_DIGITS
+
+
+def _log_waits(sizes: np.ndarray, grid: TimeGrid) -> np.ndarray:
+    return log_waits(sizes, grid.panel_speeds, grid.operators, grid.first_operator)
