@@ -14,9 +14,9 @@ _EXACT_ENGINES = {
     "bolthausen-sznitman": "exactgt.exact.bolthausen_sznitman.engine:BOLTHAUSEN_SZNITMAN",
 }
 _SAMPLERS = {
-    "clock": "exactgt.inference.sampling_engines:CLOCK",
-    "griffiths-tavare": "exactgt.inference.sampling_engines:GRIFFITHS_TAVARE",
-    "stephens-donnelly": "exactgt.inference.sampling_engines:STEPHENS_DONNELLY",
+    "clock": "exactgt.montecarlo.engine:CLOCK",
+    "griffiths-tavare": "exactgt.montecarlo.engine:GRIFFITHS_TAVARE",
+    "stephens-donnelly": "exactgt.montecarlo.engine:STEPHENS_DONNELLY",
 }
 _registered: dict[str, Engine] = {}
 

@@ -9,10 +9,10 @@ from exactgt.coalescent.steps import log_step_weights
 from exactgt.exact.evaluator import Evaluator
 from exactgt.exact.planning import Plan, Question
 from exactgt.genetree import AnyGenetree
-from exactgt.inference.covering import CoveringPool
 from exactgt.inference.dataset import derived_seed
 from exactgt.inference.engines import Engines, engine_kind, exact_plan
-from exactgt.montecarlo.driving import Point
+from exactgt.montecarlo.driving import Point, as_models
+from exactgt.montecarlo.pool import HistoryPool
 from exactgt.runtime.threads import thread_map
 
 _SECONDS_WORTH_A_THREAD = 3e-4
@@ -57,7 +57,7 @@ class SampledLoci:
     def __init__(self, copies: Mapping[AnyGenetree, int], seed: int, engines: Engines) -> None:
         self.copies = np.array(list(copies.values()))
         self._pools = [
-            CoveringPool(
+            HistoryPool(
                 tree,
                 method=engines.sampler,
                 random_seed=derived_seed(seed, index),
@@ -69,7 +69,7 @@ class SampledLoci:
 
     def cover(self, points: Sequence[Point], target_se: float, *, insist: bool = True) -> bool:
         """Bring each locus to this standard error at the points. Returns whether the estimates changed."""
-        return any(list(thread_map(lambda pool: pool.cover(points, target_se, insist=insist), self._pools)))
+        return any(list(thread_map(lambda pool: pool.refine(points, target_se, insist=insist), self._pools)))
 
     def estimates(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihoods and their standard errors, which are NaN where the weights are degenerate."""
@@ -82,4 +82,6 @@ class SampledLoci:
 
     def errors(self, points: Sequence[Point], contrasts: np.ndarray) -> np.ndarray:
         """The standard error of each row of ``contrasts`` times the log-likelihoods at the points."""
-        return np.sqrt(self.copies**2 @ [pool.variances(points, contrasts) for pool in self._pools])
+        return np.sqrt(
+            self.copies**2 @ [pool.variances(as_models(points), contrasts) for pool in self._pools]
+        )

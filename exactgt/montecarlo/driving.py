@@ -1,104 +1,149 @@
 """Driving values (Corollary 4 of Birkner and Blath 2008): which may serve, and how several combine."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.arithmetic import Floats, Parameter, mutation_rate, parameter_text
-from exactgt.coalescent import Coalescent, as_model
-from exactgt.coalescent.families import Dirac
-from exactgt.coalescent.steps import log_step_weights
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
+from exactgt.engines import is_impossible
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.nodes import vertex_widths
 from exactgt.montecarlo.weights import Summary, effective_size, log_mean
 
-_TABLE_CELLS, _MOST_TABLES = 4_000_000, 32
 # Pitman's consistency lets a model's rates vanish in only three ways, and four lineages show them all.
 _TELLING_SIZE = 4
+# If no event is over 50 times likelier under the target, one that holds a tenth of its probability turns up
+# about once in the smallest batch of histories, and so the weights show it.
+_MOST_LOG_RATIO = math.log(50)
+
+
+def as_models(items: Any, what: str = "parameters", **sizes: Any) -> list[Model]:
+    """Read a list of models, or of pairs of a model and a rate r = θ/2."""
+    listed = list(items) if isinstance(items, Iterable) else [None]
+    pairs = [(item, None) if isinstance(item, Model) else item for item in listed]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError(f"the {what} must be a list of (model, rate) pairs, such as [('beta:1.5', 2)]")
+    models = [Model.of(model, rate=rate, **sizes) for model, rate in pairs]
+    if not all(model.sizes.is_constant for model in models):
+        raise InputError("the samplers need a population of constant size")
+    return models
 
 
 class Point(NamedTuple):
-    """A model with a mutation rate r."""
+    """A measure with a mutation rate r."""
 
     model: Coalescent
-    rate: Parameter
+    rate: Any
 
     @classmethod
-    def of(cls, model: Coalescent | str | None = None, rate: Any = None, *, theta: Any = None) -> "Point":
-        point = cls(as_model(model), mutation_rate(theta, rate))
-        for parameter in (point.rate, *point.model.parameters):
-            Floats().number(parameter)  # Refuses symbols.
-        return point
+    def of(cls, model: Any = None, rate: Any = None, *, theta: Any = None) -> "Point":
+        whole = Model.of(model, theta=theta, rate=rate)
+        return cls(whole.measure, whole.rate)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"model": str(self.model), "theta": float(2 * self.rate), "rate": float(self.rate)}
+        return Model(*self).record
 
     def __str__(self) -> str:
-        return f"{self.model} with theta = {parameter_text(2 * self.rate)}"
+        return str(Model(*self))
 
 
-def step_tables(points: Sequence[Point], n: int) -> Iterator[np.ndarray]:
-    """The log steps by (n, k, point), for as many points at a time as suit the cache."""
-    remaining = iter(points)
-    width = max(point.model.largest_merger(n) for point in points) + 1
-    while batch := list(islice(remaining, int(np.clip(_TABLE_CELLS // (n * width), 1, _MOST_TABLES)))):
-        tables = np.full((n + 1, width, len(batch)), -np.inf)
-        for index, point in enumerate(batch):
-            steps = log_step_weights(*point, n)
-            tables[:, : steps.shape[1], index] = steps
-        yield tables
+def evident_answer(tree: AnyGenetree, model: Model | Point) -> Summary | None:
+    """The likelihood of a single sequence, or of a sample that the model cannot produce."""
+    model = Model(*model) if isinstance(model, Point) else model
+    if tree.n == 1:
+        return Summary.certain(0.0)
+    return Summary.certain(-math.inf) if is_impossible(tree, model) else None
 
 
-def _merger_kinds(model: Coalescent, n: int) -> set[str]:
+@lru_cache(maxsize=1024)
+def _merger_kinds(measure: Coalescent, size: int) -> frozenset[str]:
     """Which of pairs, all the lineages at once, and any other number can merge."""
-    size = min(n, _TELLING_SIZE)
-    rates = next(model.log_jump_rows(size))
-    return {
+    rates = next(measure.log_jump_rows(size))
+    return frozenset(
         "pair mergers" if k == 2 else "mergers of all the lineages" if k == size else "multiple mergers"
         for k in range(2, size + 1)
         if rates[k] > -math.inf
-    }
-
-
-def evident_answer(tree: AnyGenetree, point: Point) -> Summary | None:
-    """The likelihood of a single sequence, or of a sample that these parameters cannot produce."""
-    if tree.n == 1:
-        return Summary.certain(0.0)
-    possible = bool(point.rate) or not tree.sites
-    if possible and "pair mergers" not in _merger_kinds(point.model, tree.n):
-        possible = vertex_widths(tree)[: 1 if isinstance(tree, Genetree) else None].max() == tree.n
-    return None if possible else Summary.certain(-math.inf)
-
-
-def require_cover(tree: AnyGenetree, drivers: Sequence[Point], target: Point) -> None:
-    """Condition (37): some driving value must be able to draw every history that the target allows."""
-    needed, widest = _merger_kinds(target.model, tree.n), vertex_widths(tree).max()
-    if widest < 3:
-        needed &= {"pair mergers"}
-    lacks = []
-    for driver in drivers:
-        lacking = needed - _merger_kinds(driver.model, tree.n)
-        lacks.append(["mutations"] * bool(tree.sites and not driver.rate) + sorted(lacking))
-        if not lacks[-1]:
-            return
-    reasons = "; ".join(f"{d} has no {' and no '.join(lack)}" for d, lack in zip(drivers, lacks, strict=True))
-    raise InputError(
-        f"the driving values cannot serve {target}, since they break condition (37): "
-        f"{reasons or 'there are none'}. Add a driving value that allows every event that the target does"
     )
 
 
-def has_large_sweeps(point: Point) -> bool:
-    return any(isinstance(term, Dirac) and term.psi > 0.5 for _, term in point.model.terms)
+@lru_cache(maxsize=1024)
+def _telling_rows(measure: Coalescent, n: int) -> list[np.ndarray]:
+    """The log merger rates by size among n lineages, half as many, a quarter, and so on, and then two."""
+    if measure.is_kingman:
+        return list(measure.log_jump_rates(n)[_halvings(n)])
+    levels = set(_halvings(n))
+    return [row for row in measure.log_jump_rows(n) if len(row) - 1 in levels]
 
 
-def needs_own_histories(target: Point, drivers: Sequence[Point]) -> bool:
-    """Other models draw large sweeps too seldom for their weights to show it."""
-    return has_large_sweeps(target) and all(driver.model != target.model for driver in drivers)
+def _halvings(n: int) -> list[int]:
+    return [*(n >> shift for shift in range(n.bit_length()) if n >> shift > 2), 2]
+
+
+class Reach:
+    """Which targets the histories of a driving value can stand for, on one tree. It looks only at rates."""
+
+    def __init__(self, tree: AnyGenetree) -> None:
+        self._n, self._sites, self._widest = tree.n, tree.sites, int(vertex_widths(tree).max())
+
+    def lacks(self, driver: Model, target: Model) -> list[str]:
+        """The kinds of event that the target allows and the driving value does not."""
+        size = min(self._n, _TELLING_SIZE)
+        kinds = _merger_kinds(target.measure, size) - _merger_kinds(driver.measure, size)
+        mergers = sorted(kinds if self._widest > 2 else kinds & {"pair mergers"})
+        return ["mutations", *mergers] if self._sites and not driver.rate else mergers
+
+    def covers(self, drivers: Iterable[Model], target: Model) -> bool:
+        """Condition (37): some driving value must be able to draw every history that the target allows."""
+        return any(not self.lacks(driver, target) for driver in drivers)
+
+    def require_cover(self, drivers: Sequence[Model], target: Model) -> None:
+        if not self.covers(drivers, target):
+            reasons = "; ".join(f"{d} has no {' and no '.join(self.lacks(d, target))}" for d in drivers)
+            raise InputError(
+                f"the driving values cannot serve {target}, since they break condition (37): "
+                f"{reasons or 'there are none'}. "
+                "Add a driving value that allows every event that the target does"
+            )
+
+    def serves(self, drivers: Sequence[Model], target: Model) -> bool:
+        """Whether some driving value is so near the target that the weights would show what it misses."""
+        return target in drivers or any(
+            not self.lacks(driver, target) and self._log_ratio(driver, target) <= _MOST_LOG_RATIO
+            for driver in reversed(drivers)
+        )
+
+    def _log_ratio(self, driver: Model, target: Model) -> float:
+        """The most that one change to a history can gain under the target over the driving value, in the log.
+
+        The changes are another size for a merger, one merger more, and a jump across a gap in the sizes.
+        """
+        resized, per_merger, has_gap = 0.0, [], False
+        for ours, theirs in zip(*(_telling_rows(m.measure, self._n) for m in (target, driver)), strict=True):
+            ours, theirs = ours[2 : self._widest + 1], theirs[2 : self._widest + 1]
+            theirs = np.append(theirs, np.full(max(len(ours) - len(theirs), 0), -np.inf))
+            if not np.isfinite(ours).any():
+                continue
+            chances, their_chances = ours - np.logaddexp.reduce(ours), theirs - np.logaddexp.reduce(theirs)
+            # A size may be as rare as a Beta coalescent makes it, n⁻³, and still be what the data call for.
+            likely = chances > -3 * math.log(self._n)
+            resized = max(resized, (chances[likely] - their_chances[: len(ours)][likely]).max())
+            smallest = np.isfinite(ours).argmax()
+            per_merger.append(ours[smallest] - theirs[smallest])
+            has_gap |= _has_gap(ours, math.log(self._n))
+        rates = abs(math.log(target.rate / driver.rate)) if target.rate and driver.rate else 0.0
+        # A jump across a gap spares up to n events, each of which the mutation rate makes likelier or rarer.
+        return max(resized, np.ptp(per_merger), rates * (self._n / 2 if has_gap else 1))
+
+
+def _has_gap(log_rates: np.ndarray, depth: float) -> bool:
+    """Whether some size is far rarer than both a smaller and a larger one."""
+    peaks = np.minimum(np.maximum.accumulate(log_rates), np.maximum.accumulate(log_rates[::-1])[::-1])
+    return bool((log_rates < peaks - depth).any())
 
 
 def balance(log_weights: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -3,53 +3,54 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import CONSTANT_SIZE, SizeOptions
+from exactgt.engines import Chooser, Task, engine_named
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree, Genetree, as_loci
+from exactgt.genetree import AnyGenetree, as_loci
 from exactgt.genetree.conventions import checked_convention, convention_divisor
-from exactgt.montecarlo.driving import (
-    Point,
-    balance,
-    evident_answer,
-    needs_own_histories,
-    require_cover,
-    step_tables,
-)
+from exactgt.montecarlo.driving import Reach, as_models, balance, evident_answer
+from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
-from exactgt.montecarlo.sources import METHODS, Goal, Source, is_blind, require_tables
-from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
-from exactgt.runtime.choices import choose, chosen_seed
-from exactgt.runtime.limits import Limits
+from exactgt.montecarlo.sources import METHODS, HistorySource, require_tables
+from exactgt.montecarlo.weighing import Weigher
+from exactgt.montecarlo.weights import Summary, summarise
+from exactgt.runtime.choices import chosen_seed
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import obeys_max_time
+from exactgt.runtime.limits import Limits, format_seconds
 
-Pair = tuple[Coalescent | str | None, Any]
+# An estimate that is not reliable points to the exact value if that takes no longer than this.
+_CHEAP_SECONDS = 60.0
 
 
 def estimate(
     tree: AnyGenetree | Iterable[AnyGenetree],
-    model: Coalescent | str | None = None,
+    model: Any = None,
     *,
     theta: Any = None,
     rate: Any = None,
     method: str = "clock",
     samples: int | None = None,
     target_se: float | None = None,
-    driving: Iterable[Pair] | None = None,
+    driving: Iterable[Any] | None = None,
     random_seed: int | None = None,
     convention: str = "ordered",
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Estimate:
     """Estimate the probability of a genetree, or of several independent ones, as ``likelihood`` defines it.
 
     ``method`` is ``"clock"``, ``"griffiths-tavare"`` or ``"stephens-donnelly"``. It draws ``samples``
     histories of each locus, or else as many as bring the standard error of the log to ``target_se`` (0.01).
     ``driving`` lists pairs of model and rate r = θ/2 at which to draw them, if not at the parameters
-    themselves. When the weights are degenerate, ``reliable`` is false and ``standard_error`` is None.
+    themselves. When a few histories dominate, ``reliable`` is false and ``standard_error`` is None.
 
     >>> tree = Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1])
     >>> result = estimate(tree, theta=1, random_seed=1)
@@ -58,7 +59,7 @@ def estimate(
     """
     return estimate_many(
         tree,
-        [Point.of(model, rate, theta=theta)],
+        [Model.of(model, theta=theta, rate=rate, **sizes)],
         method=method,
         samples=samples,
         target_se=target_se,
@@ -70,45 +71,43 @@ def estimate(
     )[0]
 
 
+@obeys_max_time
 def estimate_many(
     tree: AnyGenetree | Iterable[AnyGenetree],
-    points: Iterable[Pair],
+    points: Iterable[Any],
     *,
     method: str = "clock",
     samples: int | None = None,
     target_se: float | None = None,
-    driving: Iterable[Pair] | None = None,
+    driving: Iterable[Any] | None = None,
     random_seed: int | None = None,
     convention: str = "ordered",
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> list[Estimate]:
-    """Estimates at pairs of model and rate r = θ/2, all from one set of histories (Corollary 4).
+    """Estimates under models, or pairs of model and rate r = θ/2, from one set of histories (Corollary 4).
 
     The driving values share the histories equally; unless given, they are the points themselves.
     """
-    trees = as_loci(tree)
-    targets = _points(points, "parameters")
-    drivers = list(dict.fromkeys(targets if driving is None else _points(driving, "driving values")))
-    apart = [target for target in dict.fromkeys(targets) if needs_own_histories(target, drivers)]
-    method, convention = choose("method", method, METHODS), checked_convention(convention)
-    seed, limits = chosen_seed(random_seed), Limits.of(max_memory, max_time)
-    goal = Goal.of(samples, target_se, method, limits)
+    trees, targets = as_loci(tree), as_models(points, **sizes)
+    drivers = targets if driving is None else as_models(driving, "driving values")
+    if not targets or not drivers:
+        raise InputError("the parameters and the driving values each need at least one (model, rate) pair")
+    if driving is not None and len(histories := {target.sizes for target in targets}) == 1:
+        drivers = [
+            replace(d, sizes=next(iter(histories))) if d.sizes is CONSTANT_SIZE else d for d in drivers
+        ]
+    method = method.strip().lower() if str(method).strip().lower() in METHODS else engine_named(method).name
+    convention, seed = checked_convention(convention), chosen_seed(random_seed)
+    goal = Goal.of(Limits.of(max_memory, max_time), samples, target_se)
     goal = replace(goal, target_se=goal.target_se / math.sqrt(len(trees)))
 
     def locus(index: int, each: AnyGenetree) -> list[Estimate]:
-        require_tables(each, targets + drivers, limits)
-        answers = [evident_answer(each, target) for target in targets]
-        unknown = [target for target, answer in zip(targets, answers, strict=True) if not answer]
-        for target in unknown:
-            require_cover(each, drivers, target)
         seeds = np.random.SeedSequence(seed, spawn_key=(index,))
-        shared, sampled = [target for target in unknown if target not in apart], {}
-        if shared:
-            sampled = dict(zip(shared, _sample(each, shared, drivers, method, goal, seeds), strict=True))
-        for target in filter(unknown.__contains__, apart):
-            sampled[target] = _sample(each, [target], [target], method, goal, seeds)[0]
-        summaries = [answer or sampled[target] for target, answer in zip(targets, answers, strict=True)]
+        found = _summaries(
+            each, list(dict.fromkeys(targets)), list(dict.fromkeys(drivers)), method, goal, seeds
+        )
         return [
             Estimate(
                 log_likelihood=summary.log_likelihood - math.log(convention_divisor(each, convention)),
@@ -120,69 +119,127 @@ def estimate_many(
                 seed=seed,
                 convention=convention,
                 point=target,
-                driving=(target,) if target in apart else tuple(drivers),
-                n=each.n,
-                sites=each.sites,
-                rooted=isinstance(each, Genetree),
-                notes=_notes(summary, goal),
+                driving=tuple(used),
+                trees=(each,),
+                own_notes=_notes(
+                    each, target, summary, goal, own_histories=target not in drivers and target in used
+                ),
             )
-            for target, summary in zip(targets, summaries, strict=True)
+            for target in targets
+            for summary, used in [found[target]]
         ]
 
     by_locus = [locus(index, each) for index, each in enumerate(trees)]
     return [Estimate.joint(loci) for loci in zip(*by_locus, strict=True)]
 
 
-def _points(pairs: Iterable[Pair], what: str) -> list[Point]:
-    listed = list(pairs) if isinstance(pairs, Iterable) else []
-    if not listed or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in listed):
-        raise InputError(f"the {what} must be a list of (model, rate) pairs, such as [('beta:1.5', 2)]")
-    return [Point.of(*pair) for pair in listed]
-
-
-def _sample(
+def _summaries(
     tree: AnyGenetree,
-    targets: list[Point],
-    drivers: list[Point],
+    targets: list[Model],
+    drivers: list[Model],
     method: str,
     goal: Goal,
     seed: np.random.SeedSequence,
-) -> Sequence[Summary]:
-    """Keep only each history's weights at the driving values and the targets."""
-    drivers = [driver for driver in drivers if not evident_answer(tree, driver)]
-    if goal.samples is not None and goal.samples < len(drivers):
-        raise InputError(f"{len(drivers)} driving values need at least as many samples, not {goal.samples}")
-    columns = list(dict.fromkeys(drivers + targets))
-    tables = np.concatenate(list(step_tables(columns, tree.n)), axis=2)
-    sources = [Source(tree, driver, method, seed.spawn(1)[0], goal) for driver in drivers]
-    weights = [np.empty((0, len(columns))) for _ in sources]
-
-    def weigh(histories: Histories) -> np.ndarray:
-        return log_step_sums(histories.sizes, tables) + histories.log_base[:, None]
-
-    def extend(count: int) -> list[Summary]:
-        for d, source in enumerate(sources):
-            weights[d] = np.concatenate([weights[d], *source.draw((count + d) // len(sources), weigh)])
-        offsets = balance([part[:, : len(drivers)] for part in weights])
-        return [
-            summarise(*(part[:, column] + offset for part, offset in zip(weights, offsets, strict=True)))
-            for column in map(columns.index, targets)
-        ]
-
-    seconds = sum(source.seconds for source in sources) / len(sources)
-    summaries = goal.pursue(extend, seconds, 48 + 32 * len(columns))
-    return [each.doubted(is_blind(sources, target)) for each, target in zip(summaries, targets, strict=True)]
+) -> dict[Model, tuple[Summary, list[Model]]]:
+    """Each target's estimate, with the driving values behind it. One that they cannot serve joins them."""
+    found = {target: (answer, drivers) for target in targets if (answer := evident_answer(tree, target))}
+    if not (unknown := [target for target in targets if target not in found]):
+        return found
+    if method not in METHODS:
+        summaries = _from_engine(tree, unknown, method, goal, seed)
+    else:
+        require_tables(tree, targets + drivers, goal.limits)
+        reach = Reach(tree)
+        for target in unknown:
+            reach.require_cover(drivers, target)
+        for target in unknown:
+            drivers = drivers if reach.serves(drivers, target) else [*drivers, target]
+        possible = [driver for driver in drivers if not evident_answer(tree, driver)]
+        summaries = goal.pursue(_SharedHistories(tree, unknown, possible, method, goal, seed), len(unknown))
+    return found | {target: (summary, drivers) for target, summary in zip(unknown, summaries, strict=True)}
 
 
-def _notes(summary: Summary, goal: Goal) -> tuple[str, ...]:
+def _from_engine(
+    tree: AnyGenetree, targets: list[Model], method: str, goal: Goal, seed: np.random.SeedSequence
+) -> list[Summary]:
+    """Any other engine places its own driving values, and keeps its histories to itself."""
+    if goal.samples is not None:
+        raise InputError(f"the method {method} takes target_se (--target-se), not a number of samples")
+    plan = Chooser.of(method, goal.limits.memory, goal.limits.max_time).choose(
+        Task(tree, targets[0], len(targets))
+    )
+    prepared = plan.prepare(goal.limits, int(seed.generate_state(1)[0]))
+    prepared.refine(targets, goal.target_se)
+    values = prepared.log_likelihoods(targets)
+    return [Summary(value.estimate, value.error or 0.0, 0.0, 0, math.nan, value.reliable) for value in values]
+
+
+class _SharedHistories:
+    """Equally many histories from each driving value, of which only the weights are kept."""
+
+    def __init__(
+        self,
+        tree: AnyGenetree,
+        targets: list[Model],
+        drivers: list[Model],
+        method: str,
+        goal: Goal,
+        seed: np.random.SeedSequence,
+    ) -> None:
+        if goal.samples is not None and goal.samples < len(drivers):
+            raise InputError(
+                f"{len(drivers)} driving values need at least as many samples, not {goal.samples}"
+            )
+        columns = list(dict.fromkeys(drivers + targets))
+        self._columns, self._weigher = [columns.index(target) for target in targets], Weigher(columns, tree.n)
+        self._sources = [HistorySource(tree, driver, method, seed.spawn(1)[0], goal) for driver in drivers]
+        self._weights = [np.empty((0, len(columns))) for _ in drivers]
+        work = sum((source.proposal.work for source in self._sources), Work()) * (1 / len(drivers))
+        self._cost = Cost(
+            method, 0, 8 * (6 + 4 * len(columns)), work
+        )  # The weights, and copies made on the way.
+
+    def summaries(self, indices: Sequence[int]) -> list[Summary]:
+        if not self.drawn_for(0):
+            return [Summary.unknown() for _ in indices]
+        offsets = balance([part[:, : len(self._sources)] for part in self._weights])
+        pairs = list(zip(self._weights, offsets, strict=True))
+        return [summarise(*(part[:, self._columns[i]] + offset for part, offset in pairs)) for i in indices]
+
+    def drawn_for(self, index: int) -> int:
+        return sum(map(len, self._weights))
+
+    def cost_of_history(self, index: int) -> Cost:
+        return self._cost
+
+    def draw_for(self, index: int, count: int) -> None:
+        count = max(count, len(self._sources))
+        for d, source in enumerate(self._sources):
+            drawn = source.draw((count + d) // len(self._sources), self._weigh)
+            self._weights[d] = np.concatenate([self._weights[d], *drawn])
+
+    def _weigh(self, histories: Histories) -> np.ndarray:
+        return self._weigher(histories.sizes) + histories.log_base[:, None]
+
+
+def _notes(
+    tree: AnyGenetree, model: Model, summary: Summary, goal: Goal, own_histories: bool
+) -> tuple[str, ...]:
+    notes = [
+        f"the driving values are too far from {model}, so histories were drawn there too"
+    ] * own_histories
     if not summary.samples and summary.log_likelihood == -math.inf:
-        return ("these parameters cannot produce this sample, so its probability is exactly 0",)
-    if not summary.reliable:
-        return (f"no standard error is claimed, because {summary.doubt}",)
-    if not goal.is_met(summary):
-        needed = summary.samples * min(summary.spread / goal.target_se, 1e100) ** 2
-        return (
-            f"a standard error of {goal.target_se:.2g} needs about {needed:.1e} histories, which would pass "
-            "the limit of time (--max-time) or memory (--max-memory)",
+        notes.append("these parameters cannot produce this sample, so its probability is exactly 0")
+    elif not summary.reliable:
+        notes.append(f"there is no standard error, because {summary.doubt}")
+        exact = Chooser().quote(Task(tree, model), goal.limits.memory_bytes()).cost
+        if exact.seconds <= _CHEAP_SECONDS and not goal.limits.excess(exact):
+            notes.append(
+                f"`likelihood` gives the exact value in about {format_seconds(max(exact.seconds, 1))}"
+            )
+    elif (shortfall := goal.shortfall(summary)) > 1:
+        notes.append(
+            f"a standard error of {goal.target_se:.2g} needs about {summary.samples * shortfall:.1e} "
+            "histories, which would pass the limit of time (--max-time) or memory (--max-memory)"
         )
-    return ()
+    return tuple(notes)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from exactgt.errors import TooLargeError
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
 
@@ -40,7 +40,11 @@ class Traced(NamedTuple):
 
 
 class Proposal(Protocol):
-    """Built from ``(tree, model, rate)``, the driving values."""
+    """A way to draw histories of one tree at one driving value."""
+
+    @property
+    def work(self) -> Work:
+        """What one history takes. It follows from sizes alone, so that a seed repeats its run."""
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         """Draw on the calling thread. Safe to call from several threads, and a function of its arguments."""

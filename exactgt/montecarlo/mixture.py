@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from exactgt.montecarlo.histories import Histories, Traced
-from exactgt.montecarlo.weights import log_mean, log_step_sums
+from exactgt.montecarlo.weighing import _log_step_sums as log_step_sums
+from exactgt.montecarlo.weights import log_mean
 
 _PILOT, _ROUNDS, _LEAST_SHARE = 512, 2, 0.05
 

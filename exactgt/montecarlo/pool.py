@@ -1,37 +1,43 @@
 """Stored histories from several driving values, which give the likelihood at any parameters."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.engines import Prepared
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.genetree.conventions import convention_divisor
-from exactgt.montecarlo.driving import Point, balance, evident_answer, require_cover, step_tables
-from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.driving import Reach, as_models, evident_answer
+from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.montecarlo.sources import METHODS, Goal, Source, is_blind, require_tables
-from exactgt.montecarlo.weights import Summary, log_step_sums, summarise
+from exactgt.montecarlo.sources import METHODS, HistorySource, require_tables
+from exactgt.montecarlo.store import HistoryStore
+from exactgt.montecarlo.weights import Summary, effective_size, log_mean, summarise, tempered
+from exactgt.report import Value
 from exactgt.runtime.choices import choose, chosen_seed
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.deadline import deadline
 from exactgt.runtime.limits import Limits
-from exactgt.runtime.threads import thread_map
+
+# A new driving value starts its tuning from this many of the stored histories, if enough of them suit it.
+_STARTING_HISTORIES, _LEAST_EFFECTIVE_START = 128, 8
+# Only the latest proposals keep their tables. An older one is tuned again if it is needed.
+_LIVE_PROPOSALS = 3
+# Every stored history is weighed again for every model, so ``refine`` soon gives up on degenerate weights.
+_PATIENCE_SECONDS = 0.25
 
 
-@dataclass
-class _Run:
-    source: Source
-    chunks: list[Histories]
-
-
-class HistoryPool:
+class HistoryPool(Prepared):
     """Histories of one tree, drawn at driving values that can be added at any time.
 
-    Between two calls of ``add``, the log-likelihood is a smooth function of the parameters. Its error grows
-    with the distance from the driving values, and ``reliable`` turns false where the weights degenerate.
+    Between two draws, the log-likelihood is a smooth function of the parameters. Its error grows with the
+    distance from the driving values, and ``reliable`` turns false where they no longer serve.
     ``detailed`` also keeps where each event happened, for ``weighted``; it needs the clock method.
 
     >>> from exactgt import Genetree
@@ -59,104 +65,181 @@ class HistoryPool:
             raise InputError("only the clock method records where events happen")
         self._log_divisor = math.log(convention_divisor(tree, convention))
         self._detailed, self._limits = detailed, Limits.of(max_memory, max_time)
-        self._runs: list[_Run] = []
-        self._offsets: list[np.ndarray] | None = None
+        self._reach, self._store = Reach(tree), HistoryStore(tree.n, tree.complexity - 1, detailed)
+        self._sources: dict[Model, HistorySource] = {}
+        self._seeds = np.random.SeedSequence(self.seed)
 
     @property
-    def driving(self) -> list[Point]:
-        return [run.source.point for run in self._runs]
+    def driving(self) -> list[Model]:
+        return list(self._store.drivers)
 
     @property
     def samples(self) -> int:
-        return sum(len(chunk.sizes) for run in self._runs for chunk in run.chunks)
+        return len(self._store.owners)
 
     def add(
         self,
-        model: Coalescent | str | None = None,
+        model: Any = None,
         *,
         theta: Any = None,
         rate: Any = None,
         samples: int | None = None,
         target_se: float | None = None,
+        **sizes: Unpack[SizeOptions],
     ) -> Summary:
         """Draw ``samples`` more histories at a driving value, or draw until its own reach ``target_se``.
 
-        Returns the estimate there from its own histories. A new driving value is tuned first, which costs
-        as much as a few thousand histories. One at which the sample is impossible adds nothing.
+        Returns the estimate there from its own histories. One at which the sample is impossible adds nothing.
         """
-        point = Point.of(model, rate, theta=theta)
-        goal = Goal.of(samples, target_se, self.method, self._limits)
-        if answer := evident_answer(self.tree, point):
-            return answer
-        require_tables(self.tree, [point], self._limits)
-        if point in self.driving:
-            run = self._runs[self.driving.index(point)]
-        else:
-            seed = np.random.SeedSequence(self.seed, spawn_key=(len(self._runs),))
-            run = _Run(Source(self.tree, point, self.method, seed, goal), [])
-        table = next(step_tables([point], self.tree.n))
+        (driver,) = as_models([Model.of(model, theta=theta, rate=rate, **sizes)])
+        goal = Goal.of(self._limits, samples, target_se)
+        with deadline(self._limits.max_time):
+            return evident_answer(self.tree, driver) or goal.pursue(_OwnHistories(self, [driver], goal), 1)[0]
 
-        def extend(count: int) -> list[Summary]:
-            run.chunks += run.source.draw(count, self._stored)
-            if point not in self.driving:
-                self._runs.append(run)
-            self._offsets = None
-            return [summarise(_log_weights(run, table)[:, 0] - self._log_divisor)]
+    def refine(
+        self,
+        models: Sequence[Model],
+        target_se: float | None = None,
+        *,
+        insist: bool = True,
+        samples: int | None = None,
+        effective: float = 0,
+    ) -> bool:
+        """Draw at the worst of the models until each has this standard error and effective size.
 
-        memory = 400 + (8 if self._detailed else 4) * self.tree.complexity
-        return self._judged(goal.pursue(extend, run.source.seconds, memory)[0], point)
+        A model whose weights stay degenerate is given up, and without ``insist`` each gets one try.
+        With ``samples``, that many are drawn at the first model.
+        Returns whether anything was drawn.
+        """
+        wanted = [model for model in as_models(models) if not evident_answer(self.tree, model)]
+        goal, before = Goal.of(self._limits, samples, target_se, effective), self.samples
+        goal = replace(goal, patience=_PATIENCE_SECONDS)
+        if wanted:
+            with deadline(self._limits.max_time):
+                goal.pursue(_AllHistories(self, wanted, goal), len(wanted), insist=insist)
+        return self.samples > before
+
+    def release(self) -> None:
+        """Free the proposals' tables, and keep the histories."""
+        self._sources.clear()
 
     def evaluate(
-        self, model: Coalescent | str | None = None, *, theta: Any = None, rate: Any = None
+        self, model: Any = None, *, theta: Any = None, rate: Any = None, **sizes: Unpack[SizeOptions]
     ) -> Summary:
-        """The estimate at one point. It raises ``InputError`` if condition (37) fails there."""
-        return self.evaluate_many([Point.of(model, rate, theta=theta)])[0]
+        """The estimate under one model. It raises ``InputError`` if condition (37) fails there."""
+        return self.evaluate_many([Model.of(model, theta=theta, rate=rate, **sizes)])[0]
 
-    def evaluate_many(self, points: Iterable[tuple[Coalescent | str | None, Any]]) -> list[Summary]:
-        """The estimates at pairs of model and rate r = θ/2; much faster than one at a time."""
-        targets = [Point.of(*point) for point in points]
-        answers = [evident_answer(self.tree, target) for target in targets]
-        batches = self.strata([point for point, answer in zip(targets, answers, strict=True) if not answer])
-        summaries = (summary for batch in batches for summary in thread_map(lambda s: summarise(*s), batch))
-        return [a or self._judged(next(summaries), point) for a, point in zip(answers, targets, strict=True)]
+    def evaluate_many(self, models: Iterable[Any]) -> list[Summary]:
+        """The estimates under models, or pairs of model and rate r = θ/2; faster than one at a time."""
+        targets = as_models(models)
+        return [
+            evident_answer(self.tree, target) or self._summary(target, weights)
+            for target, weights in zip(targets, self._each_log_weights(targets), strict=True)
+        ]
+
+    def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
+        return [summary.value for summary in self.evaluate_many(models)]
+
+    def log_estimates(self, models: Sequence[Model]) -> np.ndarray:
+        return np.array([log_mean(weights) for weights in self._each_log_weights(models)])
+
+    def log_weights(self, models: Sequence[Model]) -> np.ndarray:
+        """By model and history: the logs of the weights whose mean estimates the likelihood."""
+        return np.array(list(self._each_log_weights(as_models(models))))
+
+    def variances(self, models: Sequence[Model], contrasts: np.ndarray) -> np.ndarray:
+        """The Monte Carlo variance of each row of ``contrasts`` times the log-likelihoods of the models.
+
+        To first order, a history adds its share of the weight under a model to the error of the log there.
+        """
+        shares = [np.exp(logs - log_mean(logs)) / len(logs) for logs in self._each_log_weights(models)]
+        return np.sum(
+            [len(part) * part.var(axis=0) for part in self._store.strata((contrasts @ shares).T)], 0
+        )
 
     def weighted(
-        self, model: Coalescent | str | None = None, *, theta: Any = None, rate: Any = None
+        self, model: Any = None, *, theta: Any = None, rate: Any = None, **sizes: Unpack[SizeOptions]
     ) -> WeightedHistories:
-        """All the histories, weighted as a sample from their distribution given the data."""
-        point = Point.of(model, rate, theta=theta)
+        """All the histories that the model allows, weighted as a sample from their law given the data."""
+        target = Model.of(model, theta=theta, rate=rate, **sizes)
         if not self._detailed:
             raise InputError("make the pool with detailed=True to get its histories")
-        if evident_answer(self.tree, point):
-            raise InputError(f"this sample has no events, or no history under {point}")
-        strata = next(self.strata([point]))[0]
-        chunks = [chunk for run in self._runs for chunk in run.chunks]
-        summary = self._judged(summarise(*strata), point)
-        return WeightedHistories.of(self.tree, point, chunks, np.concatenate(strata), summary)
+        if evident_answer(self.tree, target):
+            raise InputError(f"this sample has no events, or no history under {target}")
+        weights = next(self._each_log_weights([target]))
+        return WeightedHistories.of(
+            self.tree, target, self._store.chunks, weights, self._summary(target, weights)
+        )
 
-    def _judged(self, summary: Summary, point: Point) -> Summary:
-        return summary.doubted(is_blind((run.source for run in self._runs), point))
+    def _each_log_weights(self, models: Sequence[Model]) -> Iterator[np.ndarray]:
+        """Under a model whose answer is evident, every history has that answer as its weight."""
+        answers = [evident_answer(self.tree, model) for model in models]
+        unknown = [model for model, answer in zip(models, answers, strict=True) if not answer]
+        for model in unknown:
+            self._reach.require_cover(self._store.drivers, model)
+        weights = self._store.log_weights(unknown) if unknown else iter(())
+        for answer in answers:
+            yield (
+                np.full(self.samples or 1, answer.log_likelihood)
+                if answer
+                else next(weights) - self._log_divisor
+            )
 
-    def _stored(self, histories: Histories) -> Histories:
-        return histories if self._detailed else replace(histories, places=None, roots=None)
+    def _summary(self, model: Model, log_weights: np.ndarray) -> Summary:
+        summary = summarise(*self._store.strata(log_weights))
+        if summary.reliable and not self._reach.serves(self._store.drivers, model):
+            return replace(summary, reliable=False, out_of_reach=True)
+        return summary
 
-    def strata(self, targets: list[Point]) -> Iterator[list[list[np.ndarray]]]:
-        """Batches of targets, each with the log weights of each driving value's histories."""
-        for target in targets:
-            require_cover(self.tree, self.driving, target)
-        if self._offsets is None:
-            tables = np.concatenate(list(step_tables(self.driving, self.tree.n)), axis=2)
-            self._offsets = balance([_log_weights(run, tables) for run in self._runs])
-        for tables in step_tables(targets, self.tree.n):
-            weights = [
-                np.add(_log_weights(run, tables).T, offset - self._log_divisor, order="C")
-                for run, offset in zip(self._runs, self._offsets, strict=True)
-            ]
-            yield [list(strata) for strata in zip(*weights, strict=True)]
+    def _source(self, driver: Model, goal: Goal) -> HistorySource:
+        if driver not in self._sources:
+            require_tables(self.tree, [driver], self._limits)
+            while len(self._sources) >= _LIVE_PROPOSALS:
+                del self._sources[next(iter(self._sources))]
+            seed, start_seed = self._seeds.spawn(2)
+            start = self._starting_histories(driver, np.random.default_rng(start_seed))
+            self._sources[driver] = HistorySource(self.tree, driver, self.method, seed, goal, start)
+        return self._sources[driver]
+
+    def _starting_histories(self, driver: Model, rng: np.random.Generator) -> np.ndarray | None:
+        if self.method != "clock" or not self._reach.covers(self._store.drivers, driver):
+            return None
+        weights = next(self._store.log_weights([driver]))
+        if weights.max() == -math.inf or effective_size(weights) < _LEAST_EFFECTIVE_START:
+            return None
+        chances = tempered(weights, _STARTING_HISTORIES / 4)
+        return self._store.plain_sizes(rng.choice(len(weights), _STARTING_HISTORIES, p=chances))
 
 
-def _log_weights(run: _Run, tables: np.ndarray) -> np.ndarray:
-    def weigh(chunk: Histories) -> np.ndarray:
-        return log_step_sums(chunk.sizes, tables) + chunk.log_base[:, None]
+class _AllHistories:
+    """The pool's estimates under some models, each of which becomes a driving value if it needs to."""
 
-    return np.concatenate(list(thread_map(weigh, run.chunks)))
+    def __init__(self, pool: HistoryPool, models: list[Model], goal: Goal) -> None:
+        self._pool, self._store, self._models, self._goal = pool, pool._store, models, goal
+
+    def summaries(self, indices: Sequence[int]) -> list[Summary]:
+        models, drivers = [self._models[index] for index in indices], self._store.drivers
+        covered = [model for model in models if self._pool._reach.covers(drivers, model)]
+        found = dict(zip(covered, self._pool.evaluate_many(covered), strict=True))
+        return [found.get(model, Summary.unknown()) for model in models]
+
+    def drawn_for(self, index: int) -> int:
+        return int(self._store.drawn_at(self._models[index]).sum())
+
+    def cost_of_history(self, index: int) -> Cost:
+        work = self._pool._source(self._models[index], self._goal).proposal.work
+        return Cost(self._pool.method, 0, self._store.bytes_of_history, work)
+
+    def draw_for(self, index: int, count: int) -> None:
+        source = self._pool._source(self._models[index], self._goal)
+        self._store.add(source.model, source.draw(count, self._store.packed))
+
+
+class _OwnHistories(_AllHistories):
+    """The estimate at one driving value from its own histories alone."""
+
+    def summaries(self, indices: Sequence[int]) -> list[Summary]:
+        if not self.drawn_for(0):
+            return [Summary.unknown()]
+        weights = next(self._store.own_log_weights(self._models))[self._store.drawn_at(self._models[0])]
+        return [summarise(weights - self._pool._log_divisor)]

@@ -1,15 +1,15 @@
 """Weighted histories with the place of every event, from which ages, roots and genealogies follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import total_rates
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.histories import Histories, lineages_before
 from exactgt.montecarlo.weights import Summary
 
@@ -24,7 +24,7 @@ class WeightedHistories:
     """
 
     tree: AnyGenetree
-    point: Point
+    model: Model
     summary: Summary
     weights: np.ndarray
     """They are positive, and sum to 1."""
@@ -34,24 +34,44 @@ class WeightedHistories:
     """As in ``Histories``; ``sites`` and ``vertices`` spell them out."""
     roots: np.ndarray
     """Each history's index into the ``roots`` of an unrooted tree; 0 for a rooted one."""
+    rows: np.ndarray
+    """Each history's number in its pool."""
 
     @classmethod
     def of(
         cls,
         tree: AnyGenetree,
-        point: Point,
+        model: Model,
         chunks: Sequence[Histories],
         log_weights: np.ndarray,
         summary: Summary,
     ) -> "WeightedHistories":
         if not summary.effective_sample_size:
-            raise InputError(f"none of the histories is possible under {point}; add a driving value there")
+            raise InputError(f"none of the histories is possible under {model}; add a driving value there")
         weights = np.exp(log_weights - log_weights.max())
         sizes, places, roots = (
             np.concatenate([getattr(chunk, field) for chunk in chunks])[weights > 0]
             for field in ("sizes", "places", "roots")
         )
-        return cls(tree, point, summary, weights[weights > 0] / weights.sum(), sizes, places, roots)
+        return cls(
+            tree,
+            model,
+            summary,
+            weights[weights > 0] / weights.sum(),
+            sizes,
+            places,
+            roots,
+            np.flatnonzero(weights),
+        )
+
+    def take(self, rows: slice | np.ndarray) -> "WeightedHistories":
+        """These histories, with their weights as they were."""
+        fields = ("weights", "sizes", "places", "roots", "rows")
+        return replace(self, **{name: getattr(self, name)[rows] for name in fields})
+
+    def draw_times(self, rng: np.random.Generator) -> np.ndarray:
+        """One draw of every event's time, given each history. Padding repeats the last time."""
+        return np.cumsum(rng.standard_exponential(self.sizes.shape) / self.rates, axis=1)
 
     @cached_property
     def lineages(self) -> np.ndarray:
@@ -61,7 +81,7 @@ class WeightedHistories:
     @cached_property
     def rates(self) -> np.ndarray:
         """r_n for the wait before each event. Padding has an infinite rate, and so takes no time."""
-        totals = total_rates(*self.point, self.tree.n)
+        totals = total_rates(self.model.measure, self.model.rate, self.tree.n)
         totals[0] = np.inf
         return totals[self.lineages]
 

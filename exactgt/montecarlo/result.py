@@ -7,32 +7,34 @@ from typing import Any
 
 from exactgt.arithmetic import Parameter, from_log, value_text
 from exactgt.coalescent import Coalescent
-from exactgt.montecarlo.driving import Point
+from exactgt.coalescent.model import Model
+from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree.conventions import CONVENTIONS
+from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
+from exactgt.report import SAMPLED, Columns, Fields, Report, Result, Value
 
 _DIGITS = 6
 
 
 @dataclass(frozen=True, repr=False)
-class Estimate:
+class Estimate(Result):
     """A Monte Carlo estimate of a likelihood. The estimate of the probability itself is unbiased."""
 
     log_likelihood: float
     standard_error: float | None
-    """Of the log. None when the weights are degenerate, and 0 when the answer needs no histories."""
+    """That of the log. It is None when a few histories dominate, and 0 when the answer needs none."""
     effective_sample_size: float
-    """With several loci, the smallest."""
+    """With several loci, this is the smallest."""
     samples: int
     tail_shape: float
-    """The Pareto shape of the largest weights; with several loci, the heaviest."""
+    """The Pareto shape of the largest weights. With several loci, this is the heaviest."""
     method: str
     seed: int
     convention: str
-    point: Point
-    driving: tuple[Point, ...]
-    n: int
-    sites: int
-    rooted: bool
-    notes: tuple[str, ...] = ()
+    point: Model
+    driving: tuple[Model, ...]
+    trees: tuple[AnyGenetree, ...]
+    own_notes: tuple[str, ...] = ()
     parts: tuple["Estimate", ...] = ()
 
     @classmethod
@@ -40,21 +42,19 @@ class Estimate:
         """The product over independent loci."""
         if len(loci) == 1:
             return loci[0]
-        errors = [locus.standard_error for locus in loci if locus.standard_error is not None]
+        total = Value.total(locus.value for locus in loci)
         impossible = any(locus.reliable and locus.log_likelihood == -math.inf for locus in loci)
+        sizes = [locus.effective_sample_size for locus in loci if locus.samples]
         return replace(
             loci[0],
-            log_likelihood=sum(locus.log_likelihood for locus in loci),
-            standard_error=0.0 if impossible else math.hypot(*errors) if len(errors) == len(loci) else None,
-            effective_sample_size=min(
-                (locus.effective_sample_size for locus in loci if locus.samples), default=0.0
-            ),
+            log_likelihood=total.estimate,
+            standard_error=0.0 if impossible else total.error,
+            effective_sample_size=min(sizes, default=0.0),
             samples=sum(locus.samples for locus in loci),
             tail_shape=max(locus.tail_shape for locus in loci),
-            n=sum(locus.n for locus in loci),
-            sites=sum(locus.sites for locus in loci),
-            rooted=all(locus.rooted for locus in loci),
-            notes=tuple(f"locus {i}: {note}" for i, locus in enumerate(loci, 1) for note in locus.notes),
+            driving=tuple(dict.fromkeys(driver for locus in loci for driver in locus.driving)),
+            trees=tuple(locus.trees[0] for locus in loci),
+            own_notes=(),
             parts=tuple(loci),
         )
 
@@ -63,8 +63,12 @@ class Estimate:
         return self.parts or (self,)
 
     @property
+    def value(self) -> Value:
+        return Value(self.log_likelihood, self.standard_error, SAMPLED)
+
+    @property
     def model(self) -> Coalescent:
-        return self.point.model
+        return self.point.measure
 
     @property
     def rate(self) -> Parameter:
@@ -72,11 +76,27 @@ class Estimate:
 
     @property
     def theta(self) -> Parameter:
-        return 2 * self.rate
+        return self.point.theta
+
+    @property
+    def n(self) -> int:
+        return sum(tree.n for tree in self.trees)
+
+    @property
+    def sites(self) -> int:
+        return sum(tree.sites for tree in self.trees)
+
+    @property
+    def rooted(self) -> bool:
+        return all(isinstance(tree, Genetree) for tree in self.trees)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*sample_notes(self.trees, [locus.own_notes for locus in self.loci]), *self.point.notes)
 
     @property
     def reliable(self) -> bool:
-        """False when the weights are degenerate. The estimate is then most likely too low."""
+        """Whether the weights can tell their own error. If not, the estimate is most likely too low."""
         return self.standard_error is not None
 
     @property
@@ -84,30 +104,89 @@ class Estimate:
         """A float, or an mpmath number past the range of floats."""
         return from_log(self.log_likelihood)
 
-    def to_dict(self) -> dict[str, Any]:
+    def _own_record(self) -> dict[str, Any]:
         probability = self.probability
-        record = {
+        text = (
+            f"{probability:.{_DIGITS}g}"
+            if isinstance(probability, float)
+            else value_text(probability, _DIGITS)
+        )
+        return {
             "log_likelihood": self.log_likelihood,
             "standard_error": self.standard_error,
             "reliable": self.reliable,
             "effective_sample_size": self.effective_sample_size,
             "samples": self.samples,
             "tail_shape": self.tail_shape if math.isfinite(self.tail_shape) else None,
-            "probability": f"{probability:.{_DIGITS}g}"
-            if isinstance(probability, float)
-            else value_text(probability, _DIGITS),
+            "probability": text,
             "convention": self.convention,
             "method": self.method,
             "seed": self.seed,
-            **self.point.to_dict(),
-            "driving": [point.to_dict() for point in self.driving],
-            "n": self.n,
-            "sites": self.sites,
-            "rooted": self.rooted,
+            **self.point.record,
+            "driving": [driver.record for driver in self.driving],
             "notes": list(self.notes),
         }
-        return record | ({"loci": [locus.to_dict() for locus in self.parts]} if self.parts else {})
+
+    def report(self) -> Report:
+        symbol, own = CONVENTIONS[self.convention], self._own_record()
+        record = own | sample_record(self.trees, [locus._own_record() for locus in self.loci])
+        loci = zip(locus_names(self.trees), self.loci, strict=True)
+        rows = [(name, locus.n, locus.sites, locus.value) for name, locus in loci]
+        blocks = [
+            f"log {symbol} ≈ {self.value}\n{symbol} ≈ {own['probability']}",
+            _settings([self]),
+            Columns(("locus", "n", "sites", f"log {symbol}"), rows) if self.parts else None,
+        ]
+        return Report(self.notes, record, blocks, _warning([self]))
 
     def __repr__(self) -> str:
-        error = f"± {self.standard_error:.2g}" if self.reliable else "(not reliable)"
-        return f"<Estimate: log-likelihood {self.log_likelihood:.4f} {error}, {self.samples:,} histories>"
+        return f"<Estimate: log-likelihood {self.value}, {self.samples:,} histories>"
+
+
+@dataclass(frozen=True)
+class Estimates(Result):
+    """Estimates under several models, from one set of histories."""
+
+    estimates: Sequence[Estimate]
+
+    def report(self) -> Report:
+        records = [each.to_dict() for each in self.estimates]
+        shared = ("convention", "method", "seed", "driving", "n", "sites", "rooted")
+        header = ("model", "theta", f"log {CONVENTIONS[self.estimates[0].convention]}", "effective size")
+        rows = [
+            (each.point.name, f"{float(each.theta):g}", each.value, f"{each.effective_sample_size:,.0f}")
+            for each in self.estimates
+        ]
+        return Report(
+            list(dict.fromkeys(note for each in self.estimates for note in each.notes)),
+            {key: records[0][key] for key in shared} | {"estimates": records},
+            [Columns(header, rows), _settings(self.estimates)],
+            _warning(self.estimates),
+        )
+
+
+def _warning(estimates: Sequence[Estimate]) -> str | None:
+    if not (doubtful := sum(not each.reliable for each in estimates)):
+        return None
+    which = "this estimate" if len(estimates) == 1 else f"{doubtful} of these {len(estimates)} estimates"
+    advice = "" if estimates[0].method == "clock" else "\nThe default method, clock, usually does far better."
+    return (
+        f"NOT RELIABLE: the weights behind {which} are degenerate, so the value may be far too low.{advice}"
+    )
+
+
+def _settings(estimates: Sequence[Estimate]) -> Fields:
+    first, single = estimates[0], len(estimates) == 1
+    drivers = dict.fromkeys(driver for each in estimates for driver in each.driving)
+    samples = max(each.samples for each in estimates)
+    effective = f", effective size {first.effective_sample_size:,.0f}" if single else ""
+    return Fields(
+        {
+            "convention": f"{first.convention} ({CONVENTIONS[first.convention]})",
+            "sample": sample_text(first.trees),
+            "model": first.point if single else None,
+            "driving": None if single and list(drivers) == [first.point] else "; ".join(map(str, drivers)),
+            "method": f"{first.method}, Monte Carlo, seed {first.seed}",
+            "histories": f"{samples:,}{effective}" if samples else None,
+        }
+    )

@@ -1,11 +1,11 @@
 """Importance weights, and what they say about their own mean."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from exactgt.runtime.jit import kernel
+from exactgt.report import SAMPLED, Value
 
 # The effective size needed by equal weights, the more for each unit of relative variance, and the most.
 _SIZE_IF_EVEN, _SIZE_A_VARIANCE, _SIZE_IF_UNEVEN = 40, 60, 200
@@ -28,8 +28,12 @@ class Summary:
     tail_shape: float
     """The shape of a generalised Pareto fit to the largest weights. From 1/2 on, the variance is infinite."""
     reliable: bool
-    blind: bool = False
-    """Whether the proposal may miss histories, whatever the weights look like."""
+    out_of_reach: bool = False
+    """Whether the driving values are so far that they may miss histories, however even the weights look."""
+
+    @property
+    def value(self) -> Value:
+        return Value(self.log_likelihood, self.standard_error, SAMPLED)
 
     @property
     def standard_error(self) -> float | None:
@@ -38,8 +42,8 @@ class Summary:
     @property
     def doubt(self) -> str:
         """Why the estimate is not reliable."""
-        if self.blind:
-            return "a sweep takes most of a large sample, where the sampler can miss likely histories"
+        if self.out_of_reach:
+            return "the driving values are too far away to draw all the likely histories"
         if self.effective_sample_size < (needed := _needed_size(self.effective_sample_size, self.samples)):
             return (
                 f"the effective sample size is {self.effective_sample_size:.1f} of {self.samples:,}, "
@@ -47,8 +51,10 @@ class Summary:
             )
         return f"the weights have a heavy tail, of Pareto shape {self.tail_shape:.2f}"
 
-    def doubted(self, blind: bool) -> "Summary":
-        return replace(self, reliable=False, blind=True) if blind else self
+    @classmethod
+    def unknown(cls) -> "Summary":
+        """The state before any history is drawn."""
+        return cls(-math.inf, math.inf, 0.0, 0, math.inf, False)
 
     @classmethod
     def certain(cls, log_likelihood: float) -> "Summary":
@@ -68,6 +74,15 @@ def log_mean(log_weights: np.ndarray) -> float:
 def effective_size(log_weights: np.ndarray) -> float:
     """(Σw)² / Σw², the number of equal weights that would do as well."""
     return len(log_weights) * math.exp(2 * log_mean(log_weights) - log_mean(2 * log_weights))
+
+
+def tempered(log_weights: np.ndarray, effective: float) -> np.ndarray:
+    """Weights that sum to 1, flattened until they have this effective size or are nearly equal."""
+    logs = log_weights - log_weights.max()
+    effective = min(effective, 0.9 * np.isfinite(logs).sum())
+    while (weights := np.exp(logs)).sum() ** 2 < effective * np.square(weights).sum():
+        logs = 0.8 * logs
+    return weights / weights.sum()
 
 
 def summarise(*strata: np.ndarray) -> Summary:
@@ -114,21 +129,3 @@ def tail_shape(weights: np.ndarray) -> float:
     profile = len(excess) * (np.log(-scales / shapes) - shapes - 1)
     posterior = np.exp(profile - profile.max())
     return float(np.log1p(-(scales @ posterior) / posterior.sum() * excess).mean())
-
-
-@kernel()
-def log_step_sums(sizes: np.ndarray, tables: np.ndarray) -> np.ndarray:
-    """Σ ``tables[n, k, point]`` over each history's events, by history and point."""
-    sums = np.zeros((len(sizes), tables.shape[2]))
-    for h in range(len(sizes)):
-        n = len(tables) - 1
-        for k in sizes[h]:
-            if k == 0:
-                break
-            if k >= tables.shape[1]:
-                sums[h] = -math.inf
-                break
-            for point in range(tables.shape[2]):
-                sums[h, point] += tables[n, k, point]
-            n -= k - 1
-    return sums

@@ -53,10 +53,12 @@ class Report:
     record: Mapping[str, Any]
     """The JSON, in plain numbers, text, lists and dicts."""
     blocks: Sequence[Block]
+    warning: str | None = None
+    """A paragraph that says the answer should not be trusted. It comes even before the notes."""
 
     def __str__(self) -> str:
         paragraphs = ["\n".join(f"Note: {note}" for note in self.notes), *map(str, filter(None, self.blocks))]
-        return "\n\n".join(filter(None, paragraphs))
+        return "\n\n".join(filter(None, [self.warning, *paragraphs]))
 
 
 class Result(ABC):

@@ -37,6 +37,15 @@ SECONDS_PER = {
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.
     # The samplers.
+    "step_weight": 3e-8,  # One entry of a model's table of steps by (n, k).
+    "markov_event": 5e-8,  # One event of a history from a Markov proposal.
+    "clock_event": 8e-8,  # One event of a history from the clock method.
+    "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
+    "reach_cell": 6e-9,  # One state of a vertex at one time, in the clock method's table.
+    "reach_term": 1.5e-10,  # One step into such a state.
+    "metropolis_move": 1.5e-7,  # One proposed change to a genealogy.
+    "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
+    "weighed_event_in_time": 3e-8,  # The same under a changing size.
     # Fits and surfaces.
     # Ancestry.
     # Alignments.

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import exactgt as gt
-from exactgt.inference import covering, engines
+from exactgt.inference import engines
 from exactgt.inference.fitting import bootstrap, objective
 from tests import support
 
@@ -151,8 +151,7 @@ def test_a_fit_of_exact_and_sampled_loci_agrees_with_the_exact_one(monkeypatch):
     assert abs(mixed.log_likelihood - exact.log_likelihood) < 4 * mixed.standard_error
 
 
-def test_an_unreliable_fit_claims_no_errors(monkeypatch):
-    monkeypatch.setattr(covering, "_MOST_DOUBLINGS", 0)
+def test_an_unreliable_fit_claims_no_errors():
     result = gt.fit(
         support.named_tree("n100_a"), "beta:1.5", method="griffiths-tavare", target_se=0.1, random_seed=1
     )

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.inference import covering
 from exactgt.inference.surfaces import surface as surfaces
 from exactgt.runtime.limits import PROCESS_BYTES
 from tests import support
@@ -75,8 +74,7 @@ def test_each_point_says_how_it_was_computed():
     assert result.log_likelihood[1, 0] == pytest.approx(references[1], abs=0.04)
 
 
-def test_degenerate_weights_are_never_passed_off(monkeypatch):
-    monkeypatch.setattr(covering, "_MOST_DOUBLINGS", 0)
+def test_degenerate_weights_are_never_passed_off():
     result = gt.surface(
         support.named_tree("n100_a"), "beta:1.5", rate=2, method="griffiths-tavare", random_seed=1
     )

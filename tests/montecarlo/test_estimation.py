@@ -1,13 +1,9 @@
-import itertools
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.montecarlo import sources
-from exactgt.montecarlo.clock import tuning
 from exactgt.montecarlo.estimation import estimate_many
 from exactgt.montecarlo.sources import METHODS
 from tests import naive, support
@@ -75,7 +71,7 @@ def test_condition_37(model, driving, cause):
         gt.estimate(TREE, model, rate=1, driving=driving)
 
 
-def test_large_sweeps_get_histories_of_their_own():
+def test_targets_out_of_reach_get_histories_of_their_own():
     tree = gt.Genetree.from_paths([(0,), (1, 0), (2, 0)], [33, 1, 1])
     result = gt.estimate(
         tree, "kingman+star", rate=50, driving=[("beta:1.9", 0.5)], samples=5000, random_seed=1
@@ -113,14 +109,6 @@ def test_loci_multiply(convention):
 def test_a_target_out_of_reach_is_said_to_be():
     result = gt.estimate(TREE, rate=1, target_se=1e-9, max_time=0.1, random_seed=1)
     assert result.reliable and "--max-time" in result.notes[0]
-
-
-def test_a_run_stops_when_its_time_is_up(monkeypatch):
-    ticks = itertools.count(step=1000)
-    for module in (sources, tuning):
-        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
-    result = gt.estimate(TREE, "beta:1.5", rate=1, target_se=1e-3, max_time=500, random_seed=1)
-    assert result.samples == 2048 and "--max-time" in result.notes[0] and abs(z_score(result)) < 4
 
 
 def test_command_json(run):

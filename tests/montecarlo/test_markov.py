@@ -5,6 +5,7 @@ import pytest
 
 import exactgt as gt
 from exactgt.coalescent import as_model
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.montecarlo.markov import proposals as markov
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
@@ -20,7 +21,9 @@ each_method = pytest.mark.parametrize("method", MARKOV_PROPOSALS)
 
 
 def draw(method, tree, model, rate, count, seed=1):
-    return MARKOV_PROPOSALS[method](tree, as_model(model), rate).draw(count, np.random.SeedSequence(seed))
+    return MARKOV_PROPOSALS[method](tree, Model.of(model, rate=rate)).draw(
+        count, np.random.SeedSequence(seed)
+    )
 
 
 def log_weights(histories, tree, model, rate):

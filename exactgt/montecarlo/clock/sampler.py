@@ -1,12 +1,11 @@
 """The clock sampler for one sample at one driving value."""
 
 import math
+import time
 
 import numpy as np
 
-from exactgt.arithmetic import Parameter
-from exactgt.coalescent import Coalescent
-from exactgt.coalescent.families import Dirac
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.grid import CELLS_PER_BIN
@@ -15,16 +14,16 @@ from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
 from exactgt.montecarlo.clock.proposal import ClockProposal
 from exactgt.montecarlo.clock.tuning import PILOT, Tuner
 from exactgt.montecarlo.endings import FreshEndings
+from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories, Traced, require_room
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS, StephensDonnelly
 from exactgt.montecarlo.mixture import Mixture
-from exactgt.montecarlo.weights import log_step_sums
-from exactgt.runtime.limits import Limits
+from exactgt.montecarlo.weighing import _log_step_sums as log_step_sums
+from exactgt.runtime.costs import Work
+from exactgt.runtime.deadline import seconds_left
 
 _SCOUTED_EVENTS = 3_000_000
 _TABLES_AT_ONCE, _USUAL_PILOTS = 4, 6
-# With sweeps this large, and no help from the chains, the clocks can miss histories and still look even.
-_LARGE_SWEEP, _LARGE_SWEEP_SHARE, _HELPFUL_SHARE = 28, 0.75, 0.5
 
 
 class ClockSampler:
@@ -33,13 +32,18 @@ class ClockSampler:
     def __init__(
         self,
         tree: AnyGenetree,
-        model: Coalescent,
-        rate: Parameter,
+        driver: Model,
         seed: np.random.SeedSequence,
-        limits: Limits,
-        deadline: float,
+        goal: Goal,
+        start: np.ndarray | None = None,
     ) -> None:
-        self._tree, self._driving, self._limits, n = tree, (model, rate), limits, tree.n
+        model, rate, limits, deadline = (
+            driver.measure,
+            driver.rate,
+            goal.limits,
+            time.monotonic() + seconds_left(),
+        )
+        self._tree, self._driving, self._limits, n = tree, driver, limits, tree.n
         largest, rng = (
             min(model.largest_merger(n), int(vertex_widths(tree).max())),
             np.random.default_rng(seed),
@@ -50,27 +54,32 @@ class ClockSampler:
         self._log_steps = log_step_weights(model, rate, n)[:, :, None]
         self._log_labellings = math.log(tree.labellings)
         self._field = field = MeanField(model.log_jump_rates(n), float(rate), largest, self._log_factorials)
-        clocks = field.fit(field.prior_histories(tree.sites, rng), rng)
+        clocks = field.fit(field.prior_histories(tree.sites, rng) if start is None else start, rng)
         self._forest = build_forest(tree, largest, len(clocks.ends))
         hubs = self._forest.nodes["hub"].max() + 1
-        tuner = Tuner(field, tree.sites, hubs, self._build, self._log_weights, self._scout, rng, deadline)
+        tuner = Tuner(
+            field,
+            tree.sites,
+            hubs,
+            self._build,
+            self._log_weights,
+            self._scout,
+            rng,
+            deadline,
+            1000 / goal.histories_per_variance,
+        )
         self._blend = tuner.tune(clocks)
-        self._mixture, self.is_doubtful = None, False
+        self._mixture = None
         if field.is_uneven:  # A sweep's size follows the number of lineages, which only these proposals see.
-            chains = [proposal(tree, model, rate) for proposal in MARKOV_PROPOSALS.values()]
+            chains = [proposal(tree, driver) for proposal in MARKOV_PROPOSALS.values()]
             endings = FreshEndings(self, self._log_steps[:, :, 0], largest)
             self._mixture = Mixture([self, endings, *chains], self._log_steps, seed.spawn(1)[0])
-            sweep = self.trace(PILOT // 8, seed.spawn(1)[0]).histories.sizes.max(axis=1).mean()
-            unaided = self._mixture.shares[-len(chains) :].sum() < _HELPFUL_SHARE
-            if isinstance(model, Dirac) and not model.is_star:
-                sweep = max(sweep, float(model.psi) * n)  # The tree may force it to be split.
-            self.is_doubtful = bool(unaided and sweep > max(_LARGE_SWEEP, _LARGE_SWEEP_SHARE * n))
 
     @property
-    def seconds(self) -> float:
+    def work(self) -> Work:
         """About how long a history takes. It follows from sizes alone, so that a seed repeats its run."""
         clocks = [each.clocks for each in self._blend.proposals] * (2 if self._mixture else 1)
-        return sum(self._seconds(len(each.ends), each.crowd) for each in clocks)
+        return Work(second=sum(self._seconds(len(each.ends), each.crowd) for each in clocks))
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         return self._mixture.draw(count, seed) if self._mixture else self.trace(count, seed).histories
@@ -102,7 +111,7 @@ class ClockSampler:
     def _scout(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         count = min(_SCOUTED_EVENTS // self._tree.complexity, 300 * self._tree.complexity)
         seed = np.random.SeedSequence(rng.integers(2**63))
-        histories = StephensDonnelly(self._tree, *self._driving).draw(count, seed)
+        histories = StephensDonnelly(self._tree, self._driving).draw(count, seed)
         return histories.sizes, histories.log_base + log_step_sums(histories.sizes, self._log_steps)[:, 0]
 
     def _seconds(self, bins: int, crowd: int) -> float:

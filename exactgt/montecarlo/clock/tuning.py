@@ -62,7 +62,9 @@ class Tuner:
         scout: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]],
         rng: np.random.Generator,
         deadline: float,
+        good_enough: float,
     ) -> None:
+        self._good_enough = min(good_enough, _ROUGH / 2)
         self._stop_at = (time.monotonic() + deadline) / 2  # The other half is for the draws.
         self._field, self._sites, self._hubs, self._rng = field, sites, hubs, rng
         self._build, self._weigh, self._scout = build, weigh, scout
@@ -74,7 +76,7 @@ class Tuner:
             return self._tuned(clocks)
 
     def _is_done(self, best: _Pilot, variance: float = _GOOD_ENOUGH) -> bool:
-        return best.variance < variance or time.monotonic() > self._stop_at
+        return best.variance < max(variance, self._good_enough) or time.monotonic() > self._stop_at
 
     def _tuned(self, clocks: Clocks) -> Blend:
         """Improve the first guess. If the weights may stay uneven, add proposals for the heaviest ones."""

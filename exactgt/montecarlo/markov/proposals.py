@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from exactgt.arithmetic import Parameter
-from exactgt.coalescent import Coalescent
-from exactgt.coalescent.steps import log_step_weights
+from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.montecarlo.histories import Histories, Traced
 from exactgt.montecarlo.markov import chain as markov_chain
+from exactgt.montecarlo.weighing import log_steps
+from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import Kernel, worth_compiling
 
 # A possible move keeps a positive chance where its rate would underflow. The weights use the raised chance.
@@ -21,6 +21,7 @@ class MarkovProposal:
     def __init__(self, tree: AnyGenetree, chain: Kernel, *tables: np.ndarray) -> None:
         self._start = markov_chain.starting_state(tree)
         self._events = tree.complexity - 1
+        self.work = Work(markov_event=tree.complexity)
         self._chain, self._tables = chain, tables
         reference = tree if isinstance(tree, Genetree) else tree.reference
         index = {label: place for place, label in enumerate(reference.labels, 1)}
@@ -56,8 +57,8 @@ class GriffithsTavare(MarkovProposal):
     The coefficients are those of (17) and (23), with C(n,k) where the corollaries print C(n_i,k).
     """
 
-    def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
-        self._steps = _positive_rates(log_step_weights(model, rate, max(tree.n, 2)))
+    def __init__(self, tree: AnyGenetree, model: Model) -> None:
+        self._steps = _positive_rates(log_steps(model, tree.n))
         sums = _merger_sums(self._steps)
         super().__init__(tree, markov_chain.griffiths_tavare, self._steps, sums, _merger_sums(sums))
 
@@ -74,10 +75,10 @@ class StephensDonnelly(MarkovProposal):
     approximation to how much likelier the smaller sample is.
     """
 
-    def __init__(self, tree: AnyGenetree, model: Coalescent, rate: Parameter) -> None:
-        log_jumps = model.log_jump_rates(max(tree.n, 2))
+    def __init__(self, tree: AnyGenetree, model: Model) -> None:
+        log_jumps = model.measure.log_jump_rates(max(tree.n, 2))
         n, k = map(np.arange, log_jumps.shape)
-        theta = 2 * float(rate) / np.exp(log_jumps[2, 2])
+        theta = 2 * float(model.rate) / np.exp(log_jumps[2, 2])
         log_products = np.log1p(theta / n.clip(1)).cumsum()
         log_jumps -= log_products[(n[:, None] - k).clip(0)]
         log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)

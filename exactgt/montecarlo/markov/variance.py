@@ -11,6 +11,7 @@ import numpy as np
 
 from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.exact.table.cut import uncut
 from exactgt.exact.table.state_graph import StateGraph
@@ -36,7 +37,7 @@ def relative_variances(
         Cost("state-graph", cut.cells, cut.graph_bytes, seconds), "Use a smaller sample."
     )
     graph = StateGraph.of(tree, limits)
-    proposals = [MARKOV_PROPOSALS[method](tree, model, rate) for method in methods]
+    proposals = [MARKOV_PROPOSALS[method](tree, Model(model, rate)) for method in methods]
     log_steps = log_step_weights(model, rate, max(tree.n, 2))
     log_p0, *log_squares = np.zeros((1 + len(methods), len(graph.lineages)))
     for states in _independent_runs(graph):
