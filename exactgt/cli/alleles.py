@@ -1,4 +1,4 @@
-"""exactgt alleles"""
+"""``exactgt alleles``."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions
-from exactgt.cli.output import print_fields, print_json, print_table
+from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
 Matrix = Annotated[
@@ -43,7 +43,7 @@ def command(
     json: Json = False,
 ) -> None:
     """The exact probability of allele counts, under infinite or finite alleles."""
-    from exactgt.exact.alleles import allele_likelihood
+    from exactgt.exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
     from exactgt.genetree.conventions import checked_convention
 
     sizes = [size for size in (every, number_of_alleles) if size is not None]
@@ -58,53 +58,12 @@ def command(
         if number_of_alleles is not None:
             raise InputError("--number-of-alleles is for infinite alleles; with --matrix, use --all")
         settings["matrix"] = read_mutation_matrix(matrix)
+    result: Any
     if counts:
         result = allele_likelihood(_parse_counts(" ".join(counts)), convention=convention, **settings)
-        record = result.to_dict() | ({"latex": result.latex()} if latex else {})
-        if json:
-            print_json(record | {"loci": [record]})
-        else:
-            _print_result(record)
     else:
-        _print_distribution("alleles" if every is None else "counts", sizes[0], settings, latex, json)
-
-
-def _print_result(record: dict[str, Any]) -> None:
-    log = record["log_likelihood"]
-    print_fields(
-        {
-            "log-likelihood": None if log is None else f"{log:.12g}",
-            "probability": record["probability"],
-            "latex": record.get("latex"),
-            "convention": record["convention"],
-            "sample": f"{record['n']} sequences, {sum(map(bool, record['counts']))} alleles",
-            "model": f"{record['model']}, theta = {record['theta']}, rate = {record['rate']}",
-            "method": f"{record['method']}, exact, in {record['arithmetic']} arithmetic",
-        }
-    )
-
-
-def _print_distribution(key: str, n: int, settings: dict[str, Any], as_latex: bool, json: bool) -> None:
-    from exactgt.arithmetic import checked_arithmetic, latex, mutation_rate, value_text
-    from exactgt.coalescent import as_model
-    from exactgt.coalescent.problem import settings_record, shown_digits
-    from exactgt.exact.alleles import allele_distribution, allele_number_distribution
-
-    distribution: dict[Any, Any] = (allele_distribution if key == "counts" else allele_number_distribution)(
-        n, **settings
-    )
-    arithmetic = checked_arithmetic(settings["arithmetic"], settings["digits"])
-    digits = shown_digits(arithmetic, settings["digits"])
-    spellings = {"probability": value_text} | ({"latex": latex} if as_latex else {})
-    outcomes = (o if json or key == "alleles" else ",".join(map(str, o)) for o in distribution)
-    columns = ([spell(p, digits) for p in distribution.values()] for spell in spellings.values())
-    header, rows = (key, *spellings), zip(outcomes, *columns, strict=True)
-    if json:
-        rate = mutation_rate(settings["theta"], settings["rate"], symbolic=True)
-        record = settings_record(n, as_model(settings["model"]), arithmetic, rate)
-        print_json(record | {"distribution": [dict(zip(header, row, strict=True)) for row in rows]})
-    else:
-        print_table(header, rows)
+        result = (allele_number_distribution if every is None else allele_distribution)(sizes[0], **settings)
+    print_result(result.with_latex() if latex else result, json)
 
 
 def _parse_counts(text: str) -> list[int]:

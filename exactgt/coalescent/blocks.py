@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, mutation_rate
+from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.families import Beta
 from exactgt.coalescent.measure import Coalescent
-from exactgt.coalescent.problem import Problem, Work
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.recursions import branch_lengths, holding_times, site_probabilities
 from exactgt.errors import InputError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
@@ -44,7 +46,7 @@ class BlockCounting:
     def __init__(
         self,
         n: int,
-        model: Coalescent | str | None = None,
+        model: Model | Coalescent | str | None = None,
         *,
         arithmetic: str = "float",
         digits: int | None = None,
@@ -52,12 +54,19 @@ class BlockCounting:
         max_time: float | str | None = None,
     ) -> None:
         self.n = checked_count(n, "the sample size", 2, MAX_SAMPLE_SIZE)
-        self._problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
-        self.model, self.arithmetic = self._problem.model, self._problem.arithmetic
+        self.evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
+        self._model = Model.template(model)
+        self._chain = LineageChain(n, self._model).with_rate(None)
+        self.model, self.sizes, self.arithmetic = (
+            self._model.measure,
+            self._model.sizes,
+            self.evaluation.arithmetic,
+        )
+        self.error = 0.0
         self._known_times: dict[str, Any] = {}
 
     def __repr__(self) -> str:
-        return f"BlockCounting({self.n}, {str(self.model)!r}, arithmetic={self.arithmetic!r})"
+        return f"BlockCounting({self.n}, {self._model.name!r}, arithmetic={self.arithmetic!r})"
 
     def rates(self) -> dict[tuple[int, int], Any]:
         """q(i,j) = C(i,k) λ(i,k), the rate from i down to j = i − k + 1 lineages. Zeros are left out."""
@@ -111,20 +120,14 @@ class BlockCounting:
 
     def segregating_sites(self, max_sites: int, *, theta: Any = None, rate: Any = None) -> list[Any]:
         """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
-        n, r, most = (
-            self.n,
-            self._mutation_rate(theta, rate),
-            checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE),
-        )
+        n, chain = self.n, self._chain.with_rate(self._mutation_rate(theta, rate))
+        most = checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE)
         doublings = most.bit_length()
-        terms = (most + 1) * (self._problem.rate_count / 2 + n * doublings)
-        return self._problem.run(
-            lambda numbers: site_probabilities(
-                self._problem.jumps(numbers), n, numbers.number(r), most, numbers
-            ),
-            Work((n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), 6e-10),
-            r,
+        terms = (most + 1) * (chain.rate_count / 2 + n * doublings)
+        size = RecursionSize(
+            (n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), "vector_product_term"
         )
+        return self.evaluation.run(lambda numbers: site_probabilities(chain, most, numbers), chain, size)
 
     def branch_lengths(self, *, folded: bool = False) -> list[Any]:
         """The mean length of the branches above i = 1, ..., n−1 leaves; folded, above i or n − i."""
@@ -136,19 +139,19 @@ class BlockCounting:
 
         def spectrum(numbers: Numbers) -> Any:
             if self.model.is_kingman:  # Fu (1995)
-                lengths = numbers.array([2]) / self._problem.pair_rate(numbers) / np.arange(1, n)
+                lengths = numbers.array([2]) / self._chain.pair_rate(numbers) / np.arange(1, n)
             else:
-                lengths = branch_lengths(self._problem.jumps(numbers), n, numbers)
+                lengths = branch_lengths(self._chain, numbers)
             if folded:
                 lengths[: (n - 1) // 2] += lengths[: n // 2 - 1 : -1][: (n - 1) // 2]
             return lengths[: n // 2 if folded else n] * numbers.number(r)
 
-        work = (
-            Work(5 * n, n, 1)
+        size = (
+            RecursionSize(5 * n, n, 1)
             if self.model.is_kingman
-            else Work(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, 1e-10)
+            else RecursionSize(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, "matrix_product_term")
         )
-        return self._problem.run(spectrum, work, r)
+        return self.evaluation.run(spectrum, self._chain.with_rate(r), size)
 
     @property
     def _degree(self) -> float:
@@ -157,13 +160,13 @@ class BlockCounting:
         return self.n**0.5 if self.model.is_kingman else min(self.n, 10) if short else self.n
 
     def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
-        return mutation_rate(theta, rate, symbolic=self.arithmetic == "symbolic")
+        return Model.of(self._model, theta=theta, rate=rate, symbolic=self.evaluation.is_symbolic).rate
 
     def _holding_times(self, numbers: Numbers) -> Any:
         """Remembered, unless the numbers depend on the call through their precision or their symbols."""
         times = self._known_times.get(numbers.name)
         if times is None:
-            times = holding_times(self._problem.jumps(numbers), self.n, numbers)
+            times = holding_times(self._chain, numbers)
             if self.arithmetic in ("float", "rational"):
                 self._known_times[numbers.name] = times
         return times.copy()
@@ -172,21 +175,23 @@ class BlockCounting:
         def algorithm(numbers: Numbers) -> Any:
             return select(numbers, self._holding_times(numbers))
 
-        work = Work(6 * self.n, self._problem.rate_count / 2, self._degree, self.n)
-        return self._problem.run(algorithm, work, *parameters)
+        size = RecursionSize(6 * self.n, self._chain.rate_count / 2, self._degree, self.n)
+        return self.evaluation.run(algorithm, self._chain, size, *parameters)
 
     def _by_jump(self, select: Callable[..., Any]) -> dict[tuple[int, int], Any]:
         """Evaluate something for every jump from i to j lineages, and keep what is not zero."""
         pairs: list[tuple[int, int]] = []
 
         def algorithm(numbers: Numbers) -> Any:
-            reach = self.model.largest_merger(self.n)
+            reach = self._chain.largest_merger
             pairs[:] = [(i, j) for i in range(2, self.n + 1) for j in range(max(i - reach + 1, 1), i)]
-            return select(numbers, self._problem.jumps(numbers), *np.array(pairs).T)
+            return select(numbers, self._chain.jumps(numbers), *np.array(pairs).T)
 
-        entries = self._problem.rate_count / 2
+        entries = self._chain.rate_count / 2
         held = entries * (_FLOATS_AN_ENTRY if self.arithmetic == "float" else 3)
-        values = self._problem.run(algorithm, Work(held, 3 * entries, self._degree, self.n + entries / 4))
+        values = self.evaluation.run(
+            algorithm, self._chain, RecursionSize(held, 3 * entries, self._degree, self.n + entries / 4)
+        )
         return {pair: value for pair, value in zip(pairs, values, strict=True) if value != 0}
 
 

@@ -1,26 +1,20 @@
-"""Recursions over the number of lineages, in any arithmetic.
-
-``jumps[m, k]`` is the total rate of k-mergers among m lineages; such a merger leaves m − k + 1.
-"""
+"""Recursions over the number of lineages at constant size, in any arithmetic."""
 
 from typing import Any
 
 import numpy as np
 
 from exactgt.arithmetic import Numbers
+from exactgt.coalescent.chain import LineageChain, mergers_into
 from exactgt.runtime.progress import progress
 
 _ROWS_AT_ONCE = 64
+"""With this many rows, a product of matrices runs near the processor's full speed."""
 
 
-def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
-    """The rates out of m lineages, ordered by how many they leave, and the range of those numbers."""
-    largest = min(m, jumps.shape[1] - 1)
-    return jumps[m, largest:1:-1], slice(m - largest + 1, m)
-
-
-def holding_times(jumps: Any, n: int, numbers: Numbers) -> Any:
+def holding_times(chain: LineageChain, numbers: Numbers) -> Any:
     """g(n,m) at index m, for 2 <= m <= n. It solves (43) and (44) by the last jump into m."""
+    n, jumps = chain.n, chain.jumps(numbers)
     inflow, times = numbers.zeros(n + 1), numbers.zeros(n + 1)
     if jumps.shape[1] == 3:  # Only pairs merge, so every number of lineages is visited.
         times[2:] = numbers.array([1]) / jumps[2:, 2]
@@ -33,8 +27,9 @@ def holding_times(jumps: Any, n: int, numbers: Numbers) -> Any:
     return times
 
 
-def site_probabilities(jumps: Any, n: int, rate: Any, most: int, numbers: Numbers) -> Any:
+def site_probabilities(chain: LineageChain, most: int, numbers: Numbers) -> Any:
     """P(S = s) for s <= most. While there are m lineages, the number of mutations is geometric."""
+    n, jumps, rate = chain.n, chain.jumps(numbers), numbers.number(chain.model.rate)
     table = numbers.zeros((n + 1, most + 1))
     table[1, 0] = numbers.number(1)
     with progress("segregating sites", n) as advance:
@@ -50,8 +45,9 @@ def site_probabilities(jumps: Any, n: int, rate: Any, most: int, numbers: Number
     return table[n]
 
 
-def allele_number_probabilities(jumps: Any, n: int, rate: Any, numbers: Numbers) -> Any:
+def allele_number_probabilities(chain: LineageChain, numbers: Numbers) -> Any:
     """P(K = 1), ..., P(K = n) for the number of alleles. A mutation sets its lineage aside as one allele."""
+    n, jumps, rate = chain.n, chain.jumps(numbers), numbers.number(chain.model.rate)
     table = numbers.zeros((n + 1, n + 1))
     table[1, 1] = numbers.number(1)
     with progress("number of alleles", n**3) as advance:
@@ -64,12 +60,13 @@ def allele_number_probabilities(jumps: Any, n: int, rate: Any, numbers: Numbers)
     return table[n, 1:]
 
 
-def branch_lengths(jumps: Any, n: int, numbers: Numbers) -> Any:
+def branch_lengths(chain: LineageChain, numbers: Numbers) -> Any:
     """L(n,i), the mean length of the branches above i leaves, for 1 <= i < n.
 
     The first merger leaves j lineages, and the merged one is any of them with equal chance. A branch
     above i of the j keeps its i leaves with probability (j−i)/j, and otherwise keeps the j−i outside it.
     """
+    n, jumps = chain.n, chain.jumps(numbers)
     inside, outside = numbers.zeros((n + 1, n)), numbers.zeros((n + 1, n))
     with progress("frequency spectrum", n**3) as advance:
         for first in range(2, n + 1, _ROWS_AT_ONCE):

@@ -13,8 +13,9 @@ import numpy as np
 from exactgt.arithmetic import Numbers, Parameter, evaluate, from_log
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.problem import Problem, Work
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.evaluator import sweep_in
@@ -124,8 +125,8 @@ def require_affordable(
             )
     if arithmetic != "float":
         held, steps = (classes * points * each for each in _EXPORTS[arithmetic])
-        work = Work(states + held, moves * points / len(graphs), 2 * n * (max_sites + 1), steps)
+        size = RecursionSize(states + held, moves * points / len(graphs), 2 * n * (max_sites + 1), steps)
         rate = max((model.rate for model in models), key=lambda rate: len(str(rate)))
         for measure in {model.measure for model in models}:
-            problem = Problem(n, measure, arithmetic, digits, limits)
-            problem.run(lambda numbers: numbers.zeros(0), work, rate)
+            chain = LineageChain(n, Model(measure, rate))
+            Evaluation(arithmetic, digits, limits).run(lambda numbers: numbers.zeros(0), chain, size)

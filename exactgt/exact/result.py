@@ -15,7 +15,7 @@ from exactgt.arithmetic import (
 )
 from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.problem import settings_record
+from exactgt.coalescent.model import Model
 from exactgt.exact.planning import Question
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.conventions import CONVENTIONS
@@ -78,7 +78,9 @@ class Likelihood:
             "probability": value_text(self.probability, self.digits or FLOAT_DIGITS),
             "convention": self.convention,
             "method": self.method,
-            **settings_record(self.n, self.model, self.arithmetic, self.rate),
+            "arithmetic": self.arithmetic,
+            **Model(self.model, self.rate).record,
+            "n": self.n,
             "sites": self.sites,
             "rooted": self.rooted,
         }

@@ -33,6 +33,19 @@ SECONDS_PER = {
     "panel_row": 6e-8,
     "panel_matrix": 5e-6,
     # Block counting, alleles and simulation.
+    "array_step": 1.5e-5,  # One turn of a Python loop around a few array operations.
+    "array_term": 2e-9,  # A product and a sum of floats in numpy's own operations,
+    "kernel_term": 1.2e-9,  # in a compiled loop,
+    "vector_product_term": 6e-10,  # in the product of a vector and a matrix,
+    "matrix_product_term": 1e-10,  # and in the product of two matrices.
+    "log_term": 8e-9,  # The exponential and the logarithm that a sum of logarithms adds to a term.
+    "array_ball_term": 8e-7,  # A term on balls in an array of objects,
+    "fraction_term": 2e-6,  # or on fractions,
+    "long_product": 2.3e-11,  # and more for each unit of bits^1.5.
+    "exact_rate_factor": 2e-8,  # One factor of an exact merger rate.
+    "monomial": 3e-7,  # One monomial in a term on rational functions,
+    "monomial_bit": 2e-9,  # and more for each bit of its coefficient.
+    "interpreted_allele_term": 6e-7,  # A term of an allele kernel in the interpreter.
     "simulated_event": 3e-8,  # A merger or a mutation in a compiled simulator.
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.

@@ -11,7 +11,7 @@ from typing import Any
 
 from exactgt.arithmetic import is_symbolic, mutation_rate
 from exactgt.coalescent import Coalescent, as_model
-from exactgt.coalescent.problem import shown_digits
+from exactgt.coalescent.evaluation import Evaluation
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.jobs import Job, Workers
@@ -119,7 +119,9 @@ def tabulate(
         "format_version": str(FORMAT_VERSION),
         "kind": kind.name,
         "arithmetic": precision.arithmetic,
-        "digits": str(shown_digits("mp", precision.digits)) if precision.arithmetic == "mp" else "",
+        "digits": str(Evaluation("mp", precision.digits).shown_digits)
+        if precision.arithmetic == "mp"
+        else "",
         "definition": kind.definition,
         "command": command,
     }

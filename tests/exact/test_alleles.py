@@ -201,7 +201,7 @@ def test_floats_do_not_underflow(rate, matrix, counts, model):
 
 @pytest.mark.parametrize("rate", ["1e-100", 1, 30])
 @pytest.mark.parametrize("name", ["general", "periodic"])
-def test_sweeps_agree_with_fractions_under_a_point_mass(name, rate, monkeypatch):
+def test_the_series_agrees_with_fractions_under_a_point_mass(name, rate, monkeypatch):
     monkeypatch.setattr(finite, "_LARGEST_DENSE_LEVEL", 0)
     options = {"rate": rate, "matrix": MATRICES[name]}
     found = gt.allele_likelihood([5, 1, 2], "dirac:1/2", **options).probability

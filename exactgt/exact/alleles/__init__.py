@@ -2,7 +2,8 @@
 
 from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.exact.alleles.distributions import allele_distribution, allele_number_distribution
-from exactgt.exact.alleles.likelihood import AlleleLikelihood, allele_likelihood
+from exactgt.exact.alleles.likelihood import allele_likelihood
+from exactgt.exact.alleles.results import AlleleLikelihood
 
 __all__ = [
     "AlleleLikelihood",

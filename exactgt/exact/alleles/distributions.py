@@ -4,18 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, mutation_rate
+from exactgt.arithmetic import Numbers
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.problem import Problem, Work
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.recursions import allele_number_probabilities
 from exactgt.exact.alleles.finite import FiniteAlleles
 from exactgt.exact.alleles.partitions import all_partitions
+from exactgt.exact.alleles.results import AlleleDistribution
 
 
 def allele_distribution(
     n: int,
-    model: Coalescent | str | None = None,
+    model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -24,21 +27,19 @@ def allele_distribution(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
-) -> dict[tuple[int, ...], Any]:
+) -> AlleleDistribution[tuple[int, ...]]:
     """The probability of every partition of n, or with a ``matrix`` of all counts of its recurrent alleles.
 
     >>> allele_distribution(2, theta=1, arithmetic="rational")
     {(2,): Fraction(1, 2), (1, 1): Fraction(1, 2)}
     """
-    problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
+    evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
+    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic))
     if matrix is None:
-        return all_partitions(problem, r)
+        return AlleleDistribution(all_partitions(chain, evaluation), chain, evaluation)
     matrix = MutationMatrix.of(matrix)
-    recursion, samples = (
-        FiniteAlleles(problem, matrix.without_transients(), r, listed=True),
-        list[tuple[int, ...]](),
-    )
+    recursion = FiniteAlleles(chain, matrix.without_transients(), evaluation, listed=True)
+    samples: list[tuple[int, ...]] = []
 
     def algorithm(numbers: Numbers) -> Any:
         states, probabilities = recursion.solve(numbers)
@@ -48,13 +49,13 @@ def allele_distribution(
         samples[:] = map(tuple, counts.T[order].tolist())
         return probabilities[order]
 
-    probabilities = problem.run(algorithm, recursion.work(), r)
-    return dict(zip(samples, probabilities, strict=True))
+    probabilities = evaluation.run(algorithm, chain, recursion.size())
+    return AlleleDistribution(zip(samples, probabilities, strict=True), chain, evaluation)
 
 
 def allele_number_distribution(
     n: int,
-    model: Coalescent | str | None = None,
+    model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -62,19 +63,19 @@ def allele_number_distribution(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
-) -> dict[int, Any]:
+) -> AlleleDistribution[int]:
     """The probability that n sequences show 1, ..., n alleles under infinite alleles.
 
     >>> allele_number_distribution(3, theta=1, arithmetic="rational")
     {1: Fraction(1, 3), 2: Fraction(1, 2), 3: Fraction(1, 6)}
     """
-    problem = Problem.of(n, model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
+    evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
+    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic))
 
     def algorithm(numbers: Numbers) -> Any:
-        return allele_number_probabilities(problem.jumps(numbers), problem.n, numbers.number(r), numbers)
+        return allele_number_probabilities(chain, numbers)
 
-    work = Work(
-        2 * problem.n**2, problem.n * (problem.rate_count / 3 + problem.n), problem.n, problem.n, 6e-10
+    size = RecursionSize(
+        2 * chain.n**2, chain.n * (chain.rate_count / 3 + chain.n), chain.n, chain.n, "vector_product_term"
     )
-    return dict(enumerate(problem.run(algorithm, work, r), 1))
+    return AlleleDistribution(enumerate(evaluation.run(algorithm, chain, size), 1), chain, evaluation)

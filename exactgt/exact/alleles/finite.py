@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter
+from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.arithmetic.logs import LogFloats
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.problem import Problem, Work
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.exact.alleles.levels import (
     Level,
     generator,
@@ -22,14 +23,16 @@ from exactgt.exact.alleles.levels import (
     levels,
     series_length,
     solve_by_elimination,
+    solve_by_relaxation,
     solve_by_series,
-    solve_by_sweeps,
     solve_in_fractions,
     solve_in_symbols,
 )
 from exactgt.runtime.progress import progress
 
+# An elimination holds the square of a level's states, which at this many is 300 MB.
 _LARGEST_DENSE_LEVEL = 6000
+# One turn of a Python loop around array operations takes as long as this many terms in floats.
 _FLOAT_TERMS_A_STEP = 6000
 
 
@@ -37,33 +40,41 @@ class FiniteAlleles:
     """The recursion for an irreducible matrix. ``listed`` says that all results become Python objects."""
 
     def __init__(
-        self, problem: Problem, matrix: MutationMatrix, rate: Parameter, listed: bool = False
+        self, chain: LineageChain, matrix: MutationMatrix, evaluation: Evaluation, listed: bool = False
     ) -> None:
-        self.problem, self.matrix, self.rate = problem, matrix, rate
+        self.chain, self.matrix, self.evaluation, self.rate = chain, matrix, evaluation, chain.model.rate
         self.alleles, self.listed = len(matrix), listed
         self._possible_changes = sum(p > 0 for row in matrix.remainder for p in row)
 
-    def work(self) -> Work:
-        """What any solver needs; ``solve`` adds the linear systems once this much is known to fit."""
-        n, d, reach = self.problem.n, self.alleles, self.problem.model.largest_merger(self.problem.n)
+    def size(self) -> RecursionSize:
+        """What any solver needs; ``solve`` adds the linear systems once this much is known to fit.
+
+        In floats, a state of the top level also has ten entries of tables for each allele and 80 floats' room
+        when it is listed, and building a state's tables costs about 37 terms for each allele.
+        """
+        n, d, reach = self.chain.n, self.alleles, self.chain.largest_merger
         top = math.exp(min(math.lgamma(n + d) - math.lgamma(n + 1) - math.lgamma(d), 600))
         states = top * (n + d) / d
-        floats = self.problem.arithmetic == "float"  # Only beside floats do the tables of states count.
+        floats = self.evaluation.in_floats  # Only beside floats do the tables of states count.
         held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * floats
-        degree = n if self.problem.arithmetic in ("float", "mp") else states / 4
-        return Work(held, d * states * (3 + 37 * floats + min(reach, n / (d + 1))), degree, n * reach / 6)
+        degree = n if self.evaluation.arithmetic in ("float", "mp") else states / 4
+        return RecursionSize(
+            held, d * states * (3 + 37 * floats + min(reach, n / (d + 1))), degree, n * reach / 6
+        )
 
     def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
         """The allele counts of every sample of size n, one in each column, and their probabilities."""
-        problem, base = self.problem, self.work()
+        chain, base = self.chain, self.size()
         plans = {m: self._plan(m, mutations, numbers) for m, mutations in self._mutations(numbers).items()}
         terms = sum(plan[0] for plan in plans.values())
         dense = max((level_size(self.alleles, m) ** 2 for m in plans if plans[m][1] is None), default=0)
-        held = base.states + dense / (1 if problem.arithmetic == "float" else 10 + base.degree)
-        problem.require(Work(held, base.terms + terms, base.degree, base.steps), numbers, self.rate)
+        held = base.states + dense / (1 if self.evaluation.in_floats else 10 + base.degree)
+        self.evaluation.require(
+            chain, RecursionSize(held, base.terms + terms, base.degree, base.steps), numbers
+        )
 
-        jumps, rate = problem.jumps(numbers), numbers.number(self.rate)
-        rates, below = self._changes(numbers) * rate, levels(self.alleles, problem.n)
+        jumps, rate = chain.jumps(numbers), numbers.number(self.rate)
+        rates, below = self._changes(numbers) * rate, levels(self.alleles, chain.n)
         shared = numbers.array(self.matrix.shared) * rate
         level, values = next(below), numbers.array(self.matrix.stationary[::-1])
         # ``orders[j]`` lists the states by falling count of j, so a merger in j maps a level onto a prefix.
@@ -93,20 +104,23 @@ class FiniteAlleles:
 
     def _mutations(self, numbers: Numbers) -> dict[int, float]:
         """For each level, a bound on the mean number of changes before a merger. Exact solvers need none."""
-        sizes = np.arange(2, self.problem.n + 1)
+        sizes = np.arange(2, self.chain.n + 1)
         if numbers.name in ("rational", "symbolic"):
             return dict.fromkeys(sizes.tolist(), math.inf)
         logs = LogFloats()
         with np.errstate(all="ignore"):
             mutating = logs.number(self.rate) * sizes
-            merging = self.problem.jumps(logs)[sizes].sum(axis=1) + mutating * logs.number(
+            merging = self.chain.jumps(logs)[sizes].sum(axis=1) + mutating * logs.number(
                 sum(self.matrix.shared)
             )
             means = np.exp((mutating * logs.number(max(map(sum, self.matrix.remainder))) / merging).log)
         return dict(zip(sizes.tolist(), means.tolist(), strict=True))
 
     def _plan(self, m: int, mutations: float, numbers: Numbers) -> tuple[float, float | None]:
-        """The terms of the cheapest solver for a level, and the length of the series if that is it."""
+        """The terms of the cheapest solver for a level, and the length of the series if that is it.
+
+        The divisors say how much quicker the libraries' terms are than those of the recursion around them.
+        """
         d, size = self.alleles, level_size(self.alleles, m)
         if numbers.name == "rational":
             return size**2 * (1 + size / 300) / 8, None
@@ -127,7 +141,7 @@ class FiniteAlleles:
         self, level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float | None
     ) -> Any:
         if length is not None:
-            series = solve_by_series if numbers.name == "mp" else solve_by_sweeps
+            series = solve_by_series if numbers.name == "mp" else solve_by_relaxation
             return series(level, rates, merging, inflow, numbers, length)
         if numbers.name not in ("rational", "symbolic"):
             return solve_by_elimination(level, rates, merging, inflow, numbers)

@@ -13,10 +13,13 @@ import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
 from exactgt.arithmetic.logs import LogFloats, held_as
-from exactgt.exact.alleles.sweeps import plus, times
+from exactgt.exact.alleles.filling import plus, times
+from exactgt.runtime.costs import Work
+from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import kernel, worth_compiling
 
 _UNDERFLOW = 1e-300  # Subnormal terms may never shrink.
+_FLOAT_BITS = 60  # A series in floats is summed a little past their 53 bits.
 
 
 class Level:
@@ -72,7 +75,7 @@ def levels(alleles: int, n: int) -> Iterator[Level]:
 
 def series_length(mutations: float, alleles: int, numbers: Numbers) -> float:
     """The terms that the series needs, given a bound on the mean number of mutations before a merger."""
-    bits = numbers.bits if isinstance(numbers, Balls) else 60
+    bits = numbers.bits if isinstance(numbers, Balls) else _FLOAT_BITS
     return alleles + bits * math.log(2) / math.log1p(1 / min(max(mutations, 1e-300), 1e300))
 
 
@@ -116,7 +119,7 @@ def _relax(
         term[state] = times(total, holding[state], logs)
 
 
-def solve_by_sweeps(
+def solve_by_relaxation(
     level: Level, rates: Any, merging: Any, inflow: Any, numbers: Numbers, length: float
 ) -> Any:
     """The series in floats, with the terms of Gauss and Seidel: each holds every path to later states."""
@@ -124,13 +127,13 @@ def solve_by_sweeps(
     mutants, parents = np.array(np.nonzero(~(rates.T <= 0)), np.uint64)
     weights = rates[parents, mutants][:, None] * np.arange(1, level.counts.max() + 2)
     starts = np.searchsorted(mutants, np.arange(len(rates) + 1)).astype(np.uint64)
-    run = (
-        _relax.compiled if worth_compiling(5e-7 * length * level.size * len(parents)) else _relax.interpreted
-    )
+    interpreted = Work(interpreted_allele_term=length * level.size * len(parents))
+    run = _relax.compiled if worth_compiling(interpreted.seconds) else _relax.interpreted
     tables = parents, starts, level.counts, level.added, level.removed
     logs, floor = (True, 0.0) if isinstance(numbers, LogFloats) else (None, _UNDERFLOW)
     term, total, nothing = (numbers.zeros(level.size) for _ in range(3))
     while True:
+        check_deadline()
         run(logs, *map(held_as, (term, inflow, holding, weights)), *tables)
         total, inflow = total + term, nothing
         if (term <= total * (1e-15 / length) + floor).all() or not np.isfinite(held_as(total).max()):

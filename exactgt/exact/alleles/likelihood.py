@@ -1,80 +1,39 @@
 """The probability of one sample of alleles."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter, latex, log_of, mutation_rate, value_text
+from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.problem import Problem, Work, settings_record, shown_digits
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
-from exactgt.exact.alleles.closed_forms import closed_form_work, dirichlet_multinomial, ewens
+from exactgt.exact.alleles.closed_forms import closed_form_size, dirichlet_multinomial, ewens
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.exact.alleles.parent_independent import box_probability, box_work
-from exactgt.exact.alleles.partitions import partition_probability, partition_work, repeats
+from exactgt.exact.alleles.parent_independent import box_probability, box_size
+from exactgt.exact.alleles.partitions import partition_probability, partition_size, repeats
+from exactgt.exact.alleles.results import AlleleLikelihood
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
 
 
-@dataclass(frozen=True)
-class AlleleLikelihood:
-    """The probability of some allele counts, and how it was computed."""
-
-    probability: Any
-    convention: str
-    method: str
-    arithmetic: str
-    digits: int | None
-    model: Coalescent
-    rate: Parameter
-    counts: tuple[int, ...]
-
-    @property
-    def log_likelihood(self) -> float | None:
-        """The natural log, or None if the probability holds a symbol."""
-        return log_of(self.probability)
-
-    @property
-    def theta(self) -> Parameter:
-        return 2 * self.rate
-
-    @property
-    def n(self) -> int:
-        return sum(self.counts)
-
-    def latex(self) -> str:
-        return latex(self.probability, shown_digits(self.arithmetic, self.digits))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "log_likelihood": self.log_likelihood,
-            "probability": value_text(self.probability, shown_digits(self.arithmetic, self.digits)),
-            "convention": self.convention,
-            "method": self.method,
-            **settings_record(self.n, self.model, self.arithmetic, self.rate),
-            "sites": None,
-            "rooted": None,
-            "notes": [],
-            "counts": list(self.counts),
-        }
-
-
 class _Method(NamedTuple):
     name: str
-    work: Work
+    size: RecursionSize
     algorithm: Callable[[Numbers], Any]
 
 
 def allele_likelihood(
     counts: Iterable[int],
-    model: Coalescent | str | None = None,
+    model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -96,24 +55,24 @@ def allele_likelihood(
     Fraction(1, 6)
     """
     sample = _checked_counts(counts, zeros_allowed=matrix is not None)
-    problem = Problem.of(sum(sample), model, arithmetic, digits, max_memory, max_time)
-    r = mutation_rate(theta, rate, symbolic=problem.arithmetic == "symbolic")
+    evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
+    chain = LineageChain(
+        sum(sample), Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic)
+    )
     convention = checked_convention(convention)
     parts = sorted(filter(None, sample), reverse=True)
     method = (
-        _infinite(problem, parts, r)
+        _infinite(chain, parts, evaluation)
         if matrix is None
-        else _finite(problem, sample, MutationMatrix.of(matrix), r)
+        else _finite(chain, sample, MutationMatrix.of(matrix), evaluation)
     )
 
     def algorithm(numbers: Numbers) -> Any:
         factors = _convention_factors(parts, convention, matrix is None, numbers)
         return method.algorithm(numbers) * product(numbers, *factors)
 
-    (probability,) = problem.run(algorithm, method.work, r)
-    return AlleleLikelihood(
-        probability, convention, method.name, problem.arithmetic, digits, problem.model, r, sample
-    )
+    (probability,) = evaluation.run(algorithm, chain, method.size)
+    return AlleleLikelihood(probability, convention, method.name, sample, chain, evaluation)
 
 
 def _checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
@@ -142,15 +101,19 @@ def _convention_factors(
     return [equals, within / np.arange(1, sum(parts) + 1)]
 
 
-def _infinite(problem: Problem, parts: list[int], rate: Parameter) -> _Method:
-    if problem.model.is_kingman:
-        return _Method("ewens", closed_form_work(problem), partial(ewens, problem, parts, rate))
+def _infinite(chain: LineageChain, parts: list[int], evaluation: Evaluation) -> _Method:
+    if chain.model.measure.is_kingman:
+        return _Method("ewens", closed_form_size(chain, evaluation.in_floats), partial(ewens, chain, parts))
     return _Method(
-        "moehle", partition_work(problem, parts), partial(partition_probability, problem, parts, rate)
+        "moehle",
+        partition_size(chain, parts, evaluation.in_floats),
+        partial(partition_probability, chain, parts),
     )
 
 
-def _finite(problem: Problem, counts: tuple[int, ...], matrix: MutationMatrix, rate: Parameter) -> _Method:
+def _finite(
+    chain: LineageChain, counts: tuple[int, ...], matrix: MutationMatrix, evaluation: Evaluation
+) -> _Method:
     if len(counts) != len(matrix):
         raise InputError(
             f"there are {len(counts)} counts, but the mutation matrix has {len(matrix)} alleles; "
@@ -160,21 +123,23 @@ def _finite(problem: Problem, counts: tuple[int, ...], matrix: MutationMatrix, r
         (count, frequency) for count, frequency in zip(counts, matrix.stationary, strict=True) if count
     )
     present, frequencies = zip(*seen, strict=True)
-    if rate == 0 or 0 in frequencies or len(matrix.recurrent) == 1:
+    if chain.model.rate == 0 or 0 in frequencies or len(matrix.recurrent) == 1:
         certain = frequencies[0] if len(seen) == 1 else Fraction(0)
-        return _Method("stationary", Work(1, 1, 1), lambda numbers: numbers.array([certain]))
+        return _Method("stationary", RecursionSize(1, 1, 1), lambda numbers: numbers.array([certain]))
     recurrent = matrix.without_transients()
     if (scale := recurrent.parent_independent_scale) is not None:
-        arguments = problem, present, frequencies, scale * rate
-        if problem.model.is_kingman:
+        arguments = chain.with_rate(scale * chain.model.rate), present, frequencies
+        if chain.model.measure.is_kingman:
             return _Method(
-                "dirichlet-multinomial", closed_form_work(problem), partial(dirichlet_multinomial, *arguments)
+                "dirichlet-multinomial",
+                closed_form_size(chain, evaluation.in_floats),
+                partial(dirichlet_multinomial, *arguments),
             )
-        return _Method("parent-independent", box_work(problem, present), partial(box_probability, *arguments))
-    recursion = FiniteAlleles(problem, recurrent, rate)
+        return _Method("parent-independent", box_size(chain, present), partial(box_probability, *arguments))
+    recursion = FiniteAlleles(chain, recurrent, evaluation)
 
     def pick(numbers: Numbers) -> Any:
         states, probabilities = recursion.solve(numbers)
         return probabilities[np.equal(states.T, [counts[allele] for allele in matrix.recurrent]).all(axis=1)]
 
-    return _Method("linear-systems", recursion.work(), pick)
+    return _Method("linear-systems", recursion.size(), pick)

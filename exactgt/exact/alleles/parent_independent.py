@@ -12,8 +12,9 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
 from exactgt.arithmetic.logs import as_numbers
-from exactgt.coalescent.problem import Problem, Work
-from exactgt.exact.alleles.sweeps import plus, sweep, times
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import RecursionSize
+from exactgt.exact.alleles.filling import fill_by_level, plus, times
 from exactgt.runtime.jit import kernel
 
 
@@ -57,17 +58,18 @@ def _fill(
             row[copies] = total
 
 
-def box_work(problem: Problem, counts: Sequence[int]) -> Work:
+def box_size(chain: LineageChain, counts: Sequence[int]) -> RecursionSize:
     states = math.prod(count + 1.0 for count in counts)
-    steps = sum(1 + min(count / 2, problem.model.largest_merger(problem.n)) for count in counts)
-    return Work(states * (1 + 3 / (max(counts) + 1)), states * steps, problem.n, problem.n, 1.5e-9)
+    steps = sum(1 + min(count / 2, chain.largest_merger) for count in counts)
+    return RecursionSize(
+        states * (1 + 3 / (max(counts) + 1)), states * steps, chain.n, chain.n, "kernel_term"
+    )
 
 
 def box_probability(
-    problem: Problem,
+    chain: LineageChain,
     counts: Sequence[int],
     frequencies: Sequence[Parameter],
-    rate: Parameter,
     numbers: Numbers,
 ) -> Any:
     """p0 for positive counts, as a vector of one number. It is fastest with the largest count last."""
@@ -77,7 +79,7 @@ def box_probability(
         strides[allele], sizes = len(sizes), np.add.outer(np.arange(shape[allele]), sizes).ravel()
     values, stationary = numbers.zeros((len(sizes), int(shape[-1]))), numbers.array(frequencies)
     values[strides[:-1], 0], values[0, 1] = stationary[:-1], stationary[-1]
-    steps, whole = problem.steps(rate, numbers), as_numbers(np.arange(problem.n + 1), numbers)
+    steps, whole = chain.steps(numbers), as_numbers(np.arange(chain.n + 1), numbers)
     arguments = values, steps.T.copy(), whole, stationary, shape - 1, strides
-    sweep(_fill, sizes, box_work(problem, counts).terms, numbers, *arguments)
+    fill_by_level(_fill, sizes, box_size(chain, counts).terms, numbers, *arguments)
     return values[-1, -1:]

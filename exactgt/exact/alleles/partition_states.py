@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 SMALL = 3
+"""Parts up to this size belong to the tail. A larger value makes longer rows, but more steps within each."""
 
 
 class Heads(NamedTuple):
@@ -117,7 +118,7 @@ def row_starts(heads: Heads, tails: Tails, n: int) -> np.ndarray:
 
 def count_within(shape: Sequence[int]) -> float:
     """The number of partitions that fit inside this one."""
-    ways = np.ones(1)  # Of filling the later rows, by the largest value that they may take.
+    ways = np.ones(1)  # The ways to fill the later rows, by the largest value that they may take.
     with np.errstate(over="ignore"):
         for part in reversed(shape):
             ways = np.cumsum(np.append(ways, np.full(part + 1 - len(ways), ways[-1])))

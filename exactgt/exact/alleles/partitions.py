@@ -12,15 +12,18 @@ from typing import Any
 import flint
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter
+from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import as_numbers, product
-from exactgt.coalescent.problem import Problem, Work
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.exact.alleles.filling import fill_by_level, plus, times
 from exactgt.exact.alleles.partition_states import SMALL, Heads, Tails, count_within, row_starts
-from exactgt.exact.alleles.sweeps import plus, sweep, times
 from exactgt.runtime.jit import kernel
 
+# Finding the row that a head's step reads costs as much as this many terms in floats.
 _TERMS_A_HEAD_STEP = 25
-_FLOATS_A_LISTED_PARTITION = 80
+# A head's entries in the tables, and a partition as a tuple with its text, take the room of this many floats.
+_FLOATS_A_HEAD, _FLOATS_A_LISTED_PARTITION = 12, 80
 
 
 @kernel()
@@ -111,34 +114,35 @@ def _fill(
 
 
 def _solve(
-    problem: Problem, shape: Sequence[int], rate: Parameter, work: Work, numbers: Numbers
+    chain: LineageChain, shape: Sequence[int], terms: float, numbers: Numbers
 ) -> tuple[Any, Heads, Tails, np.ndarray]:
     """h for every partition of at most n that fits inside the shape."""
-    heads = Heads.within(shape, problem.n)
-    tails = Tails.within(shape, problem.n, int(heads.lengths[-1]))
-    starts = row_starts(heads, tails, problem.n)
-    values, whole = numbers.zeros(int(starts[-1])), as_numbers(np.arange(problem.n + 1), numbers)
+    heads = Heads.within(shape, chain.n)
+    tails = Tails.within(shape, chain.n, int(heads.lengths[-1]))
+    starts = row_starts(heads, tails, chain.n)
+    values, whole = numbers.zeros(int(starts[-1])), as_numbers(np.arange(chain.n + 1), numbers)
     values[1] = whole[1]
-    steps = problem.steps(rate, numbers)
-    sweep(_fill, heads.sizes, work.terms, numbers, values, steps, whole, heads, tails, starts)
+    steps = chain.steps(numbers)
+    fill_by_level(_fill, heads.sizes, terms, numbers, values, steps, whole, heads, tails, starts)
     return values, heads, tails, starts
 
 
-def _steps_a_state(problem: Problem, parts: Sequence[int]) -> float:
-    return 3 + 0.6 * sum(min(part, problem.model.largest_merger(problem.n)) - 1 for part in parts)
+def _steps_a_state(chain: LineageChain, parts: Sequence[int]) -> float:
+    """The tail has three steps, and in a typical state each part has shrunk to 60% of its size."""
+    return 3 + 0.6 * sum(min(part, chain.largest_merger) - 1 for part in parts)
 
 
-def partition_work(problem: Problem, parts: Sequence[int]) -> Work:
-    states, heads = count_within(parts), count_within([part - SMALL for part in parts if part > SMALL])
-    terms = (states + _TERMS_A_HEAD_STEP * heads * (problem.arithmetic == "float")) * _steps_a_state(
-        problem, parts
-    )
-    return Work(states + 12 * heads * (problem.arithmetic == "float"), terms, problem.n, problem.n, 1e-9)
+def partition_size(chain: LineageChain, parts: Sequence[int], in_floats: bool) -> RecursionSize:
+    """The heads' tables count only beside floats, since exact numbers are far larger."""
+    states = count_within(parts)
+    heads = count_within([part - SMALL for part in parts if part > SMALL]) if in_floats else 0
+    terms = (states + _TERMS_A_HEAD_STEP * heads) * _steps_a_state(chain, parts)
+    return RecursionSize(states + _FLOATS_A_HEAD * heads, terms, chain.n, chain.n, "kernel_term")
 
 
-def partition_probability(problem: Problem, parts: Sequence[int], rate: Parameter, numbers: Numbers) -> Any:
+def partition_probability(chain: LineageChain, parts: Sequence[int], numbers: Numbers) -> Any:
     """q for one partition with falling parts, as a vector of one number."""
-    values, *_ = _solve(problem, parts, rate, partition_work(problem, parts), numbers)
+    values, *_ = _solve(chain, parts, partition_size(chain, parts, True).terms, numbers)
     return product(numbers, values[-1:], numbers.array([1]) / (np.array(parts) * repeats(parts)))
 
 
@@ -150,23 +154,21 @@ def repeats(parts: Sequence[int]) -> list[int]:
     return numbered
 
 
-def all_partitions(problem: Problem, rate: Parameter) -> dict[tuple[int, ...], Any]:
+def all_partitions(chain: LineageChain, evaluation: Evaluation) -> dict[tuple[int, ...], Any]:
     """The probability of every partition of n, from (n) down to (1, ..., 1)."""
-    n = problem.n
+    n = chain.n
     listed = float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
     states = listed * math.sqrt(n)
-    terms = states * _steps_a_state(problem, [n])
-    held = states + listed * (_FLOATS_A_LISTED_PARTITION if problem.arithmetic == "float" else 2)
-    work = Work(held, terms, n, listed / 2, 1e-9)
+    terms = states * _steps_a_state(chain, [n])
+    held = states + listed * (_FLOATS_A_LISTED_PARTITION if evaluation.in_floats else 2)
+    size = RecursionSize(held, terms, n, listed / 2, "kernel_term")
     partitions: list[tuple[int, ...]] = []
 
     def symmetries(parts: tuple[int, ...]) -> int:
         return math.prod(parts) * math.prod(repeats(parts))
 
     def algorithm(numbers: Numbers) -> Any:
-        values, heads, tails, starts = _solve(
-            problem, [n // row for row in range(1, n + 1)], rate, work, numbers
-        )
+        values, heads, tails, starts = _solve(chain, [n // row for row in range(1, n + 1)], terms, numbers)
         endings = cache(
             lambda *kind: [(place, tail, symmetries(tail)) for place, tail in tails.of_size(*kind)][::-1]
         )
@@ -179,5 +181,5 @@ def all_partitions(problem: Problem, rate: Parameter) -> dict[tuple[int, ...], A
                 divisors.append(of_head * of_tail)
         return values[np.array(places)] / numbers.array(divisors)
 
-    probabilities = problem.run(algorithm, work, rate)
+    probabilities = evaluation.run(algorithm, chain, size)
     return dict(zip(partitions, probabilities, strict=True))

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from exactgt.arithmetic import checked_arithmetic, parameter_text, value_text
-from exactgt.coalescent.problem import shown_digits
+from exactgt.coalescent.evaluation import Evaluation
 from exactgt.errors import InputError
 from exactgt.runtime.limits import Limits
 
@@ -49,7 +49,7 @@ class Precision:
         """A float keeps its final zeros, since a value is checked to the digits that it shows."""
         if isinstance(value, float):
             return f"{value:#.{FLOAT_DIGITS}g}".rstrip(".").replace("e-0", "e-") if value else "0"
-        text = value_text(value, shown_digits(self.arithmetic, self.digits))
+        text = value_text(value, Evaluation(self.arithmetic, self.digits).shown_digits)
         return f"({text})" if text.startswith("-") else text  # Or a spreadsheet would see a formula.
 
 

@@ -8,17 +8,20 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import LogFloats, held_as
+from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import Kernel, kernel, worth_compiling
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
-_SECONDS_AN_INTERPRETED_TERM = 7e-7
 _TERMS_A_TASK = 4e6
+"""A few milliseconds of work, beside which handing it to a thread costs little."""
+_NEGLIGIBLE_LOG = 40
+"""A term this much smaller in the log cannot change a float."""
 
 
 @kernel()
 def times(first: Any, second: Any, logs: bool | None) -> Any:
-    """``logs`` is None or True: two types, so that each gets compiled code without the test."""
+    """``logs`` is None or True. These are two types, so each gets compiled code without the test."""
     return first * second if logs is None else first + second
 
 
@@ -27,12 +30,14 @@ def plus(first: Any, second: Any, logs: bool | None) -> Any:
     if logs is None:
         return first + second
     high, low = max(first, second), min(first, second)
-    return high + math.log1p(math.exp(low - high)) if low > high - 40 else high
+    return high + math.log1p(math.exp(low - high)) if low > high - _NEGLIGIBLE_LOG else high
 
 
-def sweep(fill: Kernel, levels: np.ndarray, terms: float, numbers: Numbers, *arguments: Any) -> None:
+def fill_by_level(fill: Kernel, levels: np.ndarray, terms: float, numbers: Numbers, *arguments: Any) -> None:
     """Call ``fill(items, logs, *arguments)`` on every item, where an item reads only lower levels."""
-    compiled = numbers.name in ("float", "log") and worth_compiling(terms * _SECONDS_AN_INTERPRETED_TERM)
+    compiled = numbers.name in ("float", "log") and worth_compiling(
+        Work(interpreted_allele_term=terms).seconds
+    )
     run = fill.compiled if compiled else fill.interpreted
     logs = isinstance(numbers, LogFloats) or None
     plain = [held_as(argument) for argument in arguments]

@@ -1,0 +1,65 @@
+"""The block-counting chain: the number of lineages, which falls from n to 1 as they merge."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from exactgt.arithmetic import Numbers
+from exactgt.arithmetic.logs import LogFloats, Logs
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.steps import log_step_weights, step_weights
+from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
+from exactgt.runtime.choices import checked_count
+
+
+@dataclass(frozen=True)
+class LineageChain:
+    """The chain's rates at the present size, in any arithmetic. Tables reach at least to k = 2."""
+
+    n: int
+    model: Model
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n", checked_count(self.n, "the sample size", 1, MAX_SAMPLE_SIZE))
+
+    @property
+    def largest_merger(self) -> int:
+        return self.model.measure.largest_merger(self.n)
+
+    @property
+    def rate_count(self) -> int:
+        """The size of the table of merger rates."""
+        return self.n * self.largest_merger
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the population's size, and so every rate, stays the same over time."""
+        return self.model.sizes.is_constant
+
+    def with_rate(self, rate: Any) -> "LineageChain":
+        return replace(self, model=replace(self.model, rate=rate))
+
+    def jumps(self, numbers: Numbers) -> Any:
+        """Entry [m, k] is the total rate of k-mergers among m lineages. Such a merger leaves m − k + 1."""
+        if isinstance(numbers, LogFloats):
+            return Logs(self.model.measure.log_jump_rates(max(self.n, 2)))
+        return self.model.measure.jump_rates(max(self.n, 2), numbers)
+
+    def pair_rate(self, numbers: Numbers) -> Any:
+        """Λ([0, 1]), the rate at which two lineages merge."""
+        return replace(self, n=2).jumps(numbers)[2, 2]
+
+    def steps(self, numbers: Numbers) -> Any:
+        """The weight of each next event at constant size, as ``coalescent.steps`` defines it."""
+        arguments = self.model.measure, self.model.rate, max(self.n, 2)
+        if numbers.name not in ("float", "log"):
+            return step_weights(*arguments, numbers)
+        logs = log_step_weights(*arguments)
+        return Logs(logs) if isinstance(numbers, LogFloats) else np.exp(logs)
+
+
+def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
+    """The rates out of m lineages, ordered by how many they leave, and the range of those numbers."""
+    largest = min(m, jumps.shape[1] - 1)
+    return jumps[m, largest:1:-1], slice(m - largest + 1, m)

@@ -1,0 +1,151 @@
+"""Running a recursion over the block-counting chain in the user's arithmetic and within the user's limits."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, Parameter, checked_arithmetic
+from exactgt.arithmetic.logs import evaluate_positive
+from exactgt.arithmetic.values import FLOAT_DIGITS
+from exactgt.coalescent.chain import LineageChain
+from exactgt.errors import InputError
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import deadline
+from exactgt.runtime.limits import Limits
+
+# The bytes of a Python object around an exact number's digits, and around a ratio of polynomials.
+_OBJECT_BYTES, _POLYNOMIAL_BYTES = 100, 500
+# An entry of the table of rates is held three times over in floats.
+_FLOAT_RATE_BYTES = 24
+# In logarithms a term loses its vector lanes, and is this many times slower besides its exponential.
+_LOG_SLOWDOWN = 6
+
+
+@dataclass(frozen=True)
+class RecursionSize:
+    """How large a recursion is, whatever its arithmetic."""
+
+    states: float
+    """The numbers that it holds at once."""
+    terms: float
+    """Its multiplications, each with an addition."""
+    degree: float
+    """How many total rates divide a result, counted with their powers. Exact numbers grow with it."""
+    steps: float = 0
+    """The turns of a Python loop around a few array operations."""
+    float_term: str = "array_term"
+    """The kind of work that a term is in floats."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The arithmetic and the limits of an exact computation."""
+
+    arithmetic: str = "float"
+    digits: int | None = None
+    limits: Limits = field(default_factory=Limits)
+
+    @classmethod
+    def of(
+        cls,
+        arithmetic: str = "float",
+        digits: int | None = None,
+        max_memory: float | str | None = None,
+        max_time: float | str | None = None,
+    ) -> "Evaluation":
+        return cls(checked_arithmetic(arithmetic, digits), digits, Limits.of(max_memory, max_time))
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The same settings as the public functions take them."""
+        limits = {"max_memory": self.limits.memory, "max_time": self.limits.max_time}
+        return {"arithmetic": self.arithmetic, "digits": self.digits, **limits}
+
+    @property
+    def in_floats(self) -> bool:
+        return self.arithmetic == "float"
+
+    @property
+    def is_symbolic(self) -> bool:
+        return self.arithmetic == "symbolic"
+
+    @property
+    def shown_digits(self) -> int:
+        """The digits to print. A float result that is held as an mpmath number has only a float's."""
+        return self.digits or (DEFAULT_DIGITS if self.arithmetic == "mp" else FLOAT_DIGITS)
+
+    def run(
+        self,
+        algorithm: Callable[[Numbers], Any],
+        chain: LineageChain,
+        size: RecursionSize,
+        *others: Parameter,
+    ) -> list[Any]:
+        """Evaluate a vector of positive numbers, unless that would pass the limits.
+
+        ``others`` are the parameters of the algorithm that are not the model's.
+        """
+
+        def within_limits(numbers: Numbers) -> Any:
+            self.require(chain, size, numbers)
+            return algorithm(numbers)
+
+        if not chain.is_constant:
+            raise InputError("this needs a population of constant size")
+        parameters = (*others, *chain.model.parameters)
+        with deadline(self.limits.max_time):
+            return evaluate_positive(
+                within_limits, self.arithmetic, digits=self.digits, parameters=parameters
+            )
+
+    def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers) -> None:
+        advice = "Try fewer sequences." if self.in_floats else "Float arithmetic goes further."
+        self.limits.require(recursion_cost(chain, size, numbers), advice)
+
+
+def recursion_cost(chain: LineageChain, size: RecursionSize, numbers: Numbers) -> Cost:
+    number_bytes, term = _typical_term(chain, size, numbers)
+    rate_bytes: float = _FLOAT_RATE_BYTES
+    rate = Work(log_rate=1)
+    if numbers.name not in ("float", "log"):  # A rate has about a byte for each lineage that can merge.
+        rate_bytes = min(number_bytes, _OBJECT_BYTES + chain.largest_merger)
+        rate = min(
+            term, Work(fraction_term=1, exact_rate_factor=chain.largest_merger), key=lambda w: w.seconds
+        )
+    return Cost(
+        "recursion",
+        size.states,
+        size.states * number_bytes + chain.rate_count * rate_bytes,
+        size.terms * term + Work(array_step=size.steps) + chain.rate_count * rate,
+    )
+
+
+def _typical_term(chain: LineageChain, size: RecursionSize, numbers: Numbers) -> tuple[float, Work]:
+    """The bytes of a typical number, and the work of a term on such numbers."""
+    if numbers.name == "float":
+        return 8, Work(**{size.float_term: 1})
+    if numbers.name == "log":
+        return 16, Work(log_term=1, **{size.float_term: _LOG_SLOWDOWN})
+    if isinstance(numbers, Balls):
+        return _OBJECT_BYTES + numbers.bits / 8, Work(array_ball_term=1, long_product=numbers.bits**1.5)
+    # Each total rate in the denominator brings the bits of n, of r and of the merger rates. The rates among
+    # fewer lineages are shorter and share factors, and the average state has half the degree of the result.
+    measure, rate = chain.model.measure, chain.model.rate
+    measure_bits = _bits(*measure.parameters) * chain.largest_merger / 4
+    bits = size.degree * (math.log2(chain.n + 1) + (0 if rate is None else _bits(rate)) + measure_bits) / 2
+    symbols = getattr(numbers, "symbols", ())
+    if not symbols:
+        return _OBJECT_BYTES + bits / 4, Work(fraction_term=1, long_product=bits**1.5)
+    # A total rate is linear in r, and on average of degree n/4 in a parameter of the measure.
+    in_measure = {s for parameter in measure.parameters for s in getattr(parameter, "free_symbols", ())}
+    monomials = math.prod(1.0 + size.degree / 2 * (chain.n / 4 if s in in_measure else 1) for s in symbols)
+    work = Work(polynomial_term=2, monomial=monomials, monomial_bit=monomials * bits)
+    return _POLYNOMIAL_BYTES + monomials * (16 + bits / 8), work
+
+
+def _bits(*parameters: Parameter) -> int:
+    return sum(
+        max(int(getattr(parameter, part, 2)).bit_length() for part in ("numerator", "denominator"))
+        for parameter in parameters
+    )
