@@ -1,32 +1,71 @@
 """What happened to an alignment's columns, in words and as JSON."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from exactgt.errors import listing, plural
+from exactgt.errors import InputError, listing, plural
 from exactgt.genetree import Label
 
 MAX_LISTED_PAIRS = 1000
 
 
+class InfiniteSitesError(InputError):
+    """The data break infinite sites, and the user has ruled out both parsimony and dropping sites."""
+
+
+class Stop(NamedTuple):
+    """A reason not to trust a genetree. It ends the run unless the user overrides it."""
+
+    kind: str
+    cause: str
+    way_forward: str
+
+
+class Variation(NamedTuple):
+    """How much a sample varies: its haplotypes, and the mean differences between two of its sequences."""
+
+    haplotypes: int
+    diversity: float
+
+
 @dataclass(frozen=True)
 class ColumnReport:
     columns: int
+    variable_sites: int = 0
+    """The columns that vary within the sample, whether or not the genetree uses them."""
     left_out: int = 0
-    """Columns with a gap, N or ambiguity code, in the sample or in the ancestor."""
+    """Columns that play no part, because of gaps, N, ambiguity codes or missing calls."""
     variable_left_out: tuple[Label, ...] = ()
     unknown_in_ancestor: int = 0
     """Columns that are left out for the ancestor's sake alone."""
     multiallelic: tuple[Label, ...] = ()
     conflicting: tuple[Label, ...] = ()
+    """The sites that conflict with another, among the columns that are complete."""
     pairs: tuple[tuple[Label, Label], ...] = ()
     """The first ``MAX_LISTED_PAIRS`` conflicting pairs."""
     pair_count: int | None = 0
     """None if there were too many sites to compare; ``pairs`` then holds one example."""
     dropped: tuple[Label, ...] = ()
+    losses: tuple[Variation, Variation] | None = None
+    """The variation before and after variable sites were left out or dropped."""
+    inferred_by: str = ""
+    """How the genetree was inferred, as words of a sentence. It is empty if the data gave it directly."""
+    repeat_mutations: int = 0
+    """The mutations beyond the first at each site."""
+    repeat_sites: tuple[Label, ...] = ()
+    filled_calls: int = 0
+    """Missing and ambiguous calls at variable sites, which the tree decided."""
+    filled_invariant_calls: int = 0
+    alternatives: int = 0
+    stops: tuple[Stop, ...] = ()
+
+    @property
+    def fits_infinite_sites(self) -> bool:
+        return not (self.pairs or self.multiallelic or self.repeat_mutations)
 
     @property
     def violations(self) -> list[str]:
-        """A sentence for each way in which the data break infinite sites."""
+        """A sentence for each way in which the complete columns break infinite sites."""
         sentences = []
         if self.pairs:
             pairs = ", ".join(f"{first} and {second}" for first, second in self.pairs[:8])
@@ -48,7 +87,13 @@ class ColumnReport:
 
     @property
     def notes(self) -> list[str]:
-        sentences = []
+        sentences = [self._inference] if self.inferred_by else []
+        sentences += [f"Results may mislead, because {stop.cause}." for stop in self.stops]
+        if self.filled_invariant_calls and not self.inferred_by:
+            sentences.append(
+                f"Filled {plural(self.filled_invariant_calls, 'missing or ambiguous call')} with the only "
+                "base of its column; none is at a variable site."
+            )
         if self.left_out:
             parts = [f"{len(self.variable_left_out):,} of them variable"]
             if self.unknown_in_ancestor:
@@ -60,11 +105,44 @@ class ColumnReport:
         if self.dropped:
             sites = listing(self.dropped, len(self.dropped))
             sentences.append(f"Dropped {plural(len(self.dropped), 'site')} to fit infinite sites: {sites}.")
+        if self.losses:
+            before, after = self.losses
+            sentences.append(
+                f"Without those sites the sample goes from {before.haplotypes:,} haplotypes to "
+                f"{after.haplotypes:,}, and its diversity from {before.diversity:.3g} differences a pair to "
+                f"{after.diversity:.3g} ({1 - after.diversity / (before.diversity or 1):.0%} lost), so θ "
+                "comes out too low."
+            )
         return sentences
 
+    @property
+    def _inference(self) -> str:
+        repeats = plural(self.repeat_mutations, "repeat mutation")
+        if sites := self.repeat_sites:
+            repeats += f" (at site{'s' * (len(sites) > 1)} {listing(sites, 8)})"
+        others = " Several genetrees are equally parsimonious, and a more probable one was taken."
+        return (
+            f"The genetree was inferred {self.inferred_by}, with {repeats} and "
+            f"{plural(self.filled_calls, 'filled call')}."
+            f"{others if self.alternatives else ''}"
+        )
+
     def to_dict(self) -> dict[str, object]:
+        losses = {
+            f"{name}_{when}": value
+            for when, variation in zip(("before", "after"), self.losses or (), strict=False)
+            for name, value in variation._asdict().items()
+        }
         return {
             "columns": self.columns,
+            "variable_sites": self.variable_sites,
+            "fits_infinite_sites": self.fits_infinite_sites,
+            "inferred": bool(self.inferred_by),
+            "repeat_mutations": self.repeat_mutations,
+            "repeat_sites": list(self.repeat_sites),
+            "filled_calls": self.filled_calls,
+            "alternative_genetrees": self.alternatives,
+            "stops": [stop.kind for stop in self.stops],
             "columns_left_out": self.left_out,
             "variable_sites_left_out": list(self.variable_left_out),
             "multiallelic_sites": list(self.multiallelic),
@@ -72,4 +150,5 @@ class ColumnReport:
             "conflicting_pair_count": self.pair_count,
             "conflicting_pairs": [list(pair) for pair in self.pairs],
             "dropped_sites": list(self.dropped),
+            **losses,
         }

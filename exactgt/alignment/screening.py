@@ -1,100 +1,94 @@
-"""From an alignment to a genetree: which columns are usable, and which sites break infinite sites."""
+"""The genetree of an alignment's complete columns, and the sites among them that break infinite sites."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from exactgt.alignment.reports import MAX_LISTED_PAIRS, ColumnReport
-from exactgt.alignment.sequences import MISSING, Alignment, is_certain
+from exactgt.alignment.mutations import Change, MappedTree
+from exactgt.alignment.reports import MAX_LISTED_PAIRS, ColumnReport, InfiniteSitesError
+from exactgt.alignment.sequences import Alignment
 from exactgt.errors import TooLargeError
-from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
+from exactgt.genetree import Genetree, UnrootedGenetree
 from exactgt.genetree.conflicts import ConflictGraph
 from exactgt.genetree.matrices import ConflictError
 
 
-@dataclass(frozen=True)
 class Screening:
-    """An alignment's columns with two alleles and nothing missing, as 0 and 1, and a count of the rest."""
+    """Columns in which every call is certain, the root's too, as a matrix of 0 and 1."""
 
-    matrix: np.ndarray
-    sites: Sequence[Label]
-    counts: Sequence[int] | None
-    names: Sequence[str] | None
-    rooted: bool
-    columns: ColumnReport
-    order: Sequence[Label]
-    """The variable sites, as they come in the file."""
+    def __init__(self, alignment: Alignment, columns: np.ndarray, root: np.ndarray | None) -> None:
+        self._alignment, self._is_rooted = alignment, root is not None
+        codes = alignment.codes.take(columns, axis=1)
+        first = codes[0] if root is None else root[columns]
+        alleles = np.bitwise_or.reduce(codes, axis=0) | first
+        has_two = np.bitwise_count(alleles) == 2
+        self.multiallelic, self._columns = columns[np.bitwise_count(alleles) > 2], columns[has_two]
+        self._matrix = np.compress(has_two, codes != first, axis=1)
+        self._before, self._after = first[has_two], (alleles ^ first)[has_two]
 
-    @classmethod
-    def of(cls, alignment: Alignment) -> "Screening":
-        codes, root = alignment.codes, alignment.root
-        codes = np.where(is_certain(codes), codes, np.uint8(MISSING))
-        root = None if root is None else np.where(is_certain(root), root, np.uint8(MISSING))
-        in_sample = np.bitwise_or.reduce(codes, axis=0)
-        seen = in_sample if root is None else in_sample | root
-        alleles = np.bitwise_count(seen & (MISSING - 1))
-        complete = seen < MISSING
-        usable = complete & (alleles == 2)
-        matrix = np.compress(usable, codes, axis=1) != (codes[0] if root is None else root)[usable]
-
-        def labels(chosen: np.ndarray) -> tuple[Label, ...]:
-            return tuple(alignment.sites[column] for column in np.flatnonzero(chosen).tolist())
-
-        columns = ColumnReport(
-            columns=len(seen),
-            left_out=int(np.count_nonzero(~complete)),
-            variable_left_out=labels(~complete & (np.bitwise_count(in_sample & (MISSING - 1)) > 1)),
-            unknown_in_ancestor=int(np.count_nonzero(~complete & (in_sample < MISSING))),
-            multiallelic=labels(complete & (alleles > 2)),
-        )
-        rooted = root is not None
-        return cls(
-            matrix, labels(usable), alignment.counts, alignment.names, rooted, columns, labels(alleles > 1)
-        )
-
-    def _tree(self, matrix: np.ndarray, sites: Sequence[Label]) -> AnyGenetree:
-        build = Genetree.from_matrix if self.rooted else UnrootedGenetree.from_matrix
-        return build(matrix, self.counts, sites=sites, names=self.names)
+    def _tree(self, kept: np.ndarray | slice) -> MappedTree:
+        alignment, columns = self._alignment, self._columns[kept]
+        sites = alignment.labels(columns)
+        build = Genetree.from_matrix if self._is_rooted else UnrootedGenetree.from_matrix
+        tree = build(self._matrix[:, kept], alignment.counts, sites=sites, names=alignment.names)
+        changes = map(Change, columns.tolist(), self._before[kept].tolist(), self._after[kept].tolist())
+        return MappedTree(tree, dict(zip(sites, changes, strict=True)))
 
     @cached_property
-    def _attempt(self) -> AnyGenetree | ConflictError:
+    def _attempt(self) -> MappedTree | ConflictError:
         """Building the tree takes linear time, and spares a clean alignment the comparison of all pairs."""
         try:
-            return self._tree(self.matrix, self.sites)
+            return self._tree(slice(None))
         except ConflictError as conflict:
             return conflict
 
     @cached_property
     def _graph(self) -> ConflictGraph:
-        return ConflictGraph.of(self.matrix, rooted=self.rooted)
+        return ConflictGraph.of(self._matrix, rooted=self._is_rooted)
 
-    @cached_property
-    def report(self) -> ColumnReport:
+    @property
+    def is_clean(self) -> bool:
+        return not len(self.multiallelic) and isinstance(self._attempt, MappedTree)
+
+    def described_in(self, report: ColumnReport) -> ColumnReport:
+        """The report, with the sites that have three alleles and those that conflict."""
+        report = replace(report, multiallelic=self._alignment.labels(self.multiallelic))
         if not isinstance(self._attempt, ConflictError):
-            return self.columns
+            return report
         try:
             graph = self._graph
         except TooLargeError:
             pair = self._attempt.sites
-            return replace(self.columns, conflicting=pair, pairs=(pair,), pair_count=None)
+            return replace(report, conflicting=pair, pairs=(pair,), pair_count=None)
+        sites = self._alignment.labels(self._columns)
         pairs = itertools.islice(graph.pairs(), MAX_LISTED_PAIRS)
         return replace(
-            self.columns,
-            conflicting=tuple(self.sites[site] for site in graph.sites),
-            pairs=tuple((self.sites[first], self.sites[second]) for first, second in pairs),
+            report,
+            conflicting=tuple(sites[site] for site in graph.sites),
+            pairs=tuple((sites[first], sites[second]) for first, second in pairs),
             pair_count=graph.pair_count,
         )
 
-    def resolved(self) -> tuple[AnyGenetree, ColumnReport]:
-        """The tree without the sites that have three alleles and a smallest set of conflicting ones."""
-        tree, dropped = self._attempt, set(self.columns.multiallelic)
-        if isinstance(tree, ConflictError):
-            dropped.update(self.sites[site] for site in self._graph.smallest_cover())
-            kept = [site not in dropped for site in self.sites]
-            tree = self._tree(
-                np.compress(kept, self.matrix, axis=1), list(itertools.compress(self.sites, kept))
-            )
-        return tree, replace(self.report, dropped=tuple(site for site in self.order if site in dropped))
+    def refusal(self, report: ColumnReport) -> InfiniteSitesError:
+        lines = ["the data break the infinite-sites rule.", *report.violations]
+        if report.pairs:
+            patterns = "01, 10 and 11" if self._is_rooted else "00, 01, 10 and 11"
+            lines.append(f"Two sites conflict if they show all of the patterns {patterns}.")
+        lines.append(
+            "Without --no-parsimony each change on a shortest tree counts as a mutation. "
+            "--drop-conflicts removes a smallest set of sites."
+        )
+        return InfiniteSitesError("\n  ".join(lines))
+
+    def resolved(self) -> tuple[MappedTree, np.ndarray]:
+        """The tree without the columns that have three alleles and a smallest set of conflicting ones.
+
+        Those columns are returned too.
+        """
+        if isinstance(self._attempt, MappedTree):
+            return self._attempt, self.multiallelic
+        cover = self._graph.smallest_cover()
+        kept = np.delete(np.arange(len(self._columns)), cover)
+        return self._tree(kept), np.sort(np.append(self.multiallelic, self._columns[cover]))

@@ -13,6 +13,12 @@ from exactgt.genetree import Label
 ZERO, ONE, MISSING = 1, 2, 16
 BASES = {"A": 1, "C": 2, "G": 4, "T": 8, "U": 8}
 AMBIGUITY_CODES = {"M": 3, "R": 5, "S": 6, "V": 7, "W": 9, "Y": 10, "H": 11, "K": 12, "D": 13, "B": 14}
+ALLELES, ANY = (1, 2, 4, 8), 15
+
+
+def possible_alleles(codes: np.ndarray) -> np.ndarray:
+    """The calls as plain sets, in which a missing call allows any allele."""
+    return (codes | (codes // MISSING) * np.uint8(ANY)) & np.uint8(ANY)
 
 
 def is_certain(codes: np.ndarray) -> np.ndarray:
@@ -47,6 +53,13 @@ class Alignment:
     """Whether the format leaves out the columns that do not vary, as VCF does."""
     notes: tuple[str, ...] = ()
     """What was left out or assumed on the way to this value."""
+
+    @property
+    def row_counts(self) -> np.ndarray:
+        return np.ones(len(self.codes), int) if self.counts is None else np.array(self.counts)
+
+    def labels(self, columns: np.ndarray) -> tuple[Label, ...]:
+        return tuple(self.sites[column] for column in columns.tolist())
 
     def name_of(self, row: int) -> str:
         return repr(self.names[row]) if self.names else f"row {row + 1}"

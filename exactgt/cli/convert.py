@@ -27,7 +27,7 @@ def command(
     from exactgt.formats import format_loci, write
 
     output = None if str(output) == "-" else output
-    check_outputs([output], samples.files)
+    check_outputs([output], samples.inputs)
     loci = samples.load()
     trees = [locus.tree for locus in loci]
     if output is None:

@@ -40,7 +40,7 @@ def command(
     if kind == "genetree" and (model or theta or rate):
         raise InputError("--model, --theta and --rate belong to the spectrum; add --kind spectrum")
     check_format(output)
-    check_outputs([output], sample.files)
+    check_outputs([output], sample.inputs)
     loci = sample.load()
     if locus is not None:
         if locus > len(loci):

@@ -18,11 +18,33 @@ class SampleOptions:
     ]
     unrooted: Annotated[bool, Option("--unrooted", help="Treat the ancestral alleles as unknown.")] = False
     ancestor: Annotated[
-        str | None, Option(metavar="NAME", help="Take this record as the root, and out of the sample.")
+        list[str] | None,
+        Option(metavar="NAME", help="The ancestral sequence itself. With several files, name each one's."),
     ] = None
-    drop_conflicts: Annotated[
-        bool, Option("--drop-conflicts", help="Drop a smallest set of sites to fit infinite sites.")
+    outgroup: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[,NAME]", help="Relatives that root the tree. Each file uses those that it has."),
+    ] = None
+    tree: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Place the mutations on this Newick or NEXUS tree, and do not search."),
+    ] = None
+    no_parsimony: Annotated[
+        bool, Option("--no-parsimony", help="Refuse conflicts, and leave out columns with missing calls.")
     ] = False
+    drop_missing: Annotated[
+        bool, Option("--drop-missing", help="Leave out every column with a missing or ambiguous call.")
+    ] = False
+    drop_conflicts: Annotated[
+        bool, Option("--drop-conflicts", help="Drop sites to fit infinite sites, as older studies did.")
+    ] = False
+    force: Annotated[
+        bool, Option("--force", help="Go on despite recombination, saturation or mostly missing sequences.")
+    ] = False
+    length: Annotated[
+        list[int] | None,
+        Option(min=1, metavar="BASES", help="The bases sequenced, if a file holds only variable sites."),
+    ] = None
     format: Annotated[
         str | None,
         Option(
@@ -44,7 +66,13 @@ class SampleOptions:
     @property
     def keywords(self) -> dict[str, Any]:
         """The options, as ``read_loci`` takes them."""
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "files"}
+        given = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "files"}
+        return {"parsimony": not given.pop("no_parsimony"), **given}
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that is read, which no output may replace."""
+        return [*self.files, *(self.tree or ())]
 
     def load(self) -> "list[Locus]":
         from exactgt.formats import read_loci

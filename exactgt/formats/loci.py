@@ -2,21 +2,24 @@
 
 import importlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from exactgt.alignment.relatives import RootRecords
 from exactgt.alignment.reports import ColumnReport
-from exactgt.errors import InputError, TooLargeError, listing, plural
+from exactgt.errors import DeadlineError, InputError, TooLargeError, listing, plural
 from exactgt.formats.samples.detection import detect
-from exactgt.formats.text.sources import ReadOptions, Source
+from exactgt.formats.text.sources import ReadOptions, Source, as_list
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
-    from exactgt.alignment.screening import Screening
+    from exactgt.alignment.building import GenetreeBuilder
+    from exactgt.alignment.phylogenies import GivenTree
     from exactgt.alignment.sequences import Alignment
 
 # format: its module and function. Each is imported only when needed, as some load large libraries.
@@ -34,42 +37,50 @@ READERS = {
 
 _FAR_FROM_THE_MODEL = "Such data are far from infinite sites; use a shorter region or fewer sequences."
 
+Paths: TypeAlias = str | Path | Iterable[str | Path]
+Option = TypeVar("Option")
+
 
 @dataclass(frozen=True)
 class Locus:
-    """One genetree, where it came from, and what was left out on the way."""
+    """One genetree, where it came from, and what was left out or inferred on the way."""
 
     name: str
     tree: AnyGenetree
     format: str = "tree"
     report: ColumnReport | None = None
     """What happened to the columns; None for the path formats."""
-    remarks: tuple[str, ...] = ()
-    """What the reader passed over or assumed."""
 
-    def __post_init__(self) -> None:
-        origin = Origin(self.name, tuple(self.notes), self.to_dict())
-        object.__setattr__(self, "tree", self.tree.with_origin(origin))
-
-    @property
-    def _fixed_sites(self) -> list[Any]:
-        return list(self.tree.fixed_sites) if isinstance(self.tree, Genetree) else []
+    @classmethod
+    def of(
+        cls, name: str, tree: AnyGenetree, format: str, report: ColumnReport | None, remarks: Sequence[str]
+    ) -> "Locus":
+        """Give the tree its origin. ``remarks`` say what the reader passed over or assumed."""
+        notes = [*(report.notes if report else ()), *remarks, *tree.origin.notes]
+        if fixed := list(tree.fixed_sites) if isinstance(tree, Genetree) else []:
+            sites = f"{plural(len(fixed), 'site')} ({listing(fixed)})"
+            notes.append(f"Not segregating, as the whole sample differs from the root: {sites}.")
+        record = {
+            "locus": name,
+            "format": format,
+            **(report.to_dict() if report else {}),
+            "fixed_sites": fixed,
+        }
+        if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
+            record["allowed_roots"] = list(tree.allowed_roots)
+        origin = replace(
+            tree.origin, name=name, notes=tuple(notes), record=record | {"length": tree.origin.length}
+        )
+        return cls(name, tree.with_origin(origin), format, report)
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that a command prints beside its result."""
-        notes = [*self.remarks, *(self.report.notes if self.report else ())]
-        if fixed := self._fixed_sites:
-            sites = plural(len(fixed), "site")
-            notes.append(
-                f"Not segregating, as the whole sample differs from the root: {sites} ({listing(fixed)})."
-            )
-        return notes
+        """Sentences that a command prints before its result."""
+        return list(self.tree.origin.notes)
 
     def to_dict(self) -> dict[str, object]:
         """The JSON keys that describe the input."""
-        columns = self.report.to_dict() if self.report else {}
-        return {"locus": self.name, "format": self.format, **columns, "fixed_sites": self._fixed_sites}
+        return dict(self.tree.origin.record)
 
 
 @dataclass(frozen=True)
@@ -78,95 +89,142 @@ class Sample:
 
     name: str
     format: str
-    content: "AnyGenetree | Screening"
+    content: "AnyGenetree | Alignment"
     remarks: tuple[str, ...]
+    options: ReadOptions
+    phylogeny: "GivenTree | None" = None
 
-    @property
-    def report(self) -> ColumnReport | None:
-        return None if isinstance(self.content, Genetree | UnrootedGenetree) else self.content.report
+    def builder(self) -> "GenetreeBuilder":
+        from exactgt.alignment.building import GenetreeBuilder, TreeOptions
 
-    def locus(self, drop_conflicts: bool) -> Locus:
-        if isinstance(self.content, Genetree | UnrootedGenetree):
-            return Locus(self.name, self.content, self.format, None, self.remarks)
+        assert not isinstance(self.content, AnyGenetree)
+        given = self.options
+        options = TreeOptions(
+            given.parsimony, given.drop_missing, given.drop_conflicts, self.phylogeny, given.force
+        )
+        return GenetreeBuilder(self.content, options)
+
+    def locus(self) -> Locus:
+        if isinstance(self.content, AnyGenetree):
+            return Locus.of(self.name, self.content, self.format, None, self.remarks)
         try:
-            if not drop_conflicts and (violations := self.content.report.violations):
-                patterns = "01, 10 and 11" if self.content.rooted else "00, 01, 10 and 11"
-                advice = "--drop-conflicts removes a smallest set of sites, and exactgt show previews it."
-                if self.content.report.pairs:
-                    advice = f"Two sites conflict if they show all of the patterns {patterns}.\n  {advice}"
-                raise InputError(
-                    "\n  ".join(["the data break the infinite-sites rule.", *violations, advice])
-                )
-            tree, report = self.content.resolved()
+            tree, report = self.builder().build()
         except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
+            raise type(error)(f"{self.name}: {error}") from None
+        except DeadlineError:
+            raise
         except TooLargeError as error:
             raise TooLargeError(f"{self.name}: {error}. {_FAR_FROM_THE_MODEL}") from None
-        return Locus(self.name, tree, self.format, report, self.remarks)
+        return Locus.of(self.name, tree, self.format, report, self.remarks)
 
 
-def read_samples(paths: str | Path | Iterable[str | Path], options: ReadOptions) -> Iterator[Sample]:
+def read_samples(paths: Paths, options: ReadOptions) -> Iterator[Sample]:
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if sum(str(path) == "-" for path in paths) > 1:
         raise InputError("standard input ('-') can be read only once")
     if options.format is not None:
         options = replace(options, format=choose("format", options.format, READERS))
-    for path in paths:
-        yield from _samples(Source.open(path), options)
+    if options.tree and (options.drop_conflicts or not options.parsimony):
+        raise InputError(
+            "--tree places mutations by parsimony; leave out --no-parsimony and --drop-conflicts"
+        )
+    trees, lengths = _for_each(paths, options.tree, "--tree"), _for_each(paths, options.length, "--length")
+    relatives = RootRecords(as_list(options.ancestor), as_list(options.outgroup), len(paths))
+    for index, (path, tree, length) in enumerate(zip(paths, trees, lengths, strict=True)):
+        if length is not None and (not isinstance(length, Integral) or length < 1):
+            raise InputError(f"--length is a positive whole number of bases, not {length!r}")
+        yield from _samples(Source.open(path), replace(options, tree=tree, length=length), relatives, index)
+    relatives.require_all_found()
 
 
-def _samples(source: Source, options: ReadOptions) -> list[Sample]:
+def _for_each(
+    paths: Sequence[object], given: Option | Sequence[Option] | None, name: str
+) -> list[Option | None]:
+    """An option's value for each file, from one value for all or one for each."""
+    values: list[Option | None] = [*as_list(given)] or [None]
+    if len(values) not in (1, len(paths)):
+        raise InputError(f"give {name} once, or once for each of the {plural(len(paths), 'file')}")
+    return values * (len(paths) // len(values))
+
+
+def _samples(source: Source, options: ReadOptions, relatives: RootRecords, index: int) -> list[Sample]:
     format = options.format or detect(source)
     module, function = READERS[format]
     parts = getattr(importlib.import_module(f"exactgt.formats.samples.{module}"), function)(source, options)
+    phylogeny = _phylogeny(*as_list(options.tree)) if options.tree else None
+    (length,) = as_list(options.length) or [None]
     samples = []
-    content: AnyGenetree | Screening
+    content: AnyGenetree | Alignment
     for number, part in enumerate(parts, 1):
-        if isinstance(part, Genetree | UnrootedGenetree):
-            if options.ancestor is not None:
-                raise source.error("--ancestor names a record, but paths have no names and end in their root")
-            content, suffix = part.unrooted() if options.unrooted else part, ""
+        if isinstance(part, AnyGenetree):
+            if phylogeny or (relatives.are_for_one_file and options.root_names):
+                option = "--tree" if phylogeny else "--ancestor" if options.ancestor else "--outgroup"
+                raise source.error(f"{option} names a record, but paths have no names and end in their root")
+            content = (part.unrooted() if options.unrooted else part).with_origin(Origin(length=length))
+            suffix, notes = "", ()
         else:
-            content, suffix = _screened(source, part, options), part.part
+            try:
+                content = _chosen(part, options, relatives, index, length)
+            except InputError as error:
+                raise source.error(str(error)) from None
+            suffix, notes = part.part, content.notes
         name = f"{source.name}#{suffix or number}" if len(parts) > 1 else source.name
-        samples.append(Sample(name, format, content, tuple(dict.fromkeys(source.notes))))
+        remarks = tuple(dict.fromkeys([*source.notes, *notes]))
+        samples.append(Sample(name, format, content, remarks, options, phylogeny))
     return samples
 
 
-def _screened(source: Source, alignment: "Alignment", options: ReadOptions) -> "Screening":
-    from exactgt.alignment.screening import Screening
-    from exactgt.alignment.sequences import is_certain
+def _phylogeny(source: str | Path) -> "GivenTree":
+    from exactgt.alignment.phylogenies import GivenTree
+    from exactgt.formats.trees.files import is_newick_text, read_tree
 
-    if options.ancestor is not None:
-        try:
-            alignment = alignment.rooted_at(alignment.find(options.ancestor, "--ancestor"))
-        except InputError as error:
-            raise source.error(str(error)) from None
-    source.notes += alignment.notes
+    tree = read_tree(source)
+    leaves = {node: label for node, label in enumerate(tree.labels) if tree.is_leaf[node]}
+    return GivenTree(
+        "the given tree" if is_newick_text(source) else f"the tree {source}", tree.parents, leaves
+    )
+
+
+def _chosen(
+    alignment: "Alignment", options: ReadOptions, relatives: RootRecords, index: int, length: int | None
+) -> "Alignment":
+    """The sample alone, with its root or its outgroup set apart."""
+    from exactgt.alignment.columns import holds_only_variants
+
+    if length is not None and length < len(alignment.sites):
+        raise InputError(f"--length is {length:,} bases, but the file has {len(alignment.sites):,} columns")
+    alignment = replace(
+        alignment, lists_variants=holds_only_variants(alignment), length=length or alignment.length
+    )
+    alignment = relatives.take_from(alignment, index)
     if alignment.counts and (unsampled := [row for row, count in enumerate(alignment.counts) if not count]):
-        source.notes.append(f"Left out {plural(len(unsampled), 'row')} with a count of 0.")
-        alignment = alignment.without(unsampled)
+        alignment = alignment.without(unsampled).noting(
+            f"Left out {plural(len(unsampled), 'row')} with a count of 0."
+        )
     if not len(alignment.codes):
-        raise source.error("no sequence is left in the sample")
+        raise InputError("no sequence is left in the sample")
     if options.unrooted:
-        alignment = replace(alignment, root=None)
-    elif alignment.root is None and alignment.names:
-        source.notes.append("No ancestor is known, so the tree is unrooted; --ancestor NAME roots it.")
-    screening = Screening.of(alignment)
-    if screening.columns.left_out == screening.columns.columns > 0:
-        cause = "every column has a gap, N, ambiguity code or missing call, so no data are left"
-        worst = alignment.name_of(int(is_certain(alignment.codes).sum(axis=1).argmin()))
-        raise source.error(f"{cause}; remove the least complete sequences, first {worst}")
-    return screening
+        return replace(alignment, root=None, outgroup=None)
+    if alignment.root is None and alignment.outgroup is None and alignment.names:
+        return alignment.noting(
+            "No ancestor is known, so the tree is unrooted; --outgroup or --ancestor roots it."
+        )
+    return alignment
 
 
 def read_loci(
-    paths: str | Path | Iterable[str | Path],
+    paths: Paths,
     *,
     format: str | None = None,
-    ancestor: str | None = None,
+    ancestor: str | Sequence[str] | None = None,
+    outgroup: str | Sequence[str] | None = None,
     unrooted: bool = False,
+    tree: str | Path | Sequence[str | Path] | None = None,
+    parsimony: bool = True,
+    drop_missing: bool = False,
     drop_conflicts: bool = False,
+    force: bool = False,
+    length: int | Sequence[int] | None = None,
     counts: str | None = None,
     ploidy: int | None = None,
     contigs: str | None = None,
@@ -174,15 +232,21 @@ def read_loci(
     """Read independent loci: one from each file, or from each replicate in it. ``-`` is standard input.
 
     :param format: One of ``READERS``; by default the content decides.
-    :param ancestor: The record that is the root. It is left out of the sample.
+    :param ancestor: The record that is the root, or several of which each file has one. It leaves the sample.
+    :param outgroup: Relatives that root the tree and leave the sample. Each file uses those that it has.
     :param unrooted: Forget the root, even if the file has one.
-    :param drop_conflicts: Remove a smallest set of sites so that the rest fit infinite sites.
+    :param tree: A phylogeny to place the mutations on, as a file or Newick text; or one for each file.
+    :param parsimony: If False, refuse conflicts, and leave out the columns with missing calls.
+    :param drop_missing: Leave out the columns with missing calls.
+    :param drop_conflicts: Leave those out, and a smallest set of sites so that the rest fit infinite sites.
+    :param force: Go on despite recombination, saturation or mostly missing sequences.
+    :param length: The bases sequenced, for a file of variable sites only; or a number for each file.
     :param counts: A table's column of counts: ``first``, ``last``, ``none`` or its title.
     :param ploidy: For a VCF, 1 counts each sample once, and 2 counts every copy even if none differ.
     :param contigs: Whether a VCF's contigs are ``linked`` in one locus or ``independent``.
     """
-    options = ReadOptions(format, ancestor, unrooted, counts, ploidy, contigs)
-    return [sample.locus(drop_conflicts) for sample in read_samples(paths, options)]
+    options = ReadOptions(**{name: value for name, value in locals().items() if name != "paths"})
+    return [sample.locus() for sample in read_samples(paths, options)]
 
 
 def read(path: str | Path, **options: Any) -> AnyGenetree:

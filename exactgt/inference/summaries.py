@@ -1,24 +1,27 @@
-"""What a file holds, and what an exact answer for it would cost."""
+"""What a file or a genetree holds, and what an exact answer for it would cost."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from decimal import Decimal
 from typing import Any
 
-from exactgt.alignment.reports import ColumnReport
-from exactgt.coalescent import Coalescent, as_model
-from exactgt.errors import TooLargeError, listing, plural
+from exactgt.alignment.reports import ColumnReport, InfiniteSitesError
+from exactgt.coalescent import Coalescent
+from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.likelihood import cost
-from exactgt.formats.loci import Locus, Sample, read_samples
+from exactgt.formats.loci import Locus, Paths, Sample, read_samples
+from exactgt.formats.outline import outline
 from exactgt.formats.text.sources import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.costs import Cost
-from exactgt.runtime.limits import Limits
+from exactgt.runtime.limits import Limits, format_bytes, format_count, format_seconds
 
 # One model for each exact engine.
 DEFAULT_MODELS = ("kingman", "beta:1.5", "bolthausen-sznitman")
 _MAX_PRINTED_INTEGER = 10**4000
+_LEGEND = "Each line is a haplotype: [sites that mutate on the way] ×count names."
 
 
 @dataclass(frozen=True)
@@ -29,74 +32,149 @@ class Quote:
     cost: Cost
     excess: str | None
 
-    def to_dict(self) -> dict[str, object]:
+    @property
+    def record(self) -> dict[str, object]:
         size = {name: getattr(self.cost, name) for name in ("method", "states", "memory", "seconds")}
         return {"model": self.model, **size, "feasible": not self.excess, "excess": self.excess}
 
+    @property
+    def row(self) -> tuple[str, ...]:
+        time = format_seconds(self.cost.seconds) if self.cost.seconds >= 1 else "under 1 s"
+        size = format_count(self.cost.states), format_bytes(self.cost.memory), time
+        return self.model, self.cost.method, *size, "no" if self.excess else "yes"
+
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Result):
+    """One locus."""
+
     name: str
-    format: str
-    report: ColumnReport | None
-    locus: Locus | None
-    """With conflicts, what ``drop_conflicts`` gives; None if that is out of reach."""
+    format: str | None
+    columns: ColumnReport | None
+    tree: AnyGenetree | None
+    """None if sites were to be dropped and a smallest set of them is out of reach."""
     notes: tuple[str, ...]
     quotes: tuple[Quote, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
-        record: dict[str, Any] = {"locus": self.name, "format": self.format}
-        record |= self.locus.to_dict() | _size(self.locus.tree) if self.locus else {}
-        return record | {
-            "fits_infinite_sites": not (self.report and self.report.violations),
-            **(self.report.to_dict() if self.report else {}),
-            "costs": [quote.to_dict() for quote in self.quotes],
-            "notes": list(self.notes),
+    def report(self) -> Report:
+        tree, columns = self.tree, self.columns
+        record = {
+            "locus": self.name,
+            "format": self.format,
+            **({"variable_sites": tree.sites, **tree.origin.record, **_tree_record(tree)} if tree else {}),
+            **(columns.to_dict() if columns else {}),
+            "costs": [quote.record for quote in self.quotes],
         }
+        record.setdefault("fits_infinite_sites", True)
+        blocks: list[Block] = [f"{self.name} ({self.format})" if self.format else self.name]
+        if tree:
+            blocks += [outline(tree), _LEGEND, _tree_fields(tree, record["variable_sites"])]
+        blocks.append("\n".join(columns.violations) if columns else None)
+        return Report(self.notes, record, [*blocks, *self._cost_blocks()])
+
+    def _cost_blocks(self) -> list[Block]:
+        if not self.quotes:
+            return []
+        header = ("model", "method", "states", "memory", "time", "within limits")
+        table = Columns(
+            header, [quote.row for quote in self.quotes], "An exact likelihood would take, roughly:"
+        )
+        excesses = [f"{quote.model} needs {quote.excess}." for quote in self.quotes if quote.excess]
+        advice = "Past the limits, 'exactgt estimate' gives a Monte Carlo estimate."
+        return [table, "\n".join([*excesses, advice]) if excesses else None]
+
+
+class Summaries(list[Summary], Result):
+    """The summary of each locus."""
+
+    def report(self) -> Report:
+        reports, records = [each.report() for each in self], [each.to_dict() for each in self]
+        if len(self) == 1:
+            return replace(reports[0], record={**records[0], "loci": records})
+        notes = [f"{each.name}: {note}" for each in self for note in each.notes]
+        return Report(notes, {"loci": records}, [block for report in reports for block in report.blocks])
 
 
 def summarise(
-    paths: str | Path | Iterable[str | Path],
+    paths: Paths | AnyGenetree | Locus | Iterable[AnyGenetree | Locus],
     models: Sequence[Coalescent | str] = DEFAULT_MODELS,
     *,
-    drop_conflicts: bool = False,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
     **options: Any,
-) -> list[Summary]:
-    """Describe each locus. Conflicts are reported, not raised. The options are those of ``read_loci``."""
+) -> Summaries:
+    """Describe each locus of some files, or some genetrees. What would stop an analysis becomes a note.
+
+    The options are those of ``read_loci``, and apply to files only.
+    """
     limits = Limits.of(max_memory, max_time)
-    named = {str(model): as_model(model) for model in models}
-    summaries = []
-    for sample in read_samples(paths, ReadOptions(**options)):
-        summary = _summary(sample, drop_conflicts)
-        if summary.locus:
-            costs = {name: cost(summary.locus.tree, model) for name, model in named.items()}
+    data: list[Any] = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    if not data or not all(isinstance(item, AnyGenetree | Locus) for item in data):
+        summaries = [_of_sample(sample) for sample in read_samples(data, ReadOptions(**options))]
+    elif options:
+        raise InputError(f"{', '.join(options)} can only apply while a file is read; give it to exactgt.read")
+    else:
+        summaries = [_of_locus(item, number) for number, item in enumerate(data, 1)]
+    for index, summary in enumerate(summaries):
+        if summary.tree:
+            costs = {str(model): cost(summary.tree, model) for model in models}
             quotes = (Quote(name, price, limits.excess(price)) for name, price in costs.items())
-            summary = replace(summary, quotes=tuple(quotes))
-        summaries.append(summary)
-    return summaries
+            summaries[index] = replace(summary, quotes=tuple(quotes))
+    return Summaries(summaries)
 
 
-def _summary(sample: Sample, drop_conflicts: bool) -> Summary:
-    violations = sample.report.violations if sample.report else []
+def _of_locus(locus: AnyGenetree | Locus, number: int = 1) -> Summary:
+    tree, columns = (locus.tree, locus.report) if isinstance(locus, Locus) else (locus, None)
+    origin = tree.origin
+    return Summary(origin.name or f"locus {number}", origin.record.get("format"), columns, tree, origin.notes)
+
+
+def _of_sample(sample: Sample) -> Summary:
+    """Build the tree whatever would stop another command, and say first what that is."""
+    options, stops = sample.options, []
     try:
-        locus = sample.locus(drop_conflicts=True)
+        try:
+            locus = replace(sample, options=replace(options, force=True)).locus()
+        except InfiniteSitesError:
+            stops.append("The data break the infinite-sites rule; --drop-conflicts gives the tree shown.")
+            locus = replace(sample, options=replace(options, drop_conflicts=True)).locus()
+    except DeadlineError:
+        raise
     except TooLargeError as error:
-        notes = [*sample.remarks, *(sample.report.notes if sample.report else ()), *violations]
-        return Summary(sample.name, sample.format, sample.report, None, (*notes, f"No tree for {error}"))
-    notes = [*violations, *locus.notes]
-    if locus.report and (sites := locus.report.dropped) and not drop_conflicts:
-        notes = [
-            *replace(locus, report=replace(locus.report, dropped=())).notes,
-            "The data break the infinite-sites rule, so other commands need --drop-conflicts.",
-            f"That option gives the tree shown, without {plural(len(sites), 'site')}: {listing(sites)}.",
-            *violations,
+        columns = sample.builder().screened
+        notes = (f"No tree for {error}", *columns.notes, *sample.remarks)
+        return Summary(sample.name, sample.format, columns, None, notes)
+    if locus.report and options.parsimony and not (options.force or options.drop_conflicts):
+        stops += [
+            f"Other commands stop for {stop.kind} unless --force is given. {stop.way_forward}"
+            for stop in locus.report.stops
         ]
-    return Summary(sample.name, sample.format, locus.report, locus, tuple(notes))
+    summary = _of_locus(locus)
+    return replace(summary, notes=(*stops, *summary.notes))
 
 
-def _size(tree: AnyGenetree) -> dict[str, object]:
+def _tree_fields(tree: AnyGenetree, variable_sites: int) -> Fields:
+    rooted = "yes"
+    if not isinstance(tree, Genetree):
+        allowed = f"partly; the root is one of {len(tree.allowed_roots)}, the drawing's start among them"
+        rooted = allowed if tree.outgroup_roots else "no; the drawing's start is not a root"
+    symmetries = tree.symmetries
+    return Fields(
+        {
+            "rooted": rooted,
+            "sequences": tree.n,
+            "types": len(tree.multiplicities),
+            "sites": tree.sites,
+            "variable sites": None if variable_sites == tree.sites else variable_sites,
+            "length": tree.origin.length,
+            "complexity": tree.complexity,
+            "symmetries": symmetries if symmetries < 10**15 else f"{Decimal(symmetries):.3e}",
+            "digest": tree.digest,
+        }
+    )
+
+
+def _tree_record(tree: AnyGenetree) -> dict[str, Any]:
     drawn = tree if isinstance(tree, Genetree) else tree.reference
     names = dict(zip(drawn.types, drawn.names, strict=False))
     symmetries = tree.symmetries

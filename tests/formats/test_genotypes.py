@@ -12,7 +12,7 @@ def test_an_unphased_heterozygote_is_named(locus):
     text = vcf("ann bob cyd", "5 A G . 0/0 1/1 1/1", "9 C T . 0/0 0/1 1/1")
     with pytest.raises(gt.InputError, match="line 5: sample bob is an unphased heterozygote at site 9"):
         locus(text)
-    haploid = locus(text, ploidy=1)
+    haploid = locus(text, ploidy=1, drop_missing=True)
     assert (haploid.tree.n, haploid.tree.sites, haploid.to_dict()["columns_left_out"]) == (3, 1, 1)
 
 
@@ -41,11 +41,11 @@ def test_the_root_comes_only_from_aa_or_an_ancestor(locus):
     assert isinstance(locus(text).tree, gt.UnrootedGenetree)
     assert locus(text, ancestor="REF").tree.paths == ((0,), (5, 0), (9, 5, 0))
     partly = text.replace("AA=.", "AA=T")
-    assert locus(partly).tree.paths == ((9, 0), (0,))
-    assert "1 unknown only in the ancestor" in locus(partly).notes[0]
+    assert locus(partly, drop_missing=True).tree.paths == ((9, 0), (0,))
+    assert "1 unknown only in the ancestor" in locus(partly, drop_missing=True).notes[0]
     assert locus(partly, unrooted=True).tree.sites == 2
     outgroup = vcf("out a", "5 A G . 1/1 0|1", "9 C T . 0/1 0|1")
-    assert locus(outgroup, ancestor="out").tree.paths == ((5, 0), (0,))
+    assert locus(outgroup, ancestor="out", drop_missing=True).tree.paths == ((5, 0), (0,))
 
 
 def test_records_become_sites(locus):
@@ -53,7 +53,7 @@ def test_records_become_sites(locus):
     text = vcf("a b c", *records, "12 C T,CA . 0 0 1") + "mt\t20\t.\tA\tG\t.\tq10\t.\tGT\t0\t1\t0\n"
     found = locus(text, drop_conflicts=True)
     assert (found.tree.reference.labels, found.report.multiallelic) == ((5, 7, 12), (9,))
-    assert found.notes[:2] == [
+    assert found.notes[3:5] == [
         "Left out 1 record of insertions or deletions.",
         "Left out 1 record that failed a FILTER.",
     ]

@@ -166,12 +166,14 @@ def test_bases_without_an_ancestor_are_unrooted(locus):
 
 
 def test_columns_left_out_and_fixed_sites_are_reported(locus):
-    found = locus(">root\nAAAANAA\n>x\nC-GAAAR\n>y\nCAAACAA\n>z\nCCAUCAA\n", ancestor="root")
+    found = locus(
+        ">root\nAAAANAA\n>x\nC-GAAAR\n>y\nCAAACAA\n>z\nCCAUCAA\n", ancestor="root", drop_missing=True
+    )
     assert (found.tree.labels, found.tree.fixed_sites) == ((3, 4), (1,))
     record = found.to_dict()
     assert (record["columns_left_out"], record["variable_sites_left_out"]) == (3, [2, 5])
     assert re.search(r"Left out 3 of 7 columns.*1 unknown only in the ancestor", found.notes[0])
-    assert "whole sample" in found.notes[1]
+    assert "whole sample" in found.notes[2]
 
 
 def test_dots_and_declared_symbols(locus):

@@ -29,7 +29,7 @@ def test_conflicting_alignments_against_a_naive_reading(data, name, format):
     conflicts = [(i, j) for i, j in pairs if len(set(zip(columns[i], columns[j], strict=True))) == 4]
 
     with pytest.raises(gt.InputError, match=f"{len(conflicts)} conflicting pairs"):
-        gt.read(path)
+        gt.read(path, parsimony=False)
     (locus,) = gt.read_loci(path, drop_conflicts=True)
     assert list(locus.report.pairs) == conflicts
     assert locus.report.left_out == len(columns) - len(complete)

@@ -33,8 +33,9 @@ def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions
     ]
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
-    if options.ancestor is not None:  # The root that the file declares is no sample, whichever is chosen.
-        return alignment.without([row for row in marked if row not in alignment.rows_named(options.ancestor)])
+    if named := {row for name in options.root_names for row in alignment.rows_named(name)}:
+        # The root that the file declares is no sample, whichever is chosen.
+        return alignment.without([row for row in marked if row not in named])
     try:
         return alignment.rooted_at(marked) if marked else alignment
     except InputError as error:

@@ -2,10 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from exactgt.errors import InputError
 from exactgt.formats.text.opening import NOT_TEXT, input_error, input_name, open_bytes
@@ -21,11 +22,31 @@ class ReadOptions:
     """The keywords of ``read_loci``, which describes them."""
 
     format: str | None = None
-    ancestor: str | None = None
+    ancestor: str | Sequence[str] | None = None
+    outgroup: str | Sequence[str] | None = None
     unrooted: bool = False
+    tree: str | Path | Sequence[str | Path] | None = None
+    parsimony: bool = True
+    drop_missing: bool = False
+    drop_conflicts: bool = False
+    force: bool = False
+    length: int | Sequence[int] | None = None
     counts: str | None = None
     ploidy: int | None = None
     contigs: str | None = None
+
+    @cached_property
+    def root_names(self) -> frozenset[str]:
+        """The names of the ancestor and the outgroup in lower case, both whole and split at commas."""
+        given = [*as_list(self.ancestor), *as_list(self.outgroup)]
+        return frozenset(name.strip().casefold() for names in given for name in (names, *names.split(",")))
+
+
+def as_list(given: Any) -> list[Any]:
+    """The values of an option that takes none, one or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 @dataclass

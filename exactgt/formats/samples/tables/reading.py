@@ -36,7 +36,7 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     return [
         replace(
             alignment,
-            counts=_counts(source, grid, roles, options.ancestor),
+            counts=_counts(source, grid, roles, options.root_names),
             root=None if source.has_mark(UNROOTED_MARK) else alignment.root,
         )
     ]
@@ -90,14 +90,14 @@ def _positions(source: Source, grid: Grid, sites: list[Column], length: int) -> 
     return ()
 
 
-def _counts(source: Source, grid: Grid, roles: Roles, ancestor: str | None) -> list[int] | None:
-    """Under a title the count may be 0, as it is for a reference. The ancestor needs no count."""
+def _counts(source: Source, grid: Grid, roles: Roles, root_names: frozenset[str]) -> list[int] | None:
+    """Under a title the count may be 0, as it is for a reference. An ancestor or outgroup needs none."""
     if (column := roles.counts) is None:
         return None
     counts = []
     for row, (line, cell) in enumerate(zip(grid.lines, column.cells, strict=True)):
-        is_ancestor = ancestor and roles.names and roles.names.cells[row].casefold() == ancestor.casefold()
-        whole = _WHOLE.fullmatch("0" if is_ancestor and cell in ("", "-", "NA") else cell)
+        is_root = roles.names and roles.names.cells[row].casefold() in root_names
+        whole = _WHOLE.fullmatch("0" if is_root and cell in ("", "-", "NA") else cell)
         if not whole:
             raise source.error(f"the count must be a positive whole number, not {excerpt(cell)}", line)
         if not int(whole[1]) and not column.title:

@@ -52,7 +52,7 @@ def haplotypes(
     # A missing call is often written with any number of copies, so only real calls show the ploidy.
     copies = np.maximum(((alleles != ABSENT) & called).any(axis=1).sum(axis=0), 1)
 
-    in_sample = np.array([name.casefold() != (options.ancestor or "").casefold() for name in samples])
+    in_sample = np.array([name.casefold() not in options.root_names for name in samples])
     if options.ploidy == 1:
         if mixed.any():
             source.notes.append(f"Read {plural(int(mixed.sum()), 'heterozygous call')} as missing.")

@@ -57,7 +57,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
         )
     qualified = len(contigs) > 1 and linkage == "linked"
     labels = [f"{contig}:{position}" if qualified else str(position) for contig, position, _ in sites]
-    at_reference = (options.ancestor or "").upper() == "REF" and "REF" not in map(str.upper, samples)
+    at_reference = "ref" in options.root_names and "REF" not in map(str.upper, samples)
     names, codes = haplotypes(source, samples, [site.calls for site in sites.values()], options)
     root = np.array([site.ancestral for site in sites.values()], np.uint8)
     if at_reference:

@@ -61,9 +61,9 @@ def test_weighted_covers_are_lightest(monkeypatch, steps):
 FASTA = ">a\nAAAAA\n>b\nGAAAC\n>c\nGGAAT\n>d\nAGGAA\n>e\nAAGGA\n"
 
 
-def test_conflicts_stop_a_command_unless_they_are_dropped(run, saved):
+def test_conflicts_stop_a_command_without_parsimony_unless_they_are_dropped(run, saved):
     path = saved(FASTA)
-    stopped = run("convert", path)
+    stopped = run("convert", path, "--no-parsimony")
     assert stopped.status == 2
     assert "sites 1 and 2, 2 and 3" in stopped.err
     assert "three alleles or more: 5" in stopped.err
@@ -74,10 +74,10 @@ def test_conflicts_stop_a_command_unless_they_are_dropped(run, saved):
 
 def test_the_root_takes_part_in_conflicts(locus):
     with pytest.raises(gt.InputError, match="sites 1 and 2"):
-        locus("01\n10\n11\n")
+        locus("01\n10\n11\n", parsimony=False)
     assert locus("01\n10\n11\n", unrooted=True).tree.sites == 2
     with pytest.raises(gt.InputError, match="three alleles or more: 1"):
-        locus(">root\nA\n>x\nC\n>y\nG\n", ancestor="root")
+        locus(">root\nA\n>x\nC\n>y\nG\n", ancestor="root", parsimony=False)
 
 
 @pytest.mark.parametrize(("module", "limit"), [(cover, "MAX_STEPS"), (conflicts, "MAX_PATTERNS")])
@@ -85,8 +85,8 @@ def test_out_of_reach_is_refused_but_still_shown(run, saved, monkeypatch, module
     monkeypatch.setattr(module, limit, 1)
     monkeypatch.setattr(cover, "MAX_PROGRAMME_EDGES", 0)
     path = saved(FASTA)
-    assert run("convert", path).status == 2
+    assert run("convert", path, "--no-parsimony").status == 2
     refused = run("convert", path, "--drop-conflicts")
     assert (refused.status, "shorter region" in refused.err) == (3, True)
-    shown = run("show", path)
+    shown = run("show", path, "--no-parsimony")
     assert (shown.status, "1 and 2" in shown.out, "No tree" in shown.out) == (0, True, True)

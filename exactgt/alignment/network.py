@@ -1,0 +1,203 @@
+"""A tree of haplotypes with a sequence at every vertex, and the choice among trees of one length.
+
+A vertex with w lineages, its sequences and its edges, adds log (w − 1)! to a tree's *plausibility*. That is
+the factor that Ewens' formula gives to a type of size w: a further lineage is w times as likely to join it as
+to join a single one. So a rare haplotype hangs on a common one, and an incomplete sequence joins the
+commonest haplotype that it fits.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.alignment.fitch import assign_alleles
+from exactgt.alignment.haplotypes import Haplotypes, matches, pack
+from exactgt.alignment.search import Edges
+from exactgt.alignment.sequences import ALLELES, is_certain
+from exactgt.runtime.deadline import check_deadline
+from exactgt.runtime.jit import worth_compiling
+
+_SECONDS_AN_INTERPRETED_CALL = 6e-6
+_ROUNDING = 1e-9
+_STEM_PENALTY = 1000.0
+"""Outweighs any other gain, so that a known ancestor is the sample's own root wherever that is as short."""
+
+
+class Rehanging(NamedTuple):
+    """The edge from ``mover`` to ``source`` goes to ``target``; or the haplotype ``mover`` moves there."""
+
+    gain: float
+    is_edge: bool
+    mover: int
+    source: int
+    target: int
+
+
+class HaplotypeNetwork:
+    """Edges join sequences that differ. A vertex that has been removed has no neighbours and no members."""
+
+    def __init__(self, haplotypes: Haplotypes, edges: Edges, *, delay: bool) -> None:
+        """Place the fewest changes on a tree. ``delay`` puts those that are free to move nearer the tips."""
+        self.haplotypes, self._sites = haplotypes, len(haplotypes.columns)
+        nodes, parents = _hang(edges, haplotypes.ancestor or 0)
+        alleles = _alleles(haplotypes, nodes, parents, delay)
+        starts = np.append(True, (alleles[1:] != alleles[parents[1:]]).any(axis=1))
+        self.sequences = pack(alleles[starts])
+        self.neighbours: list[set[int]] = [set() for _ in self.sequences]
+        self.members: list[set[int]] = [set() for _ in self.sequences]
+        vertex_of = (np.cumsum(starts) - 1).tolist()
+        for index, (node, parent) in enumerate(zip(nodes.tolist(), parents.tolist(), strict=True)):
+            if not starts[index]:
+                vertex_of[index] = vertex_of[parent]
+            elif index:
+                self._link(vertex_of[index], vertex_of[parent])
+            if node < len(haplotypes.calls):
+                self.members[vertex_of[index]].add(node)
+        self._weights = np.maximum(haplotypes.counts, 1).tolist()
+        self._tidy()
+
+    @property
+    def changes(self) -> int:
+        ends = np.array([(a, b) for a, near in enumerate(self.neighbours) for b in near if a < b], int)
+        return int((self._sites - matches(*self.sequences[ends.reshape(-1, 2).T])).sum())
+
+    @property
+    def plausibility(self) -> float:
+        return round(sum(map(self._worth, range(len(self.members)))), 6)
+
+    def improve(self) -> list["Rehanging"]:
+        """Make every move that keeps the length and gains plausibility. Return the moves that are left."""
+        while True:
+            declined, is_settled = [], True
+            for moves in self._choices():
+                if (best := next(filter(self._keeps_a_tree, moves), None)) and best.gain > _ROUNDING:
+                    self._make(best)
+                    is_settled = False
+                elif best:
+                    declined.append(best)
+            if is_settled:
+                return sorted(declined, reverse=True)
+            self._tidy()
+
+    def after(self, move: Rehanging) -> "HaplotypeNetwork":
+        other = copy.copy(self)
+        other.sequences = self.sequences.copy()
+        other.neighbours, other.members = (
+            [set(each) for each in sets] for sets in (self.neighbours, self.members)
+        )
+        other._make(move)
+        other._tidy()
+        return other
+
+    def _worth(self, vertex: int, extra: int = 0) -> float:
+        """The vertex's term in the plausibility, if it had this many more lineages."""
+        members = self.members[vertex]
+        lineages = sum(self._weights[member] for member in members) + len(self.neighbours[vertex]) + extra
+        is_stem = lineages == 2 and self.haplotypes.ancestor in members
+        return math.lgamma(max(lineages, 1)) - _STEM_PENALTY * is_stem
+
+    def _choices(self) -> Iterator[list[Rehanging]]:
+        """For each end of an edge and each incomplete haplotype, where else it could go, the best first."""
+        incomplete = ~is_certain(self.haplotypes.calls).all(axis=1)
+        for vertex in range(len(self.members)):
+            check_deadline()
+            for member in sorted(member for member in self.members[vertex] if incomplete[member]):
+                fitting = np.flatnonzero(
+                    matches(self.sequences, self.haplotypes.packed[member]) == self._sites
+                )
+                yield self._moves(False, member, vertex, fitting)
+            if self.neighbours[vertex]:
+                shared = matches(self.sequences, self._allowed(vertex))
+                for neighbour in sorted(self.neighbours[vertex]):
+                    yield self._moves(True, vertex, neighbour, np.flatnonzero(shared >= shared[neighbour]))
+
+    def _allowed(self, vertex: int) -> np.ndarray:
+        """The alleles that a vertex may take: at a tip whatever its members allow, and else its own."""
+        if len(self.neighbours[vertex]) > 1 or not self.members[vertex]:
+            return self.sequences[vertex]
+        return np.bitwise_and.reduce(self.haplotypes.packed[list(self.members[vertex])])
+
+    def _moves(self, is_edge: bool, mover: int, source: int, targets: np.ndarray) -> list[Rehanging]:
+        lineages = 1 if is_edge else self._weights[mover]
+        barred = {source, *([mover, *self.neighbours[mover]] if is_edge else [])}
+        others = [target for target in targets.tolist() if target not in barred and self.neighbours[target]]
+        if not others:
+            return []
+        loss = self._worth(source) - self._worth(source, -lineages)
+        gains = (round(self._worth(target, lineages) - self._worth(target) - loss, 9) for target in others)
+        moves = (Rehanging(gain, is_edge, mover, source, to) for gain, to in zip(gains, others, strict=True))
+        return sorted(moves, reverse=True)
+
+    def _keeps_a_tree(self, move: Rehanging) -> bool:
+        """An edge can only go to a vertex on the side that it leaves."""
+        if not move.is_edge:
+            return True
+        side = [(move.mover, move.source)]
+        for vertex, behind in side:
+            side += [(onward, vertex) for onward in self.neighbours[vertex] if onward != behind]
+        return all(vertex != move.target for vertex, _ in side)
+
+    def _make(self, move: Rehanging) -> None:
+        if move.is_edge:
+            agreed = self.sequences[move.target] & self._allowed(move.mover)
+            self.sequences[move.mover] = agreed | self.sequences[move.mover] & ~np.bitwise_or.reduce(agreed)
+            self._unlink(move.mover, move.source)
+            self._link(move.mover, move.target)
+        else:
+            self.members[move.source].remove(move.mover)
+            self.members[move.target].add(move.mover)
+
+    def _tidy(self) -> None:
+        """Remove unsampled vertices that do not branch, and join neighbours whose sequences are equal."""
+        pending = list(range(len(self.members)))
+        while pending:
+            vertex = pending.pop()
+            near = sorted(self.neighbours[vertex])
+            own = self.sequences[vertex].tobytes()
+            twins = [other for other in near if self.sequences[other].tobytes() == own]
+            if twins or (near and len(near) < 3 and not self.members[vertex]):
+                heir = (twins or near)[0]
+                self.members[heir] |= self.members[vertex]
+                self.members[vertex] = set()
+                for other in near:
+                    self._unlink(vertex, other)
+                    if other != heir:
+                        self._link(heir, other)
+                pending.append(heir)
+
+    def _link(self, first: int, second: int) -> None:
+        self.neighbours[first].add(second)
+        self.neighbours[second].add(first)
+
+    def _unlink(self, first: int, second: int) -> None:
+        self.neighbours[first].remove(second)
+        self.neighbours[second].remove(first)
+
+
+def _hang(edges: Edges, leaf: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes from the one beside this leaf outwards, and the index of each one's parent among them."""
+    neighbours: dict[int, list[int]] = {}
+    for first, second in edges:
+        neighbours.setdefault(first, []).append(second)
+        neighbours.setdefault(second, []).append(first)
+    order = [(neighbours[leaf][0], -1, -1)]
+    for index, (node, behind, _) in enumerate(order):
+        order += [(onward, node, index) for onward in neighbours[node] if onward != behind]
+    nodes, _, parents = np.array(order).T.copy()
+    return nodes, parents
+
+
+def _alleles(haplotypes: Haplotypes, nodes: np.ndarray, parents: np.ndarray, delay: bool) -> np.ndarray:
+    """One allele for each node and site. The top prefers the ancestor's alleles, and else the commonest."""
+    preferred = np.array(ALLELES, np.uint8)[haplotypes.allele_counts.argmax(axis=0)]
+    if haplotypes.ancestor is not None:
+        ancestral = haplotypes.calls[haplotypes.ancestor]
+        preferred = np.where(is_certain(ancestral), ancestral, preferred)
+    sets, is_leaf = np.zeros((len(preferred), len(nodes)), np.uint8), nodes < len(haplotypes.calls)
+    sets[:, is_leaf] = haplotypes.calls[nodes[is_leaf]].T
+    compiled = worth_compiling(sets.size * _SECONDS_AN_INTERPRETED_CALL)
+    (assign_alleles if compiled else assign_alleles.interpreted)(parents, sets, preferred, delay)
+    return np.ascontiguousarray(sets.T)

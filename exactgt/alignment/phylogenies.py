@@ -1,0 +1,55 @@
+"""The user's own phylogeny, in place of a search."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from exactgt.alignment.search import Edges
+from exactgt.alignment.sequences import Alignment
+from exactgt.errors import InputError, listing, plural
+
+
+@dataclass(frozen=True)
+class GivenTree:
+    """A tree of any shape, whose branch lengths and root play no part."""
+
+    name: str
+    parents: Sequence[int]
+    """Parents come before their children, and the root's is −1."""
+    leaves: Mapping[int, str]
+
+    def leaves_of(self, alignment: Alignment) -> list[int]:
+        """The leaf of each row. Tree programs rewrite spaces and punctuation, so those may differ."""
+        if not alignment.names:
+            raise InputError("--tree finds the sequences by name, but the records have no names")
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        for node, label in self.leaves.items():
+            exact.setdefault(label, []).append(node)
+            loose.setdefault(_loosely(label), []).append(node)
+        found = [
+            exact.get(name) or loose.get(_loosely(name)) or loose.get(_loosely(title), [])
+            for name, title in zip(alignment.names, alignment.titles or alignment.names, strict=True)
+        ]
+        if absent := [name for name, nodes in zip(alignment.names, found, strict=True) if not nodes]:
+            raise InputError(
+                f"{self.name} lacks {plural(len(absent), 'sequence')}: {listing(absent, 8)}. Its leaves are "
+                f"{listing(list(exact), 4)}; rename them, or leave the sequences out with --exclude"
+            )
+        if twice := [name for name, nodes in zip(alignment.names, found, strict=True) if len(nodes) > 1]:
+            raise InputError(f"{self.name} has more than one leaf for {listing(twice, 8)}")
+        return [nodes[0] for nodes in found]
+
+    def edges(self, leaves: Sequence[int], haplotypes: Sequence[int]) -> Edges:
+        """The part of the tree that joins these leaves, with each row's haplotype hung on its leaf."""
+        first_node, kept = max(haplotypes) + 1, set(leaves)
+        edges = [(haplotype, first_node + leaf) for haplotype, leaf in zip(haplotypes, leaves, strict=True)]
+        for node in range(len(self.parents) - 1, 0, -1):
+            if node in kept:
+                kept.add(self.parents[node])
+                edges.append((first_node + node, first_node + self.parents[node]))
+        return sorted(set(edges))
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.strip()).casefold()

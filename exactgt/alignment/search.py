@@ -1,0 +1,109 @@
+"""The search for most parsimonious trees: stepwise addition, pruning and regrafting, and the ratchet.
+
+The ratchet (Nixon 1999) leaves a local optimum by rearranging the tree for a random part of the sites, and
+then for all of them again. The effort depends on the size of the data and never on the clock, so a search
+always ends with the same trees.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.alignment.fitch import place_subtrees
+from exactgt.alignment.haplotypes import Haplotypes, matches, pack
+from exactgt.runtime.jit import worth_compiling
+from exactgt.runtime.threads import thread_map
+
+_MOST_STARTS = 8
+_MOST_RATCHETS = 30
+"""A start ends after this many turns of the ratchet without a gain, or one for every two leaves."""
+_SLACK = 3
+"""A subtree moves on past edges that cost up to this many changes more than the best one."""
+_WORK = 3e8
+"""The budget of a search, about a second, in units of leaves² × words for each round of moves."""
+_SECONDS_AN_INTERPRETED_UNIT = 2e-4
+
+Edges = list[tuple[int, int]]
+"""An unrooted tree. Its first nodes are leaves, one for each haplotype."""
+
+
+class _Found(NamedTuple):
+    changes: int
+    links: np.ndarray
+
+
+def search(haplotypes: Haplotypes) -> list[Edges]:
+    """The shortest trees that several independent starts reach."""
+    # Haplotypes that agree at the informative sites can be sisters in a shortest tree, so they are one leaf.
+    calls = haplotypes.calls[:, haplotypes.informative]
+    leaf_of: dict[bytes, int] = {}
+    leaves = [leaf_of.setdefault(row.tobytes(), len(leaf_of)) for row in calls]
+    tips = [(haplotype, len(calls) + leaf) for haplotype, leaf in enumerate(leaves)]
+    if len(leaf_of) == 1:
+        return [tips]
+    packed = pack(calls[np.unique(leaves, return_index=True)[1]])
+    round_work = len(packed) ** 2 * packed.shape[2]
+    starts = int(np.clip(min(len(packed) / 2, _WORK / round_work / 10), 2, _MOST_STARTS))
+    patience = min(len(packed) // 2, _MOST_RATCHETS)
+    compiled = worth_compiling(starts * 3 * patience * round_work * _SECONDS_AN_INTERPRETED_UNIT)
+    place = place_subtrees if compiled else place_subtrees.interpreted
+
+    def start(seed: int) -> _Found:
+        return _Climb(packed, place, seed).run(patience, int(_WORK / round_work / starts))
+
+    found = list(thread_map(start, range(starts)))
+    fewest = min(tree.changes for tree in found)
+    return [
+        tips
+        + [(len(calls) + a, len(calls) + b) for a, row in enumerate(links.tolist()) for b in row if b > a]
+        for changes, links in found
+        if changes == fewest
+    ]
+
+
+class _Climb:
+    """One start: a tree built in a random order of the leaves, and then improved."""
+
+    def __init__(self, packed: np.ndarray, place: Callable[..., int], seed: int) -> None:
+        leaves = len(packed)
+        self._place, self._random = place, np.random.default_rng(seed)
+        self._links = np.full((2 * leaves - 2, 3), -1)
+        self._sets = np.zeros((3 * len(self._links), *packed.shape[1:]), np.uint64)
+        self._sets[: 3 * leaves : 3] = packed
+        self._all_sites = np.bitwise_or.reduce(packed[0], axis=0)
+        self._all_moves = np.arange(3 * leaves, 3 * len(self._links))
+        self._rounds = 0
+
+        first, *others = self._random.permutation(np.arange(1, leaves))
+        joints = np.arange(leaves, len(self._links))
+        self._links[0, 0], self._links[first, 0] = first, 0
+        self._links[others, 0], self._links[joints, 0] = joints, others
+        self._changes = int(matches(packed[0], packed[0]) - matches(packed[0], packed[first]))
+        self._move(3 * joints, self._all_sites, slack=64 * len(self._all_sites))
+
+    def run(self, patience: int, most_rounds: int) -> _Found:
+        self._descend()
+        best, idle = (self._changes, self._links.copy(), self._sets.copy()), 0
+        while idle < patience and self._rounds < most_rounds:
+            # The union of two random words keeps three sites in four.
+            words = self._random.integers(2**64, size=(2, len(self._all_sites)), dtype=np.uint64)
+            self._move(self._random.permutation(self._all_moves), self._all_sites & (words[0] | words[1]))
+            self._descend()
+            idle = 0 if self._changes < best[0] else idle + 1
+            if self._changes <= best[0]:
+                best = self._changes, self._links.copy(), self._sets.copy()
+            else:
+                self._changes, self._links[:], self._sets[:] = best
+        return _Found(*best[:2])
+
+    def _descend(self) -> None:
+        """Move every subtree in turn, until a whole round gains nothing."""
+        while self._move(self._random.permutation(self._all_moves), self._all_sites) < 0:
+            pass
+
+    def _move(self, moves: np.ndarray, mask: np.ndarray, slack: int = _SLACK) -> int:
+        ties = self._random.random(len(self._sets))
+        growth = self._place(self._links, self._sets, moves, mask, slack, ties, self._all_sites)
+        self._changes, self._rounds = self._changes + growth, self._rounds + 1
+        return growth

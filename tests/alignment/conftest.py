@@ -1,0 +1,3 @@
+from tests.formats.conftest import locus, saved
+
+__all__ = ["locus", "saved"]
