@@ -21,7 +21,6 @@ from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import worth_compiling
 
 _SECONDS_AN_INTERPRETED_CALL = 6e-6
-_ROUNDING = 1e-9
 _STEM_PENALTY = 1000.0
 """Outweighs any other gain, so that a known ancestor is the sample's own root wherever that is as short."""
 
@@ -42,6 +41,7 @@ class HaplotypeNetwork:
     def __init__(self, haplotypes: Haplotypes, edges: Edges, *, delay: bool) -> None:
         """Place the fewest changes on a tree. ``delay`` puts those that are free to move nearer the tips."""
         self.haplotypes, self._sites = haplotypes, len(haplotypes.columns)
+        self._spans: tuple[np.ndarray, list[int]] | None = None
         nodes, parents = _hang(edges, haplotypes.ancestor or 0)
         alleles = _alleles(haplotypes, nodes, parents, delay)
         starts = np.append(True, (alleles[1:] != alleles[parents[1:]]).any(axis=1))
@@ -68,15 +68,24 @@ class HaplotypeNetwork:
     def plausibility(self) -> float:
         return round(sum(map(self._worth, range(len(self.members)))), 6)
 
-    def improve(self) -> list["Rehanging"]:
+    @property
+    def identity(self) -> frozenset[object]:
+        """A value that is equal for two networks that differ only in how their vertices are numbered."""
+        names = [
+            (own.tobytes(), *sorted(members))
+            for own, members in zip(self.sequences, self.members, strict=True)
+        ]
+        return frozenset((names[a], names[b]) for a, near in enumerate(self.neighbours) for b in near)
+
+    def improve(self) -> list[Rehanging]:
         """Make every move that keeps the length and gains plausibility. Return the moves that are left."""
         while True:
             declined, is_settled = [], True
-            for moves in self._choices():
-                if (best := next(filter(self._keeps_a_tree, moves), None)) and best.gain > _ROUNDING:
+            for best in filter(None, self._choices()):
+                if best.gain > 0:
                     self._make(best)
                     is_settled = False
-                elif best:
+                else:
                     declined.append(best)
             if is_settled:
                 return sorted(declined, reverse=True)
@@ -99,8 +108,8 @@ class HaplotypeNetwork:
         is_stem = lineages == 2 and self.haplotypes.ancestor in members
         return math.lgamma(max(lineages, 1)) - _STEM_PENALTY * is_stem
 
-    def _choices(self) -> Iterator[list[Rehanging]]:
-        """For each end of an edge and each incomplete haplotype, where else it could go, the best first."""
+    def _choices(self) -> Iterator[Rehanging | None]:
+        """For each end of an edge and each incomplete haplotype, the best other place for it."""
         incomplete = ~is_certain(self.haplotypes.calls).all(axis=1)
         for vertex in range(len(self.members)):
             check_deadline()
@@ -108,11 +117,12 @@ class HaplotypeNetwork:
                 fitting = np.flatnonzero(
                     matches(self.sequences, self.haplotypes.packed[member]) == self._sites
                 )
-                yield self._moves(False, member, vertex, fitting)
+                yield self._best_move(False, member, vertex, fitting)
             if self.neighbours[vertex]:
                 shared = matches(self.sequences, self._allowed(vertex))
                 for neighbour in sorted(self.neighbours[vertex]):
-                    yield self._moves(True, vertex, neighbour, np.flatnonzero(shared >= shared[neighbour]))
+                    is_target = (shared >= shared[neighbour]) & self._beyond(vertex, neighbour)
+                    yield self._best_move(True, vertex, neighbour, np.flatnonzero(is_target))
 
     def _allowed(self, vertex: int) -> np.ndarray:
         """The alleles that a vertex may take: at a tip whatever its members allow, and else its own."""
@@ -120,25 +130,35 @@ class HaplotypeNetwork:
             return self.sequences[vertex]
         return np.bitwise_and.reduce(self.haplotypes.packed[list(self.members[vertex])])
 
-    def _moves(self, is_edge: bool, mover: int, source: int, targets: np.ndarray) -> list[Rehanging]:
+    def _best_move(self, is_edge: bool, mover: int, source: int, targets: np.ndarray) -> Rehanging | None:
         lineages = 1 if is_edge else self._weights[mover]
-        barred = {source, *([mover, *self.neighbours[mover]] if is_edge else [])}
-        others = [target for target in targets.tolist() if target not in barred and self.neighbours[target]]
+        others = [target for target in targets.tolist() if target != source and self.neighbours[target]]
         if not others:
-            return []
+            return None
         loss = self._worth(source) - self._worth(source, -lineages)
         gains = (round(self._worth(target, lineages) - self._worth(target) - loss, 9) for target in others)
-        moves = (Rehanging(gain, is_edge, mover, source, to) for gain, to in zip(gains, others, strict=True))
-        return sorted(moves, reverse=True)
+        gain, target = max(zip(gains, others, strict=True))
+        return Rehanging(gain, is_edge, mover, source, target)
 
-    def _keeps_a_tree(self, move: Rehanging) -> bool:
-        """An edge can only go to a vertex on the side that it leaves."""
-        if not move.is_edge:
-            return True
-        side = [(move.mover, move.source)]
-        for vertex, behind in side:
-            side += [(onward, vertex) for onward in self.neighbours[vertex] if onward != behind]
-        return all(vertex != move.target for vertex, _ in side)
+    def _beyond(self, vertex: int, neighbour: int) -> np.ndarray:
+        """Which vertices lie on the neighbour's side of their edge, the only side that it can move to."""
+        if self._spans is None:
+            # In a depth-first order, the vertices below each one follow it in an unbroken run.
+            order, pending = [], [(vertex, -1)]
+            while pending:
+                order.append(pending.pop())
+                pending += [
+                    (onward, order[-1][0]) for onward in self.neighbours[order[-1][0]] - {order[-1][1]}
+                ]
+            first, size = np.full(len(self.members), -1), [1] * (len(self.members) + 1)
+            first[[own for own, _ in order]] = range(len(order))
+            for own, parent in reversed(order):
+                size[parent] += size[own]
+            self._spans = first, size
+        first, size = self._spans
+        lower = max(vertex, neighbour, key=first.__getitem__)
+        is_below = (first >= first[lower]) & (first < first[lower] + size[lower])
+        return is_below if lower == neighbour else ~is_below
 
     def _make(self, move: Rehanging) -> None:
         if move.is_edge:
@@ -169,10 +189,12 @@ class HaplotypeNetwork:
                 pending.append(heir)
 
     def _link(self, first: int, second: int) -> None:
+        self._spans = None
         self.neighbours[first].add(second)
         self.neighbours[second].add(first)
 
     def _unlink(self, first: int, second: int) -> None:
+        self._spans = None
         self.neighbours[first].remove(second)
         self.neighbours[second].remove(first)
 

@@ -14,7 +14,7 @@ from exactgt.genetree import Genetree, Label
 
 MOST_ALTERNATIVES = 4
 _IMPROVED = 3
-"""How many of the search's trees are rehung. More gave no more probable genetree in simulations."""
+"""Rehanging costs more than the search, so only this many of the most plausible trees get it."""
 
 
 def parsimonious_trees(
@@ -28,14 +28,18 @@ def parsimonious_trees(
         networks = [HaplotypeNetwork(haplotypes, phylogeny, delay=delay) for delay in (True, False)]
     else:
         found = [HaplotypeNetwork(haplotypes, edges, delay=True) for edges in search(haplotypes)]
-        networks = sorted(found, key=_rank)
+        networks = _distinct(found)
         declined = [(network, network.improve()) for network in networks[:_IMPROVED]]
         best, moves = min(declined, key=lambda pair: _rank(pair[0]))
         networks += [best.after(move) for move in moves[:MOST_ALTERNATIVES]]
-    fewest = min(network.changes for network in networks)
-    for network in sorted(networks, key=_rank):
-        if network.changes == fewest:
+    networks = _distinct(networks)
+    for network in networks:
+        if network.changes == networks[0].changes:
             yield _genetree(alignment, network)
+
+
+def _distinct(networks: list[HaplotypeNetwork]) -> list[HaplotypeNetwork]:
+    return sorted({network.identity: network for network in networks}.values(), key=_rank)
 
 
 def _rank(network: HaplotypeNetwork) -> tuple[int, float]:
@@ -59,9 +63,12 @@ def _genetree(alignment: Alignment, network: HaplotypeNetwork) -> MappedTree:
     for parent in pending:
         for child in sorted(network.neighbours[parent] - youngest.keys()):
             mutation = youngest[parent]
-            for site in np.flatnonzero(alleles[parent] != alleles[child]):
+            differs = alleles[parent] != alleles[child]
+            for change in np.array(
+                [columns[differs], alleles[parent, differs], alleles[child, differs]]
+            ).T.tolist():
                 older[len(older) + 1], mutation = mutation, len(older) + 1
-                changes[mutation] = Change(*map(int, (columns[site], *alleles[[parent, child], site])))
+                changes[mutation] = Change(*change)
             youngest[child] = mutation
             pending.append(child)
     tips = [youngest[vertex] for vertex in rows]

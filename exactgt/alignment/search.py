@@ -6,7 +6,6 @@ always ends with the same trees.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +21,11 @@ _SLACK = 3
 """A subtree moves on past edges that cost up to this many changes more than the best one."""
 _WORK = 3e8
 """The budget of a search, about a second, in units of leaves² × words for each round of moves."""
+_ROUNDS_A_DESCENT = 4
 _SECONDS_AN_INTERPRETED_UNIT = 2e-4
 
 Edges = list[tuple[int, int]]
 """An unrooted tree. Its first nodes are leaves, one for each haplotype."""
-
-
-class _Found(NamedTuple):
-    changes: int
-    links: np.ndarray
 
 
 def search(haplotypes: Haplotypes) -> list[Edges]:
@@ -44,21 +39,19 @@ def search(haplotypes: Haplotypes) -> list[Edges]:
         return [tips]
     packed = pack(calls[np.unique(leaves, return_index=True)[1]])
     round_work = len(packed) ** 2 * packed.shape[2]
-    starts = int(np.clip(min(len(packed) / 2, _WORK / round_work / 10), 2, _MOST_STARTS))
-    patience = min(len(packed) // 2, _MOST_RATCHETS)
-    compiled = worth_compiling(starts * 3 * patience * round_work * _SECONDS_AN_INTERPRETED_UNIT)
+    rounds = _WORK / round_work
+    starts = int(np.clip(rounds / _ROUNDS_A_DESCENT, 2, _MOST_STARTS))
+    compiled = worth_compiling(starts * _ROUNDS_A_DESCENT * round_work * _SECONDS_AN_INTERPRETED_UNIT)
     place = place_subtrees if compiled else place_subtrees.interpreted
-
-    def start(seed: int) -> _Found:
-        return _Climb(packed, place, seed).run(patience, int(_WORK / round_work / starts))
-
-    found = list(thread_map(start, range(starts)))
-    fewest = min(tree.changes for tree in found)
+    climbs = list(thread_map(lambda seed: _Climb(packed, place, seed), range(starts)))
+    if len({climb.changes for climb in climbs}) > 1:  # Starts that all agree have met no local optimum.
+        patience = min(len(packed) // 2, _MOST_RATCHETS)
+        list(thread_map(lambda climb: climb.ratchet(patience, rounds / starts), climbs))
+    fewest = min(climb.changes for climb in climbs)
     return [
-        tips
-        + [(len(calls) + a, len(calls) + b) for a, row in enumerate(links.tolist()) for b in row if b > a]
-        for changes, links in found
-        if changes == fewest
+        tips + [(len(calls) + first, len(calls) + second) for first, second in climb.edges]
+        for climb in climbs
+        if climb.changes == fewest
     ]
 
 
@@ -79,23 +72,28 @@ class _Climb:
         joints = np.arange(leaves, len(self._links))
         self._links[0, 0], self._links[first, 0] = first, 0
         self._links[others, 0], self._links[joints, 0] = joints, others
-        self._changes = int(matches(packed[0], packed[0]) - matches(packed[0], packed[first]))
+        self.changes = int(matches(packed[0], packed[0]) - matches(packed[0], packed[first]))
         self._move(3 * joints, self._all_sites, slack=64 * len(self._all_sites))
-
-    def run(self, patience: int, most_rounds: int) -> _Found:
         self._descend()
-        best, idle = (self._changes, self._links.copy(), self._sets.copy()), 0
+
+    @property
+    def edges(self) -> Edges:
+        return [
+            (node, other) for node, near in enumerate(self._links.tolist()) for other in near if other > node
+        ]
+
+    def ratchet(self, patience: int, most_rounds: float) -> None:
+        best, idle = (self.changes, self._links.copy(), self._sets.copy()), 0
         while idle < patience and self._rounds < most_rounds:
             # The union of two random words keeps three sites in four.
             words = self._random.integers(2**64, size=(2, len(self._all_sites)), dtype=np.uint64)
             self._move(self._random.permutation(self._all_moves), self._all_sites & (words[0] | words[1]))
             self._descend()
-            idle = 0 if self._changes < best[0] else idle + 1
-            if self._changes <= best[0]:
-                best = self._changes, self._links.copy(), self._sets.copy()
+            idle = 0 if self.changes < best[0] else idle + 1
+            if self.changes <= best[0]:
+                best = self.changes, self._links.copy(), self._sets.copy()
             else:
-                self._changes, self._links[:], self._sets[:] = best
-        return _Found(*best[:2])
+                self.changes, self._links[:], self._sets[:] = best
 
     def _descend(self) -> None:
         """Move every subtree in turn, until a whole round gains nothing."""
@@ -105,5 +103,5 @@ class _Climb:
     def _move(self, moves: np.ndarray, mask: np.ndarray, slack: int = _SLACK) -> int:
         ties = self._random.random(len(self._sets))
         growth = self._place(self._links, self._sets, moves, mask, slack, ties, self._all_sites)
-        self._changes, self._rounds = self._changes + growth, self._rounds + 1
+        self.changes, self._rounds = self.changes + growth, self._rounds + 1
         return growth
