@@ -45,22 +45,37 @@ class SampleOptions:
         list[int] | None,
         Option(min=1, metavar="BASES", help="The bases sequenced, if a file holds only variable sites."),
     ] = None
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[,NAME]", help="Leave out these sequences, or those that a file lists."),
+    ] = None
+    population: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[,NAME]", help="Keep only these groups, from the file itself or from --metadata."),
+    ] = None
+    metadata: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV or TSV file with a row for each sequence.")
+    ] = None
+    group_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of --metadata that holds the groups.")
+    ] = None
     format: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="tree, ptree, fasta, phylip, nexus, vcf, tskit, ms, matrix or table.  [default: recognised]",
+            help="tree, ptree, fasta, phylip, nexus, arlequin, mega, vcf, tskit, ms, matrix or table.  "
+            "[default: recognised]",
         ),
     ] = None
     counts: Annotated[
-        str | None, Option(metavar="COLUMN", help="A table's counts: first, last, none, or a column's title.")
+        str | None, Option(metavar="COLUMN", help="A table's counts: first, last, none, or columns' titles.")
     ] = None
     ploidy: Annotated[
         int | None,
-        Option(min=1, max=2, metavar="N", help="Count each sample of a VCF once (1) or twice (2)."),
+        Option(min=1, max=2, metavar="N", help="Samples are haploid (1), or a VCF's count twice (2)."),
     ] = None
     contigs: Annotated[
-        str | None, Option(metavar="HOW", help="A VCF's contigs are linked (one locus) or independent.")
+        str | None, Option(metavar="HOW", help="A VCF's contigs are linked, independent or declared.")
     ] = None
 
     @property
@@ -72,7 +87,7 @@ class SampleOptions:
     @property
     def inputs(self) -> list[Path]:
         """Every file that is read, which no output may replace."""
-        return [*self.files, *(self.tree or ())]
+        return [*self.files, *(self.tree or ()), *map(Path, self.exclude or ()), *filter(None, [self.metadata])]
 
     def load(self) -> "list[Locus]":
         from exactgt.formats import read_loci

@@ -2,8 +2,9 @@
 
 import importlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -11,8 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from exactgt.alignment.relatives import RootRecords
 from exactgt.alignment.reports import ColumnReport
 from exactgt.errors import DeadlineError, InputError, TooLargeError, listing, plural
-from exactgt.formats.samples.detection import detect
-from exactgt.formats.text.sources import ReadOptions, Source, as_list
+from exactgt.formats.samples.choosing import group_counts, with_groups_merged
+from exactgt.formats.samples.dispatch import READERS, is_tree_sequence, open_sample, read_parts
+from exactgt.formats.samples.options import ReadOptions, as_list
+from exactgt.formats.samples.suspicions import haplotype_list_notes, refuse_unphased_diploids
+from exactgt.formats.text.opening import naming
+from exactgt.formats.text.sources import Source
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
@@ -22,22 +27,12 @@ if TYPE_CHECKING:
     from exactgt.alignment.phylogenies import GivenTree
     from exactgt.alignment.sequences import Alignment
 
-# format: its module and function. Each is imported only when needed, as some load large libraries.
-READERS = {
-    "tree": ("paths", "read_tree"),
-    "ptree": ("paths", "read_ptree"),
-    "fasta": ("fasta", "read_fasta"),
-    **dict.fromkeys(("phylip", "phylip-sequential", "phylip-interleaved"), ("phylip", "read_phylip")),
-    "nexus": ("nexus", "read_nexus"),
-    "vcf": ("vcf.reading", "read_vcf"),
-    "tskit": ("tree_sequences", "read_tree_sequence"),
-    "ms": ("ms", "read_ms"),
-    **dict.fromkeys(("table", "matrix", "csv", "tsv"), ("tables.reading", "read_table")),
-}
-
+# These formats cannot hold a list of haplotypes without counts, nor codes for heterozygotes.
+_WHOLE_SAMPLES = ("tree", "ptree", "vcf", "tskit", "ms")
 _FAR_FROM_THE_MODEL = "Such data are far from infinite sites; use a shorter region or fewer sequences."
 
 Paths: TypeAlias = str | Path | Iterable[str | Path]
+Groups: TypeAlias = Mapping[str, Mapping[str, int]]
 Option = TypeVar("Option")
 
 
@@ -53,10 +48,18 @@ class Locus:
 
     @classmethod
     def of(
-        cls, name: str, tree: AnyGenetree, format: str, report: ColumnReport | None, remarks: Sequence[str]
+        cls, name: str, tree: AnyGenetree, format: str, report: ColumnReport | None, remarks: Sequence[str], groups: Groups
     ) -> "Locus":
         """Give the tree its origin. ``remarks`` say what the reader passed over or assumed."""
         notes = [*(report.notes if report else ()), *remarks, *tree.origin.notes]
+        if format not in _WHOLE_SAMPLES:
+            notes[:0] = haplotype_list_notes(tree)
+        sizes: Counter[str] = Counter()
+        for copies in groups.values():
+            sizes.update({group: count for group, count in copies.items() if group})
+        if len(sizes) > 1:
+            named = listing([f"{group} {size:,}" for group, size in sizes.items()], 8)
+            notes.append(f"Treated {len(sizes)} groups as one population ({named}); --population chooses.")
         if fixed := list(tree.fixed_sites) if isinstance(tree, Genetree) else []:
             sites = f"{plural(len(fixed), 'site')} ({listing(fixed)})"
             notes.append(f"Not segregating, as the whole sample differs from the root: {sites}.")
@@ -65,11 +68,12 @@ class Locus:
             "format": format,
             **(report.to_dict() if report else {}),
             "fixed_sites": fixed,
+            **({"groups": dict(sizes)} if sizes else {}),
         }
         if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
             record["allowed_roots"] = list(tree.allowed_roots)
         origin = replace(
-            tree.origin, name=name, notes=tuple(notes), record=record | {"length": tree.origin.length}
+            tree.origin, name=name, notes=tuple(notes), groups=groups, record=record | {"length": tree.origin.length}
         )
         return cls(name, tree.with_origin(origin), format, report)
 
@@ -92,7 +96,8 @@ class Sample:
     content: "AnyGenetree | Alignment"
     remarks: tuple[str, ...]
     options: ReadOptions
-    phylogeny: "GivenTree | None" = None
+    phylogeny: "GivenTree | None"
+    groups: Groups
 
     def builder(self) -> "GenetreeBuilder":
         from exactgt.alignment.building import GenetreeBuilder, TreeOptions
@@ -106,7 +111,7 @@ class Sample:
 
     def locus(self) -> Locus:
         if isinstance(self.content, AnyGenetree):
-            return Locus.of(self.name, self.content, self.format, None, self.remarks)
+            return Locus.of(self.name, self.content, self.format, None, self.remarks, self.groups)
         try:
             tree, report = self.builder().build()
         except InputError as error:
@@ -115,12 +120,12 @@ class Sample:
             raise
         except TooLargeError as error:
             raise TooLargeError(f"{self.name}: {error}. {_FAR_FROM_THE_MODEL}") from None
-        return Locus.of(self.name, tree, self.format, report, self.remarks)
+        return Locus.of(self.name, tree, self.format, report, self.remarks, self.groups)
 
 
-def read_samples(paths: Paths, options: ReadOptions) -> Iterator[Sample]:
-    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if sum(str(path) == "-" for path in paths) > 1:
+def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
+    paths = [paths] if isinstance(paths, str | os.PathLike) or is_tree_sequence(paths) else list(paths)
+    if sum(isinstance(path, str | os.PathLike) and str(path) == "-" for path in paths) > 1:
         raise InputError("standard input ('-') can be read only once")
     if options.format is not None:
         options = replace(options, format=choose("format", options.format, READERS))
@@ -133,7 +138,12 @@ def read_samples(paths: Paths, options: ReadOptions) -> Iterator[Sample]:
     for index, (path, tree, length) in enumerate(zip(paths, trees, lengths, strict=True)):
         if length is not None and (not isinstance(length, Integral) or length < 1):
             raise InputError(f"--length is a positive whole number of bases, not {length!r}")
-        yield from _samples(Source.open(path), replace(options, tree=tree, length=length), relatives, index)
+        source = open_sample(path)
+        samples = _samples(source, options, relatives, index, _phylogeny(tree) if tree else None, length)
+        if index == len(paths) - 1:
+            with naming(source.name):
+                options.choice.check_names(() if isinstance(first := samples[0].content, AnyGenetree) else first.names or ())
+        yield from samples
     relatives.require_all_found()
 
 
@@ -147,30 +157,31 @@ def _for_each(
     return values * (len(paths) // len(values))
 
 
-def _samples(source: Source, options: ReadOptions, relatives: RootRecords, index: int) -> list[Sample]:
-    format = options.format or detect(source)
-    module, function = READERS[format]
-    parts = getattr(importlib.import_module(f"exactgt.formats.samples.{module}"), function)(source, options)
-    phylogeny = _phylogeny(*as_list(options.tree)) if options.tree else None
-    (length,) = as_list(options.length) or [None]
+def _samples(
+    source: Source, options: ReadOptions, relatives: RootRecords, index: int, phylogeny: "GivenTree | None", length: int | None
+) -> list[Sample]:
+    format, parts = read_parts(source, options)
     samples = []
     content: AnyGenetree | Alignment
-    for number, part in enumerate(parts, 1):
+    groups: Groups
+    notes: Sequence[str]
+    for name, part in parts.items():
         if isinstance(part, AnyGenetree):
-            if phylogeny or (relatives.are_for_one_file and options.root_names):
-                option = "--tree" if phylogeny else "--ancestor" if options.ancestor else "--outgroup"
+            asking: dict[str, object] = {"--tree": phylogeny, "--metadata": options.metadata}
+            if relatives.are_for_one_file:
+                asking |= {"--ancestor": options.ancestor, "--outgroup": options.outgroup}
+            if option := next((option for option, given in asking.items() if given), None):
                 raise source.error(f"{option} names a record, but paths have no names and end in their root")
             content = (part.unrooted() if options.unrooted else part).with_origin(Origin(length=length))
-            suffix, notes = "", ()
+            notes, groups = (), {}
         else:
-            try:
-                content = _chosen(part, options, relatives, index, length)
-            except InputError as error:
-                raise source.error(str(error)) from None
-            suffix, notes = part.part, content.notes
-        name = f"{source.name}#{suffix or number}" if len(parts) > 1 else source.name
+            with naming(name):
+                content, groups = _chosen(part, options, relatives, index, length)
+                if format not in _WHOLE_SAMPLES and options.ploidy != 1:
+                    refuse_unphased_diploids(content)
+            notes = content.notes
         remarks = tuple(dict.fromkeys([*source.notes, *notes]))
-        samples.append(Sample(name, format, content, remarks, options, phylogeny))
+        samples.append(Sample(name, format, content, remarks, options, phylogeny, groups))
     return samples
 
 
@@ -187,8 +198,8 @@ def _phylogeny(source: str | Path) -> "GivenTree":
 
 def _chosen(
     alignment: "Alignment", options: ReadOptions, relatives: RootRecords, index: int, length: int | None
-) -> "Alignment":
-    """The sample alone, with its root or its outgroup set apart."""
+) -> "tuple[Alignment, Groups]":
+    """The sample alone, with its root or its outgroup set apart; and the groups of its sequences."""
     from exactgt.alignment.columns import holds_only_variants
 
     if length is not None and length < len(alignment.sites):
@@ -196,7 +207,7 @@ def _chosen(
     alignment = replace(
         alignment, lists_variants=holds_only_variants(alignment), length=length or alignment.length
     )
-    alignment = relatives.take_from(alignment, index)
+    alignment = options.choice.apply(relatives.take_from(alignment, index))
     if alignment.counts and (unsampled := [row for row, count in enumerate(alignment.counts) if not count]):
         alignment = alignment.without(unsampled).noting(
             f"Left out {plural(len(unsampled), 'row')} with a count of 0."
@@ -204,12 +215,11 @@ def _chosen(
     if not len(alignment.codes):
         raise InputError("no sequence is left in the sample")
     if options.unrooted:
-        return replace(alignment, root=None, outgroup=None)
-    if alignment.root is None and alignment.outgroup is None and alignment.names:
-        return alignment.noting(
-            "No ancestor is known, so the tree is unrooted; --outgroup or --ancestor roots it."
-        )
-    return alignment
+        alignment = replace(alignment, root=None, outgroup=None)
+    elif alignment.root is None and alignment.outgroup is None and alignment.names:
+        note = "No ancestor is known, so the tree is unrooted; --outgroup or --ancestor roots it."
+        alignment = alignment.noting(note)
+    return with_groups_merged(alignment), group_counts(alignment)
 
 
 def read_loci(
@@ -228,8 +238,14 @@ def read_loci(
     counts: str | None = None,
     ploidy: int | None = None,
     contigs: str | None = None,
+    exclude: str | Path | Sequence[str] | None = None,
+    population: str | Sequence[str] | None = None,
+    metadata: str | Path | None = None,
+    group_by: str | None = None,
 ) -> list[Locus]:
     """Read independent loci: one from each file, or from each replicate in it. ``-`` is standard input.
+
+    A tskit ``TreeSequence``, or a genetree's text such as ``2 : 1 0 | 1 : 0``, may stand for a file.
 
     :param format: One of ``READERS``; by default the content decides.
     :param ancestor: The record that is the root, or several of which each file has one. It leaves the sample.
@@ -241,9 +257,13 @@ def read_loci(
     :param drop_conflicts: Leave those out, and a smallest set of sites so that the rest fit infinite sites.
     :param force: Go on despite recombination, saturation or mostly missing sequences.
     :param length: The bases sequenced, for a file of variable sites only; or a number for each file.
-    :param counts: A table's column of counts: ``first``, ``last``, ``none`` or its title.
-    :param ploidy: For a VCF, 1 counts each sample once, and 2 counts every copy even if none differ.
-    :param contigs: Whether a VCF's contigs are ``linked`` in one locus or ``independent``.
+    :param counts: A table's counts: ``first``, ``last``, ``none``, or the titles of one or more columns.
+    :param ploidy: 1 says that samples are haploid, whatever their calls. 2 counts both copies in a VCF.
+    :param contigs: Contigs are ``linked``, ``independent`` or, with those of the header, ``declared``.
+    :param exclude: The names of sequences to leave out, or a file that lists them. ``*`` matches any text.
+    :param population: The groups to keep, from the file itself or from any column of the metadata.
+    :param metadata: A table with a row for each sequence.
+    :param group_by: The column of the metadata that holds the groups.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name != "paths"})
     return [sample.locus() for sample in read_samples(paths, options)]
@@ -253,5 +273,5 @@ def read(path: str | Path, **options: Any) -> AnyGenetree:
     """Read one genetree, unrooted if the file gives no root. The options are those of ``read_loci``."""
     loci = read_loci([path], **options)
     if len(loci) > 1:
-        raise InputError(f"{path} holds {len(loci)} loci; read_loci reads them all")
+        raise InputError(f"{loci[0].name.rpartition('#')[0]} holds {len(loci)} loci; read_loci reads them all")
     return loci[0].tree

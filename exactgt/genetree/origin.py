@@ -22,3 +22,5 @@ class Origin:
     """A few other genetrees that are just as parsimonious, the more probable first. No two are equivalent."""
     bases: "Mapping[Label, tuple[str, str]]" = field(default_factory=dict)
     """The base before and after each mutation, going down the tree (or down an unrooted tree's reference)."""
+    groups: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """For each sequence's name, its copies in each population; "" stands for none. Pictures colour them."""

@@ -12,7 +12,7 @@ from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Locus, Paths, Sample, read_samples
 from exactgt.formats.outline import outline
-from exactgt.formats.text.sources import ReadOptions
+from exactgt.formats.samples.options import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.costs import Cost

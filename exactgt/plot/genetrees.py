@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, checked_tree
 from exactgt.plot.canvas import check_format, finish
+from exactgt.plot.groups import GroupColours
 from exactgt.plot.layout import Sheet
 from exactgt.plot.layout_rooted import add_time_axis, even_heights, is_crowded, rooted_sheet, timed_heights
 from exactgt.plot.layout_unrooted import unrooted_sheet
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MAX_HAPLOTYPES = 1000
@@ -27,19 +29,24 @@ def genetree(
     *,
     site_labels: bool = True,
     names: bool = True,
+    groups: bool = True,
     title: str | None = None,
+    ax: "Axes | None" = None,
 ) -> "Figure":
     """Draw a rooted or unrooted genetree, and save it if ``path`` names a PNG, SVG or PDF file.
 
-    Dots are mutations. Discs are haplotypes, and hold their multiplicities. The figure grows with the
-    tree, so that its text keeps one size.
+    Dots are mutations. Discs are haplotypes, and hold their multiplicities. They are coloured by the sample's
+    groups, if it has any. The figure grows with the tree, so that its text keeps one size. With ``ax``, the
+    picture is scaled to fit those axes instead.
     """
     _check(tree, path)
     if isinstance(tree, UnrootedGenetree):
         sheet = unrooted_sheet(tree, site_labels, names)
     else:
         sheet = rooted_sheet(tree, even_heights(tree), site_labels, names)
-    return finish(sheet.figure(title), path)
+    if groups:
+        sheet.colour(GroupColours.of(tree))
+    return finish(sheet.draw(title, ax), path)
 
 
 def timed_genetree(
@@ -51,7 +58,9 @@ def timed_genetree(
     scale: str = "auto",
     site_labels: bool = True,
     names: bool = True,
+    groups: bool = True,
     title: str | None = None,
+    ax: "Axes | None" = None,
 ) -> "Figure":
     """Draw a rooted genetree on a time axis, with each site at its age and the root at ``tmrca``.
 
@@ -77,7 +86,9 @@ def timed_genetree(
     heights = timed_heights(tree, by_edge, tmrca, power)
     sheet = rooted_sheet(tree, heights, site_labels, names)
     add_time_axis(sheet, heights.forks[0], tmrca, power)
-    return finish(sheet.figure(title), path)
+    if groups:
+        sheet.colour(GroupColours.of(tree))
+    return finish(sheet.draw(title, ax), path)
 
 
 def inline_png(tree: AnyGenetree) -> bytes:
@@ -87,7 +98,7 @@ def inline_png(tree: AnyGenetree) -> bytes:
     else:
         sheet = Sheet()
         sheet.write(0, f"{tree!r}  Draw it with exactgt.plot.genetree.", size=9)
-        figure = sheet.figure()
+        figure = finish(sheet.draw(), None)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=120)
     return buffer.getvalue()

@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactgt.genetree import Genetree
-from exactgt.plot.canvas import literal, new_figure
+from exactgt.plot.canvas import literal, new_axes, new_figure
+from exactgt.plot.groups import GroupColours, Slices
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 INK, ACCENT, TINT, GREY = "#22272e", "#b5371f", "#d9e7f3", "#5c6670"
 SMALL_FONT, COUNT_FONT, TITLE_FONT = 7.0, 8.0, 10.0
@@ -20,7 +21,9 @@ MOST_LABELS = 12
 
 _LONGEST_TEXT = 28
 _MARGIN = 9.0
+_SWATCH_RADIUS, _LEGEND_GAP, _LEGEND_STEP = 4.0, 18.0, 12.0
 _LARGEST_SIDE, _LARGEST_AREA = 200 * 72, 1500 * 72**2
+"""A PDF page may be 200 inches long, and 1,500 square inches are about a square metre."""
 
 
 class _Text(NamedTuple):
@@ -39,15 +42,34 @@ class Sheet:
     guides: list[list[complex]] = field(default_factory=list)
     mutations: list[complex] = field(default_factory=list)
     _discs: list[tuple[complex, float, str]] = field(default_factory=list)
+    _pies: list[tuple[complex, float, Slices]] = field(default_factory=list)
+    _haplotypes: list[tuple[complex, float, tuple[str, ...]]] = field(default_factory=list)
     _texts: list[_Text] = field(default_factory=list)
     _corners: list[complex] = field(default_factory=list)
 
-    def haplotype(self, at: complex, count: int, radius: float) -> None:
+    def haplotype(self, at: complex, count: int, radius: float, names: tuple[str, ...]) -> None:
         """A disc that holds the number of sequences; small and solid if there are none."""
         self._discs.append((at, radius, TINT if count else INK))
         self._corners += [at - radius * (1 + 1j), at + radius * (1 + 1j)]
         if count:
             self.write(at, str(count), size=COUNT_FONT, color=INK)
+            self._haplotypes.append((at, radius, names))
+
+    def colour(self, colours: GroupColours) -> None:
+        """Divide each haplotype's disc among its groups, and put their legend to the right."""
+        if not colours.legend:
+            return
+        self._discs = [disc for disc in self._discs if disc[2] != TINT]
+        self._pies = [
+            (at, radius, colours.slices[tuple(sorted(names))]) for at, radius, names in self._haplotypes
+        ]
+        corner = self.bounds()[1] + _LEGEND_GAP - 1j * _SWATCH_RADIUS
+        for index, (colour, group, size) in enumerate(colours.legend):
+            at = corner - 1j * _LEGEND_STEP * index
+            self._pies.append((at, _SWATCH_RADIUS, [(colour, 1.0)]))
+            self.write(
+                at + 2 * _SWATCH_RADIUS, f"{_shortened(group)} ({size:,})", 1, size=COUNT_FONT, color=INK
+            )
 
     def write(
         self, at: complex, text: str, direction: complex = 0, *, size: float = SMALL_FONT, color: str = GREY
@@ -70,8 +92,8 @@ class Sheet:
         xs, ys = [place.real for place in places], [place.imag for place in places]
         return complex(min(xs), min(ys)), complex(max(xs), max(ys))
 
-    def figure(self, title: str | None = None) -> "Figure":
-        """Draw the sheet at its own size, or smaller if that would be over a square metre."""
+    def draw(self, title: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the sheet at its own size, or smaller if that would be over a square metre; or fill ``ax``."""
         from matplotlib.collections import LineCollection
 
         low, high = self.bounds()
@@ -81,10 +103,17 @@ class Sheet:
         low, high = self.bounds()
         low, high = low - _MARGIN * (1 + 1j), high + _MARGIN * (1 + 1j)
         width, height = _pair(high - low)
-        scale = min(1, _LARGEST_SIDE / max(width, height), math.sqrt(_LARGEST_AREA / (width * height)))
-        figure = new_figure(scale * width / 72, scale * height / 72)
-        figure.set_layout_engine(None)
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(low.real, high.real), ylim=(low.imag, high.imag))
+        if ax is None:
+            scale = min(1, _LARGEST_SIDE / max(width, height), math.sqrt(_LARGEST_AREA / (width * height)))
+            figure = new_figure(scale * width / 72, scale * height / 72)
+            figure.set_layout_engine(None)
+            axes = figure.add_axes((0, 0, 1, 1))
+        else:
+            axes = new_axes(ax)
+            room = axes.get_window_extent().size * 72 / axes.figure.dpi
+            scale = min(room[0] / width, room[1] / height)
+            axes.set_aspect("equal")
+        axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag))
         axes.set_axis_off()
         for lines, color, weight in (self.guides, GREY, 0.5), (self.branches, INK, 0.9):
             segments = [list(map(_pair, line)) for line in lines]
@@ -102,10 +131,26 @@ class Sheet:
                 edgecolors=INK,
                 linewidths=scale * outline,
             )
+        _draw_pies(axes, self._pies, scale * 0.7)
         for at, text, size, angle, style in self._texts:
             placing: dict[str, Any] = {"va": "center_baseline", "rotation": angle, "rotation_mode": "anchor"}
             axes.text(at.real, at.imag, literal(text), size=scale * size, **placing, **style)
-        return figure
+        return axes
+
+
+def _draw_pies(axes: "Axes", pies: list[tuple[complex, float, Slices]], outline: float) -> None:
+    from matplotlib.collections import PatchCollection
+    from matplotlib.patches import Circle, Patch, Wedge
+
+    patches: list[Patch] = []
+    for at, radius, slices in pies:
+        start = 90.0
+        for colour, share in slices:
+            patches.append(Wedge(_pair(at), radius, start, start + 360 * share, fc=colour, lw=0))
+            start += 360 * share
+        patches.append(Circle(_pair(at), radius, fill=False, ec=INK, lw=outline))
+    if patches:
+        axes.add_collection(PatchCollection(patches, match_original=True, zorder=2))
 
 
 def _pair(place: complex) -> tuple[float, float]:
@@ -141,10 +186,14 @@ def site_texts(tree: Genetree, vertex: int, room: int = MOST_LABELS) -> list[str
     return [_shortened(site) for site in sites] if len(sites) <= room else [f"{len(sites):,} sites"]
 
 
+def names_by_vertex(tree: Genetree) -> dict[int, tuple[str, ...]]:
+    return dict(zip(tree.types, tree.names, strict=False))
+
+
 def name_texts(tree: Genetree) -> dict[int, str]:
     """For each vertex with named samples, as many names as fit on a short line, and how many are left."""
     texts = {}
-    for vertex, names in zip(tree.types, tree.names, strict=False):
+    for vertex, names in names_by_vertex(tree).items():
         shown = [_shortened(name) for name in names[:_LONGEST_TEXT]]
         while len(shown) > 1 and len(", ".join(shown)) > _LONGEST_TEXT:
             shown.pop()

@@ -17,6 +17,7 @@ from exactgt.plot.layout import (
     Sheet,
     disc_radii,
     name_texts,
+    names_by_vertex,
     site_texts,
     text_width,
 )
@@ -90,10 +91,13 @@ def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: boo
         sheet.mutations += [complex(x, y) for y in heights.mutations[vertex]]
         for y, text in labels[vertex]:
             sheet.write(complex(x + _LABEL_OFFSET, y), text, 1, color=ACCENT)
+    carriers = names_by_vertex(tree)
     for vertex, x in tips.items():
         if tree.children[vertex]:
             sheet.branches.append([complex(x, heights.forks[vertex]), complex(x, -largest)])
-        sheet.haplotype(complex(x, -largest - DOT_RADIUS), tree.counts[vertex], radii[vertex])
+        sheet.haplotype(
+            complex(x, -largest - DOT_RADIUS), tree.counts[vertex], radii[vertex], carriers.get(vertex, ())
+        )
         if vertex in named:
             sheet.write(complex(x, -2 * largest - 6), named[vertex], -1j)
     return sheet

@@ -18,6 +18,7 @@ from exactgt.plot.layout import (
     Sheet,
     disc_radii,
     name_texts,
+    names_by_vertex,
     site_texts,
     text_width,
 )
@@ -150,8 +151,9 @@ class _Layout:
         sheet, centres = Sheet(), self._outlines[0].centres
         longest_axis = np.angle(((centres - centres.mean()) ** 2).sum()) / 2
         pending = [(0, 0j, np.exp(-1j * longest_axis))]
+        carriers = names_by_vertex(self._tree)
         for vertex, hub, heading in pending:
-            sheet.haplotype(hub, self._tree.counts[vertex], self._radii[vertex])
+            sheet.haplotype(hub, self._tree.counts[vertex], self._radii[vertex], carriers.get(vertex, ()))
             for limb in self._limbs[vertex]:
                 along = heading * limb.turn
                 end = hub + limb.length * along

@@ -126,3 +126,87 @@ def test_recombined_and_truncated_tree_sequences_are_refused(tmp_path, locus):
         gt.read(tmp_path / "many")
     with pytest.raises(gt.InputError, match="truncated"):
         locus((tmp_path / "many").read_bytes()[:900])
+
+
+def with_format(keys, *records):
+    return vcf(*records).replace("\tGT\t", f"\t{keys}\t")
+
+
+def sizes(loci):
+    return [(found.tree.n, found.tree.sites) for found in loci]
+
+
+def test_contigs_without_a_variant_are_loci(saved):
+    text = vcf("a b", "5 A G AA=A 0 1").replace("#CHROM", "##contig=<ID=Z>\n#CHROM")
+    path = saved(text + "Y\t5\t.\tC\t.\t.\tPASS\t.\tGT\t0\t0\n")
+    loci = gt.read_loci(path, contigs="independent")
+    assert sizes(loci) == [(2, 1), (2, 0)]
+    assert "only the header names (Z)" in " ".join(loci[0].notes)
+    assert sizes(gt.read_loci(path, contigs="declared")) == [(2, 0), (2, 1), (2, 0)]
+
+
+def test_each_contig_has_its_own_phase_sets(saved):
+    text = with_format("GT:PS", "a", "5 A G . 0|1:5") + "Y\t7\t.\tC\tT\t.\tPASS\t.\tGT:PS\t0|1:7\n"
+    assert sizes(gt.read_loci(saved(text), contigs="independent")) == [(2, 1), (2, 1)]
+    with pytest.raises(gt.InputError, match="new phase set"):
+        gt.read(saved(text), contigs="linked")
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        (vcf("a b c", "5 A T MID=1 1 0 0", "5 A T MID=2 0 1 0"), (3, 2)),
+        (vcf("a b c", "5 0 1 . 1 0 0", "6 2 3 . 0 1 0", "7 9 10 . 0 0 1"), (3, 3)),
+        (vcf("a b", "5 A G . |0|1 |0|0", "9 C T . |0|1 |1|0"), (4, 2)),
+        (vcf("a b c", "5 A T . ~ 1 0", "9 A T . ~ 0 1"), (2, 2)),
+        (vcf("a b c", "5 A T . . 1 0", "9 A T . . 0 1"), (2, 2)),
+        (vcf("a b", "5 A . . 0 0"), (2, 0)),
+        (with_format("AB", "a b c", "5 A G . A G G", "9 C T . C C T"), (3, 2)),
+        (with_format("GT:FT", "a b c", "5 A G . 1:lowDP 0:PASS 0:.", "9 C T . 0:PASS 1:PASS 1"), (3, 1)),
+    ],
+    ids=["SLiM", "numbered alleles", "leading phase", "null copy", "no call", "invariant", "Gubbins", "FT"],
+)
+def test_dialects(locus, text, size):
+    assert sizes([locus(text)]) == [size]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (with_format("GT:PSL", "a", "5 A G . 0|1:x,x", "9 C T . 0|1:y,y"), "new phase set"),
+        (vcf("a b", "5 A G . 0|0/1 0|0|0"), "unphased heterozygote"),
+        (vcf("a b", "5 A G . 0/0|1 0|0|0"), "unphased heterozygote"),
+        (vcf("a b c", "5 A G . ./. 1/1 1/1", "9 C T . ./. ./. 1/1"), "seems to stand for the reference"),
+    ],
+    ids=["PSL", "last copy unphased", "first copy unphased", "merged"],
+)
+def test_unknown_haplotypes_are_refused(locus, text, message):
+    with pytest.raises(gt.InputError, match=message):
+        locus(text)
+
+
+def test_every_mutation_of_a_tree_sequence_is_a_site():
+    sequence = msprime.sim_mutations(msprime.sim_ancestry(6, random_seed=3), rate=1, random_seed=4)
+    carriers = [set(sequence.first().samples(node)) for node in sequence.mutations_node]
+    assert sequence.num_sites == 1 < len(carriers)
+    matrix = [[int(sample in own) for own in carriers] for sample in range(12)]
+    assert gt.read(sequence).equivalent(gt.Genetree.from_matrix(matrix))
+
+
+def test_a_tree_sequence_with_migrations_and_flanks():
+    islands = msprime.Demography.island_model([1, 1], 1)
+    options = {"demography": islands, "record_migrations": True, "sequence_length": 10, "random_seed": 1}
+    tables = msprime.sim_ancestry({0: 2, 1: 3}, **options).dump_tables()
+    tables.sequence_length = 20
+    tables.build_index()
+    assert gt.read(tables.tree_sequence()).n == 10
+    assert gt.read(tables.tree_sequence(), population="pop_1").n == 6
+
+
+def test_tree_sequences_outside_the_model_are_refused():
+    dated = msprime.sim_ancestry([msprime.SampleSet(2), msprime.SampleSet(1, time=0.5)], random_seed=1)
+    with pytest.raises(gt.InputError, match=r"different times, from 0 to 0\.5"):
+        gt.read(dated)
+    assert gt.read(dated, exclude="n4,n5").n == 4
+    with pytest.raises(gt.InputError, match="roots, so the samples have not all coalesced"):
+        gt.read(msprime.sim_ancestry(5, end_time=0.05, random_seed=1))

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import exactgt as gt
-from exactgt.formats.samples.paths import parse_paths
 from exactgt.formats.text import sources
 from tests import support
 from tests.formats.spellings import NEXUS, SPELLINGS, TREE, each
@@ -70,7 +69,7 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("2 1 0\n1 : 2 0\n", "line 1: '2 1 0' stands above"),
         ("0 : 1 0\n1 : 2 0\n", "line 1: the count must be a positive"),
         ("-1 : 1 0\n1 : 2 0\n", "line 1: .*positive"),
-        ("0 2 : 1 0\n", "subpopulations"),
+        ("2 : 0\n0 2 : 1 0\n", "line 2: .*a subpopulation and a count"),
         ("1 : 2 1 0\n1 : 1 2 0\n", "line 2: .*no tree"),
         ("/* open\n1 0 2\n", "line 1: this comment is never closed"),
         ("/* */\n2 1 0 2\n4 0 3\n5 3\n", "line 4"),
@@ -87,7 +86,7 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("#NEXUS\nbegin trees;\ntree t = (a,b);\nend;\n", "DATA or CHARACTERS"),
         ("0 1 0 2\n0 1 3\n1 0 0 1\n", "line 2: .*ragged"),
         ("0 1 2\n0 1 0 3\n1 0 0 1\n", "line 1: .*ragged"),
-        ("0100\n010\n1000\n", "line 2: .*ragged"),
+        ("0100\n010\n1000\n", "line 2: .*not aligned"),
         ("0O100\n01000\n10000\n", "line 1: site 2 .* is 'O'"),
         ("0 x 0 0 2\n0 1 0 0 3\n1 0 0 0 1\n", "line 1: site 2 .* is 'x'"),
         ("0 1 0 2\n0 2 0 3\n1 0 0 1\n", "line 2: site 2 .* is '2'"),
@@ -96,7 +95,7 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("id,s1,s2,s3,n\na,0,0,1,2\nb,2,1,0,3\n", "line 3: site s1 of record 'b' is '2'"),
         ("3 0 1\n5 1 0\n9 0 0\n", "either counts or names"),
         ("0.1 0.2\n010\n100\n", "line 1: this line gives 2 positions, but the rows have 3 sites"),
-        ("id,5,9,north,south\na,A,C,3,0\nb,A,T,1,2\n", "'north', column 'south' could each hold the counts"),
+        ("id,5,9,north,south\na,A,C,3,4\nb,A,T,1,2\n", "'north', column 'south' could each hold the counts"),
         ("id,5,9,freq\na,A,C,0.25\nb,A,T,0.75\n", "line 2: the count must be a positive whole number"),
         ("id,5,9,n\na,A,C,\nb,A,T,2\nc,G,T,2\n", "line 2: the count must be"),
         ("id,5,9,n\na,A,C,1\nb,,T,2\nc,G,T,2\n", "line 3: column '5' is empty"),
@@ -116,7 +115,10 @@ def test_numbers_may_be_separated_by_anything(locus, spelling, separator):
         ("snp,x1,x2,x3\nrs1,0,0,1\nrs2,0,1,0\n", "line 1: .*transpose"),
         ("name,s1,s2,n\n", "a header and no rows"),
         ("CLUSTAL W multiple sequence alignment\nx1 ACGT\nx2 ACGA\n\nx1 TTTT\nx2 TTTT\n", "CLUSTAL"),
-        ("#MEGA\nTITLE: x\n#x1\nACGT\nACGT\n#x2\nACGA\nACGT\n", "MEGA"),
+        ("#MEGA\n!Format DataType=Distance;\n#x1\n#x2\n0.5\n", "only DNA is read"),
+        ("2 1 title\n12\n1 East\nx1        ACGTACGTACGT\n1 West\nx2        ACGTACGTACGA\n", "Migrate format"),
+        ("title\n2\nEast West\n(0,1):2\n1\nlocus 1 1 4 I 1\nx1        ACGT\nx2        ACGA\n", "IMa format"),
+        (">a\nACRTA\n>b\nACGTW\n>c\nACRTA\n>d\nACATA\n", "unphased diploids: 3 of 4 sequences"),
         (">a\nACGT\n>b\nNNNN\n", "least complete sequences, first 'b'"),
         ("//\nsegsites: 0\n", "no ms command gives the sample size"),
     ],
@@ -221,7 +223,39 @@ def test_simulated_fasta_replicates_read_back_as_loci(run, saved):
 
 
 def test_a_table_cell_holds_a_tree():
-    assert parse_paths("1 : 0 | 2 : 2 0 | 1 : 3 2 0 | 2 : 4 1 0") == TREE
+    assert gt.read("1 : 0 | 2 : 2 0 | 1 : 3 2 0 | 2 : 4 1 0") == TREE
+
+
+@pytest.mark.parametrize(
+    ("format", "matrix", "after"),
+    [
+        ("transpose=no labels=left", "a AAAAAA\nb GAAAGG\nc AGAAAA", "exset * UNTITLED = 5-6;"),
+        ("nolabels", "AAAAAA\nGAAAGG\nAGAAAA", "exset unused = 1; exset * x (vector) = 000011;"),
+        ("transpose", "1 AGA\n2 AAG\n3 AAA\n4 AAA\n5 AGA\n6 AGA", "charset end = 5 - .; exclude end;"),
+        ('equate="Z=G"', "a AAAAAA\nb ZAAAGG\nc AZAAAA", "exclude all; include 1-4\\2 2;"),
+    ],
+)
+def test_nexus_layouts_and_excluded_sites(locus, format, matrix, after):
+    taxa = "#NEXUS\nbegin taxa; dimensions ntax=3; taxlabels a b c; end;\n"
+    data = f"begin characters; dimensions nchar=6; format {format};\nmatrix\n{matrix}\n; end;\n"
+    tree = locus(f"{taxa}{data}begin assumptions; {after} end;", ancestor="a").tree
+    assert (tree.paths, tree.names) == (((1, 0), (2, 0)), (("b",), ("c",)))
+
+
+@pytest.mark.parametrize(
+    ("text", "sizes"),
+    [
+        ("2 4\na ACGT\nb ACGA\n\n3 2\n^a AC\n^b AC\n^c AC\n", [(2, 1), (3, 0)]),
+        ("2 4\n1 1010\n2 1011\n", [(2, 1)]),
+        ("./macs 2 10000 -t .001\n1234\n\n//\nsegsites: 1\npositions: 0.1\n1\n0\n", [(2, 1)]),
+        ("ms 2 1 -t 1\n7\n\n//\nsegsites: 0\nms 3 1 -t 1\n8\n\n//\nsegsites: 0\n", [(2, 0), (3, 0)]),
+        ('name,1,2,count\n"a\nb",0,1,2\nc d,1,0,1\nc e,0,0,3\n', [(6, 2)]),
+        (">a\nACRTA\n>b\nACGTT\n>c\nCCGTA\n>d\nAAGTA\n", [(4, 3)]),
+    ],
+    ids=["loci in PHYLIP", "numbered rows", "MaCS", "two runs of ms", "a name on two lines", "a stray code"],
+)
+def test_ordinary_files_are_not_called_damaged(saved, text, sizes):
+    assert [(found.tree.n, found.tree.sites) for found in gt.read_loci(saved(text))] == sizes
 
 
 def test_an_oversized_file_is_refused(saved):

@@ -64,3 +64,32 @@ def test_haploids_written_as_diploid(data):
     with pytest.raises(gt.InputError, match="G22566 is an unphased heterozygote at site 4663"):
         gt.read(path)
     assert gt.read(path, ploidy=1).n == 12
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "groups"),
+    [("mandenka_hvr1.arp", 119, 1), ("vigilant_dloop.meg", 70, 4), ("pmen1_gubbins.vcf", 11, 0)],
+)
+def test_the_files_of_other_programs(data, name, n, groups):
+    (locus,) = gt.read_loci(data / "samples" / name, drop_conflicts=True)
+    assert (locus.tree.n, len(locus.to_dict().get("groups", ()))) == (n, groups)
+
+
+def test_bpps_loci_hold_unphased_diploids(data):
+    path = data / "samples" / "bpp_frogs.phy"
+    with pytest.raises(gt.InputError, match="unphased diploids"):
+        gt.read_loci(path)
+    assert [locus.tree.n for locus in gt.read_loci(path, ploidy=1, drop_conflicts=True)] == [
+        21,
+        28,
+        28,
+        24,
+        30,
+    ]
+
+
+def test_a_cluster_is_chosen_from_metadata(data):
+    metadata, path = data / "samples" / "tb_lee2015.metadata.tsv", data / "samples" / "tb_lee2015_sites.fasta"
+    members = {line.split()[0] for line in metadata.read_text().splitlines() if line.endswith("\tMj-V.a")}
+    tree = gt.read(path, metadata=metadata, population="Mj-V.a", drop_conflicts=True)
+    assert set(itertools.chain(*tree.reference.names)) == members

@@ -111,7 +111,7 @@ def test_headers_and_missing_values_among_zeros_and_ones(locus, text):
     assert locus(text).tree.equivalent(gt.Genetree.from_paths([(0,), (1, 0)], [1, 2]))
 
 
-def test_remarks_and_counts_by_population_are_named_and_ignored(locus):
-    found = locus("id,pop,5,9,north,south,total\na,A,A,C,3,0,3\nb,C,A,T,1,1,2\n")
+def test_remarks_are_named_and_ignored(locus):
+    found = locus("id,sex,5,9,year,total\na,f,A,C,2001,3\nb,m,A,T,2004,2\n")
     assert (found.tree.n, found.tree.sites) == (5, 1)
-    assert found.notes[0] == "Ignored column 'pop', column 'north', column 'south'."
+    assert found.notes[0] == "Ignored column 'sex', column 'year'."

@@ -5,11 +5,14 @@ from collections import Counter
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
 import exactgt as gt
+from exactgt.plot.groups import GroupColours
 from exactgt.plot.layout import Sheet
 from tests import support
 
@@ -81,7 +84,7 @@ def test_the_legibility_check_sees_a_collision():
     sheet.write(0, "first")
     sheet.write(-10j, "second", 1j)
     sheet.write(100, "crossed")
-    assert len(faults(sheet.figure())) == 2
+    assert len(faults(sheet.draw().figure)) == 2
 
 
 @pytest.mark.parametrize("unrooted", [False, True])
@@ -151,3 +154,27 @@ def test_a_title_may_have_several_lines():
 def test_a_png_has_300_dots_an_inch(tmp_path):
     figure = gt.plot.genetree(SMALL, tmp_path / "tree.png")
     assert imread(tmp_path / "tree.png").shape[1] == pytest.approx(300 * figure.get_figwidth(), abs=1)
+
+
+@pytest.mark.parametrize("unrooted", [False, True])
+def test_groups_divide_the_discs_and_have_a_legend(tmp_path, unrooted):
+    (tmp_path / "sample").write_text("id,s1,s2,East,$West$\nH1,0,0,6,2\nH2,1,0,0,3\nH3,0,1,5,0\n")
+    tree = gt.read(tmp_path / "sample", unrooted=unrooted)
+    colours = GroupColours.of(tree)
+    west, east = (colour for colour, _, _ in colours.legend)
+    assert colours.slices == {
+        ("H1",): [(west, 0.25), (east, 0.75)],
+        ("H2",): [(west, 1)],
+        ("H3",): [(east, 1)],
+    }
+    (axes,) = gt.plot.genetree(tree).axes
+    assert {"East (11)", r"\$West\$ (5)"} <= {text.get_text() for text in axes.texts}
+    assert [to_hex(colour) for colour in axes.collections[-1].get_facecolors()].count(west) == 3
+    assert len(gt.plot.genetree(tree, groups=False).axes[0].texts) == len(axes.texts) - 2
+
+
+def test_a_genetree_is_drawn_into_given_axes():
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert gt.plot.genetree(gt.Genetree.from_paths([(0,), (1, 0)], [4, 2]), ax=right) is figure
+    assert (len(left.texts), sorted(text.get_text() for text in right.texts)) == (0, ["1", "2", "4"])

@@ -13,13 +13,21 @@ COMMENT = re.compile(r"#(?!\w)")
 _MAGIC = {b"\x89KAS": "tskit", b"BCF\2": "vcf"}
 _UNREAD = {
     "CLUSTAL": r"(clustal|muscle)\b.*alignment",
-    "MEGA": r"#mega\b",
     "Stockholm": r"# stockholm [0-9]",
     "GenBank": r"locus\s.*\sbp\s",
+}
+# These have no keyword, and are known by the shape of a few consecutive lines.
+_UNREAD_LAYOUTS = {
+    "Migrate": r"\A([a-z] +)?\d+[ \t]+\d+.*\n[\d \t(),bns]+\n\d+[ \t]+.*\n.{2,}[acgt]{8}",
+    "IMa": r"^\d+\n\S+([ \t]+\d+){2,}[ \t]+[ihsj]\w?\b.*\n.*[acgt]{4}",
+    "FASTQ": r"\A@.*\n[acgtn]+\n\+",
+    "Genepop": r"^pop\n.*,\s*\d{2,6}\b",
 }
 _OPENINGS = {
     "nexus": r"#nexus|begin\s+(data|taxa|characters)\s*;",
     "vcf": r"##fileformat=vcf|#chrom\s+pos\s+id\b",
+    "mega": r"#mega\b",
+    "arlequin": r"\[profile\]",
     "fasta": r">",
     "ptree": r"/\*",
     "ms": r"segsites\s*:|\S*ms\s+[0-9]+\s+[0-9]+\s+-",
@@ -39,6 +47,10 @@ def detect(source: Source) -> str:
         for name, opening in _OPENINGS.items():
             if re.match(opening, row, re.IGNORECASE):
                 return name
+    starts = "\n".join(row[:200] for row in head if row[0] != "#")
+    for name, layout in _UNREAD_LAYOUTS.items():
+        if re.search(layout, starts, re.IGNORECASE | re.MULTILINE):
+            raise source.error(f"the {name} format is not read; export the sequences, aligned, as FASTA")
     named = [row for row in head if not COMMENT.match(row)]
     for above, row in itertools.pairwise(named):
         if PHYLIP_HEADER.fullmatch(above) and _is_phylip_record(row, int(above.split()[1])):

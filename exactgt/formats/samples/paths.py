@@ -4,8 +4,10 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from exactgt.errors import InputError
-from exactgt.formats.text.sources import ReadOptions, Source, blank_out, excerpt
+from exactgt.errors import InputError, listing
+from exactgt.formats.samples.options import ReadOptions
+from exactgt.formats.text.opening import naming
+from exactgt.formats.text.sources import Source, blank_out, excerpt
 from exactgt.formats.writers import UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.rooted import PathError
@@ -41,7 +43,7 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
             source.skip_title(rows[:start])
             rows = rows[start:]
         if rows:
-            tree = _build(source, rows, [_count_then_path(source, *row) for row in rows])
+            tree = _pooled(source, rows, options)
             unrooted = any(comment.strip().lower() == UNROOTED_MARK for *_, comment in block)
             trees.append(tree.unrooted() if unrooted else tree)
     if not trees:
@@ -50,6 +52,8 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
 
 
 def read_ptree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
+    if options.choice.populations:
+        raise source.error("the ptree format has no groups for --population to choose from")
     text = "\n".join(source.lines)
     unrooted = re.search(rf"/\*\s*{UNROOTED_MARK}\s*\*/", text, re.IGNORECASE) or source.has_mark(
         UNROOTED_MARK
@@ -77,15 +81,33 @@ def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
     return list(map(int, words))
 
 
-def _count_then_path(source: Source, line: int, row: str) -> tuple[int, list[int]]:
+def _pooled(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetree:
+    """Griffiths' genetree program writes the number of a subpopulation before each count."""
+    types = [_count_then_path(source, *row) for row in rows]
+    for (line, _), (before, _) in zip(rows, types, strict=True):
+        if len(before) > 2 or len(before) != len(types[0][0]):
+            cause = "expected a count before the colon, or in every row a subpopulation and a count"
+            raise source.error(cause, line)
+    groups = [str(before[0]) if len(before) == 2 else "" for before, _ in types]
+    if options.choice.populations:
+        with naming(source.name):
+            members = options.choice.members(groups)
+        rows, types = list(itertools.compress(rows, members)), list(itertools.compress(types, members))
+        source.notes.append(
+            f"Kept only the subpopulation {listing(options.choice.populations)} (--population)."
+        )
+    elif any(groups):
+        named = listing(sorted(set(groups), key=int))
+        source.notes.append(f"Treated the subpopulations {named} as one population; --population chooses.")
+    return _build(source, rows, [(before[-1], path) for before, path in types])
+
+
+def _count_then_path(source: Source, line: int, row: str) -> tuple[list[int], list[int]]:
     layout = "count : mutations 0"
     before, colon, after = row.partition(":")
     if not colon:
         raise source.error(f"expected '{layout}', but {excerpt(row)} has no colon", line)
-    count = _numbers(source, line, before, layout)
-    if len(count) > 1:
-        raise source.error("expected one count before the colon; subpopulations are not modelled", line)
-    return count[0], _numbers(source, line, after, layout)
+    return _numbers(source, line, before, layout), _numbers(source, line, after, layout)
 
 
 def _build(source: Source, rows: Sequence[Row], types: Sequence[tuple[int, list[int]]]) -> Genetree:

@@ -1,5 +1,6 @@
 """PHYLIP alignments. The file does not say which of four layouts it has, so each is tried."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,8 +8,9 @@ from typing import NamedTuple
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
 from exactgt.formats.samples.detection import COMMENT, PHYLIP_HEADER
+from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
-from exactgt.formats.text.sources import ReadOptions, Source
+from exactgt.formats.text.sources import Source
 
 Rows = Sequence[tuple[int, str]]
 NameRule = Callable[[str], tuple[str, str]]
@@ -58,12 +60,20 @@ def _interleaved(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
 
 
 def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
+    """Each header starts a locus, as BPP and Seq-Gen write them."""
     rows = [(number, row) for number, row in source.rows() if not COMMENT.match(row)]
-    start = next((index for index, (_, row) in enumerate(rows) if PHYLIP_HEADER.fullmatch(row)), None)
-    if start is None:
+    starts = [index for index, (_, row) in enumerate(rows) if PHYLIP_HEADER.fullmatch(row)]
+    if not starts:
         raise source.error("PHYLIP starts with the numbers of sequences and of sites, and this does not")
-    source.skip_title(rows[:start])
-    size, body = _Size(*map(int, re.findall("[0-9]+", rows[start][1]))), rows[start + 1 :]
+    source.skip_title(rows[: starts[0]])
+    if any(not rows[start][1].split()[1].strip("01") for start in starts[1:]):
+        with contextlib.suppress(InputError):  # A row of 0 and 1 after a number can look like a header.
+            return [_locus(source, rows[starts[0] :], options)]
+    return [_locus(source, rows[a:b], options) for a, b in zip(starts, [*starts[1:], len(rows)], strict=True)]
+
+
+def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
+    size, body = _Size(*map(int, re.findall("[0-9]+", rows[0][1]))), rows[1:]
     layouts = {"phylip-interleaved": _interleaved, "phylip-sequential": _sequential}
     if options.format in layouts:
         layouts = {options.format: layouts[options.format]}
@@ -80,7 +90,7 @@ def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
                 break
             closest = max(closest or records, records, key=lambda reading: _whole(reading, size))
     if not fitting:
-        raise _misfit(source, closest, size, rows[start][0])
+        raise _misfit(source, closest, size, rows[0][0])
 
     alignments, errors = [], []
     for records in fitting.values():
@@ -92,7 +102,7 @@ def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
         raise source.error("this reads in two ways; give --format phylip-sequential or phylip-interleaved")
     if not alignments:
         raise errors[0]
-    return alignments
+    return alignments[0]
 
 
 def _whole(records: Sequence[Record], size: _Size) -> int:
@@ -103,6 +113,6 @@ def _misfit(source: Source, records: Sequence[Record], size: _Size, header: int)
     for name, letters, line in records:
         if len(letters) != size.sites:
             cause = f"record {name[:40]!r} has length {len(letters):,}, but the header says {size.sites:,}"
-            return source.error(f"{cause}; the file is ragged or truncated", line)
+            return source.error(cause, line)
     cause = f"the header says {size.sequences:,} sequences, but the file holds {len(records):,}"
-    return source.error(cause + ("; it is truncated" if len(records) < size.sequences else ""), header)
+    return source.error(cause + "; it may be truncated" * (len(records) < size.sequences), header)

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from exactgt.alignment.sequences import AMBIGUITY_CODES, BASES, MISSING, ONE, ZERO, Alignment
+from exactgt.errors import listing
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.genetree import Label
 
@@ -75,12 +77,16 @@ def _common_length(source: Source, records: Sequence[Record]) -> int:
         raise source.error("the file holds no sequences")
     length = Counter(len(record.letters) for record in records).most_common(1)[0][0]
     for record in records:
+        # Only the last record can have been cut short.
+        is_cut = record is records[-1] and len(record.letters) < length
         if not record.letters:
-            raise source.error(f"{_called(record)} is empty; the file may be truncated", record.line)
+            raise source.error(
+                f"{_called(record)} is empty{'; the file may be truncated' * is_cut}", record.line
+            )
         if length and len(record.letters) != length:
             raise source.error(
-                f"the sequences differ in length: {_called(record)} has {len(record.letters):,} sites where "
-                f"others have {length:,}; the file is ragged, truncated or not aligned",
+                f"the sequences are not aligned{', or the file was cut short' * is_cut}: "
+                f"{_called(record)} has {len(record.letters):,} sites where others have {length:,}",
                 record.line,
             )
     return length
@@ -95,6 +101,35 @@ def _fill_dots(source: Source, codes: np.ndarray, dotted: list[int], dots_match:
         raise source.error("'.' means the same as the first row, so the first row cannot hold it", line)
     for row in dotted:
         codes[row] = np.where(codes[row] == _SAME, first if dots_match else MISSING, codes[row])
+
+
+def split_by_group(alignment: Alignment, tallies: Sequence[Mapping[str, int]]) -> Alignment:
+    """Give each record a row for every group that holds it, given its count in each."""
+    entries = [
+        (row, group, count)
+        for row, tally in enumerate(tallies)
+        for group, count in [entry for entry in tally.items() if entry[1]] or [("", 0)]
+    ]
+    rows, groups, counts = map(list, zip(*entries, strict=True))
+    return replace(
+        alignment,
+        codes=alignment.codes[rows],
+        names=alignment.names and [alignment.names[row] for row in rows],
+        titles=alignment.titles and [alignment.titles[row] for row in rows],
+        groups=groups,
+        counts=counts,
+    )
+
+
+def counted_once(alignment: Alignment, rows: Sequence[int], root_names: Sequence[str]) -> Alignment:
+    """Say which records have no count, in a file where others have one."""
+    roots = {row for name in root_names for row in alignment.rows_named(name)}
+    names = [alignment.name_of(row) for row in rows if row not in roots]
+    return (
+        alignment.noting(f"Counted once, as the file gives no count: {listing(names, 8)}.")
+        if names
+        else alignment
+    )
 
 
 def site_labels(positions: Iterable[str]) -> list[Label]:

@@ -1,26 +1,30 @@
-"""tskit tree sequences without recombination."""
+"""tskit tree sequences that hold one genealogy, of sequences that were sampled at one time."""
 
 import tempfile
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from exactgt.alignment.sequences import MISSING, ZERO, Alignment
+from exactgt.alignment.sequences import ONE, ZERO, Alignment
+from exactgt.errors import plural
+from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import site_labels
-from exactgt.formats.text.sources import ReadOptions, Source
+from exactgt.formats.text.opening import naming
+from exactgt.formats.text.sources import Source
 from exactgt.runtime.extras import import_extra
 
 
 def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
-    """Every sample node is a sequence, and each site's ancestral state is the root's."""
+    """Every sample node is a sequence. The mutations are known, so each is a site, even at one position."""
     tskit = import_extra("tskit", "tskit", "reading a tree sequence")
     with tempfile.TemporaryFile(buffering=0) as file:
         file.write(source.data)
         file.seek(0)
         try:
             sequence = tskit.load(file)
-            sampled = sequence.simplify(filter_populations=False) if sequence.num_trees > 1 else sequence
-            genealogies = sum(tree.num_edges > 0 for tree in sampled.trees())
-            genotypes = sequence.genotype_matrix().T  # Allele 0 is the ancestral state, and −1 is missing.
+        except (tskit.VersionTooNewError, tskit.VersionTooOldError) as error:
+            raise source.error(f"this tskit cannot read the file's version ({error})") from None
         except (
             tskit.TskitException,
             tskit.FileFormatError,
@@ -29,13 +33,69 @@ def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
             ValueError,
         ) as error:
             raise source.error(f"the tree sequence is truncated or damaged ({error})") from None
-    if genealogies > 1:
-        raise source.error(
-            f"recombination gives this tree sequence {genealogies:,} trees, and a genetree has one; "
-            "keep one tree's interval with tskit's keep_intervals"
+    with naming(source.name):
+        samples = options.choice.apply(_sample_nodes(sequence), options.root_names)
+    if not samples.names:
+        raise source.error("no sample node is left in the tree sequence")
+    tables = sequence.dump_tables()
+    tables.migrations.clear()  # Neither these nor the edges' metadata can be simplified.
+    tables.edges.drop_metadata()
+    tables.simplify([int(name[1:]) for name in samples.names], record_provenance=False)
+    sequence = tables.tree_sequence()
+    tree = _only_genealogy(source, sequence)
+
+    mutations = [
+        (site.position, mutation.node)
+        for site in sequence.sites()
+        for mutation in site.mutations
+        if mutation.derived_state
+        != (site.ancestral_state if mutation.parent < 0 else sequence.mutation(mutation.parent).derived_state)
+    ]
+    codes = np.full((sequence.num_samples, len(mutations)), ZERO, np.uint8)
+    for column, (_, node) in enumerate(mutations):
+        codes[list(tree.samples(node)), column] = ONE
+    positions = [np.format_float_positional(position, trim="-") for position, _ in mutations]
+    if repeats := len(positions) - len(set(positions)):
+        samples = samples.noting(
+            f"Counted {plural(repeats, 'further mutation')} at a used position as a new site."
         )
-    codes = np.array([MISSING, 1, 2, 4, 8], np.uint8)[np.minimum(genotypes, 3) + 1]
-    positions = (np.format_float_positional(position, trim="-") for position in sequence.sites_position)
-    names = [f"n{node}" for node in sequence.samples()]
-    root = np.full(sequence.num_sites, ZERO, np.uint8)
-    return [Alignment(codes, site_labels(positions), names, root=root, has_bases=False, lists_variants=True)]
+    root = np.full(len(mutations), ZERO, np.uint8)
+    return [replace(samples, codes=codes, sites=site_labels(positions), root=root)]
+
+
+def _sample_nodes(sequence: Any) -> Alignment:
+    """The names and populations of the sample nodes, as yet without sites."""
+    populations = {-1: ""}
+    for population in sequence.populations():
+        metadata = population.metadata if isinstance(population.metadata, dict) else {}
+        populations[population.id] = str(metadata.get("name", population.id))
+    nodes = sequence.samples()
+    groups = [populations[population] for population in sequence.nodes_population[nodes].tolist()]
+    names = [f"n{node}" for node in nodes]
+    codes = np.empty((len(nodes), 0), np.uint8)
+    return Alignment(codes, (), names, groups=groups, has_bases=False, lists_variants=True)
+
+
+def _only_genealogy(source: Source, sequence: Any) -> Any:
+    """The one tree. Intervals that were cut away have no edges, and do not count."""
+    times = sequence.nodes_time[sequence.samples()]
+    if times.min() < times.max():
+        raise source.error(
+            f"the samples were taken at different times, from {times.min():g} to {times.max():g}, but the "
+            "model samples at one time; leave the older ones out with --exclude, or with tskit's simplify"
+        )
+    # Each child has one parent along the whole sequence just when all the trees are the same.
+    pairs = np.unique(np.stack([sequence.edges_child, sequence.edges_parent]), axis=1)
+    sizes = [tree.num_edges for tree in sequence.trees()]
+    if set(sizes) - {0, pairs.shape[1]}:
+        raise source.error(
+            f"recombination gives this tree sequence {np.count_nonzero(sizes):,} trees, and a genetree has "
+            "one; keep one tree's interval with tskit's keep_intervals"
+        )
+    tree = sequence.at_index(int(np.argmax(sizes)))
+    if tree.num_roots > 1:
+        raise source.error(
+            f"the genealogy has {tree.num_roots:,} roots, so the samples have not all coalesced and the "
+            "older mutations are lacking; complete it first, as pyslim's recapitate does"
+        )
+    return tree

@@ -23,6 +23,15 @@ def input_error(name: str, cause: str, line: int | None = None) -> InputError:
 
 
 @contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put an input's name before the errors of code that does not know it."""
+    try:
+        yield
+    except InputError as error:
+        raise input_error(name, str(error)) from None
+
+
+@contextmanager
 def open_bytes(path: str | Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     """Open an input, and unpack it while it is read if its content is gzipped."""
     piped = str(path) == "-"

@@ -17,38 +17,6 @@ _HEAD = 1 << 16
 _SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """The keywords of ``read_loci``, which describes them."""
-
-    format: str | None = None
-    ancestor: str | Sequence[str] | None = None
-    outgroup: str | Sequence[str] | None = None
-    unrooted: bool = False
-    tree: str | Path | Sequence[str | Path] | None = None
-    parsimony: bool = True
-    drop_missing: bool = False
-    drop_conflicts: bool = False
-    force: bool = False
-    length: int | Sequence[int] | None = None
-    counts: str | None = None
-    ploidy: int | None = None
-    contigs: str | None = None
-
-    @cached_property
-    def root_names(self) -> frozenset[str]:
-        """The names of the ancestor and the outgroup in lower case, both whole and split at commas."""
-        given = [*as_list(self.ancestor), *as_list(self.outgroup)]
-        return frozenset(name.strip().casefold() for names in given for name in (names, *names.split(",")))
-
-
-def as_list(given: Any) -> list[Any]:
-    """The values of an option that takes none, one or several."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
-
-
 @dataclass
 class Source:
     """One input. Readers add a note for anything that they pass over or assume."""

@@ -19,6 +19,8 @@ def format_newick(
 ) -> str:
     """Write a tree of any depth. Labels come already quoted by ``newick_name``, and may end in a comment.
 
+    Inner nodes may have labels too. An empty length is left out.
+
     >>> format_newick(2, [(), (), (0, 1)], ["A", "B", ""], ["1", "2.5", "0"])
     '(A:1,B:2.5);'
     """
@@ -33,5 +35,5 @@ def format_newick(
             continue
         if node < 0:
             node, pieces[-1] = ~node, ")"  # The bracket replaces the comma after the last child.
-        pieces += (f"{labels[node]}:{lengths[node]}" if lengths and node != root else labels[node]), ","
+        pieces += (f"{labels[node]}:{lengths[node]}" if lengths and lengths[node] and node != root else labels[node]), ","
     return "".join(pieces[:-1]) + ";"

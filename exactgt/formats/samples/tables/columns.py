@@ -8,18 +8,26 @@ from functools import cached_property
 from typing import NamedTuple
 
 from exactgt.errors import listing
+from exactgt.formats.metadata import GROUP_TITLES, NAME_TITLES
 from exactgt.formats.samples.tables.grids import Grid
-from exactgt.formats.samples.tables.rows import COUNT_TITLES, NAME_TITLES, NUMBER, holds_alleles, holds_bases
+from exactgt.formats.samples.tables.rows import COUNT_TITLES, NUMBER, holds_alleles, holds_bases
 from exactgt.formats.text.sources import Source, excerpt
 
-_REMARK_TITLES = re.compile(r"pop(ulation)?|loca(tion|lity)|region|country|(haplo)?group|clade|species|sex")
+_REMARK_TITLES = re.compile("|".join([*GROUP_TITLES, "sex"]))
+_MEASUREMENT_TITLES = re.compile(
+    r"(.*[^a-z])?(years?|month|day|date|age|lat(itude)?|lon(g|gitude)?|depth|altitude|elevation|length|weight"
+    r"|height|coverage|quality|percent(age)?|bp|distance|differences|mutations)([^a-z].*)?|.*%.*"
+)
+_COMPASS = {"n", "s", "e", "w", "c", "ne", "nw", "se", "sw"}
+NO_COPIES = ("", "-", "–", ".")
+"""How a table says that a population lacks a haplotype, beside 0."""
 # Above numbers these are counts too, but they are too loose to tell a header from a record.
 _LOOSE_COUNT_TITLES = re.compile(
     r"(.*[^a-z])?(counts?|freq\w*|abundance|occurrences?|obs(erved)?|individuals|samples|sequences|seqs)"
     r"([^a-z].*)?|(n|no|num|number)[^a-z].+|n(seq|ind|obs)s?|(sample)?[ _]?size|#"
 )
 _SITE_TITLES = re.compile(r"pos(ition)?|site|snp|marker")
-_WHICH = "say which with --counts first, last, none, or the column's title"
+_WHICH = "say which with --counts first, last, none, or the titles of one or more columns"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +61,14 @@ class Column:
         numbers = [value for value in self.values if NUMBER.fullmatch(value)]
         return self.alleles and len(set(map(len, numbers))) <= 1 and not "".join(numbers).strip("01.")
 
+    @cached_property
+    def tallies(self) -> list[int] | None:
+        """The cells as counts that may be 0, if they all are such."""
+        cells = ["0" if cell in NO_COPIES else cell for cell in self.cells]
+        return (
+            list(map(int, cells)) if all(re.fullmatch("0|[1-9][0-9]{0,11}", c) for c in set(cells)) else None
+        )
+
     @property
     def has_zero(self) -> bool:
         """Whether some cell starts with 0, as no count does."""
@@ -84,6 +100,10 @@ class Roles(NamedTuple):
     names: Column | None
     sites: list[Column]
     counts: Column | None
+    populations: list[Column]
+    """The counts in each population. They replace the counts."""
+    groups: Column | None
+    """The name of each row's population."""
 
 
 def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
@@ -93,25 +113,36 @@ def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
     columns = [column for column in columns if column.title or any(column.cells)]
     if not choice:
         _refuse_transposed(source, grid, columns)
-    counts = _chosen_counts(source, columns, choice) if choice else _titled_counts(source, columns)
-    columns = [column for column in columns if column is not counts]
+    populations = _chosen_populations(columns, choice)
+    counts = None
+    if not populations:
+        counts = _chosen_counts(source, columns, choice) if choice else _titled_counts(source, columns)
+    columns = [column for column in columns if column is not counts and column not in populations]
     names = _names(columns)
     columns = [column for column in columns if column is not names]
     sites = _sites(columns)
     if not sites:
         raise source.error("no column holds bases or 0/1 alleles", grid.lines[0])
     others = [column for column in columns if not sites[0].index <= column.index <= sites[-1].index]
-    if counts is None and not choice:
+    if not choice:
+        populations = _populations(source, others, counts)
+    if counts is None and not choice and not populations:
         counts = _untitled_counts(source, others, names) or _column_of_ones(source, grid, sites)
     for column in others:
         if column.numeric and not column.title and column is not counts and not column.distinct:
             sites = sorted([*sites, column], key=lambda site: site.index)  # Its wrong cell will be named.
     if names is None and others and others[0].index == 0 and others[0] not in (counts, sites[0]):
         names = others[0]
-    used = {names, counts, *sites}
+    titled = {
+        column.title.lower(): column for column in columns if column not in (names, *sites, *populations)
+    }
+    groups = None if populations else next((titled[title] for title in GROUP_TITLES if title in titled), None)
+    used = {names, counts, groups, *sites, *populations}
     if ignored := [column for column in columns if column not in used]:
         source.notes.append(f"Ignored {listing(ignored, 6)}.")
-    return Roles(names, [column for column in sites if column is not counts], counts)
+    if populations:
+        source.notes.append(f"Read {listing(populations, 6)} as the counts in populations.")
+    return Roles(names, [column for column in sites if column is not counts], counts, populations, groups)
 
 
 def _titles(grid: Grid) -> Sequence[str]:
@@ -138,6 +169,44 @@ def _chosen_counts(source: Source, columns: list[Column], choice: str) -> Column
     if choice not in choices:
         raise source.error(f"no column is titled {choice!r}; {_WHICH}")
     return choices[choice]
+
+
+def _chosen_populations(columns: list[Column], choice: str) -> list[Column]:
+    """Several titles with commas between them name the counts in several populations."""
+    titled = {column.title.lower(): column for column in columns}
+    titles = [title.strip() for title in dict.fromkeys(choice.split(","))]
+    return [titled[title] for title in titles] if len(titles) > 1 and set(titles) <= set(titled) else []
+
+
+def _populations(source: Source, others: list[Column], counts: Column | None) -> list[Column]:
+    """The columns that count each haplotype in each population, if the table has such columns.
+
+    A total confirms them. Without one, some population must lack some haplotype, as is always so in practice,
+    while other numbers such as years are seldom 0.
+    """
+    found = [
+        column
+        for column in others
+        if column.title
+        and column.tallies is not None
+        and not (column.titled(_REMARK_TITLES) or column.titled(_MEASUREMENT_TITLES))
+        and not (column.index == 0 and column.serial)
+    ]
+    if counts is None:
+        if any(column.titled(_LOOSE_COUNT_TITLES) and all(column.tallies or ()) for column in found):
+            return []
+        return found if len(found) > 1 and any(0 in (column.tallies or ()) for column in found) else []
+    sums = [sum(row) for row in zip(*(column.tallies or () for column in found), strict=True)]
+    if not found or sums == counts.tallies:
+        return found if len(found) > 1 else []
+    if counts.title.lower() != "n":
+        return []
+    found = sorted([counts, *found], key=lambda column: column.index)
+    if {column.title.lower() for column in found} <= _COMPASS:
+        return found
+    titles = ",".join(column.title for column in found)
+    cause = f"{counts} could hold either all the counts or those of one population"
+    raise source.error(f"{cause}; give --counts {counts.title} or --counts {titles!r}")
 
 
 def _titled_counts(source: Source, columns: list[Column]) -> Column | None:

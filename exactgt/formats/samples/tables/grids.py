@@ -45,7 +45,7 @@ class Grid:
         for line, row in zip(lines[start:], body, strict=True):
             if len(row) != width:
                 cause = f"this row has {len(row)} columns where others have {width}"
-                raise source.error(f"{cause}; the file is ragged or truncated", line)
+                raise source.error(f"{cause}, so the table is ragged", line)
         above = lines[:start]
         header_line = above.pop() if above and _is_header(rows[above[-1]], width, spaced) else 0
         source.skip_title([(line, " ".join(rows[line]).strip()) for line in above])

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import plural
-from exactgt.formats.samples.records import Record, align, site_labels
-from exactgt.formats.samples.tables.columns import Column, Roles, assign_roles
+from exactgt.formats.samples.options import ReadOptions
+from exactgt.formats.samples.records import Record, align, site_labels, split_by_group
+from exactgt.formats.samples.tables.columns import NO_COPIES, Column, Roles, assign_roles
 from exactgt.formats.samples.tables.grids import Grid
 from exactgt.formats.samples.tables.rows import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
-from exactgt.formats.text.sources import ReadOptions, Source, excerpt
+from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.writers import COUNTS_MARK, UNROOTED_MARK
 from exactgt.genetree import Label
 
@@ -33,13 +34,22 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     records = list(map(Record, names, map("".join, letters), grid.lines))
     length = commonest_length(record.letters for record in records)
     alignment = align(source, records, sites=_positions(source, grid, roles.sites, length))
-    return [
-        replace(
-            alignment,
-            counts=_counts(source, grid, roles, options.root_names),
-            root=None if source.has_mark(UNROOTED_MARK) else alignment.root,
-        )
-    ]
+    alignment = replace(alignment, root=None if source.has_mark(UNROOTED_MARK) else alignment.root)
+    if roles.populations:
+        return [split_by_group(alignment, _tallies(source, grid, roles.populations))]
+    counts = _counts(source, grid, roles, options.root_names)
+    return [replace(alignment, counts=counts, groups=roles.groups.cells if roles.groups else None)]
+
+
+def _tallies(source: Source, grid: Grid, populations: list[Column]) -> list[dict[str, int]]:
+    """Each row's count in each population."""
+    tallies: list[dict[str, int]] = [{} for _ in grid.rows]
+    for column in populations:
+        for tally, line, cell in zip(tallies, grid.lines, column.cells, strict=True):
+            if not (whole := _WHOLE.fullmatch("0" if cell in NO_COPIES else cell)):
+                raise source.error(f"the count in {column} must be a whole number, not {excerpt(cell)}", line)
+            tally[column.title] = tally.get(column.title, 0) + int(whole[1])
+    return tallies
 
 
 def _check_lone_one(source: Source, grid: Grid, roles: Roles) -> None:
@@ -90,13 +100,13 @@ def _positions(source: Source, grid: Grid, sites: list[Column], length: int) -> 
     return ()
 
 
-def _counts(source: Source, grid: Grid, roles: Roles, root_names: frozenset[str]) -> list[int] | None:
+def _counts(source: Source, grid: Grid, roles: Roles, root_names: Sequence[str]) -> list[int] | None:
     """Under a title the count may be 0, as it is for a reference. An ancestor or outgroup needs none."""
     if (column := roles.counts) is None:
         return None
     counts = []
     for row, (line, cell) in enumerate(zip(grid.lines, column.cells, strict=True)):
-        is_root = roles.names and roles.names.cells[row].casefold() in root_names
+        is_root = roles.names and roles.names.cells[row].casefold() in map(str.casefold, root_names)
         whole = _WHOLE.fullmatch("0" if is_root and cell in ("", "-", "NA") else cell)
         if not whole:
             raise source.error(f"the count must be a positive whole number, not {excerpt(cell)}", line)

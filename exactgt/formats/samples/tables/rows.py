@@ -4,15 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from exactgt.formats.metadata import NAME_TITLES
 from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
 from exactgt.formats.text.sources import Source, excerpt, is_title
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?", re.IGNORECASE)
 COUNT_TITLES = re.compile(r"n|counts?|freq(uency|uencies|s)?|multiplicit(y|ies)|mult|num(ber)?|copies|total")
-NAME_TITLES = re.compile(
-    r"(haplotype|hap|sample|sequence|seq|individual|taxon|type|lineage|allele|strain|isolate|specimen)s?"
-    r"([ _.]?(name|id))?|name|id|label"
-)
 _ALLELES = re.compile(
     r"[01?.N-]+|[ACGTU?.*~N-]+|[XRYSWKMBDHV]|[ACGTU?.*~NXRYSWKMBDHV-]{8,}", re.IGNORECASE | re.ASCII
 )

@@ -1,174 +1,143 @@
-"""VCF and BCF: the records, read by htslib, as columns of alleles."""
+"""A VCF or BCF file as one locus, or as one for each contig."""
 
-import re
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from exactgt.alignment.sequences import BASES, MISSING, ONE, ZERO, Alignment
+from exactgt.alignment.sequences import MISSING, Alignment
 from exactgt.errors import listing, plural
+from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import site_labels
-from exactgt.formats.samples.vcf.genotypes import ABSENT, Calls, haplotypes
-from exactgt.formats.text.sources import ReadOptions, Source, excerpt
+from exactgt.formats.samples.vcf.genotypes import Genotypes
+from exactgt.formats.samples.vcf.sites import VcfContent, VcfSite
+from exactgt.formats.samples.vcf.text import VcfText
+from exactgt.formats.text.opening import naming
+from exactgt.formats.text.sources import Source
 from exactgt.runtime.choices import choose
 from exactgt.runtime.extras import import_extra
 
-_CODES = {**BASES, "0": ZERO, "1": ONE}  # Simulators write the alleles 0 and 1.
-
-
-@dataclass
-class _Site:
-    reference: int
-    ancestral: int
-    calls: Calls
-
-
-_Sites = dict[tuple[str, int, int], _Site]
-"""By contig, position, and a number that keeps a simulator's sites at one position apart."""
-
 
 def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
+    if options.ploidy not in (None, 1, 2):
+        raise source.error(f"--ploidy is 1 or 2, not {options.ploidy}")
+    if source.data.startswith(b"BCF\2"):
+        with _opened(source, source.data) as reader:
+            try:
+                source = replace(source, data="".join([reader.raw_header, *map(str, reader)]).encode())
+            except Exception:  # cyvcf2 raises no narrower class.
+                raise source.error("the BCF file is truncated or damaged") from None
+    text = VcfText.of(source)
+    with _opened(source, text.content) as reader:
+        samples, content = list(reader.samples), VcfContent.of(source, text, reader)
+
+    # The samples are chosen first, so that those left out need no phase.
+    everyone = Alignment(np.empty((len(samples), 0), np.uint8), (), samples)
+    with naming(source.name):
+        chosen = options.choice.apply(everyone, options.root_names, noun="sample")
+    source.notes += chosen.notes
+    is_chosen, is_root = np.isin(samples, chosen.names or []), np.zeros(len(samples), bool)
+    is_root[[row for name in options.root_names for row in everyone.rows_named(name)]] = True
+
+    loci = _loci(source, samples, content, text.contigs, options)
+    _check_ploidy(source, list(loci.values()), is_chosen & ~is_root, options.ploidy)
+    is_rooted = any(site.ancestral != MISSING for site in content.sites.values())
+    alignments = []
+    for contig, genotypes in loci.items():
+        if len(loci) > 1 and not genotypes.copies[is_chosen & ~is_root].any():
+            source.notes.append(f"Left out the contig {contig}, where no sample has a call.")
+            continue
+        alignment = _alignment(genotypes, is_chosen, is_root, options)
+        root = np.array([site.ancestral for site in genotypes.sites], np.uint8) if is_rooted else None
+        alignments.append(replace(alignment, root=root, part=contig, has_bases=content.has_bases))
+    if not alignments:
+        raise source.error("no sample has a call")
+    return alignments
+
+
+@contextmanager
+def _opened(source: Source, content: bytes) -> Iterator[Any]:
+    """htslib's reader, which needs a file."""
     cyvcf2 = import_extra("cyvcf2", "vcf", "reading VCF")
     cyvcf2.cyvcf2.set_htslib_log_level(0)
-    binary = source.data.startswith(b"BCF\2")
-    content, lines = (source.data, []) if binary else _checked_text(source)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "variants")
-        path.write_bytes(content)
+        (path := Path(folder, "variants")).write_bytes(content)
         try:
             reader = cyvcf2.VCF(str(path))
-            samples = list(reader.samples)
-        except Exception:  # cyvcf2 raises no narrower class.
-            raise source.error("the VCF header is damaged, or names a sample twice") from None
-        sites = _sites(source, _records(source, reader, lines))
-        reader.close()
-
-    contigs = list(dict.fromkeys(contig for contig, *_ in sites))
-    linkage = options.contigs and choose("--contigs", options.contigs, ("linked", "independent"))
-    if len(contigs) > 1 and not linkage:
-        raise source.error(
-            f"the sites lie on {len(contigs)} contigs ({listing(contigs, 4)}); give --contigs linked if they "
-            "share one genealogy, or --contigs independent if each is a locus"
-        )
-    qualified = len(contigs) > 1 and linkage == "linked"
-    labels = [f"{contig}:{position}" if qualified else str(position) for contig, position, _ in sites]
-    at_reference = "ref" in options.root_names and "REF" not in map(str.upper, samples)
-    names, codes = haplotypes(source, samples, [site.calls for site in sites.values()], options)
-    root = np.array([site.ancestral for site in sites.values()], np.uint8)
-    if at_reference:
-        names, codes = (
-            [*names, "REF"],
-            np.vstack([codes, np.array([s.reference for s in sites.values()], np.uint8)]),
-        )
-    rooted = (root != MISSING).any()
-
-    columns: dict[str, list[int]] = {} if sites else {"": []}
-    for column, (contig, *_) in enumerate(sites):
-        columns.setdefault(contig if linkage == "independent" else "", []).append(column)
-    return [
-        Alignment(
-            codes[:, own],
-            site_labels(labels[column] for column in own),
-            names,
-            root=root[own] if rooted else None,
-            part=contig,
-            lists_variants=True,
-        )
-        for contig, own in columns.items()
-    ]
-
-
-def _checked_text(source: Source) -> tuple[bytes, list[int]]:
-    """The text as htslib wants it, and the line of each record, which its errors do not name."""
-    rows = list(source.rows())
-    header = next((index for index, (_, row) in enumerate(rows) if row[:6].upper() == "#CHROM"), None)
-    if header is None:
-        raise source.error("the #CHROM line is missing; the VCF may be truncated")
-    source.skip_title(rows[:header])
-    separator = "\t" if "\t" in rows[header][1] else None
-    titles = rows[header][1].split(separator)
-    if len(titles) < 10:
-        raise source.error("the VCF has no samples, so it holds no genotypes", rows[header][0])
-    # Without the header's definitions htslib reads every other field as text, so none can be malformed.
-    text = ["##fileformat=VCFv4.2", "\t".join([*map(str.upper, titles[:9]), *titles[9:]])]
-    records = [(number, row) for number, row in rows[header + 1 :] if row[0] != "#"]
-    for number, row in records:
-        fields = row.split(separator)
-        if len(fields) != len(titles):
-            cause = f"this record has {len(fields)} columns and the header {len(titles)}"
-            raise source.error(f"{cause}; the file is ragged or truncated", number)
-        if not re.fullmatch("[0-9]{1,18}", fields[1]):
-            raise source.error(f"the position {excerpt(fields[1])} is no whole number", number)
-        if fields[8].partition(":")[0] != "GT":
-            raise source.error("FORMAT does not start with GT, so the record has no genotypes", number)
-        if "" in fields or "\t:" in row:  # An empty genotype crashes htslib.
-            raise source.error("this record has an empty field; a missing value is written '.'", number)
-        text.append(row if separator else "\t".join(fields))
-    if len(records) > 1 and not source.data.endswith((b"\n", b"\r")):
-        before, last = (re.split("[|/]", row.split()[-1].partition(":")[0]) for _, row in records[-2:])
-        if len(last) < len(before) and last != ["."]:
-            raise source.error("the file ends within a genotype, so it is truncated", records[-1][0])
-    return "\n".join([*text, ""]).encode(), [number for number, _ in records]
-
-
-def _records(source: Source, reader: Any, lines: list[int]) -> Iterator[tuple[int | None, Any, np.ndarray]]:
-    """Each record with its line and its genotypes: allele numbers and a phase flag for each sample."""
-    numbers = iter(lines)
-    while True:
-        line = next(numbers, None)
-        try:
-            record = next(reader, None)
-            if record is None:
-                return
-            genotypes = record.genotype.array()
         except Exception:
-            raise source.error("this record is damaged, or its genotypes cannot be read", line) from None
-        yield line, record, genotypes
+            raise source.error("the VCF header is damaged") from None
+        with closing(reader):
+            yield reader
 
 
-def _sites(source: Source, records: Iterator[tuple[int | None, Any, np.ndarray]]) -> _Sites:
-    """One site for each base that some record substitutes.
+def _loci(
+    source: Source, samples: Sequence[str], content: VcfContent, declared: Sequence[str], options: ReadOptions
+) -> dict[str, Genotypes]:
+    """A contig with records but no substitution is a locus too. Leaving it out would inflate θ."""
+    if not content.copies:
+        raise source.error("the VCF has no records, so the ploidy is unknown")
+    linkage = options.contigs and choose("--contigs", options.contigs, ("linked", "independent", "declared"))
+    if len(content.copies) > 1 and not linkage:
+        raise source.error(
+            f"the sites lie on {len(content.copies)} contigs ({listing(list(content.copies), 4)}); "
+            "give --contigs linked if they share one genealogy, or --contigs independent if each is a locus"
+        )
+    anywhere = np.maximum.reduce(list(content.copies.values()))
+    if linkage in (None, "", "linked"):
+        return {"": Genotypes(samples, list(content.sites.values()), anywhere)}
+    copies = content.copies
+    if linkage == "declared":
+        copies = dict.fromkeys(declared, anywhere) | copies
+    elif unused := [contig for contig in declared if contig not in copies]:
+        source.notes.append(
+            f"Left out {plural(len(unused), 'contig')} that only the header names ({listing(unused, 4)}). If "
+            "they were sequenced and do not vary, θ is too high; --contigs declared counts them."
+        )
+    sites: dict[str, list[VcfSite]] = {contig: [] for contig in copies}
+    for site in content.sites.values():
+        sites[site.contig].append(site)
+    return {contig: Genotypes(samples, own, copies[contig]) for contig, own in sites.items()}
 
-    A variant caller's records at one position are merged. A simulator's are distinct sites, whose positions
-    it has rounded.
-    """
-    sites: _Sites = {}
-    from_tskit = b"##source=tskit" in source.data[:1000]
-    skipped: Counter[str] = Counter()
-    for line, record, genotypes in records:
-        alleles = [allele.upper() for allele in (record.REF, *record.ALT)]
-        numbers, phased = genotypes[:, :-1], genotypes[:, -1].astype(bool)
-        if numbers.max() >= len(alleles):
-            raise source.error(f"a genotype at position {record.POS} names an allele that ALT lacks", line)
-        substitutes = [allele for allele in alleles[1:] if len(allele) == len(alleles[0])]
-        if record.FILTER and record.FILTER.upper() != "PASS":
-            skipped["that failed a FILTER"] += 1
-            continue
-        if not substitutes:
-            skipped["of insertions or deletions" if record.ALT else "with no ALT allele"] += 1
-            continue
-        ancestral = str(record.INFO.get("AA") or "").partition("|")[0].upper()
-        if alleles == ["0", "1"]:
-            ancestral = ancestral or "0"
-        for offset, base in enumerate(alleles[0]):
-            if len(alleles[0]) > 1 and all(allele[offset] == base for allele in substitutes):
-                continue
-            *codes, root = (
-                _CODES.get(allele[offset], MISSING) if len(allele) == len(alleles[0]) else MISSING
-                for allele in (*alleles, ancestral)
-            )
-            # htslib numbers a missing allele −1, and one beyond a sample's ploidy −2.
-            called = np.array([*codes, ABSENT, MISSING], np.uint8)[np.maximum(numbers, -2)]
-            blocks = record.format("PS") if "PS" in record.FORMAT else None
-            calls = Calls(record.POS + offset, line, called, phased, blocks)
-            place = record.CHROM, calls.position, len(sites) if from_tskit or alleles[0] == "0" else 0
-            site = sites.setdefault(place, _Site(codes[0], root, calls))
-            if site.calls is not calls:
-                site.calls = site.calls.merged(calls, site.reference)
-    source.notes += [f"Left out {plural(count, 'record')} {why}." for why, count in skipped.items()]
-    return sites
+
+def _check_ploidy(
+    source: Source, loci: Sequence[Genotypes], in_sample: np.ndarray, ploidy: int | None
+) -> None:
+    heterozygotes = sum(int(locus.is_heterozygous[:, in_sample].sum()) for locus in loci)
+    if ploidy == 1:
+        if heterozygotes:
+            source.notes.append(f"Read {plural(heterozygotes, 'heterozygous call')} as uncertain.")
+        return
+    for locus in loci:
+        locus.check_phase(source, in_sample)
+    if ploidy is None and not heterozygotes and any((locus.copies[in_sample] > 1).any() for locus in loci):
+        raise source.error(
+            "every genotype is homozygous, as when a haploid organism is written as diploid; give "
+            "--ploidy 1 to count each sample once, or --ploidy 2 to count it twice"
+        )
+
+
+def _alignment(
+    genotypes: Genotypes, is_chosen: np.ndarray, is_root: np.ndarray, options: ReadOptions
+) -> Alignment:
+    """A sample with no call at all lacks the locus, as a female lacks the Y chromosome."""
+    samples, sites = genotypes.samples, genotypes.sites
+    is_absent = is_chosen & ~is_root & (genotypes.copies == 0)
+    kept = np.flatnonzero(is_chosen & ~is_absent).tolist()
+    names, owners, codes = genotypes.haplotypes(kept, is_root | (options.ploidy == 1))
+    if "REF" in map(str.upper, options.root_names) and "REF" not in map(str.upper, samples):
+        names, owners = [*names, "REF"], [*owners, "REF"]
+        codes = np.vstack([codes, np.array([site.reference for site in sites], np.uint8)])
+    is_joined = len({site.contig for site in sites}) > 1
+    labels = site_labels(
+        f"{site.contig}:{site.position}" if is_joined else str(site.position) for site in sites
+    )
+    alignment = Alignment(codes, labels, names, titles=owners, lists_variants=True)
+    if absent := [samples[sample] for sample in np.flatnonzero(is_absent)]:
+        return alignment.noting(
+            f"Left out {plural(len(absent), 'sample')} with no call ({listing(absent, 8)})."
+        )
+    return alignment

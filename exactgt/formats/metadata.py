@@ -1,0 +1,150 @@
+"""A table with a row for each sequence, as Nextstrain users keep it, or a list of names and populations."""
+
+import re
+import statistics
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from exactgt.errors import listing
+from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.opening import input_error
+from exactgt.formats.text.sources import Source
+
+NAME_TITLES = re.compile(
+    r"(haplotype|hap|sample|sequence|seq|individual|taxon|type|lineage|allele|strain|isolate|specimen)s?"
+    r"([ _.]?(name|id))?|name|id|label"
+)
+GROUP_TITLES = (
+    *("population", "pop", "group", "deme", "cluster", "locality", "country"),
+    *("region", "division", "location", "clade", "haplogroup", "species"),
+)
+"""The titles of columns that hold groups, with the likeliest first."""
+
+_NO_VALUE = ("", "?", "na", "n/a", "nan", "unknown")
+
+
+def folded(text: str) -> str:
+    """The spelling in which names are compared. It ignores letter case, and takes _ for a space."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().replace("_", " ").split())
+
+
+@dataclass(frozen=True)
+class Metadata:
+    name: str
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    """Each is as wide as the titles."""
+    lines: Sequence[int]
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Metadata":
+        """Titles and comments above the header are skipped. Two columns need no header."""
+        source = Source.open(path)
+        lines = dict(table_lines(source.lines))
+        separator = find_separator([line for line in lines.values() if not line.startswith("# ")])
+        rows = {number: split_cells(line, separator) for number, line in lines.items()}
+        start = next((number for number, row in rows.items() if _is_header(row)), 0)
+        body = {n: row for n, row in rows.items() if n > start and not lines[n].startswith("# ")}
+        if not body:
+            raise source.error("the metadata have no rows")
+        width = statistics.mode(len(_unpadded(row)) for row in body.values())
+        if start:
+            titles = [title.lstrip("# ") for title in rows[start]]
+            if width == len(titles) + 1:  # R writes no title above the names of the rows.
+                titles.insert(0, "")
+        elif width == 2:
+            titles = ["name", "population"]
+            body = {number: row for number, row in body.items() if len(_unpadded(row)) == 2}
+        else:
+            raise source.error("the metadata need a header, such as 'name,population,date'")
+        for number, row in body.items():
+            if any(row[len(titles) :]):
+                cause = f"this row has {len(_unpadded(row))} cells, but the header has {len(titles)}"
+                raise source.error(cause, number)
+        filled = [[*row, *[""] * (len(titles) - len(row))] for row in body.values()]
+        return cls(source.name, titles, filled, list(body))
+
+    def column(self, title: str) -> int:
+        if (known := folded(title)) not in self._folded_titles:
+            cause = f"no column is titled {title!r}; there are {listing(self.titles, 12)}"
+            raise input_error(self.name, cause)
+        return self._folded_titles.index(known)
+
+    @cached_property
+    def _folded_titles(self) -> list[str]:
+        return list(map(folded, self.titles))
+
+    @cached_property
+    def group_column(self) -> int | None:
+        """The column with the likeliest title for groups, or else the only one beside names and dates."""
+        titles = self._folded_titles
+        known = [titles.index(title) for title in GROUP_TITLES if title in titles]
+        others = [i for i, title in enumerate(titles) if title and not _is_known_title(title)]
+        return known[0] if known else others[0] if len(others) == 1 and others[0] else None
+
+    def rows_of(self, names: Sequence[Sequence[str]]) -> list[list[int]]:
+        """The rows of each record, given its names. The column that matches the most records is used."""
+        matches = [[_first_match(own, *index) for own in names] for index in self._indexes]
+        rows = max(matches, key=lambda found: sum(map(bool, found)))
+        if not any(rows):
+            column = next(iter(self._name_columns))
+            theirs, ours = [row[column] for row in self.rows], [own[0] for own in names]
+            cause = f"none of its names ({listing(theirs, 3)}) is that of a sequence ({listing(ours, 3)})"
+            raise input_error(self.name, cause)
+        return rows
+
+    @cached_property
+    def _name_columns(self) -> list[int]:
+        titled = [i for i, title in enumerate(self._folded_titles) if _titles_names(title)]
+        return titled + [0] * (0 not in titled)
+
+    @cached_property
+    def _indexes(self) -> list[tuple[dict[str, list[int]], dict[str, list[int]]]]:
+        """For each column that may hold names, the rows by the name as written and as folded."""
+        indexes = []
+        for column in self._name_columns:
+            exact: dict[str, list[int]] = {}
+            loose: dict[str, list[int]] = {}
+            for number, row in enumerate(self.rows):
+                exact.setdefault(row[column], []).append(number)
+                loose.setdefault(folded(row[column]), []).append(number)
+            indexes.append((exact, loose))
+        return indexes
+
+    def value(self, rows: Sequence[int], column: int) -> str:
+        """What a record's rows say in a column, or "" if they say nothing."""
+        values = {self.rows[row][column]: self.lines[row] for row in rows}
+        values = {value: line for value, line in values.items() if value.lower() not in _NO_VALUE}
+        if len(values) > 1:
+            (first, line), (second, later), *_ = values.items()
+            cause = f"this sequence has the {self.titles[column]} {second!r}, but {first!r} on line {line}"
+            raise input_error(self.name, cause, later)
+        return next(iter(values), "")
+
+
+def _first_match(names: Sequence[str], exact: dict[str, list[int]], loose: dict[str, list[int]]) -> list[int]:
+    found = [exact.get(name) for name in names] + [loose.get(folded(name)) for name in names]
+    return next(filter(None, found), [])
+
+
+def _titles_names(title: str) -> bool:
+    return bool(NAME_TITLES.fullmatch(title)) or "accession" in title or title in ("ind", "indiv", "iid")
+
+
+def _is_known_title(title: str) -> bool:
+    return _titles_names(title) or title in GROUP_TITLES or bool(re.search(r"\b(date|year)\b", title))
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    """Whether a row has a title for names, or two other known titles. A lone word could be a value."""
+    titles = [folded(cell.lstrip("# ")) for cell in row]
+    return sum(map(bool, titles)) + (not titles[0]) > 1 and (
+        any(map(_titles_names, titles)) or sum(map(_is_known_title, titles)) + (not titles[0]) > 1
+    )
+
+
+def _unpadded(row: Sequence[str]) -> Sequence[str]:
+    return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]

@@ -1,0 +1,190 @@
+"""Which sequences make the sample: ``--exclude``, ``--population`` and ``--metadata``."""
+
+import fnmatch
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from exactgt.errors import InputError, listing, plural
+from exactgt.formats.metadata import Metadata, folded
+from exactgt.formats.text.sources import Source
+
+if TYPE_CHECKING:
+    from exactgt.alignment.sequences import Alignment
+
+
+@dataclass(frozen=True)
+class SequenceChoice:
+    """One choice serves all files and loci, so a name needs to occur in only one of them."""
+
+    excluded: tuple[str, ...] = ()
+    populations: tuple[str, ...] = ()
+    metadata: Metadata | None = None
+    group_by: str | None = None
+    _found: set[str] = field(default_factory=set)
+    """The excluded names that some record has had so far."""
+
+    @classmethod
+    def of(
+        cls, exclude: Sequence[object], populations: Sequence[object], metadata: Metadata | None, group_by: str | None
+    ) -> "SequenceChoice":
+        excluded = [name for given in map(str, exclude) for name in _listed_in(given) or [given]]
+        return cls(tuple(excluded), tuple(map(str, populations)), metadata, group_by)
+
+    def apply(self, alignment: "Alignment", root_names: Sequence[str] = (), noun: str = "sequence") -> "Alignment":
+        """Take the groups from the metadata, and leave out the sequences that are not wanted, but no root."""
+        roots = {row for name in root_names for row in alignment.rows_named(name)}
+        if excluded := sorted(self._excluded_rows(alignment) - roots):
+            names = list(dict.fromkeys(alignment.names[row] for row in excluded)) if alignment.names else []
+            note = f"Left out {plural(_size(alignment, excluded), noun)} (--exclude): {listing(names, 8)}."
+            alignment = alignment.without(excluded).noting(note)
+            roots = {row for name in root_names for row in alignment.rows_named(name)}
+        if len(alignment.codes) == len(roots):
+            return alignment
+        rows = self._metadata_rows(alignment)
+        if self.metadata:
+            column = self.metadata.column(self.group_by) if self.group_by else self.metadata.group_column
+            if column is not None:
+                alignment = replace(alignment, groups=[self.metadata.value(own, column) for own in rows])
+        return self._within_populations(alignment, rows, roots, noun) if self.populations else alignment
+
+    def check_names(self, examples: Sequence[str]) -> None:
+        """Call this when every locus has been seen. A mistyped name must not leave its sequence in."""
+        for given in self.excluded:
+            unknown = [name for name in _parts(given) if name not in self._found]
+            if unknown and given not in self._found:
+                known = f"there are {listing(examples, 8)}" if examples else "the records have no names"
+                raise InputError(f"no record is named {unknown[0]!r} (--exclude); {known}")
+
+    def members(self, groups: Sequence[str]) -> list[bool]:
+        """Which of these groups the chosen populations name. Each must name one."""
+        known = {folded(group): group for group in groups if group}
+        wanted = self._wanted(known)
+        if unknown := [name for name in wanted if folded(name) not in known]:
+            raise InputError(
+                f"no sequence belongs to {unknown[0]!r} (--population); "
+                + (
+                    f"there are {listing(list(known.values()), 12)}"
+                    if known
+                    else "the file has no groups, so give --metadata"
+                )
+            )
+        chosen = set(map(folded, wanted))
+        return [folded(group) in chosen for group in groups]
+
+    def _wanted(self, known: Iterable[str]) -> list[str]:
+        """Commas part several names, unless a group has one in its name."""
+        return [
+            name
+            for given in self.populations
+            for name in ([given] if folded(given) in known else _parts(given))
+        ]
+
+    def _excluded_rows(self, alignment: "Alignment") -> set[int]:
+        index: dict[str, list[int]] = {}
+        for row, names in enumerate(_names_of_rows(alignment) if self.excluded else ()):
+            for name in names:
+                index.setdefault(name, []).append(row)
+        rows: set[int] = set()
+        for given in self.excluded:
+            for name in [given] if given in index else _parts(given):
+                found = index.get(name) or alignment.rows_named(name)
+                if not found and "*" in name:
+                    found = [row for known in fnmatch.filter(index, name) for row in index[known]]
+                rows.update(found)
+                self._found.update([name] if found else [])
+        return rows
+
+    def _metadata_rows(self, alignment: "Alignment") -> list[list[int]]:
+        if self.metadata and not alignment.names:
+            raise InputError("--metadata needs named sequences, and these have no names")
+        return self.metadata.rows_of(_names_of_rows(alignment)) if self.metadata else []
+
+    def _within_populations(
+        self, alignment: "Alignment", rows: list[list[int]], roots: set[int], noun: str
+    ) -> "Alignment":
+        groups = alignment.groups or [""] * len(alignment.codes)
+        choice = self
+        if self.metadata:
+            choice, groups = self._column_of_populations(self.metadata, rows) or (self, groups)
+        others = [row for row, member in enumerate(choice.members(groups)) if not member and row not in roots]
+        if not others:
+            return alignment
+        note = f"Left out {plural(_size(alignment, others), noun)} outside {listing(self.populations, 8)}."
+        if unknown := [alignment.name_of(row) for row in others if not groups[row]]:
+            note += f" No population is given for {listing(unknown, 8)}."
+        return alignment.without(others).noting(note)
+
+    def _column_of_populations(
+        self, table: Metadata, rows: list[list[int]]
+    ) -> "tuple[SequenceChoice, list[str]] | None":
+        """The populations may be values of any column. ``COLUMN=NAME`` or ``--group-by`` says which."""
+        titles = {given.partition("=")[0] for given in self.populations if "=" in given}
+        if len(titles) > 1:
+            raise InputError(f"--population takes its names from one column, not {listing(sorted(titles))}")
+        if title := next(iter(titles), self.group_by):
+            choice = replace(self, populations=tuple(given.split("=", 1)[-1] for given in self.populations))
+            return choice, [table.value(own, table.column(title)) for own in rows]
+        holding: dict[tuple[bool, ...], int] = {}
+        for column in range(len(table.titles)):
+            values = [folded(table.rows[own[0]][column]) if own else "" for own in rows]
+            if (wanted := set(map(folded, self._wanted(set(values))))) <= set(values):
+                holding.setdefault(tuple(value in wanted for value in values), column)
+        if len(holding) > 1:
+            spellings = [f"'{table.titles[column]}={self.populations[0]}'" for column in holding.values()]
+            raise InputError(
+                f"several columns of {table.name} fit; give --population {' or '.join(spellings)}"
+            )
+        return next(((self, [table.value(own, column) for own in rows]) for column in holding.values()), None)
+
+
+def group_counts(alignment: "Alignment") -> dict[str, Counter[str]]:
+    """For each name in the sample, its number of sequences in each group. It is empty without groups."""
+    counts: dict[str, Counter[str]] = {}
+    if alignment.groups and any(alignment.groups):
+        for row, group in enumerate(alignment.groups):
+            if count := alignment.counts[row] if alignment.counts else 1:
+                counts.setdefault(alignment.names[row] if alignment.names else "", Counter())[group] += count
+    return counts
+
+
+def with_groups_merged(alignment: "Alignment") -> "Alignment":
+    """A haplotype that was counted in several groups has a row for each. Give it one again."""
+    if not (alignment.groups and alignment.counts and alignment.names):
+        return alignment
+    counts, repeats = list(alignment.counts), []
+    first_rows: dict[tuple[str, bytes], int] = {}
+    for row, name in enumerate(alignment.names):
+        if (first := first_rows.setdefault((name, alignment.codes[row].tobytes()), row)) != row:
+            counts[first] += counts[row]
+            repeats.append(row)
+    return replace(alignment, counts=counts, groups=None).without(repeats)
+
+
+def _parts(given: str) -> list[str]:
+    return [name.strip() for name in given.split(",") if name.strip()] or [given]
+
+
+def _listed_in(path: str) -> list[str]:
+    """The names in a file with one on each line, if there is such a file."""
+    if not os.path.isfile(path):
+        return []
+    return [
+        name for _, row in Source.open(path).rows() if (name := row.partition("#")[0].strip().lstrip(">"))
+    ]
+
+
+def _names_of_rows(alignment: "Alignment") -> list[list[str]]:
+    """Each record's name and title. BPP writes an individual's name after a ^."""
+    names = alignment.names or ()
+    return [
+        list(dict.fromkeys([name, title, name.rpartition("^")[2]]))
+        for name, title in zip(names, alignment.titles or names, strict=True)
+    ]
+
+
+def _size(alignment: "Alignment", rows: Sequence[int]) -> int:
+    return sum(alignment.counts[row] for row in rows) if alignment.counts else len(rows)
