@@ -25,15 +25,22 @@ def command(
 ) -> None:
     """Write a sample's genetree in another format."""
     from exactgt.formats import format_loci, write
+    from exactgt.formats.writers import output_format
 
     output = None if str(output) == "-" else output
     check_outputs([output], samples.inputs)
+    to = output_format(output, to)
     loci = samples.load()
+    for locus in loci:
+        notes = locus.notes
+        if to != "tree" and "allowed_roots" in locus.to_dict():
+            notes.append(
+                f"The {to} format cannot hold the roots that the outgroup allows; --to tree keeps them."
+            )
+        for note in notes:
+            print(f"{locus.name}: {note}", file=sys.stderr)
     trees = [locus.tree for locus in loci]
     if output is None:
-        print(format_loci(trees, to or "tree"), end="")
+        print(format_loci(trees, to), end="")
     else:
         write(trees, output, format=to)
-    for locus in loci:
-        for note in locus.notes:
-            print(f"{locus.name}: {note}", file=sys.stderr)

@@ -51,7 +51,9 @@ class SampleOptions:
     ] = None
     population: Annotated[
         list[str] | None,
-        Option(metavar="NAME[,NAME]", help="Keep only these groups, from the file itself or from --metadata."),
+        Option(
+            metavar="NAME[,NAME]", help="Keep only these groups, from the file itself or from --metadata."
+        ),
     ] = None
     metadata: Annotated[
         Path | None, Option(metavar="FILE", help="A CSV or TSV file with a row for each sequence.")
@@ -87,7 +89,12 @@ class SampleOptions:
     @property
     def inputs(self) -> list[Path]:
         """Every file that is read, which no output may replace."""
-        return [*self.files, *(self.tree or ()), *map(Path, self.exclude or ()), *filter(None, [self.metadata])]
+        return [
+            *self.files,
+            *(self.tree or ()),
+            *map(Path, self.exclude or ()),
+            *filter(None, [self.metadata]),
+        ]
 
     def load(self) -> "list[Locus]":
         from exactgt.formats import read_loci

@@ -1,10 +1,9 @@
 """From files to loci."""
 
-import importlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -48,7 +47,13 @@ class Locus:
 
     @classmethod
     def of(
-        cls, name: str, tree: AnyGenetree, format: str, report: ColumnReport | None, remarks: Sequence[str], groups: Groups
+        cls,
+        name: str,
+        tree: AnyGenetree,
+        format: str,
+        report: ColumnReport | None,
+        remarks: Sequence[str],
+        groups: Groups,
     ) -> "Locus":
         """Give the tree its origin. ``remarks`` say what the reader passed over or assumed."""
         notes = [*(report.notes if report else ()), *remarks, *tree.origin.notes]
@@ -73,7 +78,11 @@ class Locus:
         if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
             record["allowed_roots"] = list(tree.allowed_roots)
         origin = replace(
-            tree.origin, name=name, notes=tuple(notes), groups=groups, record=record | {"length": tree.origin.length}
+            tree.origin,
+            name=name,
+            notes=tuple(notes),
+            groups=groups,
+            record=record | {"length": tree.origin.length},
         )
         return cls(name, tree.with_origin(origin), format, report)
 
@@ -142,7 +151,9 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
         samples = _samples(source, options, relatives, index, _phylogeny(tree) if tree else None, length)
         if index == len(paths) - 1:
             with naming(source.name):
-                options.choice.check_names(() if isinstance(first := samples[0].content, AnyGenetree) else first.names or ())
+                options.choice.check_names(
+                    () if isinstance(first := samples[0].content, AnyGenetree) else first.names or ()
+                )
         yield from samples
     relatives.require_all_found()
 
@@ -158,7 +169,12 @@ def _for_each(
 
 
 def _samples(
-    source: Source, options: ReadOptions, relatives: RootRecords, index: int, phylogeny: "GivenTree | None", length: int | None
+    source: Source,
+    options: ReadOptions,
+    relatives: RootRecords,
+    index: int,
+    phylogeny: "GivenTree | None",
+    length: int | None,
 ) -> list[Sample]:
     format, parts = read_parts(source, options)
     samples = []
@@ -273,5 +289,7 @@ def read(path: str | Path, **options: Any) -> AnyGenetree:
     """Read one genetree, unrooted if the file gives no root. The options are those of ``read_loci``."""
     loci = read_loci([path], **options)
     if len(loci) > 1:
-        raise InputError(f"{loci[0].name.rpartition('#')[0]} holds {len(loci)} loci; read_loci reads them all")
+        raise InputError(
+            f"{loci[0].name.rpartition('#')[0]} holds {len(loci)} loci; read_loci reads them all"
+        )
     return loci[0].tree

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from exactgt.errors import InputError
 from exactgt.formats.trees.writing import format_newick, newick_name
-from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
 from exactgt.runtime.choices import choose
 from exactgt.runtime.files import written_whole
 
 UNROOTED_MARK = "unrooted"
 COUNTS_MARK = "last column: counts"
 ROOT_MARK = "[root]"
+ROOTS_MARK = "roots:"
+"""After it come the roots that an outgroup allows, each as 0 or as the site just above it."""
 
 _SUFFIXES = {
     "tree": (".tree",),
@@ -25,10 +27,16 @@ _SUFFIXES = {
 }
 
 
-def _paths(tree: Genetree, renumber: bool) -> list[tuple[int, str]]:
+def _numbers(tree: Genetree, renumber: bool = False) -> dict[Label, str]:
+    """The number that stands for the root and for each site. Sites keep labels that are whole numbers."""
+    renumber = renumber or not all(isinstance(label, int) and label > 0 for label in tree.labels)
+    return {label: str(rank if renumber else label) for rank, label in enumerate((0, *tree.labels))}
+
+
+def _paths(tree: Genetree, renumber: bool = False) -> list[tuple[int, str]]:
     """Each type's count and path."""
-    numbers = {label: rank if renumber else label for rank, label in enumerate((0, *tree.labels))}
-    paths = (" ".join(str(numbers[label]) for label in path) for path in tree.paths)
+    numbers = _numbers(tree, renumber)
+    paths = (" ".join(map(numbers.__getitem__, path)) for path in tree.paths)
     return list(zip(tree.multiplicities, paths, strict=True))
 
 
@@ -49,9 +57,8 @@ def _sequence_names(tree: Genetree) -> list[list[str]]:
 
 
 def _tree(tree: Genetree, rooted: bool) -> list[str]:
-    renumber = not all(isinstance(label, int) and label > 0 for label in tree.labels)
     marks = [] if rooted else [f"# {UNROOTED_MARK}"]
-    return marks + [f"{count} : {path}" for count, path in _paths(tree, renumber)]
+    return marks + [f"{count} : {path}" for count, path in _paths(tree)]
 
 
 def _ptree(tree: Genetree, rooted: bool) -> list[str]:
@@ -121,8 +128,13 @@ def format_tree(tree: AnyGenetree, format: str = "tree") -> str:
     >>> print(format_tree(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1]), "newick"), end="")
     ((type1.1:0,type1.2:0):1,type2.1:2);
     """
-    writer = WRITERS[choose("output format", format, WRITERS)]
-    lines = writer(tree, True) if isinstance(tree, Genetree) else writer(tree.reference, False)
+    format = choose("output format", format, WRITERS)
+    lines = (
+        WRITERS[format](tree, True) if isinstance(tree, Genetree) else WRITERS[format](tree.reference, False)
+    )
+    if format == "tree" and isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
+        numbers = _numbers(tree.reference)
+        lines.insert(1, f"# {ROOTS_MARK} {' '.join(numbers[root] for root in tree.allowed_roots)}")
     return "\n".join(lines) + "\n"
 
 
@@ -143,17 +155,22 @@ def format_loci(trees: Sequence[AnyGenetree], format: str = "tree") -> str:
     return ("" if format == "newick" else "//\n").join(blocks)
 
 
+def output_format(path: str | Path | None, format: str | None) -> str:
+    """The format that is named, or else that of the file's suffix. Without a file it is ``tree``."""
+    if format is not None or path is None:
+        return choose("output format", format or "tree", WRITERS)
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if named := next((name for name, suffixes in _SUFFIXES.items() if suffix in suffixes), None):
+        return named
+    raise InputError(f"{path}: the suffix names no format; choose one of {', '.join(WRITERS)} (--to)")
+
+
 def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format: str | None = None) -> None:
     """Write a genetree, or several loci, as tree, ptree, matrix, fasta, newick or ms.
 
     Without ``format`` the file's suffix decides. A further ``.gz`` compresses the file.
     """
-    path = Path(path)
-    if format is None:
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        format = next((name for name, suffixes in _SUFFIXES.items() if suffix in suffixes), None)
-    if format is None:
-        raise InputError(f"{path}: the suffix names no format; choose one of {', '.join(WRITERS)} (--to)")
+    path, format = Path(path), output_format(path, format)
     data = format_loci([tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree, format).encode()
     with written_whole(path, binary=True) as file:
         file.write(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)

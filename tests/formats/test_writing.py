@@ -69,3 +69,9 @@ def test_show(run, saved):
     star = saved("".join(f"1 : {site} 0\n" for site in range(1, 201)))
     assert "7.887e+374" in run("show", star).out
     assert len(run("show", path, path, "--json").json["loci"]) == 2
+
+
+def test_the_roots_that_an_outgroup_allows_are_written(locus):
+    tree = locus(">a\nAAAC\n>b\nAAAC\n>c\nGGAC\n>d\nGGTC\n>out\nNNAC\n", outgroup="out").tree
+    assert 1 < len(tree.allowed_roots) < len(tree.roots)
+    assert locus(format_tree(tree)).tree.digest == tree.digest != gt.UnrootedGenetree(tree.reference).digest

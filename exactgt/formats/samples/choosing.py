@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exactgt.errors import InputError, listing, plural
@@ -29,12 +28,18 @@ class SequenceChoice:
 
     @classmethod
     def of(
-        cls, exclude: Sequence[object], populations: Sequence[object], metadata: Metadata | None, group_by: str | None
+        cls,
+        exclude: Sequence[object],
+        populations: Sequence[object],
+        metadata: Metadata | None,
+        group_by: str | None,
     ) -> "SequenceChoice":
         excluded = [name for given in map(str, exclude) for name in _listed_in(given) or [given]]
         return cls(tuple(excluded), tuple(map(str, populations)), metadata, group_by)
 
-    def apply(self, alignment: "Alignment", root_names: Sequence[str] = (), noun: str = "sequence") -> "Alignment":
+    def apply(
+        self, alignment: "Alignment", root_names: Sequence[str] = (), noun: str = "sequence"
+    ) -> "Alignment":
         """Take the groups from the metadata, and leave out the sequences that are not wanted, but no root."""
         roots = {row for name in root_names for row in alignment.rows_named(name)}
         if excluded := sorted(self._excluded_rows(alignment) - roots):

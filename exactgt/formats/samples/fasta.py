@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
-from exactgt.errors import InputError
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, counted_once
 from exactgt.formats.text.opening import naming

@@ -8,8 +8,8 @@ from exactgt.errors import InputError, listing
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source, blank_out, excerpt
-from exactgt.formats.writers import UNROOTED_MARK
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.formats.writers import ROOTS_MARK, UNROOTED_MARK
+from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.rooted import PathError
 
 Row = tuple[int, str]
@@ -44,11 +44,23 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
             rows = rows[start:]
         if rows:
             tree = _pooled(source, rows, options)
-            unrooted = any(comment.strip().lower() == UNROOTED_MARK for *_, comment in block)
-            trees.append(tree.unrooted() if unrooted else tree)
+            trees.append(_as_marked(source, tree, [(n, comment.strip().lower()) for n, *_, comment in block]))
     if not trees:
         raise source.error("the file is empty apart from comments")
     return trees
+
+
+def _as_marked(source: Source, tree: Genetree, comments: Sequence[Row]) -> AnyGenetree:
+    """The tree is unrooted if a comment says so, and then another may list the roots that are possible."""
+    if not any(comment == UNROOTED_MARK for _, comment in comments):
+        return tree
+    for line, comment in comments:
+        if re.fullmatch(rf"{ROOTS_MARK}[0-9\s]+", comment):
+            roots = frozenset(_numbers(source, line, comment.removeprefix(ROOTS_MARK), "roots: sites"))
+            if unknown := roots - {0, *tree.labels}:
+                raise source.error(f"the root {min(unknown)} is neither 0 nor a site of this tree", line)
+            return UnrootedGenetree(tree, roots)
+    return tree.unrooted()
 
 
 def read_ptree(source: Source, options: ReadOptions) -> list[AnyGenetree]:

@@ -1,6 +1,5 @@
 """Signs that a file is not a sample of single haplotypes, although it reads as one."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from exactgt.errors import InputError, plural

@@ -2,11 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from exactgt.errors import InputError
 from exactgt.formats.text.opening import NOT_TEXT, input_error, input_name, open_bytes

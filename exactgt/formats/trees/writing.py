@@ -35,5 +35,12 @@ def format_newick(
             continue
         if node < 0:
             node, pieces[-1] = ~node, ")"  # The bracket replaces the comma after the last child.
-        pieces += (f"{labels[node]}:{lengths[node]}" if lengths and lengths[node] and node != root else labels[node]), ","
+        pieces += (
+            (
+                f"{labels[node]}:{lengths[node]}"
+                if lengths and lengths[node] and node != root
+                else labels[node]
+            ),
+            ",",
+        )
     return "".join(pieces[:-1]) + ";"
