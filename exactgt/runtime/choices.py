@@ -5,8 +5,6 @@ from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from exactgt.errors import InputError
 
 
@@ -35,4 +33,6 @@ def chosen_seed(random_seed: Any) -> int:
 
 def derived_seed(seed: int, *key: int) -> int:
     """An independent seed for the part of a job that the key names."""
+    import numpy as np  # Reading a genetree needs this module, and should not wait for numpy.
+
     return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0])
