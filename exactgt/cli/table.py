@@ -8,12 +8,13 @@ from typer import Option
 
 from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import ArithmeticOptions, Convention, LimitOptions, whole_numbers
-from exactgt.cli.table_options import RateLists, SampleLists, TableOutput
+from exactgt.cli.table_options import ModelLists, OwnTrees, RateLists, Sizes, TableOutput
 from exactgt.cli.table_verify import MATRIX_HELP, matrix_option, verify
 
 
 def genetrees(
-    samples: SampleLists,
+    size: Sizes,
+    models: ModelLists,
     max_sites: Annotated[int, Option(metavar="S", help="List the trees with 0 to S segregating sites.")],
     rates: RateLists,
     unrooted: Annotated[bool, Option("--unrooted", help="List unrooted trees.")] = False,
@@ -28,11 +29,40 @@ def genetrees(
     from exactgt import tables
 
     options = {"max_sites": max_sites, "rooted": not unrooted, "convention": convention, **rates.keywords()}
-    output.deliver(partial(tables.genetrees, *samples.arguments(), **_all(options, arithmetic, limits)), job)
+    output.deliver(
+        "genetrees",
+        partial(
+            tables.genetrees,
+            whole_numbers(size, "--size"),
+            **models.keywords(),
+            **_all(options, arithmetic, limits),
+        ),
+        job,
+    )
+
+
+def trees(
+    sample: OwnTrees,
+    models: ModelLists,
+    rates: RateLists,
+    convention: Convention = "unordered",
+    *,
+    arithmetic: ArithmeticOptions,
+    output: TableOutput,
+    job: JobOptions,
+    limits: LimitOptions,
+) -> None:
+    """The probability of each of your own trees."""
+    from exactgt import tables
+
+    options = _all({"convention": convention, **models.keywords(), **rates.keywords()}, arithmetic, limits)
+    loci = [locus.tree for locus in sample.load()]
+    output.deliver("genetrees", partial(tables.trees, loci, **options), job, sample.inputs)
 
 
 def partitions(
-    samples: SampleLists,
+    size: Sizes,
+    models: ModelLists,
     rates: RateLists,
     arithmetic: ArithmeticOptions,
     output: TableOutput,
@@ -43,11 +73,16 @@ def partitions(
     from exactgt import tables
 
     options = _all(rates.keywords(), arithmetic, limits)
-    output.deliver(partial(tables.partitions, *samples.arguments(), **options), job)
+    output.deliver(
+        "partitions",
+        partial(tables.partitions, whole_numbers(size, "--size"), **models.keywords(), **options),
+        job,
+    )
 
 
 def finite_alleles(
-    samples: SampleLists,
+    size: Sizes,
+    models: ModelLists,
     matrix: Annotated[str, Option(metavar="FILE", help=MATRIX_HELP)],
     rates: RateLists,
     arithmetic: ArithmeticOptions,
@@ -60,11 +95,17 @@ def finite_alleles(
 
     options = _all({"matrix": matrix_option(matrix), **rates.keywords()}, arithmetic, limits)
     inputs = [] if "|" in matrix else [Path(matrix)]
-    output.deliver(partial(tables.finite_alleles, *samples.arguments(), **options), job, inputs)
+    output.deliver(
+        "finite-alleles",
+        partial(tables.finite_alleles, whole_numbers(size, "--size"), **models.keywords(), **options),
+        job,
+        inputs,
+    )
 
 
 def green(
-    samples: SampleLists,
+    size: Sizes,
+    models: ModelLists,
     arithmetic: ArithmeticOptions,
     output: TableOutput,
     job: JobOptions,
@@ -73,11 +114,18 @@ def green(
     """g(n,m), the mean time for which n sequences have m ancestors."""
     from exactgt import tables
 
-    output.deliver(partial(tables.green, *samples.arguments(), **_all({}, arithmetic, limits)), job)
+    output.deliver(
+        "green",
+        partial(
+            tables.green, whole_numbers(size, "--size"), **models.keywords(), **_all({}, arithmetic, limits)
+        ),
+        job,
+    )
 
 
 def spectra(
-    samples: SampleLists,
+    size: Sizes,
+    models: ModelLists,
     rates: RateLists,
     folded: Annotated[bool, Option("--folded", help="Count the minor allele.")] = False,
     *,
@@ -90,7 +138,9 @@ def spectra(
     from exactgt import tables
 
     options = _all({"folded": folded, **rates.keywords()}, arithmetic, limits)
-    output.deliver(partial(tables.spectra, *samples.arguments(), **options), job)
+    output.deliver(
+        "spectra", partial(tables.spectra, whole_numbers(size, "--size"), **models.keywords(), **options), job
+    )
 
 
 def glass(
@@ -111,7 +161,9 @@ def glass(
 
     options = _all({"alleles": whole_numbers(alleles, "--alleles")}, arithmetic, limits)
     inputs = [Path(source) for source in species_tree if not is_newick_text(source)]
-    output.deliver(partial(tables.glass, species_tree, whole_numbers(loci, "--loci"), **options), job, inputs)
+    output.deliver(
+        "glass", partial(tables.glass, species_tree, whole_numbers(loci, "--loci"), **options), job, inputs
+    )
 
 
 def _all(options: dict[str, Any], arithmetic: ArithmeticOptions, limits: LimitOptions) -> dict[str, Any]:
@@ -120,6 +172,7 @@ def _all(options: dict[str, Any], arithmetic: ArithmeticOptions, limits: LimitOp
 
 command = {
     "genetrees": genetrees,
+    "trees": trees,
     "partitions": partitions,
     "finite-alleles": finite_alleles,
     "green": green,

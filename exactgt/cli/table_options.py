@@ -1,26 +1,28 @@
 """The options of the commands that make tables."""
 
-import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import Json, whole_numbers
+from exactgt.cli.options import Json
 from exactgt.cli.output import check_outputs
+from exactgt.cli.samples import SampleOptions
 from exactgt.errors import InputError
 
 if TYPE_CHECKING:
     from exactgt.tables import ReferenceTable
 
 
+Sizes = Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or 10,20,50.")]
+
+
 @dataclass(frozen=True)
-class SampleLists:
-    size: Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or 10,20,50.")]
+class ModelLists:
     model: Annotated[
         list[str] | None,
         Option(
@@ -29,9 +31,16 @@ class SampleLists:
         ),
     ] = None
 
-    def arguments(self) -> tuple[int | Sequence[int], list[str] | None]:
-        models = [model for text in self.model or () for model in _models(text)]
-        return whole_numbers(self.size, "--size"), models or None
+    def keywords(self) -> dict[str, Any]:
+        from exactgt.coalescent.parsing import split_models
+
+        return {"model": [model for text in self.model or () for model in split_models(text)] or None}
+
+
+@dataclass(frozen=True)
+class OwnTrees(SampleOptions):
+    format: ClassVar[None] = None  # type: ignore[misc]
+    """In a table's command, ``--format`` is that of the table."""
 
 
 @dataclass(frozen=True)
@@ -54,34 +63,35 @@ class TableOutput:
         str | None,
         Option(metavar="NAME", help="csv, json, markdown or latex.  [default: by the suffix, or csv]"),
     ] = None
+    wide: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="Give each value of this parameter a column, such as theta, model or alpha."
+        ),
+    ] = None
     json: Json = False
 
     def deliver(
-        self, make: "Callable[..., ReferenceTable]", job: JobOptions, inputs: Iterable[Path] = ()
+        self, kind: str, make: "Callable[..., ReferenceTable]", job: JobOptions, inputs: Iterable[Path] = ()
     ) -> None:
         """Make the table as a job, and write or print it."""
-        from exactgt.tables.files.dispatch import print_table, table_format
+        from exactgt.formats.rows import chosen_format
+        from exactgt.tables.files.dispatch import WRITERS
+        from exactgt.tables.schemas import SCHEMAS
+        from exactgt.tables.wide import checked_parameter
 
-        format = table_format(self.output, self.format)
+        format = chosen_format(self.output, self.format)
+        wide = self.wide and checked_parameter(SCHEMAS[kind], self.wide)
         if self.json and self.format and format != "json" and self.output is None:
             raise InputError("give --json or --format, not both")
         check_outputs([self.output, job.checkpoint], inputs)
         with job.keywords(self.output) as keywords:
             table = make(**keywords)
+            table = table.wide(wide) if wide else table
+            if "notes" in table.about:
+                print(f"Note: {table.about['notes']}", file=sys.stderr)
             if self.output is not None:
                 table.write(self.output, format=format)
                 print(f"Wrote {len(table):,} rows to {self.output}.", file=sys.stderr)
             if self.json or self.output is None:
-                print_table(table, sys.stdout, "json" if self.json else format)
-
-
-def _models(text: str) -> list[str]:
-    """
-    >>> _models("kingman, beta:1,3/2, eldon-wakeley:1,2,0.5")
-    ['kingman', 'beta:1', 'beta:3/2', 'eldon-wakeley:1,2,0.5']
-    """
-    models: list[str] = []
-    for part in re.split(r"(?i),\s*(?=(?:[0-9./]+\s*\*\s*)?(?!psi)[a-z])", text):
-        found = re.fullmatch(r"(?i)\s*(beta|dirac)\s*:([^+*]+)", part)
-        models += [f"{found[1]}:{value}" for value in found[2].split(",")] if found else [part]
-    return models
+                WRITERS["json" if self.json else format](table, sys.stdout)

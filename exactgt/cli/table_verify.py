@@ -1,18 +1,15 @@
-"""exactgt table verify"""
+"""``exactgt table verify``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from exactgt.cli.options import Json, LimitOptions
-from exactgt.cli.output import print_json, print_table
-
-if TYPE_CHECKING:
-    from exactgt.tables import Verification
+from exactgt.cli.output import print_result
+from exactgt.errors import InputError
 
 MATRIX_HELP = "A CSV file of mutation probabilities, or rows such as '0 1 | 1/2 1/2'."
-_LONGEST_CELL = 60
 
 
 def matrix_option(text: str) -> Any:
@@ -34,6 +31,9 @@ def verify(
     folded: Annotated[bool, Option("--folded", help="The spectra are folded.")] = False,
     species_tree: Annotated[str | None, Option(metavar="TREE", help="A file or Newick text.")] = None,
     tolerance: Annotated[str, Option(metavar="E", help="Also allow this relative error.")] = "0",
+    ignore: Annotated[
+        list[str] | None, Option(metavar="TITLE", help="Pass over this column; may be repeated.")
+    ] = None,
     *,
     limits: LimitOptions,
     json: Json = False,
@@ -41,6 +41,7 @@ def verify(
     """Recompute a table, ours or yours, and list the rows that differ. The status is 1 if any do.
 
     Decimals are compared to the digits that they give. Options supply what the table has no column for.
+    The status is 2 if a column of numbers was not understood.
     """
     from exactgt import tables
 
@@ -55,40 +56,9 @@ def verify(
         folded=folded or None,
         species_tree=species_tree,
         tolerance=tolerance,
+        ignore=ignore or (),
         **vars(limits),
     )
-    if json:
-        print_json(result.to_dict())
-    else:
-        _print_result(result)
+    print_result(result, json)
     if not result.ok:
-        raise Exit(1)
-
-
-def _print_result(result: "Verification") -> None:
-    def short(cell: str) -> str:
-        return cell if len(cell) <= _LONGEST_CELL else f"{cell[: _LONGEST_CELL - 13]}...{cell[-10:]}"
-
-    if result.differences:
-        print_table(
-            ("line" if result.differences[0].line else "row", "entry", "column", "given", "computed"),
-            (
-                (
-                    wrong.line or wrong.row,
-                    ", ".join(
-                        [wrong.outcome, *(f"{name}={cell}" for name, cell in wrong.parameters.items())]
-                    ),
-                    wrong.column,
-                    short(wrong.given),
-                    short(wrong.computed),
-                )
-                for wrong in result.differences
-            ),
-        )
-    for note in result.notes:
-        print(note)
-    differing = len({wrong.row for wrong in result.differences})
-    verdict = (
-        f"{differing:,} of {result.rows:,} rows differ" if differing else f"all {result.rows:,} rows agree"
-    )
-    print(f"{result.source}: {verdict} ({result.values:,} values of {result.kind}).")
+        raise Exit(1 if result.differences else InputError.exit_status)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from exactgt.arithmetic import value_text
 from exactgt.errors import InputError, TooLargeError
-from exactgt.plot.canvas import check_format, finish, literal, new_figure
+from exactgt.plot.canvas import check_format, finish, literal, new_axes
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -45,7 +45,7 @@ def state_graph(graph: "nx.DiGraph", path: str | Path | None = None, *, ax: "Axe
     width = breadth * (0.2 + 0.6 * written + _INCHES_A_SIGN * max(len(line) for box in lines for line in box))
     step = 0.3 + 0.3 * written + _INCHES_A_LINE * max(map(len, lines))
     points = {name: complex(across * width, level * step) for name, (across, level) in places.items()}
-    ax = ax or new_figure(max(width, 6), step * depth + 0.8).subplots()
+    ax = new_axes(ax, max(width, 6), step * depth + 0.8)
     box = {"boxstyle": "round" if written else "circle", "facecolor": "white", "edgecolor": "0.3"}
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8 if written else 3, "bbox": box}
     boxes = {name: ax.text(*_xy(points[name]), literal(texts[name] or " "), **style) for name in graph}
@@ -75,7 +75,7 @@ def state_graph(graph: "nx.DiGraph", path: str | Path | None = None, *, ax: "Axe
     ax.set(xlim=(0, width), ylim=(0.5 * step, (depth + 0.5) * step), aspect="equal")
     ax.set_title(literal(f"The {len(graph):,} states under {graph.graph['model']}".replace("theta", "θ")))
     ax.set_axis_off()
-    return finish(ax.get_figure(root=True), path)
+    return finish(ax, path)
 
 
 def _places(graph: "nx.DiGraph") -> tuple[dict[str, tuple[float, float]], int, int]:

@@ -64,6 +64,7 @@ SECONDS_PER = {
     # Alignments.
     # GLASS.
     # Tables and validation.
+    "table_row": 4e-6,  # Spelling one row of a reference table.
 }
 
 

@@ -4,6 +4,7 @@ from exactgt.tables.checking.verification import Difference, Verification, verif
 from exactgt.tables.kinds.alleles import finite_alleles, partitions
 from exactgt.tables.kinds.blocks import green, spectra
 from exactgt.tables.kinds.genetrees import genetrees
+from exactgt.tables.kinds.own_trees import trees
 from exactgt.tables.kinds.species import glass
 from exactgt.tables.reference import ReferenceTable, read
 
@@ -18,5 +19,6 @@ __all__ = [
     "partitions",
     "read",
     "spectra",
+    "trees",
     "verify",
 ]

@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -12,7 +13,7 @@ import sympy
 import exactgt as gt
 from exactgt.exact.class_lists import ClassList
 from exactgt.formats.samples.paths import parse_paths
-from tests import naive
+from tests import naive, support
 
 MATRIX = "0 3/4 1/4 | 1/2 1/4 1/4 | 1/10 9/10 0"
 
@@ -172,6 +173,66 @@ def test_an_interrupted_table_resumes(tmp_path, monkeypatch):
         gt.tables.genetrees(5, **options)
 
 
+def test_a_checkpoint_knows_a_function_by_its_rates(tmp_path):
+    def table(name):
+        return gt.tables.green(4, gt.RateFunction(naive.RATES[name]), checkpoint=tmp_path / "kept")
+
+    assert table("beta:3/2") == table("beta:3/2")
+    with pytest.raises(gt.InputError, match="other rates"):
+        table("beta:1")
+
+
+@pytest.mark.parametrize("arithmetic", ["float", "rational", "mp"])
+def test_a_table_of_own_trees(run, tmp_path, arithmetic):
+    (tmp_path / "small.tree").write_text("# unrooted\n2 : 7 0\n1 : 0\n")
+    files = [support.tree_file("eight_alleles"), tmp_path / "small.tree"]
+    lists = "--model", "kingman,beta:3/2", "--rate", "1,2", "--arithmetic", arithmetic
+    assert run("table", "trees", *files, *lists, "-o", tmp_path / "t.csv").status == 0
+    table = gt.tables.read(tmp_path / "t.csv")
+    assert column(table, "name", str) == [str(file) for file in files for _ in range(4)]
+    for row in table:
+        tree, rates = gt.read(row["name"]), naive.RATES[row["model"].replace("1.5", "3/2")]
+        expected = naive.p0(tree, rates, Fraction(row["theta"]) / 2) / tree.symmetries
+        assert abs(Fraction(row["probability"]) / expected - 1) < 1e-11
+    result = gt.tables.verify(table)
+    assert (result.ok, result.values >= 8, result.notes) == (True, True, ())
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "markdown", "latex"])
+@pytest.mark.parametrize(
+    ("arguments", "titles"),
+    [
+        ("genetrees --size 3 --max-sites 1 --theta 1/3,2 --wide theta", ["theta=1/3", "theta=2"]),
+        (
+            "partitions --size 3 --theta 1 --model kingman,dirac:0.5 --wide model",
+            ["model=kingman", "model=dirac:0.5"],
+        ),
+        (
+            "spectra --size 4 --theta 1,2 --model beta:1,1.5 --wide alpha --arithmetic rational",
+            ["alpha=1", "alpha=1.5"],
+        ),
+        ("green --size 2:4 --wide n", ["n=2", "n=3", "n=4"]),
+        (
+            "glass --species-tree '((A:1,B:1):1,C:2);' --loci 1,2 --alleles 1,2 --wide loci",
+            ["loci=1", "loci=2"],
+        ),
+    ],
+)
+def test_a_wide_table_verifies_and_shows_a_planted_error(run, tmp_path, arguments, titles, format):
+    path = tmp_path / "t"
+    assert run("table", *shlex.split(arguments), "--format", format, "-o", path).status == 0
+    table = gt.tables.read(path)
+    assert [title for title in table.columns if "=" in title] == titles
+    assert table.about["command"].split()[-2] == "--wide"
+    assert gt.tables.verify(table).ok
+    rows, place = list(map(list, table.rows)), table.columns.index(titles[-1])
+    rows[-1][place] = "0.77"
+    replace(table, rows=list(map(tuple, rows))).write(path, format=format)
+    assert [(wrong.row, wrong.column) for wrong in gt.tables.verify(path).differences] == [
+        (len(rows), titles[-1])
+    ]
+
+
 def test_executors_give_the_same_table(run):
     options = {"max_sites": 2, "theta": [1, 2, 3]}
     with ThreadPoolExecutor(2) as pool:
@@ -206,6 +267,8 @@ def test_a_model_made_from_a_function_claims_no_command():
         ("genetrees --size 3 --max-sites 1 --theta 1 --rate 1", 2, "not both"),
         ("genetrees --size 3 --max-sites 1 --theta 1,-2", 2, "negative"),
         ("genetrees --size 3 --max-sites 1 --theta 1 --model beta", 2, "alpha has no value"),
+        ("green --size 3 --wide theta", 2, "the choices are model, n"),
+        ("green --size 3 --wide alpha", 2, "kingman has no parameter alpha"),
         ("green --size 3 --output t.xlsx", 2, ".csv, .json"),
         ("glass --species-tree '((A:1,B:1):1,C:2);' --loci 1 --arithmetic rational", 2, "float or mp"),
     ],

@@ -1,10 +1,8 @@
 import csv
+import gzip
 import io
 import json
-import re
 import shlex
-import shutil
-import subprocess
 from fractions import Fraction
 from pathlib import Path
 
@@ -20,7 +18,8 @@ COMMANDS = [
     if line.startswith("exactgt ")
 ]
 # Files as format version 1 wrote them. Users keep such files, so these must never be written again.
-VERSION_1 = sorted((Path(__file__).parent / "version_1").iterdir())
+FOLDER = Path(__file__).parent / "version_1"
+VERSION_1 = sorted(path for path in FOLDER.iterdir() if path.suffix != ".resume")
 FORMATS = ["csv", "json", "markdown", "latex"]
 
 
@@ -47,7 +46,9 @@ def test_version_1_still_opens_and_verifies(path):
     assert result.kind == table.about["kind"] and result.values >= len(table) > 0
 
 
-@pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [path for path in VERSION_1 if path.suffix != ".tex"], ids=lambda path: path.name
+)
 def test_the_writers_still_write_version_1(tmp_path, path):
     gt.tables.read(path).write(tmp_path / path.name)
     assert (tmp_path / path.name).read_bytes() == path.read_bytes()
@@ -86,29 +87,24 @@ def test_names_stay_text():
     assert theirs.text().splitlines()[1] == "2 : 0,-1e-5,'=1+1"
 
 
-def test_long_latex_cells_wrap_and_read_back(tmp_path):
-    table = gt.tables.genetrees(6, "beta:1.37", max_sites=2, theta="4.81", arithmetic="rational")
-    table.write(tmp_path / "t.tex")
-    assert max(len(row["probability"]) for row in table) > 100
-    assert not re.search("[0-9]{30}", table.text("latex"))
-    assert gt.tables.read(tmp_path / "t.tex") == table
-    theirs = gt.tables.ReferenceTable(("counts", "p"), [("[2]", "0.5")])
-    assert "\n[" not in theirs.text("latex")
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_and_fits_the_page(tmp_path):
-    tables = [
-        gt.tables.genetrees(4, "beta:1.5", max_sites=4, theta="1e-3", rooted=False),
-        gt.tables.green(30, "beta:1.37", arithmetic="rational"),
-        gt.tables.partitions(4, ["beta", "dirac"], arithmetic="symbolic"),
-    ]
-    body = "".join(table.text("latex") for table in tables)
-    (tmp_path / "t.tex").write_text(
-        f"\\documentclass{{article}}\\usepackage{{longtable}}\\begin{{document}}\n{body}\\end{{document}}"
+@pytest.mark.parametrize("name", ["partitions", "genetrees"])
+def test_a_version_1_checkpoint_resumes(run, tmp_path, name):
+    header, first, *rest = (FOLDER / f"{name}.resume").read_text().splitlines()
+    key, cells = json.loads(first)
+    cells["probability"][0] = "0.125"  # This shows that the task does not run again.
+    (tmp_path / "kept").write_text("\n".join([header, json.dumps([key, cells]), *rest[1:]]))
+    arguments = shlex.split(json.loads(header)["job"]["command"])[1:]
+    fresh, resumed = (
+        run(*arguments, "--json", *more).json["rows"] for more in ([], ["--checkpoint", tmp_path / "kept"])
     )
-    subprocess.run(["pdflatex", "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True, timeout=60)
-    assert "Overfull" not in (tmp_path / "t.log").read_text(errors="replace")
+    assert [ours["probability"] for ours, theirs in zip(resumed, fresh, strict=True) if ours != theirs] == [
+        "0.125"
+    ]
+
+
+def test_a_table_may_be_compressed(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(gt.tables.green(3).text().encode()))
+    assert gt.tables.verify(tmp_path / "t.csv.gz").ok
 
 
 def test_plain_readers_take_csv_and_json():

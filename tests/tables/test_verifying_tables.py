@@ -42,7 +42,7 @@ def test_a_wrong_last_digit_is_listed_and_sets_the_status(run, tmp_path):
     path.write_text("types,theta=1,theta=2\n2 : 0,0.5,0.3333\n\n1 : 7 0 | 1 : 0,0.25,0.2223\n3 : 0,,0.1667\n")
     outcome = run("table", "verify", path)
     assert outcome.status == 1
-    assert outcome.out.splitlines()[1].split()[::-1][:3] == ["0.222222222222", "0.2223", "theta=2"]
+    assert outcome.out.splitlines()[-3].split()[::-1][:3] == ["0.222222222222", "0.2223", "theta=2"]
     assert "1 of 3 rows differ (5 values" in outcome.out
     (wrong,) = gt.tables.verify(path).differences
     assert (wrong.row, wrong.line, wrong.outcome) == (2, 4, "1 : 7 0 | 1 : 0")
@@ -211,3 +211,48 @@ def test_a_few_large_trees_among_many_small_ones(verify):
 def test_an_option_cannot_contradict_a_column(verify):
     with pytest.raises(gt.InputError, match="has its own"):
         verify("tree,theta=1\n2 : 0,0.5\n", theta=2)
+
+
+@pytest.mark.parametrize("title", ["mine", "", "lower_bound", "t=2"])
+def test_a_column_of_numbers_that_is_not_understood_is_never_a_pass(run, tmp_path, title):
+    (path := tmp_path / "t.csv").write_text(f"row,tree,theta=1,{title},remark\n1,2 : 0,0.5,0.9,fine\n")
+    outcome = run("table", "verify", path)
+    assert (outcome.status, "not verified" in outcome.out) == (2, True)
+    assert gt.tables.verify(path).unchecked == (title,)
+    assert run("table", "verify", path, "--ignore", title).status == 0
+
+
+@pytest.mark.parametrize("title", ["P(theta=2)", "p0 (θ = 2)", "prob_theta=2", "theta.2", "theta_2"])
+def test_other_titles_of_a_wide_table(verify, title):
+    assert [verify(f"tree,{title}\n2 : 0,{cell}\n").ok for cell in ("0.333", "0.5")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{caption}\ntree,p\n1 : 1 0 | 1 : 2 0,{p}\n",
+        "tree | p\n--- | ---\n1 : 1 0 \\| 1 : 2 0 | {p}\n\nTable: {caption}\n",
+        "\\caption{{{caption}}}\n\\begin{{tabular}}{{ll}}\n"
+        "tree & p \\\\\n1 : 1 0 | 1 : 2 0 & {p}\n\\end{{tabular}}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("caption", "p"),
+    [
+        ("Table 1. Ordered probabilities for theta = 1 and n = 2 to 5.", "0.125"),
+        ("Values in the unordered convention at theta = 1.", "0.0625"),
+        ("Unrooted trees with r = 1/2. Settings: convention = labelled.", "0.125"),
+        ("Ordered probabilities of unrooted trees; theta = 1.", "0.25"),
+    ],
+)
+def test_a_caption_supplies_parameters(verify, layout, caption, p):
+    assert verify(layout.format(caption=caption, p=p)).ok
+
+
+def test_a_version_1_caption_counts_without_its_comments(verify):
+    text = (support.ROOT / "tests" / "tables" / "version_1" / "genetrees.tex").read_text()
+    pasted = re.sub(r"(?m)^%.*\n", "", text)
+    assert verify(pasted).ok and verify(pasted, rooted=False, convention="unordered").ok
+    assert not verify(pasted.replace("convention = unordered", "convention = labelled")).ok
+    with pytest.raises(gt.InputError, match="unordered by a comment, but labelled by the caption"):
+        verify(text.replace("convention = unordered", "convention = labelled"))

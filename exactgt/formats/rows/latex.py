@@ -178,6 +178,9 @@ def _write_panel(
         opening = f"\\begingroup{style}\\setlength{{\\LTcapwidth}}{{\\linewidth}}"
         opening += "\n" if caption else "\\addtocounter{table}{-1}\n"
         opening += f"\\begin{{longtable}}{{@{{}}{alignment}@{{}}}}\n"
+        # This unprinted row sets the widths, so that the header is in line after the first run of LaTeX.
+        spaces = (rf"\hspace{{{_wrapped(column, widest) / 2:.1f}em}}" for column in columns)
+        opening += f"{' & '.join(spaces)} \\kill\n"
         opening += f"{caption} \\\\\n{top}\\endfirsthead\n" if caption else ""
         opening += f"{continued}{top}\\endhead\n\\bottomrule\n\\endfoot\n"
         closing = "\\end{longtable}\n\\endgroup\n"

@@ -14,14 +14,15 @@ from typing import Any
 import flint
 
 from exactgt.arithmetic import log_of, value_text
+from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.errors import InputError
-from exactgt.tables.kinds.kind import FLOAT_DIGITS, decimal_text, refuse_date
+from exactgt.tables.cells import decimal_text, refuse_date
 
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?[0-9]+ */ *0*[1-9][0-9]*")
 _NO_NUMBER = re.compile(r"|[+-]?(?:nan|inf|infinity)|n/?a|-", re.IGNORECASE)
 _DIGITS_OF_A_DOUBLE = 17
-_ERROR_A_STEP = 3e-16
+_ERROR_A_STEP = 3e-16  # A step multiplies, adds and divides, and each rounds by up to 1.1e-16.
 _SYMBOLS = ("theta", "alpha", "psi", "c1", "c2")
 _FIELD = flint.fmpz_mod_ctx(2**521 - 1)
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -30,10 +31,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
-
-
-def with_decimal_point(cell: str) -> str:
-    return re.sub(r"^([+-]?[0-9]*),(?=[0-9]+(?:[eE][+-]?[0-9]+)?$)", r"\1.", cell) if "," in cell else cell
 
 
 @dataclass
@@ -72,8 +69,11 @@ class Rounding:
         short = _DIGITS_OF_A_DOUBLE if self._from_doubles else FLOAT_DIGITS
         return max([FLOAT_DIGITS, *(self.digits(cell) or 0 for cell in cells if len(cell) > short)])
 
-    def agrees(self, cell: str, value: Any, float_steps: int | None) -> bool:
-        """``float_steps`` is about how many roundings lie behind the value, if it comes from floats."""
+    def agrees(self, cell: str, value: Any, float_steps: int | None, error: float) -> bool:
+        """``float_steps`` is about how many roundings lie behind the value, if it comes from floats.
+
+        ``error`` is the relative error that it may have beyond those.
+        """
         digits = self.digits(cell)
         if digits is None and not is_fraction(cell):
             if _NO_NUMBER.fullmatch(cell):
@@ -83,7 +83,7 @@ class Rounding:
         if getattr(value, "free_symbols", None):
             return False
         exact = _exactly(value)
-        allowed = exact * self.tolerance
+        allowed = exact * (self.tolerance + Fraction(error))
         if float_steps and exact:  # A value that has been through its logarithm has the error of that too.
             allowed += exact * Fraction(_ERROR_A_STEP * (float_steps + abs(log_of(value) or 0)))
         if digits is None:
@@ -103,6 +103,12 @@ class Rounding:
 
 def is_fraction(cell: str) -> bool:
     return "/" in cell and bool(_FRACTION.fullmatch(cell))
+
+
+def may_be_result(cell: str) -> bool:
+    """Whether a cell is a fraction, a formula, or a number that is not whole."""
+    is_formula = re.fullmatch(r"(?:[-+*^/(). 0-9]|theta|alpha|psi)+", cell) and "/" in cell and "(" in cell
+    return bool(is_formula or is_fraction(cell) or (_DECIMAL.fullmatch(cell) and not cell.isdecimal()))
 
 
 def _digits(decimal: str) -> int:

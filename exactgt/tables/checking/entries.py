@@ -1,28 +1,43 @@
 """A table of any layout, sorted into groups of values that share their parameters."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from exactgt.arithmetic import as_parameter, symbol
-from exactgt.errors import InputError
+from exactgt.coalescent.model import Model
+from exactgt.errors import InputError, listing
 from exactgt.formats.trees.files import is_newick_text
 from exactgt.genetree.conventions import checked_convention
 from exactgt.runtime.choices import choose
-from exactgt.tables.checking.comparison import with_decimal_point
-from exactgt.tables.kinds.alleles import FiniteAlleles, Partitions
-from exactgt.tables.kinds.kind import COALESCENT_UNITS, Kind, Point, refuse_date
-from exactgt.tables.reference import ReferenceTable
-from exactgt.tables.titles import KINDS, VALUE, meaning
+from exactgt.tables.cells import refuse_date, with_decimal_point
+from exactgt.tables.checking.comparison import may_be_result
+from exactgt.tables.contents import TableContents
+from exactgt.tables.kinds.alleles import FiniteAlleleKind, PartitionKind
+from exactgt.tables.kinds.blocks import GreenKind, SpectrumKind
+from exactgt.tables.kinds.genetrees import GenetreeKind
+from exactgt.tables.kinds.kind import Kind, Setting
+from exactgt.tables.kinds.species import GlassKind
+from exactgt.tables.schemas import COALESCENT_UNITS, NAME
+from exactgt.tables.titles import VALUE, meaning
 
-# Columns that give a parameter in another form.
+_KINDS: tuple[type[Kind], ...] = (
+    GenetreeKind,
+    PartitionKind,
+    FiniteAlleleKind,
+    GlassKind,
+    SpectrumKind,
+    GreenKind,
+)
 _FAMILIES = {"alpha": "beta", "psi": "dirac"}
-_STANDS_FOR = {"rate": "theta", **dict.fromkeys(_FAMILIES, "model")}
+_SIZE_HISTORIES = ("growth", "epochs")
+# These columns give a parameter, or a part of it, in another form.
+_STANDS_FOR = {"rate": "theta", **dict.fromkeys([*_FAMILIES, *_SIZE_HISTORIES], "model")}
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
 
-class Group(NamedTuple):
-    settings: dict[str, str]
+class RowGroup(NamedTuple):
+    cells: dict[str, str]
     """The cells that give the parameters."""
     rows: list[int]
     outcomes: list[str]
@@ -31,32 +46,43 @@ class Group(NamedTuple):
 
 
 class Entries:
-    """``given`` has values for parameters that the table lacks."""
+    """``given`` has values for parameters that the table lacks. ``ignored`` titles columns to pass over."""
 
-    def __init__(self, table: ReferenceTable, given: Mapping[str, str]) -> None:
-        self.table, self._given = table, given
-        self._titles = list(map(meaning, table.columns))
+    def __init__(self, table: TableContents, given: Mapping[str, str], ignored: Collection[str]) -> None:
+        self.table = table
+        if absent := [title for title in ignored if title not in table.columns]:
+            raise self.error(
+                f"no column has the title {absent[0]!r}; the titles are {listing(table.columns)}"
+            )
+        self._titles = [meaning("" if title in ignored else title) for title in table.columns]
         names = {title.name for title in self._titles}
         in_table = names.union(*(title.fixed for title in self._titles))
         self.kind, self._outcome = self._recognised(in_table, "matrix" in in_table | set(given))
-
-        supplied = {_STANDS_FOR.get(name, name) for name in in_table}
-        for name in given:
+        self.schema = self.kind.schema
+        self._given = {name: cell for name, cell in given.items() if not self._repeats(name, cell)}
+        for name in self._given:
             if (
-                _STANDS_FOR.get(name, name) in supplied
-                or _STANDS_FOR.get(name, name) not in self.kind.parameters
+                not self._is_parameter(name)
+                or _parameters([name]) & _parameters(in_table)
+                or name in in_table
             ):
                 raise self.error(f"{name} was given, but this table has its own, or takes none")
-        lacking = self.kind.parameters.keys() - supplied - {_STANDS_FOR.get(name, name) for name in given}
-        if needed := sorted(name for name in lacking if self.kind.parameters[name] is None):
+        lacking = self.schema.parameters.keys() - _parameters([*in_table, *given])
+        if needed := sorted(name for name in lacking if self.schema.parameters[name] is None):
             raise self.error(f"no column gives {needed[0]}; add one, or see the options of `table verify`")
-        self.notes = [f"Assumed {name} = {self.kind.parameters[name]}." for name in sorted(lacking)]
-        used = {VALUE, self._outcome, *self.kind.columns, *filter(self._is_parameter, names)}
-        self.notes += [
-            f"Did not check the column {text!r}."
-            for text, title in zip(table.columns, self._titles, strict=True)
-            if text and title.name not in used
-        ]
+        self.notes = [f"Assumed {name} = {self.schema.parameters[name]}." for name in sorted(lacking)]
+        self.unchecked: list[str] = []
+        """The titles of the columns that were not understood, although they seem to hold results."""
+        used = {VALUE, NAME, self._outcome, *self.schema.columns, *filter(self._is_parameter, names)}
+        for place, (text, title) in enumerate(zip(table.columns, self._titles, strict=True)):
+            if title.name in used:
+                continue
+            if text not in ignored and any(
+                may_be_result(with_decimal_point(row[place])) for row in table.rows
+            ):
+                self.unchecked.append(text)
+            if text:
+                self.notes.append(f"Did not check the column {text!r}.")
 
     def error(self, cause: str, row: int | None = None) -> InputError:
         place = ""
@@ -64,70 +90,81 @@ class Entries:
             place = f", line {self.table.lines[row]}" if self.table.lines else f", row {row + 1}"
         return InputError(f"{self.table.source}{place}: {cause}")
 
-    def groups(self) -> Iterator[Group]:
+    def groups(self) -> Iterator[RowGroup]:
         """A column whose title fixes a parameter has groups of its own, and may have blank cells."""
         parameters = self._places(lambda name: self._is_parameter(name) or name == self._outcome)
         outcome = parameters.pop(self._outcome, None)
         by_cells = defaultdict(list)
-        for row, cells in enumerate(self.table.rows):
-            by_cells[tuple([cells[place] for place in parameters.values()])].append(row)
+        for row, values in enumerate(self.table.rows):
+            by_cells[tuple([values[place] for place in parameters.values()])].append(row)
         for fixed, columns in self._result_columns().items():
             title = dict(fixed)
-            wide = [place for place in columns if "=" in self.table.columns[place]]
+            wide = [place for place in columns if self._titles[place].is_wide]
             for key, all_rows in by_cells.items():
                 rows = [
                     row for row in all_rows if not wide or any(self.table.rows[row][place] for place in wide)
                 ]
-                settings = {**self._given, **dict(zip(parameters, key, strict=True))}
+                cells = {**self._given, **dict(zip(parameters, key, strict=True))}
                 for name, cell in title.items():
-                    if settings.setdefault(name, cell).lower() != cell.lower():
-                        cause = f"{name} is {settings[name]} in this row, but {cell} by a column's title"
+                    if cells.setdefault(name, cell).lower() != cell.lower():
+                        cause = f"{name} is {cells[name]} in this row, but {cell} by a column's title"
                         raise self.error(cause, all_rows[0])
-                in_title = settings.pop(self._outcome, "")
+                in_title = cells.pop(self._outcome, "")
                 outcomes = [in_title if outcome is None else self.table.rows[row][outcome] for row in rows]
                 if rows:
-                    yield Group(settings, rows, outcomes, columns)
+                    yield RowGroup(cells, rows, outcomes, columns)
 
-    def point(self, settings: Mapping[str, str]) -> Point:
-        if blank := [name for name, cell in settings.items() if not cell and name not in _FAMILIES]:
+    def setting(self, cells: Mapping[str, str]) -> Setting:
+        """The parameters that these cells give."""
+        if blank := [
+            name for name, cell in cells.items() if not cell and name not in (*_FAMILIES, *_SIZE_HISTORIES)
+        ]:
             raise InputError(f"{blank[0]} is blank")
-        for cell in settings.values():
+        for cell in cells.values():
             refuse_date(cell)
-        point: dict[str, Any] = {**self.kind.parameters, **settings}
-        if self.kind.parameters["convention"] == COALESCENT_UNITS:
-            choose("convention", point["convention"], [COALESCENT_UNITS])
+        setting: dict[str, Any] = {**self.schema.parameters, **cells}
+        if self.schema.parameters["convention"] == COALESCENT_UNITS:
+            choose("convention", setting["convention"], [COALESCENT_UNITS])
         else:
-            point["convention"] = checked_convention(point["convention"])
-        for name, family in _FAMILIES.items():
-            if settings.get(name) and settings.get("model", family).lower() == family:
-                point["model"] = f"{family}:{with_decimal_point(settings[name])}"
+            setting["convention"] = checked_convention(setting["convention"])
+        if "model" in setting:
+            setting["model"] = _model(cells)
         thetas = {
             factor * (symbol(name) if cell == name else as_parameter(with_decimal_point(cell), name))
             for name, factor in (("theta", 1), ("rate", 2))
-            if (cell := settings.get(name, "").lower())
+            if (cell := cells.get(name, "").lower())
         }
         if len(thetas) > 1:
             raise InputError("theta must be twice the rate")
         if thetas:
-            point["theta"] = thetas.pop()
-        for name in point.keys() & {"rooted", "folded"}:
-            point[name] = _TRUTHS[choose(f"value of {name}", point[name], _TRUTHS)]
-        if "species_tree" in point and not is_newick_text(point["species_tree"]):
-            raise InputError(f"expected a species tree in Newick, not {point['species_tree']!r}")
-        return point
+            setting["theta"] = thetas.pop()
+        for name in setting.keys() & {"rooted", "folded"}:
+            setting[name] = _TRUTHS[choose(f"value of {name}", setting[name], _TRUTHS)]
+        if "species_tree" in setting and not is_newick_text(setting["species_tree"]):
+            raise InputError(f"expected a species tree in Newick, not {setting['species_tree']!r}")
+        return setting
 
     def _recognised(self, names: set[str], has_matrix: bool) -> tuple[Kind, str]:
-        for kind in KINDS:
-            if kind.outcome in names:
-                return (Partitions if kind is FiniteAlleles and not has_matrix else kind)(), kind.outcome
-        raise self.error(f"no column has any of the titles {', '.join(kind.outcome for kind in KINDS)}")
+        for kind in _KINDS:
+            if kind.schema.outcome in names:
+                return (
+                    PartitionKind if kind is FiniteAlleleKind and not has_matrix else kind
+                )(), kind.schema.outcome
+        raise self.error(
+            f"no column has any of the titles {listing([kind.schema.outcome for kind in _KINDS])}"
+        )
+
+    def _repeats(self, name: str, cell: str) -> bool:
+        """Whether a column has just this value already."""
+        places = [place for place, title in enumerate(self._titles) if title.name == name]
+        return bool(places) and all(row[places[0]].lower() == cell.lower() for row in self.table.rows)
 
     def _is_parameter(self, name: str) -> bool:
-        return _STANDS_FOR.get(name, name) in self.kind.parameters
+        return _STANDS_FOR.get(name, name) in self.schema.parameters
 
     def _places(self, wanted: Callable[[str], bool]) -> dict[str, int]:
         places: dict[str, int] = {}
-        for place, (name, _) in enumerate(self._titles):
+        for place, (name, *_) in enumerate(self._titles):
             if wanted(name) and places.setdefault(name, place) != place:
                 raise self.error(f"two columns give {name}")
         return places
@@ -135,13 +172,26 @@ class Entries:
     def _result_columns(self) -> dict[tuple[tuple[str, str], ...], dict[int, str]]:
         """The columns of results, by the parameters in their titles. The first set has the measures too."""
         found: dict[tuple[tuple[str, str], ...], dict[int, str]] = defaultdict(dict)
-        for place, (name, fixed) in enumerate(self._titles):
+        for place, (name, fixed, _) in enumerate(self._titles):
             if strange := [key for key in fixed if not self._is_parameter(key) and key != self._outcome]:
-                raise self.error(f"a table of {self.kind.name} has no parameter {strange[0]}")
-            if name == VALUE or name in self.kind.results:
-                found[tuple(fixed.items())][place] = self.kind.results[0] if name == VALUE else name
+                raise self.error(f"a table of {self.schema.name} has no parameter {strange[0]}")
+            if name == VALUE or name in self.schema.results:
+                found[tuple(fixed.items())][place] = self.schema.results[0] if name == VALUE else name
         if not found:
-            raise self.error(f"no column has the title {self.kind.results[0]}, or one such as theta=0.5")
-        measures = self._places(lambda name: name in self.kind.measures)
+            raise self.error(f"no column has the title {self.schema.results[0]}, or one such as theta=0.5")
+        measures = self._places(lambda name: name in self.schema.measures)
         next(iter(found.values())).update({place: name for name, place in measures.items()})
         return found
+
+
+def _parameters(names: Iterable[str]) -> set[str]:
+    """The parameters that these columns give. A size history leaves the measure still to be given."""
+    return {_STANDS_FOR.get(name, name) for name in names if name not in _SIZE_HISTORIES}
+
+
+def _model(cells: Mapping[str, str]) -> Model:
+    """The model in its own cell, with the size history and any free parameter filled in from others."""
+    values = {name: with_decimal_point(cells[name]) for name in _FAMILIES if cells.get(name)}
+    sizes: Any = {name: with_decimal_point(cells[name]) for name in _SIZE_HISTORIES if cells.get(name)}
+    model = Model.template(cells.get("model") or next(map(_FAMILIES.get, values), None), **sizes)
+    return model.replace(**{name: value for name, value in values.items() if name in model.free})

@@ -1,34 +1,34 @@
 """Recomputing a table, ours or a user's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from exactgt.arithmetic import is_symbolic
-from exactgt.coalescent import Coalescent, as_model
-from exactgt.errors import InputError
+from exactgt.arithmetic.values import FLOAT_DIGITS
+from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.errors import InputError, listing
 from exactgt.glass.trees.species import exact_number
+from exactgt.report import Columns, Report, Result
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.progress import progress
-from exactgt.tables.checking.comparison import Rounding, is_fraction, with_decimal_point
-from exactgt.tables.checking.entries import Entries, Group
+from exactgt.tables.cells import INTEGRATED_DIGITS, cell_text, decimal_text, float_digits, with_decimal_point
+from exactgt.tables.checking.comparison import Rounding, is_fraction
+from exactgt.tables.checking.entries import Entries, RowGroup
 from exactgt.tables.kinds.alleles import matrix_text
-from exactgt.tables.kinds.kind import (
-    FLOAT_DIGITS,
-    Columns,
-    OutcomeError,
-    Point,
-    Precision,
-    cell_text,
-    decimal_text,
-)
-from exactgt.tables.kinds.species import Glass, exact_newick
+from exactgt.tables.kinds.kind import OutcomeError, ValuesByColumn, model_of, result_speller
+from exactgt.tables.kinds.species import exact_newick
 from exactgt.tables.reference import ReferenceTable, read
+from exactgt.tables.schemas import DECIMAL
 
-_GUARD_DIGITS = 8
-_FIXED_STEPS = 5  # Roundings in a float result, beyond one for each sequence.
+_LONGEST_SHOWN_CELL = 60
+_GUARD_DIGITS = 8  # With these beyond a cell's own digits, our rounding cannot decide the comparison.
+_FIXED_STEPS = 5  # A float result has this many roundings, and one more for each sequence.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Result):
     source: str
     kind: str
     rows: int
@@ -52,18 +52,59 @@ class Verification:
     """How many results were compared."""
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
+    unchecked: tuple[str, ...] = ()
+    """The titles of columns that seem to hold results, but were not understood."""
 
     @property
     def ok(self) -> bool:
-        return not self.differences
+        return not self.differences and not self.unchecked
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self)}
+    def report(self) -> Report:
+        differing = len({wrong.row for wrong in self.differences})
+        verdict = (
+            f"{differing:,} of {self.rows:,} rows differ" if differing else f"all {self.rows:,} rows agree"
+        )
+        verdict += f" ({self.values:,} values of {self.kind})."
+        if self.unchecked:
+            verdict = (
+                f"not verified, since it has numbers under titles that are not understood: "
+                f"{listing(list(map(repr, self.unchecked)))}. Use a title such as probability or theta=0.5, "
+                f"or pass over a column with --ignore TITLE. In the other columns, {verdict}"
+            )
+        record = {
+            "ok": self.ok,
+            **asdict(self),
+            "differences": list(map(asdict, self.differences)),
+            "unchecked": list(self.unchecked),
+        }
+        return Report(self.notes, record, [self._listed_differences(), f"{self.source}: {verdict}"])
+
+    def _listed_differences(self) -> Columns | None:
+        if not self.differences:
+            return None
+        rows = [
+            (
+                wrong.line or wrong.row,
+                ", ".join([_shortened(wrong.outcome), *map("=".join, wrong.parameters.items())]),
+                wrong.column,
+                _shortened(wrong.given),
+                _shortened(wrong.computed),
+            )
+            for wrong in self.differences
+        ]
+        return Columns(
+            ("line" if self.differences[0].line else "row", "entry", "column", "given", "computed"), rows
+        )
 
 
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _LONGEST_SHOWN_CELL else f"{cell[: _LONGEST_SHOWN_CELL - 13]}...{cell[-10:]}"
+
+
+@obeys_max_time
 def verify(
     table: ReferenceTable | str | Path,
-    model: Coalescent | str | None = None,
+    model: Any = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -73,37 +114,39 @@ def verify(
     folded: bool | None = None,
     species_tree: Any = None,
     tolerance: Any = 0,
+    ignore: str | Iterable[str] = (),
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Verification:
     """Recompute a table, and list the cells that differ.
 
     Fractions and formulas must be equal, and decimals right to their last digit, unless a relative
     ``tolerance`` allows more. The model and the other parameters stand in for columns that the table lacks.
+    A column of numbers whose title is unknown keeps the result from being ``ok``, unless ``ignore`` names it.
 
     >>> mine = ReferenceTable(("tree", "theta=1", "theta=2"), [("2 : 0", "0.500", "0.334")])
     >>> [(wrong.column, wrong.computed) for wrong in verify(mine).differences]
     [('theta=2', '0.333333333333')]
     """
+    stated = Model.template(model, theta=theta, rate=rate, **sizes)
     given = {
-        "model": model,
-        "theta": theta,
-        "rate": rate,
+        "model": None if model is None else stated,
+        **dict([str(stated.sizes).split(":", 1)] if model is None and not stated.sizes.is_constant else []),
+        "theta": stated.theta,
         "rooted": rooted,
         "convention": convention,
         "matrix": None if matrix is None else matrix_text(matrix),
         "folded": folded,
         "species_tree": None if species_tree is None else exact_newick(species_tree),
     }
-    if theta is not None and rate is not None:
-        raise InputError("give theta or rate (theta = 2 rate), not both")
     entries = Entries(
         table if isinstance(table, ReferenceTable) else read(table),
         {name: cell_text(value) for name, value in given.items() if value is not None},
+        [ignore] if isinstance(ignore, str) else list(ignore),
     )
-    check = _Check(
-        entries, exact_number(tolerance, "the tolerance"), Precision("float", None, max_memory, max_time)
-    )
+    in_floats = Evaluation.of(max_memory=max_memory, max_time=max_time)
+    check = _TableCheck(entries, exact_number(tolerance, "the tolerance"), in_floats)
     groups, differences = list(entries.groups()), list[Difference]()
     if not groups:
         raise entries.error("the table has no values")
@@ -112,73 +155,85 @@ def verify(
             differences += check.differences(group)
             advance(1)
     values = sum(
-        len(group.rows) for group in groups for name in group.columns.values() if name in entries.kind.results
+        len(group.rows)
+        for group in groups
+        for name in group.columns.values()
+        if name in entries.schema.results
     )
     return Verification(
         entries.table.source,
-        entries.kind.name,
+        entries.schema.name,
         len(entries.table),
         values,
         tuple(sorted(differences, key=lambda difference: difference.row)),
         (*entries.notes, *check.notes()),
+        tuple(entries.unchecked),
     )
 
 
-class _Check:
-    def __init__(self, entries: Entries, tolerance: Fraction, floats: Precision) -> None:
-        self._entries, self._table, self._kind = entries, entries.table, entries.kind
+class _TableCheck:
+    def __init__(self, entries: Entries, tolerance: Fraction, floats: Evaluation) -> None:
+        self._entries, self._table, self._results = entries, entries.table, entries.schema.results
         self._tolerance, self._floats = tolerance, floats
         self._roundings: dict[int, Rounding] = {}
+        self._has_integrals = False
 
-    def differences(self, group: Group) -> Iterator[Difference]:
+    def differences(self, group: RowGroup) -> Iterator[Difference]:
         cells = {
             place: [with_decimal_point(self._table.rows[row][place]) for row in group.rows]
             for place in group.columns
         }
-        precision, computed = self._recomputed(group, cells)
+        model, evaluation, computed = self._recomputed(group, cells)
         steps = _FIXED_STEPS + max(computed.get("n", [_FIXED_STEPS]))
-        float_steps = steps if precision.arithmetic == "float" else None
+        float_steps = steps if evaluation.in_floats else None
+        is_integral = evaluation.in_floats and float_digits(model) < FLOAT_DIGITS
+        self._has_integrals |= is_integral
+        error_of_integral = is_integral * 10.0**-INTEGRATED_DIGITS
         for place, name in group.columns.items():
             title, rounding = self._table.columns[place], self._rounding(place)
-            spell = precision.text if name in self._kind.results else str
-            if precision.arithmetic == "rational" and title == "decimal":
+            spell = result_speller(model, evaluation) if name in self._results else str
+            if evaluation.arithmetic == "rational" and title == DECIMAL:
                 spell = decimal_text
             for row, outcome, cell, value in zip(
                 group.rows, group.outcomes, cells[place], computed[name], strict=True
             ):
                 try:
-                    agrees = cell == (text := spell(value)) or rounding.agrees(cell, value, float_steps)
+                    agrees = cell == (text := spell(value)) or rounding.agrees(
+                        cell, value, float_steps, error_of_integral
+                    )
                 except InputError as error:
                     raise self._entries.error(str(error), row) from None
                 if not agrees:
                     line = self._table.lines[row] if self._table.lines else None
-                    yield Difference(row + 1, line, title, outcome, group.settings, cell, text)
+                    yield Difference(row + 1, line, title, outcome, group.cells, cell, text)
 
     def notes(self) -> list[str]:
-        return [
+        integrals = f"Under a changing size, allowed a relative error of 1e-{INTEGRATED_DIGITS} as well."
+        return [integrals] * self._has_integrals + [
             f"Compared {FLOAT_DIGITS} digits of {self._table.columns[place]!r}, which may hold doubles."
             for place, rounding in self._roundings.items()
             if rounding.has_cut_digits
         ]
 
-    def _recomputed(self, group: Group, cells: dict[int, list[str]]) -> tuple[Precision, Columns]:
+    def _recomputed(
+        self, group: RowGroup, cells: dict[int, list[str]]
+    ) -> tuple[Model | None, Evaluation, ValuesByColumn]:
         try:
-            point = self._entries.point(group.settings)
-            results = {
-                place: cells[place] for place, name in group.columns.items() if name in self._kind.results
-            }
-            precision = self._precision(point, results)
-            return precision, self._kind.recompute(group.outcomes, point, precision)
+            setting = self._entries.setting(group.cells)
+            results = {place: cells[place] for place, name in group.columns.items() if name in self._results}
+            evaluation = self._evaluation(model := model_of(setting), results)
+            return model, evaluation, self._entries.kind.recompute(group.outcomes, setting, evaluation)
         except InputError as error:
             place = group.outcomes.index(error.cell) if isinstance(error, OutcomeError) else 0
             raise self._entries.error(str(error), group.rows[place]) from None
 
-    def _precision(self, point: Point, results: dict[int, list[str]]) -> Precision:
+    def _evaluation(self, model: Model | None, results: dict[int, list[str]]) -> Evaluation:
         """The cheapest arithmetic that decides every cell."""
-        if any(map(is_symbolic, (point.get("theta"), *as_model(point.get("model")).parameters))):
+        if model and any(map(is_symbolic, model.parameters)):
             return replace(self._floats, arithmetic="symbolic")
-        fractions = any(is_fraction(cell) for cells in results.values() for cell in cells)
-        if fractions and not isinstance(self._kind, Glass):
+        # The results of GLASS and of a changing size are not fractions.
+        is_rational = model is not None and model.sizes.is_constant
+        if is_rational and any(is_fraction(cell) for cells in results.values() for cell in cells):
             return replace(self._floats, arithmetic="rational")
         digits = max(self._rounding(place).most_digits(cells) for place, cells in results.items())
         if digits > FLOAT_DIGITS:

@@ -1,43 +1,32 @@
-"""Reference tables as Markdown: a list of notes, then a table with pipes."""
+"""Reference tables as Markdown: a list of facts, then a table with pipes."""
 
 import re
-from collections.abc import Iterable
-from typing import TextIO
+from typing import IO
 
+from exactgt.formats.rows.plain import markdown_text, write_markdown
 from exactgt.formats.text.sources import Source
-from exactgt.tables.files.rows import notes_in, under_header
-from exactgt.tables.reference import ReferenceTable
-
-_SPECIAL = re.compile(r"[\\|*`<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")  # An underscore within a word is plain.
+from exactgt.tables.contents import TableContents
+from exactgt.tables.files.rows import facts_and_caption, under_headers
 
 
-def write_markdown(table: ReferenceTable, file: TextIO) -> None:
-    notes, columns, rows = table.without_settings()
-    file.writelines(f"- {name}: {_escaped(note)}\n" for name, note in notes.items())
-    file.writelines(["\n", _line(columns), "|---" * len(columns), "|\n"])
-    file.writelines(map(_line, rows))
+def write_markdown_table(table: TableContents, file: IO[str]) -> None:
+    facts, columns, rows = table.without_settings()
+    file.writelines([*(f"- {name}: {markdown_text(fact)}\n" for name, fact in facts.items()), "\n"])
+    write_markdown(file, columns, rows)
 
 
-def read_markdown(source: Source) -> ReferenceTable:
-    rows = (
-        (number, _cells(line))
-        for number, line in source.rows()
-        if "|" in line and line.strip("|:- ") and not line.startswith("- ")
-    )
-    notes = notes_in(line for line in source.lines if line.startswith("- "))
-    return under_header(source, {name: _plain(note) for name, note in notes.items()}, rows)
+def read_markdown_table(source: Source) -> TableContents:
+    rows = ((number, _cells(line)) for number, line in source.rows() if _is_row(line) and line.strip("|:- "))
+    facts, caption = facts_and_caption(line for line in source.lines if not _is_row(line))
+    return under_headers(source, {name: _plain(fact) for name, fact in facts.items()}, _plain(caption), rows)
 
 
-def _escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", text)
+def _is_row(line: str) -> bool:
+    return "|" in line and not line.startswith("- ")
 
 
 def _plain(text: str) -> str:
     return re.sub(r"\\([^A-Za-z0-9])", r"\1", re.sub(r"^(`|\*\*)(.*)\1$", r"\2", text.strip()))
-
-
-def _line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(map(_escaped, cells))} |\n"
 
 
 def _cells(line: str) -> list[str]:

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Unpack
 
-from exactgt.arithmetic import mutation_rate
-from exactgt.coalescent import as_model
+from exactgt.coalescent.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
 from exactgt.exact.class_lists import MAX_SITES, MAX_SIZE, ClassList, require_affordable
@@ -18,36 +17,34 @@ from exactgt.exact.evaluator import Evaluator
 from exactgt.formats.samples.paths import parse_paths
 from exactgt.genetree import Genetree
 from exactgt.genetree.conventions import checked_convention
+from exactgt.genetree.descriptions import UNROOTED_END
 from exactgt.genetree.enumeration import class_counts
-from exactgt.jobs import Workers
 from exactgt.runtime.choices import checked_count
+from exactgt.runtime.deadline import obeys_max_time
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
-from exactgt.tables.building import Models, model_grid, sample_sizes, tabulate
-from exactgt.tables.kinds.kind import MUTATION_SCALE, Columns, Kind, OutcomeError, Point, Precision
+from exactgt.tables.building import TableJob, TableKeywords, combinations, sample_sizes
+from exactgt.tables.kinds.kind import Kind, OutcomeError, Setting, ValuesByColumn, model_of
 from exactgt.tables.reference import ReferenceTable
+from exactgt.tables.schemas import GENETREES
 
 _STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
-_SAMPLED_CELLS = 5000
-_UNROOTED = " # unrooted"  # So that a cell saved as a file is not read as one of its rootings.
+_SAMPLED_CELLS = 5000  # This many cells show the sizes of a table's trees well enough.
 _listing = threading.Lock()
 _last_listing = lru_cache(1)(ClassList)  # A worker keeps it for its next task.
 
 
+@obeys_max_time
 def genetrees(
     size: int | Iterable[int],
-    model: Models = None,
+    model: Any = None,
     *,
     max_sites: int,
     theta: Any = None,
     rate: Any = None,
     rooted: bool = True,
     convention: str = "unordered",
-    arithmetic: str = "float",
-    digits: int | None = None,
-    max_memory: float | str | None = None,
-    max_time: float | str | None = None,
-    checkpoint: str | Path | None = None,
-    executor: Workers = None,
+    **keywords: Unpack[TableKeywords],
 ) -> ReferenceTable:
     """The probability of every ≈ class with ``size`` sequences and up to ``max_sites`` sites.
 
@@ -57,28 +54,26 @@ def genetrees(
     >>> [(row["tree"], row["probability"]) for row in table]
     [('2 : 0', '1/2'), ('1 : 0 | 1 : 1 0', '1/4')]
     """
-    precision, convention = (
-        Precision(arithmetic, digits, max_memory, max_time),
-        checked_convention(convention),
-    )
+    job, convention = TableJob(**keywords), checked_convention(convention)
     sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites", 0, MAX_SITES)
-    grid = model_grid(model, theta, rate, precision)
+    lists = job.models_and_thetas(model, theta, rate)
+    models = list(map(model_of, combinations(lists)))
     require_affordable(
         sizes,
         max_sites,
         rooted,
-        [Model(m, t / 2) for m in grid["model"] for t in grid["theta"]],
-        precision.limits,
-        precision.arithmetic,
-        digits,
+        models,
+        job.evaluation.limits,
+        job.evaluation.arithmetic,
+        job.evaluation.digits,
     )
     extent = tuple(sizes), max_sites, bool(rooted)
 
-    def labels() -> Columns:
+    def labels() -> ValuesByColumn:
         # The states take most of the time. A job that resumes may not need them, and workers build their own.
-        resumes = checkpoint is not None and Path(checkpoint).exists()
-        models = [] if resumes or executor is not None else grid["model"]
-        with progress("Listing the classes and their states", 3 + len(models)) as advance:
+        resumes = job.checkpoint is not None and Path(job.checkpoint).exists()
+        measures = [] if resumes or job.executor is not None else [each.measure for each in lists["model"]]
+        with progress("Listing the classes and their states", 3 + len(measures)) as advance:
             shared, spell = _last_listing(*extent), lru_cache(None)(str)
             advance(1)
             columns = {"tree": _tree_cells(shared)}
@@ -86,118 +81,107 @@ def genetrees(
             columns["n"] = list(map(spell, shared.classes.sizes))
             columns["sites"] = list(map(spell, shared.classes.sites))
             advance(1)
-            for each in models:
-                shared.states(each)
+            for measure in measures:
+                shared.states(measure)
                 advance(1)
         return columns
 
     options = {
         "size": sizes,
         "max_sites": max_sites,
-        **grid,
+        **lists,
         "unrooted": not rooted,
         "convention": convention,
     }
-    grid |= {"rooted": [bool(rooted)], "convention": [convention]}
+    lists |= {"rooted": [bool(rooted)], "convention": [convention]}
     try:
-        compute = partial(_probabilities, extent)
-        return tabulate(Genetrees, grid, compute, options, precision, checkpoint, executor, labels)
+        return job.run(GENETREES, lists, partial(_probabilities, extent), options, common=labels)
     finally:
         _last_listing.cache_clear()
 
 
 def _tree_cells(shared: ClassList) -> list[str]:
     texts = shared.classes.texts()
-    return texts if shared.classes.rooted else [text + _UNROOTED for text in texts]
+    return texts if shared.classes.rooted else [text + UNROOTED_END for text in texts]
 
 
-def _probabilities(extent: tuple[tuple[int, ...], int, bool], point: Point, precision: Precision) -> Columns:
+def _probabilities(
+    extent: tuple[tuple[int, ...], int, bool], setting: Setting, evaluation: Evaluation
+) -> ValuesByColumn:
     with _listing:
         shared = _last_listing(*extent)
-    values = shared.probabilities(
-        Model(point["model"], point["theta"] / 2), point["convention"], precision.arithmetic, precision.digits
-    )
-    return {"probability": values}
+    return {"probability": _of_each_class(shared, setting, evaluation)}
 
 
-class Genetrees(Kind):
-    name = "genetrees"
-    definition = (
-        "The probability of a sample under infinite sites. In the unordered convention (p*) it is that of "
-        f"the tree's class, up to the order of types and the labels of mutations. {MUTATION_SCALE}"
+def _of_each_class(shared: ClassList, setting: Setting, evaluation: Evaluation) -> list[Any]:
+    if not setting["model"].sizes.is_constant:
+        raise InputError("a table of genetrees needs a population of constant size")
+    return shared.probabilities(
+        model_of(setting), setting["convention"], evaluation.arithmetic, evaluation.digits
     )
-    columns = ("tree", "n", "sites", "model", "theta", "probability", "rooted", "convention")
-    outcome, results, measures = "tree", ("probability",), ("n", "sites")
-    parameters: ClassVar = {"model": "kingman", "theta": None, "rooted": "true", "convention": "unordered"}
+
+
+def probability_alone(evaluator: Evaluator, setting: Setting, evaluation: Evaluation) -> Any:
+    """The probability of one tree, which shares no work with others."""
+    if not setting["model"].sizes.is_constant:
+        raise InputError("a table of genetrees needs a population of constant size")
+    return evaluator.likelihood(
+        setting["model"].measure,
+        theta=setting["theta"],
+        convention=setting["convention"],
+        arithmetic=evaluation.arithmetic,
+        digits=evaluation.digits,
+    ).probability
+
+
+class GenetreeKind(Kind):
+    schema = GENETREES
 
     def __init__(self) -> None:
         self._sorted = lru_cache(1)(self._sort)
 
     def _parse(self, cell: str) -> Genetree:
         try:
-            return parse_paths(cell.removesuffix(_UNROOTED), "tree")
+            return parse_paths(cell.removesuffix(UNROOTED_END), "tree")
         except InputError as error:  # The table's line is named in place of the cell's.
             raise InputError(re.sub(r"^tree, line \d+", "in the tree", str(error))) from None
 
-    def recompute(self, cells: Sequence[str], point: Point, precision: Precision) -> Columns:
-        model, rate = as_model(point["model"]), mutation_rate(point["theta"])
-        convention = point["convention"]
-        shared, places = self._sorted(tuple(cells), point["rooted"], precision.max_memory, precision.max_time)
+    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+        shared, places = self._sorted(tuple(cells), setting["rooted"], evaluation.limits)
         classes = shared.classes
+        extent = sorted({*classes.sizes}), max(classes.sites), classes.rooted
         require_affordable(
-            sorted({*classes.sizes}),
-            max(classes.sites),
-            classes.rooted,
-            [Model(model, rate)],
-            precision.limits,
-            precision.arithmetic,
-            precision.digits,
+            *extent, [model_of(setting)], evaluation.limits, evaluation.arithmetic, evaluation.digits
         )
-        listed = shared.probabilities(Model(model, rate), convention, precision.arithmetic, precision.digits)
+        listed = _of_each_class(shared, setting, evaluation)
 
         def row(place: int | Evaluator) -> tuple[Any, int, int]:
             if isinstance(place, int):
                 return listed[place], classes.sizes[place], classes.sites[place]
-            alone = place.likelihood(
-                model,
-                rate=rate,
-                convention=convention,
-                arithmetic=precision.arithmetic,
-                digits=precision.digits,
-            )
+            probability = probability_alone(place, setting, evaluation)
             place.forget()
-            return alone.probability, alone.n, alone.sites
+            return probability, place.tree.n, place.tree.sites
 
-        return dict(zip((*self.results, *self.measures), zip(*map(row, places), strict=True), strict=True))
+        return dict(zip(("probability", "n", "sites"), zip(*map(row, places), strict=True), strict=True))
 
     def _sort(
-        self,
-        cells: tuple[str, ...],
-        rooted: bool,
-        max_memory: float | str | None,
-        max_time: float | str | None,
+        self, cells: tuple[str, ...], rooted: bool, limits: Limits
     ) -> tuple[ClassList, list[int | Evaluator]]:
         """Find each tree in a shared list of classes, or else give it an evaluator of its own."""
         sizes, max_sites = _worth_listing(cells)
-        require_affordable(
-            sizes,
-            max_sites,
-            rooted,
-            [Model.of(theta=1)],
-            Precision("float", None, max_memory, max_time).limits,
-        )
+        require_affordable(sizes, max_sites, rooted, [Model.of(theta=1)], limits)
         shared = ClassList(sizes, max_sites, rooted)
         by_text = {text: place for place, text in enumerate(_tree_cells(shared))}
 
         def place_of(cell: str) -> int | Evaluator:
             if cell in by_text:
                 return by_text[cell]
-            if rooted and cell.endswith(_UNROOTED):
+            if rooted and cell.endswith(UNROOTED_END):
                 raise OutcomeError(cell, "this tree is unrooted; set rooted to false, or give --unrooted")
             place = shared.classes.index(tree := self.parse(cell))
             if place is None:
                 return Evaluator(
-                    tree if rooted else tree.unrooted(), max_memory=max_memory, max_time=max_time
+                    tree if rooted else tree.unrooted(), max_memory=limits.memory, max_time=limits.max_time
                 )
             return place
 
@@ -207,7 +191,7 @@ class Genetrees(Kind):
 def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
     """The sample sizes and the number of sites at which a shared list saves the most work."""
     stride = 1 + len(cells) // _SAMPLED_CELLS
-    extents = Counter(_apparent_extent(cell.removesuffix(_UNROOTED)) for cell in cells[::stride])
+    extents = Counter(_apparent_extent(cell.removesuffix(UNROOTED_END)) for cell in cells[::stride])
     sizes = sorted({n for n, _ in extents if 2 <= n <= MAX_SIZE})
     levels = min(max(s for _, s in extents), MAX_SITES) + 1
     trees_by_sites, choices = [0] * levels, [(0.0, 2, 0)]
@@ -215,6 +199,7 @@ def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
         trees_by_sites = [trees + stride * extents[n, s] for s, trees in enumerate(trees_by_sites)]
         work = 0.0
         for s, counts in enumerate(itertools.islice(class_counts(n), levels)):
+            # A state of n sequences takes about 1% longer for each of them, as it has more moves.
             work += sum(counts) * (1 + n / 100) / _STATES_A_TREE
             if work > len(cells):
                 break

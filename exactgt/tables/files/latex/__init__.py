@@ -1,0 +1,1 @@
+r"""Reference tables as LaTeX, for ``\usepackage{booktabs,longtable}``."""
