@@ -1,19 +1,26 @@
-"""The options that ``fit`` and ``surface`` share."""
+"""The options that ``fit``, ``surface`` and ``compare`` share."""
 
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import Convention, Seed
+from exactgt.runtime.threads import thread_count
 
 if TYPE_CHECKING:
-    from exactgt.formats import Locus
+    from exactgt.genetree import AnyGenetree
 
 FAMILIES = "beta, dirac, eldon-wakeley, durrett-schweinsberg, or a single model such as kingman or beta:1.5."
+_REPLICATES_WORTH_PROCESSES = 100
+"""Starting a process takes about as long as a few dozen small replicates."""
 
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the likelihood as PNG, SVG or PDF.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result as PNG, SVG or PDF.")]
+Confidence = Annotated[float, Option(metavar="LEVEL", help="The level of the intervals.")]
 
 
 @dataclass(frozen=True)
@@ -38,20 +45,13 @@ class MethodOptions:
         }
 
 
-def with_loci(record: dict[str, Any], loci: "list[Locus]") -> dict[str, Any]:
-    """Add each locus, and what the readers have to say of it."""
-    notes = [note if len(loci) == 1 else f"{locus.name}: {note}" for locus in loci for note in locus.notes]
-    return record | {"notes": notes + record["notes"], "loci": [locus.to_dict() for locus in loci]}
+def bootstrap_job(job: JobOptions, replicates: int) -> JobOptions:
+    """A long bootstrap takes a process for each core, unless the user has said where it should run."""
+    if job.processes or job.scheduler or replicates < _REPLICATES_WORTH_PROCESSES or thread_count() == 1:
+        return job
+    return replace(job, processes=thread_count())
 
 
-def sample_text(record: dict[str, Any]) -> str:
-    rooting, loci = "rooted" if record["rooted"] else "unrooted", len(record["loci"])
-    return f"{record['n']} sequences, {record['sites']} sites, {rooting}" + f", in {loci} loci" * (loci > 1)
-
-
-def log_text(record: dict[str, Any]) -> str:
-    """A log-likelihood with the digits that it deserves."""
-    value, error = record["log_likelihood"], record["standard_error"]
-    if error is None:
-        return f"{value:.1f} (unreliable)"
-    return f"{value:.3f} ± {error:.2g}" if error else f"{value:.6f}"
+def bootstrap_stem(trees: "Iterable[AnyGenetree]", *request: Any) -> Path:
+    """The answer is printed, so there is no output to name the checkpoint after. The request names it."""
+    return Path(f"bootstrap-{zlib.crc32(repr(([tree.digest for tree in trees], *request)).encode()):08x}")

@@ -51,6 +51,10 @@ class Prepared(Protocol):
         """The Monte Carlo variance of each row of ``contrasts`` times the log-likelihoods of the models."""
         return np.zeros(len(contrasts))
 
+    def release(self) -> None:
+        """Free whatever is large and can be built again. The estimates stay as they are."""
+        return None
+
     def log_killed(self, model: Model, killings: Sequence[np.ndarray | float]) -> np.ndarray:
         """log p0 when a rate of killing is added to the total rates, for a task that ``needs_killing``.
 

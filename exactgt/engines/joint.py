@@ -36,6 +36,9 @@ class _ExactLocus:
             self._prepared[kind] = plan.prepare(self._limits, 0)
         return self._copies * self._prepared[kind].log_likelihoods([model])[0].estimate
 
+    def release(self) -> None:
+        self._prepared.clear()
+
 
 class JointLikelihood:
     """The sum of log p0 over the plans' trees, each of which stands for a number of copies.
@@ -88,3 +91,10 @@ class JointLikelihood:
         """The standard error of each row of ``contrasts`` times the log-likelihoods of the models."""
         variances = [sampler.variances(models, contrasts) for sampler in self.samplers]
         return np.sqrt(self._sampled_copies**2 @ np.reshape(variances, (len(variances), len(contrasts))))
+
+    def release(self) -> None:
+        """Free the state graphs and the proposals, which are built again if needed. The histories stay."""
+        for locus in self._exact:
+            locus.release()
+        for sampler in self.samplers:
+            sampler.release()

@@ -1,16 +1,20 @@
 """Independent loci, with equivalent genetrees counted together."""
 
 import hashlib
+import itertools
 import math
+import statistics
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
+from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree, Genetree, as_loci
 from exactgt.genetree.conventions import checked_convention, convention_divisor
+from exactgt.runtime.choices import derived_seed
+
+Design = Counter[tuple[int, bool]]
+"""The number of loci of each sample size, rooted or not."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,22 @@ class Dataset:
         return sum(tree.sites for tree in self.trees)
 
     @property
+    def largest_sample(self) -> int:
+        return max(tree.n for tree in self.trees)
+
+    @property
+    def design(self) -> Design:
+        """A tree that an outgroup has all but rooted counts as rooted."""
+        trees = (tree for tree in self.trees if tree.n > 1)
+        return Counter((t.n, isinstance(t, Genetree) or t.outgroup_roots is not None) for t in trees)
+
+    @property
+    def length(self) -> float | None:
+        """The mean number of bases in a locus, if every locus has a known length."""
+        lengths = [tree.origin.length for tree in self.trees]
+        return statistics.fmean(filter(None, lengths)) if all(lengths) else None
+
+    @property
     def log_divisor(self) -> float:
         """What the convention takes off log p0."""
         return math.fsum(math.log(convention_divisor(tree, self.convention)) for tree in self.trees)
@@ -40,15 +60,30 @@ class Dataset:
         described = (f"{isinstance(tree, Genetree)} {tree.digest}" for tree in self.trees)
         return hashlib.sha256(" ".join(described).encode()).hexdigest()
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "convention": self.convention,
-            "n": sum(tree.n for tree in self.trees),
-            "sites": self.sites,
-            "rooted": all(isinstance(tree, Genetree) for tree in self.trees),
-        }
+    def alternatives(self, most: int) -> list["Dataset"]:
+        """The same data with each locus's next genetree, among those that are equally parsimonious."""
+        choices = [(tree, *tree.origin.alternatives[:most]) for tree in self.trees]
+        return [
+            Dataset.of([trees[index % len(trees)] for trees in choices], self.convention)
+            for index in range(1, max(map(len, choices)))
+        ]
 
 
-def derived_seed(seed: int, *key: int) -> int:
-    """An independent seed for the part of a job that the key names."""
-    return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0])
+def simulated_loci(design: Design, model: Model, count: int, seed: int) -> Iterator[list[AnyGenetree]]:
+    """Yield the loci of each of ``count`` simulated datasets."""
+    from exactgt.simulate import genetrees
+
+    streams = [
+        (
+            iter(genetrees(n, model, num_replicates=count * loci, random_seed=derived_seed(seed, 2, i))),
+            loci,
+            rooted,
+        )
+        for i, ((n, rooted), loci) in enumerate(design.items())
+    ]
+    for _ in range(count):
+        yield [
+            tree if is_rooted else tree.unrooted()
+            for stream, loci, is_rooted in streams
+            for tree in itertools.islice(stream, loci)
+        ]

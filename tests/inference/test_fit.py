@@ -7,8 +7,9 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import exactgt as gt
-from exactgt.inference import engines
-from exactgt.inference.fitting import bootstrap, objective
+from exactgt.genetree.origin import Origin
+from exactgt.inference.families import Family
+from exactgt.inference.fitting import bootstrap
 from tests import support
 
 FALL = 3.841458820694124 / 2
@@ -139,16 +140,50 @@ def test_monte_carlo_errors_match_the_misses():
     assert 0.55 < np.sqrt(np.mean(np.square(z))) < 1.65
 
 
-def test_a_fit_of_exact_and_sampled_loci_agrees_with_the_exact_one(monkeypatch):
-    small = gt.simulate.genetrees(8, gt.Beta(0.9), theta=2, num_replicates=20, random_seed=1)
-    loci = [*small, support.named_tree("beta_n30")]
-    exact = gt.fit(loci, "beta", method="exact")
-    monkeypatch.setattr(objective, "_SPARE_SECONDS", 0.3)
-    monkeypatch.setattr(engines, "_WORTH_OF_EXACTNESS", 0)
-    mixed = gt.fit(loci, "beta", random_seed=1)
+def test_exact_and_sampled_loci_add_up():
+    small = gt.simulate.genetrees(8, gt.Beta(1.3), theta=4, num_replicates=5, random_seed=1)
+    large = support.named_tree("n100_c")
+    mixed = gt.fit([*small, large], "beta", target_se=0.05, random_seed=1)
     assert mixed.method == "mixed"
-    assert abs(mixed.alpha - exact.alpha) < 4 * mixed.estimates["alpha"].error < 0.01
-    assert abs(mixed.log_likelihood - exact.log_likelihood) < 4 * mixed.standard_error
+    parts = (
+        gt.likelihood(small, mixed.model, rate=mixed.rate),
+        gt.estimate(large, mixed.fitted, random_seed=1),
+    )
+    assert mixed.log_likelihood == pytest.approx(sum(part.log_likelihood for part in parts), abs=0.15)
+
+
+def test_a_family_of_ones_own(loci):
+    own = gt.fit(loci, Family("mirrored", "excess", lambda excess: gt.Beta(2 - excess), 0, 1.99))
+    beta = gt.fit(loci, "beta")
+    assert (own.excess, own.theta) == pytest.approx((2 - beta.alpha, beta.theta), rel=1e-4)
+    assert own.to_dict()["family"] == "mirrored"
+
+
+def test_a_profile_meets_the_level_at_the_ends_of_its_interval(loci):
+    result = gt.fit(loci, "beta")
+    for name in ("alpha", "theta"):
+        falls = result.log_likelihood - result.profile(name, [*result.intervals[name], getattr(result, name)])
+        assert falls == pytest.approx([FALL, FALL, 0], abs=5e-3)
+
+
+def test_the_readers_notes_come_first_and_theta_is_given_for_a_site(run, tmp_path):
+    path = tmp_path / "sample.fasta"
+    rows = ["ACGTACGTAC", "ACGTACGTAC", "ACGTTCGTAC", "ACGTTCGAAC", "NCGTACGTAC"]
+    path.write_text("".join(f">s{index}\n{row}\n" for index, row in enumerate(rows)))
+    tree = gt.read(path)
+    result = gt.fit(tree, "beta")
+    assert result.notes[: len(tree.origin.notes)] == list(tree.origin.notes) != []
+    assert result.intervals["theta_per_site"] == pytest.approx(np.divide(result.intervals["theta"], 10))
+    assert run("fit", path, "--model", "beta", "--json").json == result.to_dict()
+    assert run("fit", path).out.startswith(f"Note: {tree.origin.notes[0]}")
+
+
+def test_estimates_are_repeated_on_equally_parsimonious_genetrees():
+    first, second = support.random_tree(1, 8, 4), support.random_tree(2, 8, 4)
+    result = gt.fit(first.with_origin(Origin(alternatives=(second,))))
+    thetas = sorted(gt.fit(tree).theta for tree in (first, second))
+    assert f"theta from {thetas[0]:.3g} to {thetas[1]:.3g}" in result.notes[0]
+    assert result.to_dict()["alternative_fits"] == [{"theta": pytest.approx(gt.fit(second).theta, rel=1e-5)}]
 
 
 def test_an_unreliable_fit_claims_no_errors():
@@ -164,6 +199,8 @@ def test_the_bootstrap_rejects_a_star_and_keeps_kingman():
     with ThreadPoolExecutor(2) as executor:
         rejected = gt.fit(star, "beta", bootstrap=19, random_seed=1, executor=executor)
     assert rejected.p_value == 1 / 20
+    assert "≤ 0.05, from 19" in str(rejected.report())
+    assert "exactgt compare" in rejected.notes[-1]
     assert 0.3 < rejected.bootstrap.ratios.count(0) / 19 < 0.9
     assert gt.fit(star, "beta", bootstrap=3, random_seed=1).bootstrap.ratios == rejected.bootstrap.ratios[:3]
     assert gt.fit(support.named_tree("eight_alleles"), "beta", bootstrap=2).p_value == 1
@@ -207,7 +244,9 @@ def test_a_fit_can_be_stored_and_drawn():
     ("options", "cause"),
     [
         ("--model star", "cannot produce"),
-        ("--model beta+dirac", "just one parameter"),
+        ("--model beta --bounds psi=0:1", "no parameter 'psi'"),
+        ("--model beta --null dirac:0.5", "must be kingman"),
+        ("--null kingman+growth", "nothing to test"),
         ("--bootstrap 5", "give another"),
         ("--bounds 1:2", "no free parameter"),
         ("--model beta --bounds 2:1", "low:high"),

@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.inference.families import Family
 from exactgt.inference.fitting import bootstrap
 from exactgt.inference.surfaces import surface as surfaces
 from tests import support
@@ -36,16 +38,31 @@ def test_a_stored_surface_opens_whole(stored, monkeypatch):
     assert result.standard_error[0, 0] == pytest.approx(0.013058, rel=1e-4)
 
 
-def test_a_surface_resumes_though_the_work_would_now_be_cut_otherwise(stored, monkeypatch):
+def test_a_surface_resumes_though_the_work_would_now_be_cut_otherwise(stored):
     path = stored / "surface.resume"
     whole = surface(path)
-    lines = path.read_text().splitlines()
-    path.write_text("\n".join(lines[:-1]))
-    monkeypatch.setattr(surfaces, "_SAMPLED_BANDS", 1)
+    header, *results = map(json.loads, path.read_text().splitlines())
+    header["plan"] = [*header["plan"][:2], [[0, 1], [2, 3], False]]
+    path.write_text("\n".join(map(json.dumps, [header, *results[:2]])))
     resumed = surface(path)
-    assert [json.loads(line)[0] for line in path.read_text().splitlines()[1:]] == ["0", "1", "2", "3"]
+    assert [json.loads(line)[0] for line in path.read_text().splitlines()[1:]] == ["0", "1", "2"]
     assert resumed.log_likelihood[0].tolist() == whole.log_likelihood[0].tolist()
     assert resumed.log_likelihood[1] == pytest.approx(whole.log_likelihood[1], abs=0.08)
+
+
+def test_a_checkpoint_knows_a_model_by_its_rates(tmp_path):
+    def curve(psi):
+        model = gt.RateFunction(lambda n, k: psi ** (k - 2) * (1 - psi) ** (n - k))
+        return gt.surface(TREE, model, rate=[1, 2], checkpoint=tmp_path / "curve.resume").log_likelihood
+
+    def fit(top):
+        family = Family("beta", "alpha", lambda alpha: gt.Beta(alpha * top / 2), 0.01, 2.0)
+        return gt.fit(TREE, family, bootstrap=1, checkpoint=tmp_path / "fit.resume").bootstrap.ratios
+
+    for job, first, second in ((curve, 0.25, 0.5), (fit, 2, 1.5)):
+        assert np.array_equal(job(first), job(first))
+        with pytest.raises(gt.InputError, match="differs in rates"):
+            job(second)
 
 
 def test_a_stored_bootstrap_opens_whole(stored, monkeypatch):

@@ -15,11 +15,10 @@ from exactgt.inference.ancestry.exact import SWEEPS_A_DURATION, ExactTimes
 from exactgt.inference.ancestry.exact_ages import ExactAges
 from exactgt.inference.ancestry.results import Ancestry, Chance, Duration, LocusAncestry
 from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories, require_possible
-from exactgt.inference.dataset import derived_seed
 from exactgt.inference.engines import AUTO, EXACT, SAMPLED, Engines, checked_target
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
-from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.choices import checked_count, chosen_seed, derived_seed
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 

@@ -1,74 +1,119 @@
-"""The parametric bootstrap of the likelihood ratio against Kingman's coalescent."""
+"""The parametric bootstrap of 2ΔlogL, twice the lead of one space's log-likelihood over another's."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from exactgt.coalescent import Kingman
-from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.inference.dataset import Dataset, derived_seed
-from exactgt.inference.engines import Engines
-from exactgt.inference.families import Family
-from exactgt.inference.fitting.maximising import Search
+from exactgt.coalescent.model import Model
+from exactgt.engines import Chooser
+from exactgt.inference.dataset import Dataset, Design, simulated_loci
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.maximum import Maximum
+from exactgt.inference.fitting.objective import Objective
+from exactgt.inference.fitting.search import Search
 from exactgt.jobs import Job
-from exactgt.simulate import genetrees
+from exactgt.runtime.choices import checked_count, derived_seed
 
-_TARGET_SE = 0.03
+MOST_REPLICATES = 1_000_000
+_TARGET_SE = 0.05
+"""Noise of this size in a statistic whose spread is 1 or more leaves the p-value all but unchanged."""
 _TIE = 1e-6
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    p_value: float
-    """(1 + the replicates whose ratio is at least the sample's) / (1 + all of them)."""
+    observed: float
     ratios: tuple[float | None, ...] = field(repr=False)
     """None where the sampler was unreliable. That counts as extreme, so the p-value errs upwards."""
+
+    @property
+    def p_value(self) -> float:
+        """(1 + the replicates whose ratio is at least the sample's) / (1 + all of them)."""
+        extreme = sum(ratio is None or ratio >= self.observed - _TIE for ratio in self.ratios)
+        return (1 + extreme) / (1 + len(self.ratios))
+
+    @property
+    def at_floor(self) -> bool:
+        """Whether no replicate was as extreme as the sample, so that more might give a smaller p-value."""
+        return self.p_value == 1 / (1 + len(self.ratios))
 
     @property
     def standard_error(self) -> float:
         return math.sqrt(self.p_value * (1 - self.p_value) / len(self.ratios))
 
+    @property
+    def p_text(self) -> str:
+        return f"{'≤' if self.at_floor else '='} {self.p_value:.3g}"
+
+    @property
+    def notes(self) -> list[str]:
+        failed = self.ratios.count(None)
+        return [f"{failed} bootstrap replicates were unreliable. They count as extreme in the p-value."] * (
+            failed > 0
+        )
+
+    def __str__(self) -> str:
+        floor = ", the least that they can give" * self.at_floor
+        return f"{self.p_text.removeprefix('= ')}, from {len(self.ratios)} bootstrap replicates{floor}"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "replicates": len(self.ratios),
             "p_value": self.p_value,
+            "at_floor": self.at_floor,
             "standard_error": self.standard_error,
             "likelihood_ratios": list(self.ratios),
         }
 
 
-def likelihood_ratio(family: Family, height: float, kingman_height: float) -> float:
-    """Twice the difference of the logs. Only noise can make it negative in a family that holds Kingman's."""
-    ratio = 2 * (height - kingman_height)
-    is_nested = family.at(family.low).is_kingman or family.at(family.high).is_kingman
-    return max(ratio, 0.0) if is_nested else ratio
+class _Hypotheses(NamedTuple):
+    alternative: ModelSpace
+    null: ModelSpace
+    truth: Model
+    """The best model of the null space, under which the replicates are simulated."""
+
+
+def checked_replicates(count: int) -> int:
+    return checked_count(count, "the number of bootstrap replicates", 0, MOST_REPLICATES)
+
+
+def likelihood_ratio(alternative: Maximum, null: Maximum) -> float:
+    """2ΔlogL. Only noise can make it negative if the alternative holds the null."""
+    ratio = 2 * (alternative.log_likelihood.estimate - null.log_likelihood.estimate)
+    return max(ratio, 0.0) if alternative.space.holds(null.space) else ratio
 
 
 def bootstrap(
-    job: Job, search: Search, family: Family, rate: float, observed: float, count: int
+    job: Job, search: Search, alternative: Maximum, null: Maximum, count: int, *, seed: int, prefix: str = ""
 ) -> Bootstrap:
-    """Refit ``count`` datasets of the same sizes, simulated under Kingman's coalescent at its fitted rate."""
-    design = Counter((tree.n, isinstance(tree, Genetree)) for tree in search.data.trees)
-    replicate = partial(_simulated_ratio, design, rate, family, search.engines)
-    tasks = {str(index): partial(replicate, derived_seed(job.seed, 2, index)) for index in range(count)}
-    ratios = tuple(job.run(tasks, "Bootstrapping").values())
-    extreme = sum(ratio is None or ratio >= observed - _TIE for ratio in ratios)
-    return Bootstrap((1 + extreme) / (1 + count), ratios)
+    """Fit both spaces to ``count`` datasets like the search's, simulated under the null's best model."""
+    hypotheses = _Hypotheses(alternative.space, null.space, null.model)
+    replicate = partial(_simulated_ratio, search.data.design, hypotheses, search.chooser)
+    tasks = {f"{prefix}{index}": partial(replicate, derived_seed(seed, 2, index)) for index in range(count)}
+    return Bootstrap(likelihood_ratio(alternative, null), tuple(job.run(tasks, "Bootstrapping").values()))
 
 
-def _simulated_ratio(
-    design: Counter[tuple[int, bool]], rate: float, family: Family, engines: Engines, seed: int
-) -> float | None:
-    trees: list[AnyGenetree] = []
-    for index, ((n, is_rooted), loci) in enumerate(design.items()):
-        if n > 1:
-            drawn = genetrees(n, rate=rate, num_replicates=loci, random_seed=derived_seed(seed, 2, index))
-            trees += (tree if is_rooted else tree.unrooted() for tree in drawn)
-    search = Search(Dataset.of(trees), engines, _TARGET_SE)
-    model, height, is_reliable = search.height(family, derived_seed(seed, 0))
-    if model.is_kingman and is_reliable:
+def _simulated_ratio(design: Design, hypotheses: _Hypotheses, chooser: Chooser, seed: int) -> float | None:
+    """Both climbs start at the truth. Nested spaces share their histories, so most of the noise cancels."""
+    (loci,) = simulated_loci(design, hypotheses.truth, 1, seed)
+    search = Search(Dataset.of(loci), chooser, _TARGET_SE)
+    if not search.data.sites:
         return 0.0
-    _, null, is_null_reliable = search.height(Family.of(Kingman), derived_seed(seed, 1))
-    return round(likelihood_ratio(family, height, null), 8) if is_reliable and is_null_reliable else None
+    start = Model(hypotheses.truth.measure, None, hypotheses.truth.sizes)
+    wide = search.objective(hypotheses.alternative, derived_seed(seed, 0))
+    is_nested = hypotheses.alternative.holds(hypotheses.null)
+    best = search.summit(wide, start if is_nested else hypotheses.alternative.template)
+    if is_nested and hypotheses.null.has(wide.model(best)):
+        return 0.0 if wide.is_reliable([best]) else None
+    if is_nested:
+        narrow = Objective(search.data, hypotheses.null, wide.likelihood)
+    else:
+        narrow = search.objective(hypotheses.null, derived_seed(seed, 1))
+    null = search.summit(narrow, start)
+    wide.forget_heights()
+    lead, null_height = wide.log_likelihood(best), narrow.log_likelihood(null)
+    if not lead.reliable or not null_height.reliable:
+        return None
+    ratio = round(2 * (lead.estimate - null_height.estimate), 8)
+    return max(ratio, 0.0) if is_nested else ratio

@@ -1,31 +1,31 @@
-"""Maximum-likelihood estimates of the mutation rate and of a family's parameter."""
+"""Maximum-likelihood estimates of θ and of a model's other free parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
-from statistics import NormalDist
-from typing import Any
+from typing import Any, Unpack
 
-from exactgt.coalescent import Kingman
+from exactgt.coalescent.sizes import Growth, SizeOptions
+from exactgt.engines import Chooser
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
-from exactgt.inference.dataset import Dataset, derived_seed
-from exactgt.inference.engines import EXACT, MIXED, Engines, checked_target
-from exactgt.inference.families import Family
+from exactgt.inference.dataset import Dataset
+from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
-from exactgt.inference.fitting.maximising import Maximum, Search
-from exactgt.inference.fitting.objective import expected_evaluations
+from exactgt.inference.fitting.maximum import Maximum, values_at
 from exactgt.inference.fitting.result import Fit
+from exactgt.inference.fitting.search import Search, expected_evaluations
+from exactgt.inference.optimiser.landscape import ROUGH_SE
 from exactgt.jobs import Job, Workers
-from exactgt.runtime.choices import checked_count
+from exactgt.report import EXACT
+from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.progress import progress
 
-DEFAULT_TARGET_SE = 0.01
-_MANY_LOCI, _TARGET_SE_OF_MANY = 50, 0.03
-MOST_REPLICATES = 1_000_000
+_MOST_ALTERNATIVES = 3
 
 
+@obeys_max_time
 def fit(
     tree: AnyGenetree | Iterable[AnyGenetree],
     model: Any = None,
@@ -33,6 +33,7 @@ def fit(
     bounds: Any = None,
     confidence: float = 0.95,
     bootstrap: int = 0,
+    null: str | None = None,
     method: str = "auto",
     target_se: float | None = None,
     convention: str = "ordered",
@@ -41,79 +42,107 @@ def fit(
     checkpoint: str | Path | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    before_bootstrap: Callable[[Fit], None] | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Fit:
-    """Fit θ, and the parameter of a family, to a genetree or to several independent ones that share both.
+    """Fit θ and a model's free parameters to a genetree, or to several independent ones that share them.
 
-    ``model`` is a family (``Beta``, ``"dirac"``, ``"0.5*kingman+beta"``), whose range ``bounds`` can narrow,
-    or a single model, Kingman's unless given. The intervals are profile intervals of level ``confidence``.
-    ``bootstrap`` replicates give a p-value against Kingman's coalescent. They run on ``executor``, a
+    ``model`` is a family (``Beta``, ``"dirac"``, ``"0.5*kingman+beta"``) or a single model, Kingman's unless
+    given. ``growth="fit"`` frees the rate of growth too, and ``bounds`` narrows the ranges. The intervals are
+    profile intervals of level ``confidence``.
+
+    The fit is set against Kingman's coalescent with the same size history, unless ``null`` is ``"kingman"``
+    or ``"kingman+growth"``. ``bootstrap`` replicates give a p-value. They run on ``executor``, a
     ``concurrent.futures`` executor or a dask scheduler's address, and resume from the file ``checkpoint``.
+    ``before_bootstrap`` is called with the fit before they start.
 
     A locus is exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each
-    sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 from 50 loci on.
+    sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 with a size
+    history or from 50 loci on.
 
     >>> from exactgt import Genetree
     >>> result = fit(Genetree.from_paths([(3, 2, 1, 0), (0,)], [1, 1]))
     >>> round(result.theta, 4), result.method
     (3.0, 'exact')
     """
-    data, engines = Dataset.of(tree, convention), Engines.of(method, max_memory, max_time)
-    family = Family.of(model) if bounds is None else Family.of(model).within(bounds)
-    is_kingman = family.parameter is None and family.at(family.low).is_kingman
-    _check(data, confidence, bootstrap, is_kingman)
-    usual_target = DEFAULT_TARGET_SE if len(data.copies) < _MANY_LOCI else _TARGET_SE_OF_MANY
-    search = Search(data, engines, checked_target(target_se, usual_target))
-    drop = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / 2
-    settings = {
-        "data": data.fingerprint,
-        "model": [family.name, family.low, family.high],
-        "method": [engines.method, engines.sampler, engines.limits.memory],
-        "target standard error": search.target_se,
-        "confidence": confidence,
-    }
-    with Job("bootstrap", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor) as job:
-        null_family = Family.of(Kingman)
-        evaluations = sum(expected_evaluations(each, intervals=True) for each in (family, null_family))
-        with progress("Fitting", evaluations) as advance:
-            watched = replace(search, advance=advance)
-            best = watched.maximum(family, derived_seed(job.seed, 0), drop)
-            null = None if is_kingman else watched.maximum(null_family, derived_seed(job.seed, 1), drop)
-        is_random = bootstrap or any(each and each.method != EXACT for each in (best, null))
-        seed = job.seed if is_random else random_seed
-        result = Fit(_agreeing(best, null), null, None, confidence, seed, data, engines)
-        if not bootstrap:
-            return result
-        assert result.kingman and result.likelihood_ratio is not None
-        test = resampling.bootstrap(
-            job, search, family, result.kingman.rate, result.likelihood_ratio, bootstrap
-        )
-        return replace(result, bootstrap=test)
-
-
-def _check(data: Dataset, confidence: float, replicates: int, is_kingman: bool) -> None:
-    if not data.copies:
-        raise InputError("a single sequence says nothing of the parameters; a fit needs two or more")
-    if not isinstance(confidence, Real) or not 0.1 <= confidence <= 0.99999:
-        raise InputError(
-            f"the confidence must be a share from 0.1 to 0.99999, such as 0.95, not {confidence!r}"
-        )
-    checked_count(replicates, "the number of bootstrap replicates", 0, MOST_REPLICATES)
-    if replicates and is_kingman:
+    data, space = Dataset.of(tree, convention), ModelSpace.of(model, **sizes).within(bounds)
+    search = Search.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence, [space])
+    null_space = _null_space(space, null)
+    if resampling.checked_replicates(bootstrap) and null_space is None:
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
+    settings = _settings(search, space, null_space)
+    with Job("bootstrap", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor) as job:
+        best, base = _maxima(search, space, null_space, job.seed)
+        others = _on_other_genetrees(search, best, job.seed)
+        is_random = bootstrap or any(each and each.log_likelihood.method != EXACT for each in (best, base))
+        result = Fit(best, base, search, job.seed if is_random or others else random_seed, others)
+        if not bootstrap or base is None:
+            return result
+        if before_bootstrap:
+            before_bootstrap(result)
+        return replace(
+            result, bootstrap=resampling.bootstrap(job, search, best, base, bootstrap, seed=job.seed)
+        )
 
 
-def _agreeing(best: Maximum, null: Maximum | None) -> Maximum:
-    """Where the best model is Kingman's own, take the numbers of its fit, which is often exact."""
-    value = best.parameter.value
-    if null is None or value is None or None in (best.standard_error, null.standard_error):
-        return best
-    if not (model := best.family.at(value)).is_kingman:
-        return best
-    rate = null.rate.times(model.merger_rate(2, 2))
-    return replace(
-        best,
-        rate=replace(best.rate, value=rate.value, error=rate.error),
-        log_likelihood=null.log_likelihood,
-        standard_error=null.standard_error,
-        method=best.method if best.method == null.method else MIXED,
-    )
+def _null_space(space: ModelSpace, null: str | None) -> ModelSpace | None:
+    """Unless the user chooses, it is Kingman's coalescent with the same sizes, or else at a constant size."""
+    if null is None:
+        if not space.is_kingman:
+            return space.kingman()
+        return None if space.template.sizes.is_constant else space.kingman(constant=True)
+    chosen = ModelSpace.of(null)
+    if not chosen.is_kingman:
+        raise InputError(
+            f"the null must be kingman or kingman+growth, not {chosen.name}; `compare` tests others"
+        )
+    if chosen.template.sizes == space.template.sizes == Growth():
+        chosen = space.kingman()
+    if chosen.holds(space):
+        raise InputError(
+            f"the null, {chosen.name}, includes the model {space.name}, so there is nothing to test"
+        )
+    return chosen
+
+
+def _settings(search: Search, space: ModelSpace, null: ModelSpace | None) -> dict[str, Any]:
+    """What a checkpoint must share with this job. Keys that format version 1 lacked come only when needed."""
+    bounds = [end for span in space.ranges.values() for end in (span.low, span.high)]
+    chooser = search.chooser
+    return {
+        "data": search.data.fingerprint,
+        "model": [space.name, *(bounds or (0.0, 0.0))],
+        **space.identity(search.data.largest_sample),
+        **({} if null is None or null == space.kingman(constant=True) else {"null": null.name}),
+        "method": [chooser.method, chooser.sampler, chooser.limits.memory],
+        "target standard error": search.target_se,
+        "confidence": search.confidence,
+    }
+
+
+def _maxima(
+    search: Search, space: ModelSpace, null: ModelSpace | None, seed: int
+) -> tuple[Maximum, Maximum | None]:
+    n = search.data.largest_sample
+    evaluations = sum(expected_evaluations(each, n, intervals=True) for each in (space, null) if each)
+    with progress("Fitting", evaluations) as advance:
+        watched = replace(search, advance=advance)
+        # The wider space is costed first, so that a job that is too large is refused before any work.
+        objective = watched.objective(space, derived_seed(seed, 0), intervals=True)
+        base = (
+            watched.maximum(watched.objective(null, derived_seed(seed, 1), intervals=True)) if null else None
+        )
+        return watched.maximum(objective, [base] if base and space.holds(base.space) else []), base
+
+
+def _on_other_genetrees(search: Search, best: Maximum, seed: int) -> tuple[dict[str, float], ...]:
+    """The estimates on a few other genetrees that explain the alignment with as few mutations."""
+    found = []
+    for index, data in enumerate(search.data.alternatives(_MOST_ALTERNATIVES)):
+        other = replace(search, data=data, target_se=ROUGH_SE)
+        objective = other.objective(best.space, derived_seed(seed, 3, index))
+        objective.scans = {}  # The same peak is followed, so no scan is needed.
+        place = other.summit(objective, best.model)
+        if objective.is_reliable([place]):
+            found.append(values_at(objective, place))
+    return tuple(found)

@@ -1,44 +1,80 @@
 """What a reader of a fit must be told."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from exactgt.inference.fitting.bootstrap import Bootstrap
-from exactgt.inference.fitting.maximising import Maximum
+from exactgt.inference.fitting.axes import SEARCH_LIMIT
+from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
+from exactgt.inference.fitting.maximum import Maximum
 
-
-def notes_on(best: Maximum, null: Maximum | None, bootstrap: Bootstrap | None) -> list[str]:
-    return [*_on_reliability(best, null, bootstrap), *_on_the_maximum(best)]
-
-
-def _on_reliability(best: Maximum, null: Maximum | None, bootstrap: Bootstrap | None) -> Iterator[str]:
-    cause = "the sampler's weights are too uneven for any Monte Carlo error to be claimed"
-    if best.standard_error is None:
-        yield f"This fit is unreliable: {cause}. Try a smaller --target-se, or a subsample."
-    if null and null.standard_error is None:
-        yield f"The fit of Kingman's coalescent, and so the likelihood ratio, is unreliable: {cause}."
-    if bootstrap and (failed := bootstrap.ratios.count(None)):
-        yield f"{failed} bootstrap replicates were unreliable. They count as extreme in the p-value."
+_REJECTING_RATIO = 2.71
+"""The 5% point of 2ΔlogL for one parameter whose null value is on a boundary."""
+_UNEVEN = "the sampler's weights are too uneven for any Monte Carlo error to be claimed"
 
 
-def _on_the_maximum(best: Maximum) -> Iterator[str]:
-    family, name, value = best.family, best.family.parameter, best.parameter.value
-    if not best.rate.value:
-        unknown = f", and {name} cannot be estimated" if name else ""
-        yield f"There are no segregating sites, so the maximum is on the boundary theta = 0{unknown}."
-    if name is None or value is None:
-        return
-    if value in (family.low, family.high):
-        meaning = ", which is Kingman's coalescent" if family.at(value).is_kingman else ""
-        yield f"The maximum is on the boundary {name} = {value:g}{meaning}."
-    if best.parameter.interval == (family.low, family.high) and best.pieces == 1:
-        yield f"The data rule out no value of {name}."
-    if name == "alpha" and value < 1:
-        yield "Schweinsberg's population model gives only 1 <= alpha <= 2; --bounds 1:2 keeps to that range."
-    for peak in best.rival_peaks:
-        yield (
-            f"Another peak is at {name} = {peak.value:.3g} and theta = {2 * math.exp(peak.log_rate):.3g}, "
-            f"lower by {best.log_likelihood - peak.height:.2g}."
+def on_reliability(best: Maximum, null: Maximum | None) -> Iterator[str]:
+    if not best.log_likelihood.reliable:
+        yield f"This fit is unreliable: {_UNEVEN}. Try a smaller --target-se, or a subsample."
+    if null and not null.log_likelihood.reliable:
+        yield f"The fit of Kingman's coalescent, and so 2ΔlogL, is unreliable: {_UNEVEN}."
+
+
+def on_other_genetrees(best: Maximum, others: Sequence[Mapping[str, float]]) -> Iterator[str]:
+    if others:
+        spans = {
+            name: [value or 0.0, *(each[name] for each in others)] for name, value in best.values.items()
+        }
+        moves = ", and ".join(
+            f"{name} from {min(span):.3g} to {max(span):.3g}" for name, span in spans.items()
         )
+        yield f"Over {len(others) + 1} equally parsimonious genetrees, the estimates move: {moves}."
+
+
+def on_the_maximum(best: Maximum) -> Iterator[str]:
+    if not best.values["theta"]:
+        unknown = f", and {' and '.join(best.space.ranges)} cannot be estimated" if best.space.ranges else ""
+        yield f"There are no segregating sites, so the maximum is on the boundary theta = 0{unknown}."
+        return
+    for name in best.space.ranges:
+        yield from _on_a_parameter(best, name)
+    for values, height in best.rival_peaks:
+        place = " and ".join(f"{name} = {value:.3g}" for name, value in values.items())
+        yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."
     if best.pieces > 1:
         yield f"The confidence region has {best.pieces} separate parts, and the intervals span them all."
+
+
+def _on_a_parameter(best: Maximum, name: str) -> Iterator[str]:
+    span, (value, interval) = (
+        best.space.ranges[name],
+        (best.values[name] or 0.0, best.estimates[name].interval),
+    )
+    if value in (span.low, span.high):
+        if name in best.model.sizes.ranges:
+            meaning = ", which is a constant size" * best.model.sizes.is_constant
+        else:
+            meaning = ", which is Kingman's coalescent" * best.model.measure.is_kingman
+        yield f"The maximum is on the boundary {name} = {value:g}{meaning}."
+    if span.high == math.inf and value >= SEARCH_LIMIT:
+        yield (
+            f"The likelihood still rises at {name} = {SEARCH_LIMIT:g}, where the search ends. So only the "
+            f"lower ends of {name} and theta mean anything."
+        )
+    elif interval == (span.low, span.high) and best.pieces == 1:
+        yield f"The data rule out no value of {name}."
+    elif interval[1] == math.inf:
+        yield f"The data set no upper end to {name}, nor to theta, which rises with it."
+    if name == "alpha" and value < 1:
+        yield "Schweinsberg's population model gives only 1 <= alpha <= 2; --bounds 1:2 keeps to that range."
+
+
+def on_the_test(best: Maximum, null: Maximum | None, bootstrap: Bootstrap | None) -> Iterator[str]:
+    """Growth and multiple mergers both make star-like trees, so a test of one cannot tell which it is."""
+    if null is None or null.space.template.sizes.free:
+        return
+    if (bootstrap and bootstrap.p_value <= 0.05) or likelihood_ratio(best, null) > _REJECTING_RATIO:
+        sizes = "at a constant size" if null.model.sizes.is_constant else "with these sizes"
+        yield (
+            f"Kingman's coalescent {sizes} fits these data less well. That does not show the cause: growth "
+            "and multiple mergers both make star-like trees. `exactgt compare` weighs one against the other."
+        )

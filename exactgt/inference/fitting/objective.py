@@ -1,103 +1,171 @@
-"""The log-likelihood of a family, as a function of its parameter and of the log of the mutation rate."""
+"""The log-likelihood of a space of models, as the optimiser sees it."""
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from exactgt.coalescent import Beta, Coalescent
 from exactgt.coalescent.blocks import BlockCounting
-from exactgt.genetree import AnyGenetree
+from exactgt.coalescent.model import Model
+from exactgt.engines import JointLikelihood
 from exactgt.inference.dataset import Dataset
-from exactgt.inference.engines import EXACT, Engines, Work, method_name
-from exactgt.inference.families import Family
-from exactgt.inference.joint import ExactLoci, SampledLoci
-from exactgt.montecarlo.driving import Point
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.axes import Axis
+from exactgt.inference.optimiser.landscape import Landscape, Place
+from exactgt.report import EXACT, Value
 
-Place = tuple[float, float]
-"""The family's parameter, and log r."""
-
-_SPARE_SECONDS = 6.0
-_EVENTS_A_DRIVING_VALUE = 25
-_USUAL_PLACE_IN_THE_SCAN, _TELLING_LOCI = 0.75, 10
-
-
-def expected_evaluations(family: Family, *, intervals: bool) -> int:
-    return (280 if intervals else 110) if family.parameter else (24 if intervals else 12)
+_FARTHEST_OFFSET = 40.0
+"""No interval of log r reaches this far from Watterson's estimate, even with one site."""
+_OFF_KINGMAN = 0.1
+"""For Beta this is α = 1.95, at which most histories of 60 sequences still have no multiple merger."""
+_USUAL_VALUES = {"alpha": 1.5, "growth": 3.0}
+"""Where a climb starts if nothing better is known. Other parameters start in the middle of their range."""
 
 
-class Objective:
-    """Each locus is exact everywhere or sampled everywhere, so that the function is smooth.
+def axes_of(space: ModelSpace) -> list[Axis]:
+    return [Axis(name, span, space.template.ranges[name]) for name, span in space.ranges.items()]
 
-    ``thorough`` is for a fit with intervals, which spends some seconds more on being exact.
+
+def scans_of(space: ModelSpace, n: int) -> dict[int, list[float]]:
+    """The coordinates to scan. The likelihood rises and falls only once in Beta's α, and in growth."""
+    measure = space.template.measure
+    return {
+        index: axis.scan(n)
+        for index, axis in enumerate(axes_of(space))
+        if axis.name in measure.free and not isinstance(measure, Beta)
+    }
+
+
+class Objective(Landscape):
+    """A place has a coordinate for each free parameter, and last how far log r is from Watterson's estimate.
+
+    That estimate follows the other parameters, so it takes the bend out of the likelihood's ridge. Each locus
+    is exact everywhere or sampled everywhere, which keeps the function smooth.
     """
 
     def __init__(
         self,
         data: Dataset,
-        family: Family,
-        engines: Engines,
-        seed: int,
-        advance: Callable[[float], None],
-        *,
-        thorough: bool,
+        space: ModelSpace,
+        likelihood: JointLikelihood,
+        advance: Callable[[float], None] | None = None,
     ) -> None:
-        self.family, self._data, self._advance = family, data, advance
-        self._size = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
-        self.scan = family.scan(max(tree.n for tree in data.trees))
-        points = expected_evaluations(family, intervals=thorough)
-        typical = family.at(family.low + (family.high - family.low) / math.pi)
-        works = [Work(tree, typical, points, self._driving_values(tree)) for tree in data.copies]
-        costs = engines.assign(works, _SPARE_SECONDS * thorough if data.sites else math.inf)
-        exact = {tree: n for (tree, n), cost in zip(data.copies.items(), costs, strict=True) if cost}
-        sampled = {tree: n for tree, n in data.copies.items() if tree not in exact}
-        self._exact, self._sampled = ExactLoci(exact, points, engines), SampledLoci(sampled, seed, engines)
-        self.method = method_name(exact=bool(exact), sampled=bool(sampled))
-        self._exact_sites = [tree.sites for tree, copies in exact.items() for _ in range(copies)]
-        self._log_divisor = data.log_divisor
+        self.data, self.space, self.likelihood, self.advance = data, space, likelihood, advance
+        self.axes, self.is_exact = axes_of(space), likelihood.method == EXACT
+        super().__init__(
+            [*(axis.low for axis in self.axes), -_FARTHEST_OFFSET],
+            [*(axis.high for axis in self.axes), _FARTHEST_OFFSET],
+            scans_of(space, data.largest_sample),
+        )
+        self._median_sample = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
+        self._sites_a_locus, self._log_divisor = max(data.sites, 1) / len(data.trees), data.log_divisor
         self._exact_parts: dict[Place, float] = {}
+        self._waits: dict[Coalescent, np.ndarray] = {}
+        self._log_watterson: dict[Place, float] = {}
 
-    @property
-    def is_exact(self) -> bool:
-        return self.method == EXACT
+    def values(self, place: Place) -> dict[str, float]:
+        return {axis.name: axis.value(at) for axis, at in zip(self.axes, place, strict=False)}
 
-    def __call__(self, places: Sequence[Place]) -> np.ndarray:
-        new = [place for place in dict.fromkeys(places) if place not in self._exact_parts]
-        self._exact_parts.update(zip(new, self._exact.log_likelihoods(self._points(new)), strict=True))
-        self._advance(len(new))
+    def model(self, place: Place) -> Model:
+        return self.space.at(self.values(place), math.exp(self.position(place)[-1]))
+
+    def place(self, values: Mapping[str, Any]) -> Place:
+        """The nearest place to these values of the parameters, of which any may be left out."""
+        given = _USUAL_VALUES | {name: value for name, value in values.items() if value is not None}
+        place = self.inside(
+            [
+                *(
+                    axis.coordinate(float(given[axis.name]))
+                    if axis.name in given
+                    else (axis.low + axis.high) / 2
+                    for axis in self.axes
+                ),
+                0.0,
+            ]
+        )
+        offset = math.log(given["theta"] / 2) - self.position(place)[-1] if given.get("theta") else 0.0
+        return self.inside((*place[:-1], offset))
+
+    def place_of(self, model: Model) -> Place:
+        """The place that is most like a model. It may be Kingman's coalescent, or have a constant size."""
+        values = dict.fromkeys(self.space.template.sizes.free, 0.0) | model.values
+        if model.measure.is_kingman:
+            values |= self.space.kingman_values or {}
+            # This space may hold only a multiple of the measure, which changes the unit of time.
+            scale = self.model(self.place(values)).measure.merger_rate(2, 2) / model.measure.merger_rate(2, 2)
+            values |= {name: scale * values[name] for name in ("theta", "growth") if values.get(name)}
+        return self.place(values)
+
+    def position(self, place: Place) -> np.ndarray:
+        """The place with log r as its last coordinate."""
+        if (others := place[:-1]) not in self._log_watterson:
+            length = self._rough_tree_length(self.space.at(self.values(place), 1))
+            self._log_watterson[others] = math.log(self._sites_a_locus / length)
+        return np.array([*others, place[-1] + self._log_watterson[others]])
+
+    def compute(self, places: Sequence[Place]) -> np.ndarray:
+        models = dict(zip(places, self._models(places), strict=True))
+        new = [place for place in places if place not in self._exact_parts]
+        self._exact_parts.update(
+            zip(new, self.likelihood.exact_part([models[each] for each in new]), strict=True)
+        )
+        if self.advance:
+            self.advance(len(new))
         exact = np.array([self._exact_parts[place] for place in places]) - self._log_divisor
-        return exact if self.is_exact else exact + self._sampled.estimates(self._points(places))[0]
+        return exact if self.is_exact else exact + self.likelihood.sampled_estimates(list(models.values()))
 
-    def start(self, value: float) -> float:
-        """The log of Watterson's estimate of r, as if every locus had the median size."""
-        sites = max(self._data.sites, 1) / len(self._data.trees)
-        return math.log(BlockCounting(self._size, self.family.at(value)).watterson_rate(sites))
+    def refine(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
+        if self.is_exact or not places:
+            return False
+        # Kingman's histories say nothing of the slope towards multiple mergers, so a neighbour goes first.
+        neighbours = [self.off_kingman(place) for place in places]
+        batches = [(places, target_se, insist)]
+        if neighbours != list(places):
+            batches.insert(0, (neighbours, 2 * target_se, False))
+        drawn = [self.likelihood.refine(self._models(at), se, insist=firm) for at, se, firm in batches]
+        if any(drawn):
+            self.forget_heights()
+        return any(drawn)
 
-    def first_row(self) -> int:
-        """Where to start the scan. Many exact loci can point near the top, which spares sampling far rows."""
-        if self.is_exact or len(self._exact_sites) < _TELLING_LOCI or not any(self._exact_sites):
-            return int(len(self.scan) * _USUAL_PLACE_IN_THE_SCAN)
-        shift = math.log(statistics.fmean(self._exact_sites) * len(self._data.trees) / self._data.sites)
-        places = [(value, self.start(value) + shift) for value in self.scan]
-        return int(self._exact.log_likelihoods(self._points(places)).argmax())
-
-    def cover(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
-        """Bring each locus within the target at the places. Returns whether the function changed."""
-        return self._sampled.cover(self._points(places), target_se, insist=insist)
-
-    def standard_errors(self, places: Sequence[Place]) -> np.ndarray:
-        """0 where exact, and NaN where unreliable."""
-        return self._sampled.estimates(self._points(places))[1]
+    def off_kingman(self, place: Place) -> Place:
+        """The place itself, or one a little way in if its measure is Kingman's or the star."""
+        measure = self.model(place).measure
+        if not measure.is_kingman and not measure.is_star:
+            return place
+        free = [axis.name in self.space.template.measure.free for axis in self.axes]
+        return self.inside(place + self.inward_steps(place, _OFF_KINGMAN) @ [*free, False])
 
     def is_reliable(self, places: Sequence[Place]) -> bool:
-        return not np.isnan(self.standard_errors(places)).any()
+        return self.is_exact or not np.isnan(self.standard_errors(places)).any()
+
+    def standard_errors(self, places: Sequence[Place]) -> np.ndarray:
+        """They are 0 where the likelihood is exact, and NaN where it is unreliable."""
+        return self.likelihood.sampled_part(self._models(places))[1]
+
+    def log_likelihood(self, place: Place) -> Value:
+        (error,) = self.standard_errors([place]).tolist()
+        return Value(self.height(place), None if math.isnan(error) else error, self.likelihood.method)
 
     def contrast_errors(self, places: Sequence[Place], contrasts: np.ndarray) -> np.ndarray:
-        return self._sampled.errors(self._points(places), contrasts)
+        if self.is_exact:
+            return np.zeros(len(contrasts))
+        return self.likelihood.contrast_errors(self._models(places), contrasts)
 
-    def _driving_values(self, tree: AnyGenetree) -> float:
-        """One serves a wide range of parameters for a small tree; a large tree needs one for each row."""
-        return min(2 + tree.complexity / _EVENTS_A_DRIVING_VALUE, len(self.scan) + 1)
+    def release(self) -> None:
+        """Free all that is large and can be built again. The histories stay, for a picture."""
+        self.advance = None
+        self.likelihood.release()
 
-    def _points(self, places: Sequence[Place]) -> list[Point]:
-        return [Point.of(self.family.at(value), math.exp(log_rate)) for value, log_rate in places]
+    def _models(self, places: Sequence[Place]) -> list[Model]:
+        return [self.model(place) for place in places]
+
+    def _rough_tree_length(self, model: Model) -> float:
+        """The mean length at a constant size. A size history moves each merger from its mean time."""
+        if model.measure not in self._waits:
+            waits = BlockCounting(self._median_sample, model.measure).green()
+            self._waits[model.measure] = np.array(list(waits.values()), float)[::-1]
+        times = model.sizes.time_at(np.cumsum(self._waits[model.measure]))
+        return float(np.diff(times, prepend=0) @ np.arange(self._median_sample, 1, -1))

@@ -1,104 +1,137 @@
 """A fitted model."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent, Kingman
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.model import Model
+from exactgt.errors import InputError
+from exactgt.genetree.descriptions import sample_notes, sample_record, sample_text
 from exactgt.inference.dataset import Dataset
-from exactgt.inference.engines import SAMPLED, Engines
+from exactgt.inference.fitting import notes, profiles
+from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
-from exactgt.inference.fitting.maximising import Estimate, Maximum
-from exactgt.inference.fitting.notes import notes_on
+from exactgt.inference.fitting.maximum import Estimate, Maximum
+from exactgt.inference.fitting.objective import Objective
+from exactgt.inference.fitting.search import Search
+from exactgt.inference.surfaces.ranges import axis_values
 from exactgt.inference.surfaces.result import Surface
-from exactgt.inference.surfaces.surface import surface
+from exactgt.inference.surfaces.surface import surface_on
+from exactgt.report import EXACT, Columns, Fields, Report, Result, interval_text
+from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_SHOWN_FALL = 6.0
-_PICTURE_SE = 0.05
+_SURFACE_SE = 0.05
 
 
 @dataclass(frozen=True, repr=False)
-class Fit:
-    """The family's parameter is also an attribute by its own name: ``alpha``, ``psi`` or ``sweeps``."""
+class Fit(Result):
+    """Each estimate is also an attribute by its own name, such as ``alpha``, ``growth`` or ``theta``."""
 
-    _best: Maximum
+    maximum: Maximum
     _null: Maximum | None
-    bootstrap: Bootstrap | None
-    confidence: float
+    _search: Search
     seed: int | None
     """None if none was given and nothing was random."""
-    data: Dataset
-    _engines: Engines
+    alternatives: tuple[Mapping[str, float], ...] = ()
+    """The estimates on other genetrees that are equally parsimonious."""
+    bootstrap: Bootstrap | None = None
 
     @property
-    def model(self) -> Coalescent:
-        """The fitted model. With no segregating sites a whole family ties, and this is Kingman's."""
-        family, value = self._best.family, self._best.parameter.value
-        return Kingman() if family.parameter and value is None else family.at(value or 0.0)
+    def data(self) -> Dataset:
+        return self._search.data
+
+    @property
+    def confidence(self) -> float:
+        return self._search.confidence
+
+    @property
+    def family(self) -> str:
+        return self.maximum.space.name
+
+    @property
+    def fitted(self) -> Model:
+        """The fitted model, with its θ."""
+        return self.maximum.model
+
+    @property
+    def model(self) -> Coalescent | Model:
+        """The fitted measure, or under a size history a model of both. It leaves θ out."""
+        fitted = self.fitted
+        return fitted.measure if fitted.sizes.is_constant else replace(fitted, rate=None)
 
     @property
     def parameter(self) -> str | None:
-        return self._best.family.parameter
+        """The first free parameter besides θ."""
+        return next(iter(self.maximum.space.ranges), None)
 
     @property
     def estimates(self) -> dict[str, Estimate]:
-        """The family's parameter, theta and rate, each with its interval and Monte Carlo errors."""
-        rates = {"theta": self._best.rate.times(2), "rate": self._best.rate}
-        return ({self.parameter: self._best.parameter} if self.parameter else {}) | rates
+        """The free parameters and what follows from θ, each with its interval and Monte Carlo errors."""
+        theta, length = self.maximum.estimates["theta"], self.data.length
+        per_site = {"theta_per_site": theta.times(1 / length)} if length else {}
+        return {**self.maximum.estimates, "rate": theta.times(0.5), **per_site}
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         return {name: estimate.interval for name, estimate in self.estimates.items()}
 
     @property
-    def rate(self) -> float:
-        return self._best.rate.value or 0.0
+    def theta(self) -> float:
+        return self.maximum.values["theta"] or 0.0
 
     @property
-    def theta(self) -> float:
-        return 2 * self.rate
+    def rate(self) -> float:
+        return self.theta / 2
+
+    @property
+    def theta_per_site(self) -> float | None:
+        return self.theta / self.data.length if self.data.length else None
 
     @property
     def log_likelihood(self) -> float:
-        return self._best.log_likelihood
+        return self.maximum.log_likelihood.estimate
 
     @property
     def standard_error(self) -> float | None:
-        """Of the log-likelihood: 0 when exact, and None when the sampler was not reliable."""
-        return self._best.standard_error
+        """The log-likelihood's Monte Carlo error: 0 when exact, and None when it is not reliable."""
+        return self.maximum.log_likelihood.error
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.maximum.estimates) - 2 * self.log_likelihood
 
     @property
     def reliable(self) -> bool:
-        return all(each.standard_error is not None for each in (self._best, self._null) if each)
+        return all(each.log_likelihood.reliable for each in (self.maximum, self._null) if each)
 
     @property
     def method(self) -> str:
-        return self._best.method
+        return self.maximum.log_likelihood.method
 
     @property
     def on_boundary(self) -> bool:
-        family = self._best.family
-        return not self.rate or bool(
-            self.parameter and self._best.parameter.value in (family.low, family.high)
+        values, ranges = self.maximum.values, self.maximum.space.ranges.items()
+        return not self.theta or any(
+            values[name] in (span.low, span.high, SEARCH_LIMIT) for name, span in ranges
         )
 
     @property
     def kingman(self) -> "Fit | None":
-        """The fit of Kingman's coalescent to the same data, unless this is it."""
-        return replace(self, _best=self._null, _null=None, bootstrap=None) if self._null else None
+        """The fit of Kingman's coalescent that this one is set against."""
+        return Fit(self._null, None, self._search, self.seed) if self._null else None
 
     @property
     def likelihood_ratio(self) -> float | None:
-        """Twice the lead of the log-likelihood over that of Kingman's coalescent."""
-        if self._null is None:
-            return None
-        return likelihood_ratio(self._best.family, self.log_likelihood, self._null.log_likelihood)
+        """2ΔlogL, twice the lead of the log-likelihood over that of ``kingman``."""
+        return likelihood_ratio(self.maximum, self._null) if self._null else None
 
     @property
     def p_value(self) -> float | None:
@@ -106,79 +139,126 @@ class Fit:
 
     @property
     def notes(self) -> list[str]:
-        return notes_on(self._best, self._null, self.bootstrap)
+        return [
+            *sample_notes(self.data.trees),
+            *notes.on_other_genetrees(self.maximum, self.alternatives),
+            *self.maximum.space.template.notes,
+            *notes.on_reliability(self.maximum, self._null),
+            *(self.bootstrap.notes if self.bootstrap else ()),
+            *notes.on_the_maximum(self.maximum),
+            *notes.on_the_test(self.maximum, self._null, self.bootstrap),
+        ]
 
     def __getattr__(self, name: str) -> float | None:
-        if name.startswith("_") or name != self.parameter:
+        if "maximum" not in vars(self) or name not in self.maximum.estimates:
             raise AttributeError(f"this fit has no attribute {name!r}")
-        return self._best.parameter.value
+        return self.maximum.values[name]
 
     def __repr__(self) -> str:
         numbers = f"theta={self.theta:.6g}, log_likelihood={self.log_likelihood:.6g}"
         return f"Fit({self.model}, {numbers}, {self.method}{'' if self.reliable else ', unreliable'})"
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "model": str(self.model),
-            "family": self._best.family.name,
-            **self._numbers(),
-            "confidence": self.confidence,
-            "on_boundary": self.on_boundary,
-            "reliable": self.reliable,
-            "kingman": self.kingman and self.kingman._numbers(),
-            "likelihood_ratio": self.likelihood_ratio,
-            "p_value": self.p_value,
-            "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
-            **self.data.to_dict(),
-            "seed": self.seed,
-            "notes": self.notes,
-        }
-
-    def surface(self, points: int = 17) -> Surface:
-        """Compute the likelihood on a grid around the confidence region, with this many points a side."""
-        family, engines = self._best.family, self._engines
-        values, rates = self._window()
-        axis: dict[str, Any] = {self.parameter: np.linspace(*values, points)} if self.parameter else {}
-        return surface(
-            self.data.trees,
-            family,
-            rate=np.geomspace(*rates, points) if self.rate else np.linspace(*rates, points),
-            method=engines.sampler if engines.method == SAMPLED else engines.method,
-            target_se=_PICTURE_SE,
-            convention=self.data.convention,
-            random_seed=self.seed,
-            max_memory=engines.limits.memory,
-            max_time=engines.limits.seconds,
-            **axis,
-        )
-
-    def plot(self, path: str | Path | None = None) -> "Figure":
-        """Draw the likelihood around the fit, with its maximum, confidence contours and profile."""
-        from exactgt.plot.surfaces import fit_figure
-
-        return fit_figure(self, path)
-
-    def _numbers(self) -> dict[str, Any]:
+    def numbers(self) -> dict[str, Any]:
+        """The JSON keys of the maximum itself."""
         estimates = self.estimates.items()
-        return {name: estimate.value for name, estimate in estimates} | {
+        return {
+            **self.fitted.record,
+            "family": self.family,
+            "theta_per_site": None,
+            **{name: estimate.value for name, estimate in estimates},
             "log_likelihood": self.log_likelihood,
             "standard_error": self.standard_error,
+            "aic": self.aic,
             "method": self.method,
             "intervals": {name: list(estimate.interval) for name, estimate in estimates},
             "monte_carlo_errors": {name: estimate.error for name, estimate in estimates},
             "interval_errors": {name: e.interval_errors and list(e.interval_errors) for name, e in estimates},
+            "on_boundary": self.on_boundary,
         }
 
-    def _window(self) -> tuple[tuple[float, float], tuple[float, float]]:
-        """The ranges of the parameter and the rate that hold the ridge to a little below the contours."""
-        best, family = self._best, self._best.family
-        (low, high), (slowest, fastest) = best.parameter.interval, best.rate.interval
-        if not self.rate:
-            return (low, high), (0.0, 2 * fastest)
-        margin, least = (high - low) / 2, self.log_likelihood - _SHOWN_FALL
-        shown = [low - margin, high + margin, *(row.value for row in best.ridge if row.height > least)]
-        stretch = math.sqrt(fastest / slowest) ** 0.8
-        return (max(min(shown), family.low), min(max(shown), family.high)), (
-            slowest / stretch,
-            fastest * stretch,
+    def report(self) -> Report:
+        null, ratio = self.kingman, self.likelihood_ratio
+        record = sample_record(self.data.trees) | {
+            **self.numbers(),
+            "confidence": self.confidence,
+            "reliable": self.reliable,
+            "kingman": null and null.numbers(),
+            "likelihood_ratio": ratio,
+            "p_value": self.p_value,
+            "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
+            "alternative_fits": [dict(values) for values in self.alternatives],
+            "convention": self.data.convention,
+            "seed": self.seed,
+        }
+        fields = {
+            "log-likelihood": self.maximum.log_likelihood.text(8),
+            "model": self.family,
+            "method": self.method,
+            "sample": sample_text(self.data.trees),
+            **(
+                {null.family: null._summary(), "2ΔlogL": f"{ratio:.4g}, against {null.family}"}
+                if null
+                else {}
+            ),
+            "seed": self.seed,
+            "p-value": self.bootstrap,
+        }
+        return Report(self.notes, record, [self._table(), Fields(fields)])
+
+    def profile(self, name: str, values: Any) -> np.ndarray:
+        """The log-likelihood at each value of one parameter, maximised over the others.
+
+        The climbs go outwards from the fit, so they follow its ridge. An unreliable value is NaN.
+        """
+        name = choose("parameter", name, list(self.maximum.estimates))
+        wanted, span = axis_values(values, name).tolist(), self.maximum.space.ranges.get(name)
+        if self.maximum.top is None:
+            raise InputError("a sample with no segregating sites has no profile; its maximum is at theta = 0")
+        if not all(span.low <= value <= span.high if span else value > 0 for value in wanted):
+            raise InputError(f"the profile of {name} needs values in the range that was searched")
+        return profiles.profile(self.objective(), self.maximum.top, name, wanted)
+
+    def surface(self, points: int | None = None) -> Surface:
+        """The likelihood on a grid around the confidence region: 17 points a side, or 7 for three sides."""
+        points = points or (17 if len(self.maximum.estimates) < 3 else 7)
+        objective, space = self.objective(), self.maximum.space
+        axes = {
+            name: profiles.window(self.maximum, objective, name, points) for name in self.maximum.estimates
+        }
+        rates = axes.pop("theta") / 2
+        return surface_on(
+            self.data, space, axes, rates, self._search.chooser, _SURFACE_SE, random_seed=self.seed
         )
+
+    def plot(self, path: str | Path | None = None, *, ax: "Axes | Sequence[Axes] | None" = None) -> "Figure":
+        """Draw the likelihood around the fit, beside Kingman's. One ``ax`` gets only the panel with θ."""
+        from exactgt.plot.fits import fit_figure
+
+        return fit_figure(self, path, ax)
+
+    def objective(self) -> Objective:
+        """The function that was maximised. A fit that has been pickled builds it again."""
+        return self.maximum.objective or self._search.objective(
+            self.maximum.space, self.seed or 0, intervals=True
+        )
+
+    def _table(self) -> Columns:
+        is_exact = self.method == EXACT
+        header = ["parameter", "estimate", f"{100 * self.confidence:g}% interval"]
+        rows = [
+            [name, _number(each.value, 6 if is_exact else 4), interval_text(*each.interval)]
+            + ([] if is_exact else [_number(each.error, 2)])
+            for name, each in self.estimates.items()
+        ]
+        return Columns(header if is_exact else [*header, "Monte Carlo error"], rows)
+
+    def _summary(self) -> str:
+        digits = 6 if self.method == EXACT else 4
+        values = ", ".join(
+            f"{name} = {_number(value, digits)}" for name, value in self.maximum.values.items()
+        )
+        return f"{values}, log-likelihood {self.maximum.log_likelihood.text(8)}, {self.method}"
+
+
+def _number(value: float | None, digits: int) -> str:
+    return "unknown" if value is None else f"{value:.{digits}g}"

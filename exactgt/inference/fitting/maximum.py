@@ -1,0 +1,155 @@
+"""What the search of one space of models found."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from exactgt.coalescent import Kingman
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import CONSTANT_SIZE
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.objective import Objective
+from exactgt.inference.optimiser.landscape import Place
+from exactgt.inference.optimiser.monte_carlo_errors import end_errors, peak_errors
+from exactgt.inference.optimiser.quadratic import Quadratic
+from exactgt.inference.optimiser.survey import Survey
+from exactgt.report import MIXED, Value
+
+_SAME_HEIGHT = 0.5
+"""Two fits of one model differ by less than this, unless they have found different peaks."""
+_DIGITS = 7
+"""A parameter is found no more precisely than this, and more digits would only lengthen the model's name."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One parameter. The errors are those of Monte Carlo: 0 when exact, and None when they cannot be told."""
+
+    value: float | None
+    interval: tuple[float, float]
+    """The upper end is infinite if the data leave it open."""
+    error: float | None = 0.0
+    interval_errors: tuple[float, float] | None = (0.0, 0.0)
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(
+            self.value and factor * self.value,
+            (factor * self.interval[0], factor * self.interval[1]),
+            self.error and factor * self.error,
+            self.interval_errors and (factor * self.interval_errors[0], factor * self.interval_errors[1]),
+        )
+
+
+class Peak(NamedTuple):
+    """A local maximum, with θ among its values."""
+
+    values: dict[str, float]
+    log_likelihood: float
+
+
+@dataclass(frozen=True)
+class Maximum:
+    space: ModelSpace
+    estimates: Mapping[str, Estimate]
+    """The space's parameters, and θ last."""
+    log_likelihood: Value
+    rival_peaks: list[Peak] = field(default_factory=list)
+    """The other local maxima inside the confidence region."""
+    pieces: int = 1
+    """How many separate parts the confidence region has."""
+    top: Quadratic | None = field(default=None, compare=False)
+    objective: Objective | None = field(default=None, compare=False)
+    """It holds the histories, which spare a picture from drawing its own. It is not pickled."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"objective": None}
+
+    @classmethod
+    def of(cls, objective: Objective, survey: Survey, drop: float) -> "Maximum":
+        top, is_reliable = survey.top, survey.is_reliable(drop)
+        height = objective.log_likelihood(top.place)
+        rivals = [
+            Peak(values_at(objective, peak.place), peak.height)
+            for peak in survey.peaks[1:]
+            if 1e-6 < top.height - peak.height < drop
+        ]
+        return cls(
+            objective.space,
+            _estimates(objective, survey, is_reliable),
+            height if is_reliable else Value(height.estimate, None, height.method),
+            rivals,
+            survey.pieces(drop),
+            top,
+            objective,
+        )
+
+    def agreeing_with(self, simpler: "Maximum") -> "Maximum":
+        """This maximum lies in a simpler space, so take the numbers of that fit, which is often exact."""
+        ours, theirs = self.log_likelihood, simpler.log_likelihood
+        if not ours.reliable or not theirs.reliable or theirs.estimate < ours.estimate - _SAME_HEIGHT:
+            return self
+        # Λ may be a multiple of the simpler one, which only changes the unit of time.
+        scale = self.model.measure.merger_rate(2, 2) / simpler.model.measure.merger_rate(2, 2)
+        shared = {n: e.times(scale) if n in ("theta", "growth") else e for n, e in simpler.estimates.items()}
+        estimates = {
+            name: replace(each, value=shared[name].value, error=shared[name].error)
+            if name in shared
+            else each
+            for name, each in self.estimates.items()
+        }
+        method = ours.method if ours.method == theirs.method else MIXED
+        return replace(self, estimates=estimates, log_likelihood=replace(theirs, method=method))
+
+    @property
+    def values(self) -> dict[str, float | None]:
+        return {name: estimate.value for name, estimate in self.estimates.items()}
+
+    @property
+    def model(self) -> Model:
+        """With no segregating sites all the models tie, and what is free takes its simplest form."""
+        template = self.space.template
+        if not self.values["theta"]:
+            measure = Kingman() if template.measure.free else template.measure
+            return Model(measure, None, CONSTANT_SIZE if template.sizes.free else template.sizes).replace(
+                theta=0
+            )
+        return template.replace(**self.values)
+
+
+def values_at(objective: Objective, place: Place) -> dict[str, float]:
+    rounded = {name: float(f"{value:.{_DIGITS}g}") for name, value in objective.values(place).items()}
+    bounds = {
+        a.name: a.value(at) for a, at in zip(objective.axes, place, strict=False) if at in (a.low, a.high)
+    }
+    return rounded | bounds | {"theta": 2 * math.exp(objective.position(place)[-1])}
+
+
+def _estimates(objective: Objective, survey: Survey, is_reliable: bool) -> dict[str, Estimate]:
+    """Turn coordinates into values. θ has no upper end if it rises with a parameter that has none."""
+    scales = [(axis.value, axis.slope) for axis in objective.axes] + [(_theta, _theta)]
+    values, position = values_at(objective, survey.top.place), objective.position(survey.top.place)
+    of_peak = peak_errors(objective, survey.top) if is_reliable else None
+    of_ends = end_errors(objective, survey.top, survey.intervals) if is_reliable else None
+    estimates = {}
+    for index, (name, (value_of, slope_at)) in enumerate(zip(values, scales, strict=True)):
+        low, high = survey.intervals[index]
+        is_open = any(
+            axis.is_open_at(at) and name in (axis.name, "theta")
+            for axis, at in zip(objective.axes, high.place, strict=False)
+        )
+        interval = value_of(low.value), math.inf if is_open else value_of(high.value)
+        if of_peak is None or of_ends is None:
+            estimates[name] = Estimate(values[name], interval, None, None)
+            continue
+        of_low, of_high = (
+            of_ends[index] * (slope_at(low.value), slope_at(high.value) * (not is_open))
+        ).tolist()
+        estimates[name] = Estimate(
+            values[name], interval, float(of_peak[index] * slope_at(position[index])), (of_low, of_high)
+        )
+    return estimates
+
+
+def _theta(log_rate: float) -> float:
+    return 2 * math.exp(log_rate)

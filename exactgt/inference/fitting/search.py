@@ -1,0 +1,168 @@
+"""Searching spaces of models for their maxima on one dataset."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from statistics import NormalDist
+from typing import Any
+
+from exactgt.coalescent.model import Model
+from exactgt.engines import AUTO, Chooser, JointLikelihood, Task, checked_target, is_impossible
+from exactgt.errors import InputError
+from exactgt.inference.dataset import Dataset
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.maximum import Estimate, Maximum
+from exactgt.inference.fitting.objective import Objective, scans_of
+from exactgt.inference.optimiser.landscape import Place
+from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
+from exactgt.inference.optimiser.survey import Survey
+from exactgt.report import Value
+
+_USUAL_TARGET_SE, _TARGET_SE_IF_COSTLY, _MANY_LOCI = 0.01, 0.03, 50
+_SPARE_SECONDS = 2.5
+"""A user will wait this long for an exact answer, even if sampling would be quicker."""
+_SHORT_OF_THE_STAR = 0.999
+_EVENTS_A_DRIVING_VALUE = 50
+"""One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree."""
+_EVALUATIONS_A_CREST = 5
+_LARGEST_ERROR = 0.015
+"""The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.0075."""
+
+Values = Mapping[str, Any]
+
+
+def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
+    """With d parameters a climb takes about 9d evaluations, and each of the 2d ends about 4(d + 1)."""
+    size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
+    return 12 * size + _EVALUATIONS_A_CREST * crests + intervals * 8 * size * size
+
+
+@dataclass(frozen=True)
+class Search:
+    """What is the same for every space that is fitted to one dataset."""
+
+    data: Dataset
+    chooser: Chooser
+    target_se: float
+    confidence: float = 0.95
+    is_default_target: bool = False
+    """Then the target is tightened until the estimates, too, have small Monte Carlo errors."""
+    advance: Callable[[float], None] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        chooser: Chooser,
+        target_se: float | None,
+        confidence: float,
+        spaces: Sequence[ModelSpace],
+    ) -> "Search":
+        """Check what the user asked for."""
+        if not data.copies:
+            raise InputError("a single sequence says nothing of the parameters; a fit needs two or more")
+        if not isinstance(confidence, Real) or not 0.1 <= confidence <= 0.99999:
+            raise InputError(
+                f"the confidence must be a share from 0.1 to 0.99999, such as 0.95, not {confidence!r}"
+            )
+        is_costly = len(data.copies) >= _MANY_LOCI or not all(
+            each.template.sizes.is_constant for each in spaces
+        )
+        target = checked_target(target_se, _TARGET_SE_IF_COSTLY if is_costly else _USUAL_TARGET_SE)
+        return cls(data, chooser, target, confidence, target_se is None)
+
+    @property
+    def drop(self) -> float:
+        """How far the profiles fall within an interval: half the quantile of χ² on one degree of freedom."""
+        return NormalDist().inv_cdf((1 + self.confidence) / 2) ** 2 / 2
+
+    def objective(self, space: ModelSpace, seed: int, *, intervals: bool = False) -> Objective:
+        """Choose each locus's engine. A fit with intervals spends a little more time on being exact."""
+        space, n = self._possible(space), self.data.largest_sample
+        points = expected_evaluations(space, n, intervals=intervals)
+        most = 2 + (1 + intervals) * len(space.ranges) + sum(map(len, scans_of(space, n).values()))
+        tasks = [
+            Task(tree, space.typical, points, min(1 + tree.complexity / _EVENTS_A_DRIVING_VALUE, most))
+            for tree in self.data.copies
+        ]
+        chooser = self.chooser if self.data.sites else replace(self.chooser, method=AUTO)
+        spare_seconds = intervals * _SPARE_SECONDS
+        plans = chooser.assign(tasks, spare_seconds if self.data.sites else math.inf)
+        likelihood = JointLikelihood(plans, list(self.data.copies.values()), chooser.limits, seed)
+        return Objective(self.data, space, likelihood, self.advance)
+
+    def summit(self, objective: Objective, start: Model) -> Place:
+        """The place of the maximum, without any interval."""
+        survey = Survey(objective, objective.off_kingman(objective.place_of(start)), self.target_se)
+        survey.settle()
+        return survey.top.place
+
+    def maximum(self, objective: Objective, simpler: Sequence[Maximum] = ()) -> Maximum:
+        """The maximum with its intervals. ``simpler`` holds those of spaces on the boundary of this one."""
+        drop = self.drop
+        if not self.data.sites:
+            return self._without_sites(objective, drop)
+        known = sorted(simpler, key=lambda each: -each.log_likelihood.estimate)
+        # Constant Kingman is a poor start: nothing is known yet of how far the data are from it.
+        start = objective.place_of(known[0].model) if known and known[0].space.ranges else objective.place({})
+        survey = Survey(objective, objective.off_kingman(start), self.target_se)
+        for each in known:
+            survey.consider(objective.place_of(each.model), each.log_likelihood.estimate)
+        survey.settle(drop)
+        linear = [index for index, axis in enumerate(objective.axes) if not axis.is_logarithmic]
+        if self.is_default_target and linear and survey.is_reliable(drop) and not objective.is_exact:
+            excess = peak_errors(objective, survey.top)[linear].max() / _LARGEST_ERROR
+            if excess > 1:
+                reached = objective.standard_errors([survey.top.place])[0] / math.sqrt(len(self.data.copies))
+                objective.refine([survey.top.place], max(reached / excess, self.target_se / 4))
+                survey.climb_again()
+                survey.settle(drop)
+        maximum = Maximum.of(objective, survey, drop)
+        objective.release()
+        return next((maximum.agreeing_with(each) for each in known if each.space.has(maximum.model)), maximum)
+
+    def _possible(self, space: ModelSpace) -> ModelSpace:
+        """The space without the star, which is the one measure that cannot produce every tree."""
+
+        def is_out(values: Values) -> bool:
+            model = space.at({name: span.low for name, span in space.ranges.items()} | dict(values), 1)
+            return any(is_impossible(tree, model) for tree in self.data.copies)
+
+        highs = {
+            name: span.high for name, span in space.ranges.items() if name in space.template.measure.free
+        }
+        if math.inf in highs.values() or not is_out(highs):
+            return space
+        if not highs:
+            raise InputError(f"the model {space.name} cannot produce this sample at any mutation rate")
+        short = {
+            name: replace(span, high=span.low + _SHORT_OF_THE_STAR * (span.high - span.low))
+            for name, span in space.ranges.items()
+            if name in highs
+        }
+        return replace(space, ranges={**space.ranges, **short})
+
+    def _without_sites(self, objective: Objective, drop: float) -> Maximum:
+        """Every model makes the sample certain at θ = 0. The interval ends where the last one gives out."""
+        from scipy.optimize import brentq
+
+        top, space = -self.data.log_divisor + 0.0, objective.space
+
+        def highest_theta(*coordinates: float) -> float:
+            def headroom(offset: float) -> float:
+                objective.refine([(*coordinates, offset)], self.target_se)
+                return objective.height((*coordinates, offset)) - top + drop
+
+            offset = brentq(headroom, objective.low[-1] / 2, objective.high[-1] / 2, xtol=1e-5)
+            return 2 * math.exp(objective.position((*coordinates, offset))[-1])
+
+        if any(span.high == math.inf for span in space.ranges.values()):
+            highest = math.inf
+        else:
+            grid = itertools.product(*(axis.scan(self.data.largest_sample) for axis in objective.axes))
+            highest = max(itertools.starmap(highest_theta, grid))
+        estimates = {name: Estimate(None, (span.low, span.high)) for name, span in space.ranges.items()}
+        estimates["theta"] = Estimate(0.0, (0.0, highest))
+        return Maximum(space, estimates, Value(top, 0.0, objective.likelihood.method))

@@ -1,0 +1,161 @@
+"""The likelihood around a fit, always beside the fit of Kingman's coalescent."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactgt.inference.fitting.profiles import RidgeGrid, ridge_grid, window
+from exactgt.plot.canvas import finish, new_panels
+from exactgt.plot.likelihoods import (
+    CURVE,
+    IGNORED_FALL,
+    KINGMAN,
+    SMOOTH_POINTS,
+    draw_contours,
+    mark_level,
+    mark_maximum,
+    model_title,
+    smoothed,
+    use_scale,
+    values_text,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from exactgt.inference.fitting.result import Fit
+
+_USUAL_DEPTH, _GREATEST_DEPTH = 7, 25
+"""A profile is drawn this far down, or as far as the second to show Kingman's. Below that, an arrow does."""
+_CURVE_POINTS, _PROFILE_POINTS = 13, 7
+
+
+def fit_figure(fit: "Fit", path: str | Path | None = None, ax: Any = None) -> "Figure":
+    """With one parameter besides θ, their contours and its profile. Otherwise each parameter's profile."""
+    best = fit.maximum
+    has_contours = len(best.space.ranges) == 1 and best.top is not None
+    names = [*best.space.ranges, "theta"] if best.top else ["theta"]
+    if ax is not None and np.size(ax) == 1:
+        names = names[-1:]
+    sizes = {1: (6.4, 4.4), 2: (10.0, 4.4)}.get(len(names), (3.7 * len(names), 4.0))
+    panels = new_panels(
+        ax, 1, len(names), *sizes, width_ratios=[1.2, 1][: len(names)] if has_contours else None
+    )
+    if has_contours:
+        assert best.top
+        grid = ridge_grid(best, fit.objective(), best.top)
+        ridge = _contours(panels[0], fit, grid)
+        for axes in panels[1:]:
+            _profile(axes, fit, names[0], grid.values, ridge)
+    else:
+        for axes, name in zip(panels, names, strict=True):
+            _profile(axes, fit, name, *_heights(fit, name))
+    if ax is None and len(panels) > 1:
+        panels[0].figure.suptitle(_caption(fit), fontsize=11)
+    else:
+        panels[0].set_title(_caption(fit), fontsize=10)
+    return finish(panels[0], path)
+
+
+def _caption(fit: "Fit") -> str:
+    quality = fit.method if fit.reliable else "unreliable"
+    first = f"{model_title(fit.family)} fits best at {values_text(fit.maximum.values)} ({quality})"
+    if fit.kingman is None:
+        return first
+    test = f", bootstrap p {fit.bootstrap.p_text}" if fit.bootstrap else ""
+    return f"{first}\n2ΔlogL against {model_title(fit.kingman.family)} is {fit.likelihood_ratio:.3g}{test}"
+
+
+def _heights(fit: "Fit", name: str) -> tuple[np.ndarray, np.ndarray]:
+    if not fit.theta:
+        surface = fit.surface(_PROFILE_POINTS if fit.parameter else _CURVE_POINTS)
+        return surface.thetas, surface.log_likelihood.reshape(-1, len(surface.thetas)).max(axis=0)
+    values = window(fit.maximum, fit.objective(), name, _PROFILE_POINTS if fit.parameter else _CURVE_POINTS)
+    return values, fit.profile(name, values)
+
+
+def _kingman_at(fit: "Fit", name: str) -> float | None:
+    """Where the fit of Kingman's coalescent lies on a parameter's axis, if it lies on it."""
+    if fit.kingman is None or (name != "theta" and not fit.maximum.space.holds(fit.kingman.maximum.space)):
+        return None
+    objective = fit.objective()
+    return (
+        fit.kingman.theta
+        if name == "theta"
+        else objective.values(objective.place_of(fit.kingman.fitted))[name]
+    )
+
+
+def _contours(axes: "Axes", fit: "Fit", grid: RidgeGrid) -> np.ndarray:
+    """Draw the contours, and return the highest log-likelihood in each row of the grid."""
+    from scipy.interpolate import CubicSpline
+
+    name, null = str(fit.parameter), fit.kingman
+    null_value = _kingman_at(fit, name)
+    use_scale(axes, "x", name, grid.values)
+    use_scale(axes, "y", "theta", np.append(grid.thetas, null.theta if null else []))
+    columns, fine = np.linspace(0, 1, grid.heights.shape[1]), np.linspace(0, 1, SMOOTH_POINTS)
+    falls = CubicSpline(columns, (grid.heights - fit.log_likelihood).clip(-IGNORED_FALL), axis=1)(fine)
+    log_thetas, scale = CubicSpline(columns, np.log(grid.thetas), axis=1)(fine), axes.xaxis.get_transform()
+    scaled, smooth_falls = smoothed(scale.transform(grid.values), falls)
+    thetas = np.exp(smoothed(scale.transform(grid.values), log_thetas)[1])
+    values = np.broadcast_to(scale.inverted().transform(scaled)[:, None], thetas.shape)
+    draw_contours(axes, values, thetas, smooth_falls)
+    mark_maximum(axes, fit.maximum.values[name] or 0.0, fit.theta, label="maximum")
+    if null and null_value is not None:
+        label = f"{model_title(null.family)}: {values_text(null.maximum.values)}"
+        axes.plot(
+            null_value,
+            null.theta,
+            "o",
+            color=KINGMAN,
+            mec="white",
+            ms=8,
+            clip_on=False,
+            zorder=5,
+            label=label,
+        )
+    axes.legend(fontsize=9, frameon=False)
+    return falls.max(axis=1) + fit.log_likelihood
+
+
+def _profile(axes: "Axes", fit: "Fit", name: str, values: np.ndarray, heights: np.ndarray) -> None:
+    top, at, null_value = fit.log_likelihood, fit.maximum.values[name] or 0.0, _kingman_at(fit, name)
+    use_scale(axes, "x", name, np.append(values, [] if null_value is None else null_value))
+    scale, known = axes.xaxis.get_transform(), ~np.isnan(heights)
+    # The maximum is a node too, in place of any that would crowd it.
+    scaled, peak = scale.transform(values), scale.transform(np.array([at]))
+    known &= abs(scaled - peak) > np.ptp(scaled) / (3 * len(values))
+    scaled, smooth = smoothed(
+        np.append(scaled[known], peak), np.append(heights[known], top).clip(top - IGNORED_FALL)
+    )
+    axes.plot(scale.inverted().transform(scaled), smooth.clip(max=top), color=CURVE)
+    mark_maximum(axes, at, top)
+    depth = _mark_kingman(axes, fit, null_value)
+    mark_level(axes, top, fit.confidence, fit.intervals[name])
+    axes.set(
+        ylabel="profile log-likelihood" if fit.parameter else "log-likelihood",
+        ylim=(top - depth, top + 0.3 * depth),
+    )
+    axes.legend(frameon=False, fontsize=9, loc="upper left")
+
+
+def _mark_kingman(axes: "Axes", fit: "Fit", value: float | None) -> float:
+    """Mark the fit of Kingman's coalescent, and return how far down the axes must reach."""
+    if fit.kingman is None:
+        return _USUAL_DEPTH
+    fall, name = fit.log_likelihood - fit.kingman.log_likelihood, model_title(fit.kingman.family)
+    label = f"{name}: {abs(fall):.1f} {'lower' if fall >= 0 else 'higher'}"
+    is_shown = -_USUAL_DEPTH / 4 < fall < _GREATEST_DEPTH
+    depth = max(_USUAL_DEPTH, 1.08 * fall) if is_shown else _USUAL_DEPTH
+    height = fit.log_likelihood - float(np.clip(fall, -depth / 4, depth))
+    if value is None:
+        axes.axhline(height, color=KINGMAN, linestyle=":" if is_shown else "none", label=label)
+    else:
+        marker = "o" if is_shown else "v" if fall > 0 else "^"
+        axes.plot(
+            value, height, marker, color=KINGMAN, mec="white", ms=8, clip_on=False, zorder=5, label=label
+        )
+    return depth
