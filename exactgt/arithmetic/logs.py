@@ -37,6 +37,9 @@ class Logs:
     def copy(self) -> "Logs":
         return Logs(self.log.copy())
 
+    def reshape(self, *shape: int) -> "Logs":
+        return Logs(self.log.reshape(shape))
+
     def __len__(self) -> int:
         return len(self.log)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions
+from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
@@ -21,6 +21,7 @@ def command(
     ] = None,
     *,
     model: ModelOptions,
+    history: SizeHistoryOptions,
     matrix: Matrix = None,
     every: Annotated[
         int | None, Option("--all", metavar="N", help="Instead of COUNTS: list every sample of size N.")
@@ -51,7 +52,7 @@ def command(
         raise InputError("give allele counts such as 3,2,1,1, or else --all N or --number-of-alleles N")
     if sizes and checked_convention(convention) != "unordered":
         raise InputError("a whole distribution is unordered; --convention applies to one set of counts")
-    settings: dict[str, Any] = {**vars(model), **vars(arithmetic), **vars(limits)}
+    settings: dict[str, Any] = vars(model) | vars(history) | vars(arithmetic) | vars(limits)
     if matrix is not None:
         from exactgt.formats.mutation_matrix import read_mutation_matrix
 

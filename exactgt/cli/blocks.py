@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions
+from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
@@ -46,6 +46,7 @@ class PopulationOptions:
 def command(
     size: Annotated[int, Option(metavar="N", help="The number of sequences.")],
     parameters: ModelOptions,
+    history: SizeHistoryOptions,
     tables: BlockTableOptions,
     population: PopulationOptions,
     numbers: ArithmeticOptions,
@@ -62,7 +63,7 @@ def command(
     from exactgt.coalescent.block_statistics import block_statistics
     from exactgt.coalescent.blocks import BlockCounting
 
-    blocks = BlockCounting(size, parameters.model, **vars(numbers), **vars(limits))
+    blocks = BlockCounting(size, parameters.model, **vars(history), **vars(numbers), **vars(limits))
     rate, scale = _rate_and_time_scale(blocks, parameters, population, mutation_probability)
     print_result(block_statistics(blocks, rate, sites=sites, in_generations=scale, **vars(tables)), json)
 

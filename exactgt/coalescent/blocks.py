@@ -2,22 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic
+from exactgt.coalescent import recursions, recursions_in_time
 from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.families import Beta
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.recursions import branch_lengths, holding_times, site_probabilities
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.coalescent.timing import TimeGrid
 from exactgt.errors import InputError
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
 
 _FLOATS_AN_ENTRY = 100  # A dict entry with its pair of indices, and its text when printed.
+# For each number of lineages and point of time, the operator that waits holds this many numbers, and costs
+# this many terms to build.
+_OPERATOR_NUMBERS, _OPERATOR_TERMS = 40, 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,8 @@ class BlockCounting:
     """The number of ancestors of n sequences, as a Markov chain in coalescent time.
 
     Results are floats, Fractions, mpmath numbers or sympy expressions, as ``arithmetic`` says. In float
-    arithmetic, a value too small for a float is an mpmath number.
+    arithmetic, a value too small for a float is an mpmath number. With a size history, ``rates`` are those
+    at the present size, and ``error`` is the largest relative error so far from integrating over time.
 
     >>> blocks = BlockCounting(3, "kingman", arithmetic="rational")
     >>> blocks.mean_tree_length(), blocks.expected_spectrum(theta=1)
@@ -52,10 +59,11 @@ class BlockCounting:
         digits: int | None = None,
         max_memory: float | str | None = None,
         max_time: float | str | None = None,
+        **sizes: Unpack[SizeOptions],
     ) -> None:
         self.n = checked_count(n, "the sample size", 2, MAX_SAMPLE_SIZE)
         self.evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
-        self._model = Model.template(model)
+        self._model = Model.template(model, **sizes)
         self._chain = LineageChain(n, self._model).with_rate(None)
         self.model, self.sizes, self.arithmetic = (
             self._model.measure,
@@ -63,7 +71,7 @@ class BlockCounting:
             self.evaluation.arithmetic,
         )
         self.error = 0.0
-        self._known_times: dict[str, Any] = {}
+        self._known_times: dict[Any, Any] = {}
 
     def __repr__(self) -> str:
         return f"BlockCounting({self.n}, {self._model.name!r}, arithmetic={self.arithmetic!r})"
@@ -82,6 +90,8 @@ class BlockCounting:
 
     def time_reversal(self) -> TimeReversal:
         """The start, the jump rates and the final rate of the reversed process."""
+        if not self._chain.is_constant:
+            raise InputError("Proposition 1 reverses the chain only for a population of constant size")
 
         def reversed_rates(numbers: Numbers, jumps: Any, i: np.ndarray, j: np.ndarray) -> Any:
             times = self._holding_times(numbers)
@@ -122,12 +132,22 @@ class BlockCounting:
         """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
         n, chain = self.n, self._chain.with_rate(self._mutation_rate(theta, rate))
         most = checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE)
+        if not chain.is_constant:
+            size = RecursionSize(
+                n * (most + 1), (most + 1) * (chain.rate_count / 2 + 10 * n), 1, 30 * n * (most + 1)
+            )
+            algorithm = partial(recursions_in_time.site_probabilities, chain, most)
+            chances, error = self.evaluation.integrate(algorithm, chain, size, most)
+            self.error = max(self.error, error)
+            return chances
         doublings = most.bit_length()
         terms = (most + 1) * (chain.rate_count / 2 + n * doublings)
         size = RecursionSize(
             (n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), "vector_product_term"
         )
-        return self.evaluation.run(lambda numbers: site_probabilities(chain, most, numbers), chain, size)
+        return self.evaluation.run(
+            lambda numbers: recursions.site_probabilities(chain, most, numbers), chain, size
+        )
 
     def branch_lengths(self, *, folded: bool = False) -> list[Any]:
         """The mean length of the branches above i = 1, ..., n−1 leaves; folded, above i or n − i."""
@@ -136,22 +156,29 @@ class BlockCounting:
     def expected_spectrum(self, *, theta: Any = None, rate: Any = None, folded: bool = False) -> list[Any]:
         """The mean number of sites with i = 1, ..., n−1 derived alleles; folded, with i minor alleles."""
         n, r = self.n, self._mutation_rate(theta, rate)
+        chain, is_kingman = self._chain, self.model.is_kingman
 
-        def spectrum(numbers: Numbers) -> Any:
-            if self.model.is_kingman:  # Fu (1995)
-                lengths = numbers.array([2]) / self._chain.pair_rate(numbers) / np.arange(1, n)
-            else:
-                lengths = branch_lengths(self._chain, numbers)
+        def scaled(numbers: Numbers, lengths: Any) -> Any:
             if folded:
                 lengths[: (n - 1) // 2] += lengths[: n // 2 - 1 : -1][: (n - 1) // 2]
             return lengths[: n // 2 if folded else n] * numbers.number(r)
 
-        size = (
-            RecursionSize(5 * n, n, 1)
-            if self.model.is_kingman
-            else RecursionSize(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, "matrix_product_term")
-        )
-        return self.evaluation.run(spectrum, self._chain.with_rate(r), size)
+        def at_constant_size(numbers: Numbers) -> Any:
+            if is_kingman:  # Fu (1995)
+                return scaled(numbers, numbers.array([2]) / chain.pair_rate(numbers) / np.arange(1, n))
+            return scaled(numbers, recursions.branch_lengths(chain, numbers))
+
+        if chain.is_constant:
+            cubic = RecursionSize(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, "matrix_product_term")
+            return self.evaluation.run(
+                at_constant_size, chain, RecursionSize(5 * n, n, 1) if is_kingman else cubic, r
+            )
+        if is_kingman:
+            size = RecursionSize(_OPERATOR_NUMBERS * n, n * (_OPERATOR_TERMS + n / 20), 1, 10 * n)
+            return self._integrated(recursions_in_time.kingman_branch_lengths, size, scaled)
+        # One panel is held at a time, and most panels are so old that few lineages are left in them.
+        size = RecursionSize(n**2 / 4, n**3 / 4, 1, 50 * n, "matrix_product_term")
+        return self._integrated(recursions_in_time.branch_lengths, size, scaled)
 
     @property
     def _degree(self) -> float:
@@ -166,17 +193,40 @@ class BlockCounting:
         """Remembered, unless the numbers depend on the call through their precision or their symbols."""
         times = self._known_times.get(numbers.name)
         if times is None:
-            times = holding_times(self._chain, numbers)
+            times = recursions.holding_times(self._chain, numbers)
             if self.arithmetic in ("float", "rational"):
                 self._known_times[numbers.name] = times
         return times.copy()
 
     def _from_times(self, select: Callable[[Numbers, Any], Any], *parameters: Parameter) -> list[Any]:
+        if not self._chain.is_constant:
+            terms = self._chain.rate_count / 2 + _OPERATOR_TERMS * self.n
+            size = RecursionSize(_OPERATOR_NUMBERS * self.n, terms, 1, 10 * self.n)
+            return self._integrated(recursions_in_time.holding_times, size, select)
+
         def algorithm(numbers: Numbers) -> Any:
             return select(numbers, self._holding_times(numbers))
 
         size = RecursionSize(6 * self.n, self._chain.rate_count / 2, self._degree, self.n)
         return self.evaluation.run(algorithm, self._chain, size, *parameters)
+
+    def _integrated(
+        self,
+        recursion: Callable[[LineageChain, TimeGrid], Any],
+        size: RecursionSize,
+        then: Callable[[Numbers, Any], Any],
+    ) -> list[Any]:
+        """Mean times under a changing size. Each is like the chance of a history with one mutation."""
+
+        def remembered(grid: TimeGrid) -> Any:
+            key = recursion, len(grid.speeds), getattr(grid.numbers, "bits", None)
+            if key not in self._known_times:
+                self._known_times[key] = recursion(self._chain, grid)
+            return self._known_times[key].copy()
+
+        values, error = self.evaluation.integrate(remembered, self._chain, size, 1, then)
+        self.error = max(self.error, error)
+        return values
 
     def _by_jump(self, select: Callable[..., Any]) -> dict[tuple[int, int], Any]:
         """Evaluate something for every jump from i to j lineages, and keep what is not zero."""

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Numbers, Parameter, checked_arithmetic
-from exactgt.arithmetic.logs import evaluate_positive
+import numpy as np
+
+from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Floats, Numbers, Parameter, checked_arithmetic, evaluate
+from exactgt.arithmetic.logs import LogFloats, Logs, evaluate_positive
 from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent.chain import LineageChain
-from exactgt.errors import InputError
+from exactgt.coalescent.timing import TimeGrid, VaryingTiming
+from exactgt.coalescent.timing.radau import midpoints
+from exactgt.coalescent.timing.varying import no_closed_form
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.deadline import deadline
 from exactgt.runtime.limits import Limits
@@ -20,6 +24,8 @@ _OBJECT_BYTES, _POLYNOMIAL_BYTES = 100, 500
 _FLOAT_RATE_BYTES = 24
 # In logarithms a term loses its vector lanes, and is this many times slower besides its exponential.
 _LOG_SLOWDOWN = 6
+# An integral over time usually settles on its second grid, which has half as many points again as the first.
+_FINER_GRID = 1.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Evaluation:
     arithmetic: str = "float"
     digits: int | None = None
     limits: Limits = field(default_factory=Limits)
+    advice: str = "Try fewer sequences."
+    """What a refusal in floats suggests."""
 
     @classmethod
     def of(
@@ -91,16 +99,57 @@ class Evaluation:
             self.require(chain, size, numbers)
             return algorithm(numbers)
 
-        if not chain.is_constant:
-            raise InputError("this needs a population of constant size")
         parameters = (*others, *chain.model.parameters)
         with deadline(self.limits.max_time):
             return evaluate_positive(
                 within_limits, self.arithmetic, digits=self.digits, parameters=parameters
             )
 
+    def integrate(
+        self,
+        algorithm: Callable[[TimeGrid], Any],
+        chain: LineageChain,
+        size: RecursionSize,
+        mutations: int,
+        then: Callable[[Numbers, Any], Any] = lambda numbers, values: values,
+    ) -> tuple[list[Any], float]:
+        """Evaluate a vector under a changing size, on finer grids until it settles. Also return its error.
+
+        ``size`` is that at one point of time, and ``mutations`` is the most that a history has. The algorithm
+        returns ``wide_numbers``, and ``then`` does whatever no longer depends on time.
+        """
+        if self.arithmetic not in ("float", "mp"):
+            raise no_closed_form(self.arithmetic)
+        model, errors = chain.model, []
+        timing = VaryingTiming(model.measure, model.rate or 0, model.sizes, max(chain.n, 2))
+
+        def settled(numbers: Numbers) -> Any:
+            found: list[Any] = []
+
+            def logs(grid: TimeGrid) -> np.ndarray:
+                found[:] = [values := algorithm(grid)]
+                if isinstance(values, Logs):
+                    return values.log
+                return np.array([value if value.is_zero() else value.log() for value in midpoints(values)])
+
+            self.require(chain, RecursionSize(0, 0, 1), numbers)  # Laying out a grid takes the merger rates.
+            points = _FINER_GRID * len(timing.grid(mutations, 0, numbers).speeds)
+            self.require(
+                chain, replace(size, states=size.states * points, terms=2 * size.terms * points), numbers
+            )
+            errors.append(timing.settled(logs, mutations, numbers)[1])
+            return then(LogFloats(), found[0]) if self.in_floats else then(numbers, midpoints(found[0]))
+
+        with deadline(self.limits.max_time), np.errstate(all="ignore"):
+            values = (
+                LogFloats().export(settled(Floats()))
+                if self.in_floats
+                else evaluate(settled, "mp", digits=self.digits)
+            )
+        return values, errors[-1]
+
     def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers) -> None:
-        advice = "Try fewer sequences." if self.in_floats else "Float arithmetic goes further."
+        advice = self.advice if self.in_floats else "Float arithmetic goes further."
         self.limits.require(recursion_cost(chain, size, numbers), advice)
 
 

@@ -1,5 +1,6 @@
 """Recursions over the number of lineages at constant size, in any arithmetic."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,28 +62,42 @@ def allele_number_probabilities(chain: LineageChain, numbers: Numbers) -> Any:
 
 
 def branch_lengths(chain: LineageChain, numbers: Numbers) -> Any:
-    """L(n,i), the mean length of the branches above i leaves, for 1 <= i < n.
+    """L(n,i), the mean length of the branches above i leaves, for 1 <= i < n."""
+    jumps = chain.jumps(numbers)
+
+    def wait(m: int, merged: Any) -> Any:
+        merged[0] += numbers.number(m)
+        return merged / jumps[m].sum()
+
+    return spectrum_by_lanes(jumps, chain.n, numbers, 1, wait)[:, 0]
+
+
+def spectrum_by_lanes(
+    jumps: Any, n: int, numbers: Numbers, lanes: int, wait: Callable[[int, Any], Any]
+) -> Any:
+    """L(n,i) in row i − 1, with one column for each of some points of time.
 
     The first merger leaves j lineages, and the merged one is any of them with equal chance. A branch
     above i of the j keeps its i leaves with probability (j−i)/j, and otherwise keeps the j−i outside it.
+    ``wait(m, merged)`` gives L(m,·) from the sum of those lengths, each weighted by its merger's rate.
     """
-    n, jumps = chain.n, chain.jumps(numbers)
-    inside, outside = numbers.zeros((n + 1, n)), numbers.zeros((n + 1, n))
+    inside, outside = numbers.zeros((n + 1, n * lanes)), numbers.zeros((n + 1, n * lanes))
     with progress("frequency spectrum", n**3) as advance:
         for first in range(2, n + 1, _ROWS_AT_ONCE):
             sizes = range(first, min(first + _ROWS_AT_ONCE, n + 1))
-            totals, weights = jumps[first : sizes.stop].sum(axis=1), numbers.zeros((len(sizes), sizes.stop))
+            weights = numbers.zeros((len(sizes), sizes.stop))
             for row, m in enumerate(sizes):
                 rates, fewer = mergers_into(jumps, m)
-                weights[row, fewer] = rates / totals[row] / np.arange(m)[fewer]
+                weights[row, fewer] = rates / np.arange(m)[fewer]
             # The rows before this batch enter through two matrix products, which hold nearly all the work.
-            earlier = [weights[:, :first] @ table[:first, :first] for table in (inside, outside)]
+            earlier = [weights[:, :first] @ table[:first, : first * lanes] for table in (inside, outside)]
             for row, m in enumerate(sizes):
-                kept = [weights[row, first:m] @ table[first:m, :m] for table in (inside, outside)]
+                kept = [weights[row, first:m] @ table[first:m, : m * lanes] for table in (inside, outside)]
                 for recent, old in zip(kept, earlier, strict=True):
-                    recent[:first] += old[row]
-                lengths, leaves = kept[0][1:] + kept[1][:0:-1], np.arange(1, m)
-                lengths[0] += numbers.number(m) / totals[row]
-                inside[m, 1:m], outside[m, 1:m] = lengths * (m - leaves), (lengths * leaves)[::-1]
+                    recent[: first * lanes] += old[row]
+                lengths = wait(m, kept[0].reshape(m, lanes)[1:] + kept[1].reshape(m, lanes)[:0:-1])
+                leaves = np.arange(1, m)[:, None]
+                inside[m, lanes : m * lanes] = (lengths * (m - leaves)).reshape(-1)
+                outside[m, lanes : m * lanes] = (lengths * leaves)[::-1].reshape(-1)
             advance(sizes[-1] ** 3 - (first - 1) ** 3)
     return lengths

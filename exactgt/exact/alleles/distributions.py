@@ -1,18 +1,32 @@
 """Whole distributions for a sample size."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers
-from exactgt.coalescent import Coalescent
+from exactgt.arithmetic import Floats, Numbers
+from exactgt.coalescent import Coalescent, recursions, recursions_in_time
 from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.recursions import allele_number_probabilities
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.exact.alleles.changing_size import (
+    count_states,
+    count_states_size,
+    partition_states,
+    size_in_time,
+)
 from exactgt.exact.alleles.finite import FiniteAlleles
-from exactgt.exact.alleles.partitions import all_partitions
+from exactgt.exact.alleles.levels import levels
+from exactgt.exact.alleles.partitions import (
+    all_partitions,
+    moves_a_state,
+    partition_count,
+    partitions_of,
+    symmetries,
+)
 from exactgt.exact.alleles.results import AlleleDistribution
 
 
@@ -27,6 +41,7 @@ def allele_distribution(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> AlleleDistribution[tuple[int, ...]]:
     """The probability of every partition of n, or with a ``matrix`` of all counts of its recurrent alleles.
 
@@ -34,7 +49,9 @@ def allele_distribution(
     {(2,): Fraction(1, 2), (1, 1): Fraction(1, 2)}
     """
     evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
-    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic))
+    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes))
+    if not chain.is_constant:
+        return _in_time(chain, None if matrix is None else MutationMatrix.of(matrix), evaluation)
     if matrix is None:
         return AlleleDistribution(all_partitions(chain, evaluation), chain, evaluation)
     matrix = MutationMatrix.of(matrix)
@@ -43,14 +60,42 @@ def allele_distribution(
 
     def algorithm(numbers: Numbers) -> Any:
         states, probabilities = recursion.solve(numbers)
-        counts = np.zeros((len(matrix), states.shape[1]), int)
-        counts[list(matrix.recurrent)] = states
-        order = np.lexsort(-counts[::-1])
-        samples[:] = map(tuple, counts.T[order].tolist())
+        samples[:], order = _falling_samples(states, matrix)
         return probabilities[order]
 
     probabilities = evaluation.run(algorithm, chain, recursion.size())
     return AlleleDistribution(zip(samples, probabilities, strict=True), chain, evaluation)
+
+
+def _falling_samples(states: np.ndarray, matrix: MutationMatrix) -> tuple[list[tuple[int, ...]], np.ndarray]:
+    """The counts of all alleles, from columns of the recurrent ones' counts, and the order that they take."""
+    counts = np.zeros((len(matrix), states.shape[1]), int)
+    counts[list(matrix.recurrent)] = states
+    order = np.lexsort(-counts[::-1])
+    return list(map(tuple, counts.T[order].tolist())), order
+
+
+def _in_time(
+    chain: LineageChain, matrix: MutationMatrix | None, evaluation: Evaluation
+) -> AlleleDistribution[tuple[int, ...]]:
+    n = chain.n
+    if matrix is None:
+        size = size_in_time(chain, partition_count(n) * n**0.5, moves_a_state(chain, [n]))
+        evaluation.require(chain, size, Floats())
+        samples = list(partitions_of(n, n))
+        states, divisors = partition_states(chain, samples), list(map(symmetries, samples))
+    else:
+        recurrent = matrix.without_transients()
+        size = count_states_size(chain, recurrent)
+        evaluation.require(chain, size, Floats())
+        *_, top = levels(len(recurrent), n)
+        samples, order = _falling_samples(top.counts, matrix)
+        states = count_states(chain, list(map(tuple, top.counts.T[order].tolist())), recurrent)
+        divisors = [1] * len(samples)
+    chances, error = evaluation.integrate(
+        states.solve, states.chain, size, n, lambda numbers, values: values / numbers.array(divisors)
+    )
+    return AlleleDistribution(zip(samples, chances, strict=True), chain, evaluation, error)
 
 
 def allele_number_distribution(
@@ -63,6 +108,7 @@ def allele_number_distribution(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> AlleleDistribution[int]:
     """The probability that n sequences show 1, ..., n alleles under infinite alleles.
 
@@ -70,12 +116,14 @@ def allele_number_distribution(
     {1: Fraction(1, 3), 2: Fraction(1, 2), 3: Fraction(1, 6)}
     """
     evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
-    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic))
-
-    def algorithm(numbers: Numbers) -> Any:
-        return allele_number_probabilities(chain, numbers)
-
-    size = RecursionSize(
-        2 * chain.n**2, chain.n * (chain.rate_count / 3 + chain.n), chain.n, chain.n, "vector_product_term"
-    )
-    return AlleleDistribution(enumerate(evaluation.run(algorithm, chain, size), 1), chain, evaluation)
+    chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes))
+    n = chain.n
+    terms, error = n * (chain.rate_count / 3 + n), 0.0
+    if chain.is_constant:
+        size = RecursionSize(2 * n**2, terms, n, n, "vector_product_term")
+        chances = evaluation.run(partial(recursions.allele_number_probabilities, chain), chain, size)
+    else:
+        size = RecursionSize(n**2, terms + 10 * n**2, 1, 30 * n, "vector_product_term")
+        algorithm = partial(recursions_in_time.allele_number_probabilities, chain)
+        chances, error = evaluation.integrate(algorithm, chain, size, n)
+    return AlleleDistribution(enumerate(chances, 1), chain, evaluation, error)

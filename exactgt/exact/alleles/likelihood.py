@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -14,11 +14,26 @@ from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError
+from exactgt.exact.alleles.changing_size import (
+    AlleleStates,
+    count_states,
+    count_states_size,
+    partition_states,
+    size_in_time,
+)
 from exactgt.exact.alleles.closed_forms import closed_form_size, dirichlet_multinomial, ewens
 from exactgt.exact.alleles.finite import FiniteAlleles
 from exactgt.exact.alleles.parent_independent import box_probability, box_size
-from exactgt.exact.alleles.partitions import partition_probability, partition_size, repeats
+from exactgt.exact.alleles.partition_states import count_within
+from exactgt.exact.alleles.partitions import (
+    moves_a_state,
+    partition_probability,
+    partition_size,
+    repeats,
+    symmetries,
+)
 from exactgt.exact.alleles.results import AlleleLikelihood
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
@@ -28,7 +43,10 @@ from exactgt.runtime.choices import checked_count
 class _Method(NamedTuple):
     name: str
     size: RecursionSize
-    algorithm: Callable[[Numbers], Any]
+    algorithm: Callable[[Numbers], Any] | AlleleStates
+    """A function that gives the probability as a vector of one number, or states to solve in time."""
+    divisor: int = 1
+    """The states' value is this many times the probability."""
 
 
 def allele_likelihood(
@@ -43,6 +61,7 @@ def allele_likelihood(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> AlleleLikelihood:
     """The probability of allele counts: under infinite alleles, or with a mutation ``matrix`` finite alleles.
 
@@ -54,10 +73,10 @@ def allele_likelihood(
     >>> allele_likelihood([3, 2, 1, 1], rate=1, arithmetic="rational").probability
     Fraction(1, 6)
     """
-    sample = _checked_counts(counts, zeros_allowed=matrix is not None)
+    sample = checked_counts(counts, zeros_allowed=matrix is not None)
     evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
     chain = LineageChain(
-        sum(sample), Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic)
+        sum(sample), Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
     )
     convention = checked_convention(convention)
     parts = sorted(filter(None, sample), reverse=True)
@@ -67,15 +86,23 @@ def allele_likelihood(
         else _finite(chain, sample, MutationMatrix.of(matrix), evaluation)
     )
 
-    def algorithm(numbers: Numbers) -> Any:
-        factors = _convention_factors(parts, convention, matrix is None, numbers)
-        return method.algorithm(numbers) * product(numbers, *factors)
+    def in_convention(numbers: Numbers, unordered: Any) -> Any:
+        factors = convention_factors(parts, convention, matrix is None, numbers)
+        return unordered * product(numbers, *factors) / numbers.number(method.divisor)
 
-    (probability,) = evaluation.run(algorithm, chain, method.size)
-    return AlleleLikelihood(probability, convention, method.name, sample, chain, evaluation)
+    algorithm, error = method.algorithm, 0.0
+    if isinstance(algorithm, AlleleStates):
+        (probability,), error = evaluation.integrate(
+            algorithm.solve, algorithm.chain, method.size, len(parts), in_convention
+        )
+    else:
+        (probability,) = evaluation.run(
+            lambda numbers: in_convention(numbers, algorithm(numbers)), chain, method.size
+        )
+    return AlleleLikelihood(probability, convention, method.name, sample, chain, evaluation, error)
 
 
-def _checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
+def checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
     if isinstance(counts, str) or not isinstance(counts, Iterable):
         raise InputError(f"allele counts are a list of whole numbers such as [3, 2, 1, 1], not {counts!r}")
     sample = tuple(checked_count(count, "an allele's count", 0, MAX_SAMPLE_SIZE) for count in counts)
@@ -88,7 +115,7 @@ def _checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ..
     return sample
 
 
-def _convention_factors(
+def convention_factors(
     parts: list[int], convention: str, interchangeable: bool, numbers: Numbers
 ) -> list[Any]:
     """Ratios whose product is ∏a_j!/ℓ! for ``ordered``, and ∏a_j! ∏n_i!/n! for ``labelled``."""
@@ -102,6 +129,9 @@ def _convention_factors(
 
 
 def _infinite(chain: LineageChain, parts: list[int], evaluation: Evaluation) -> _Method:
+    if not chain.is_constant:
+        size = size_in_time(chain, count_within(parts), moves_a_state(chain, parts))
+        return _Method("moehle", size, partition_states(chain, [tuple(parts)]), symmetries(parts))
     if chain.model.measure.is_kingman:
         return _Method("ewens", closed_form_size(chain, evaluation.in_floats), partial(ewens, chain, parts))
     return _Method(
@@ -127,6 +157,12 @@ def _finite(
         certain = frequencies[0] if len(seen) == 1 else Fraction(0)
         return _Method("stationary", RecursionSize(1, 1, 1), lambda numbers: numbers.array([certain]))
     recurrent = matrix.without_transients()
+    if not chain.is_constant:
+        sample = tuple(counts[allele] for allele in matrix.recurrent)
+        name = "linear-systems" if recurrent.parent_independent_scale is None else "parent-independent"
+        return _Method(
+            name, count_states_size(chain, recurrent, sample), count_states(chain, [sample], recurrent)
+        )
     if (scale := recurrent.parent_independent_scale) is not None:
         arguments = chain.with_rate(scale * chain.model.rate), present, frequencies
         if chain.model.measure.is_kingman:

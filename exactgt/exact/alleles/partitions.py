@@ -5,7 +5,7 @@ Then a k-merger in a part j has the weight j a_j step[m, k], and the loss of a s
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -127,7 +127,7 @@ def _solve(
     return values, heads, tails, starts
 
 
-def _steps_a_state(chain: LineageChain, parts: Sequence[int]) -> float:
+def moves_a_state(chain: LineageChain, parts: Sequence[int]) -> float:
     """The tail has three steps, and in a typical state each part has shrunk to 60% of its size."""
     return 3 + 0.6 * sum(min(part, chain.largest_merger) - 1 for part in parts)
 
@@ -136,7 +136,7 @@ def partition_size(chain: LineageChain, parts: Sequence[int], in_floats: bool) -
     """The heads' tables count only beside floats, since exact numbers are far larger."""
     states = count_within(parts)
     heads = count_within([part - SMALL for part in parts if part > SMALL]) if in_floats else 0
-    terms = (states + _TERMS_A_HEAD_STEP * heads) * _steps_a_state(chain, parts)
+    terms = (states + _TERMS_A_HEAD_STEP * heads) * moves_a_state(chain, parts)
     return RecursionSize(states + _FLOATS_A_HEAD * heads, terms, chain.n, chain.n, "kernel_term")
 
 
@@ -154,18 +154,33 @@ def repeats(parts: Sequence[int]) -> list[int]:
     return numbered
 
 
+def symmetries(parts: Sequence[int]) -> int:
+    """z, by which h is divided to give the partition's probability."""
+    return math.prod(parts) * math.prod(repeats(parts))
+
+
+def partition_count(n: int) -> float:
+    """The number of partitions of n, which passes the range of floats before n = 80,000."""
+    return float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
+
+
+def partitions_of(n: int, largest: int) -> Iterator[tuple[int, ...]]:
+    """Every partition of n with no part above the largest, from (n) down to (1, ..., 1)."""
+    if n == 0:
+        yield ()
+    for first in range(min(n, largest), 0, -1):
+        yield from ((first, *rest) for rest in partitions_of(n - first, first))
+
+
 def all_partitions(chain: LineageChain, evaluation: Evaluation) -> dict[tuple[int, ...], Any]:
     """The probability of every partition of n, from (n) down to (1, ..., 1)."""
     n = chain.n
-    listed = float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
+    listed = partition_count(n)
     states = listed * math.sqrt(n)
-    terms = states * _steps_a_state(chain, [n])
+    terms = states * moves_a_state(chain, [n])
     held = states + listed * (_FLOATS_A_LISTED_PARTITION if evaluation.in_floats else 2)
     size = RecursionSize(held, terms, n, listed / 2, "kernel_term")
     partitions: list[tuple[int, ...]] = []
-
-    def symmetries(parts: tuple[int, ...]) -> int:
-        return math.prod(parts) * math.prod(repeats(parts))
 
     def algorithm(numbers: Numbers) -> Any:
         values, heads, tails, starts = _solve(chain, [n // row for row in range(1, n + 1)], terms, numbers)
