@@ -12,6 +12,7 @@ from .coalescent import (
     Star,
 )
 from .coalescent.blocks import BlockCounting
+from .coalescent.infinity import comes_down_from_infinity, lambda_star
 from .errors import ExactgtError, InputError, TooLargeError
 from .exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
 from .exact.evaluator import Evaluator
@@ -53,12 +54,14 @@ __all__ = [
     "allele_likelihood",
     "allele_number_distribution",
     "ancestry",
+    "comes_down_from_infinity",
     "cost",
     "earlier_states",
     "estimate",
     "fit",
     "genealogies",
     "glass",
+    "lambda_star",
     "likelihood",
     "plot",
     "read",

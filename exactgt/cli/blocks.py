@@ -25,6 +25,9 @@ class BlockTableOptions:
     green: Annotated[bool, Option("--green", help="g(n,m), the mean time with m lineages.")] = False
     rates: Annotated[bool, Option("--rates", help="The jump rates and jump probabilities.")] = False
     reversal: Annotated[bool, Option("--reversal", help="The process reversed in time.")] = False
+    lambda_star: Annotated[
+        bool, Option("--lambda-star", help="λ* of the criterion for coming down from infinity.")
+    ] = False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from exactgt.cli.options import LimitOptions, ModelOptions, Seed, SizeHistoryOptions
+from exactgt.cli.output import check_outputs
 from exactgt.errors import InputError
 from exactgt.runtime.choices import choose
 from exactgt.runtime.files import folder_written_whole
@@ -44,10 +45,14 @@ def command(
         Path | None,
         Option(metavar="DIR", help="With fasta: write one file for each replicate in this new folder."),
     ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="With genealogy: draw the first one, with its mutations.")
+    ] = None,
 ) -> None:
     """Draw samples from a coalescent with mutations."""
     from exactgt import simulate
     from exactgt.formats.mutation_matrix import read_mutation_matrix
+    from exactgt.plot.canvas import check_format
 
     format = choose("format", format or ("tree" if matrix is None else "alleles"), _FORMATS)
     settings = (
@@ -61,12 +66,18 @@ def command(
         raise InputError("--folder is for --format fasta; the other formats hold all replicates in one file")
     if folder is not None and folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: this folder is not empty; name a new one")
+    if plot is not None and format != "genealogy":
+        raise InputError("--plot draws a genealogy; add --format genealogy, or use exactgt plot on a sample")
+    check_format(plot)
+    check_outputs([plot], [sizes.demes])
     samples: Samples[Any]
     if format == "alleles":
         samples = simulate.alleles(size, **settings)
         texts: Iterator[str] = (",".join(map(str, counts)) + "\n" for counts in samples)
     elif format == "genealogy":
         samples = simulate.genealogies(size, **settings)
+        if plot is not None:
+            samples[0].plot(plot)
         texts = (genealogy.newick() + "\n" for genealogy in samples)
     else:
         samples = simulate.genetrees(size, **settings)

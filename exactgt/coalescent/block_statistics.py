@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactgt.arithmetic import as_parameter, value_text
+from exactgt.coalescent import infinity
 from exactgt.coalescent.blocks import BlockCounting
-from exactgt.coalescent.infinity import comes_down_from_infinity
 from exactgt.coalescent.model import Model
 from exactgt.report import Columns, Fields, Report, Result
 
@@ -67,10 +67,13 @@ def block_statistics(
     green: bool = False,
     rates: bool = False,
     reversal: bool = False,
+    lambda_star: bool = False,
     in_generations: dict[str, float] | None = None,
 ) -> BlockStatistics:
     """The mean times, and whichever tables are asked for. The keywords are the command's options."""
-    values: dict[str, Any] = {"comes_down_from_infinity": comes_down_from_infinity(blocks.model)}
+    values: dict[str, Any] = {"comes_down_from_infinity": infinity.comes_down_from_infinity(blocks.model)}
+    if lambda_star:
+        values["lambda_star"] = infinity.lambda_star(blocks.model)
     if spectrum or folded:
         values["folded"] = folded
         values["branch_lengths"] = list(enumerate(blocks.branch_lengths(folded=folded), 1))

@@ -134,9 +134,7 @@ class Evaluation:
 
             self.require(chain, RecursionSize(0, 0, 1), numbers)  # Laying out a grid takes the merger rates.
             points = _FINER_GRID * len(timing.grid(mutations, 0, numbers).speeds)
-            self.require(
-                chain, replace(size, states=size.states * points, terms=2 * size.terms * points), numbers
-            )
+            self.require(chain, size, numbers, points)
             errors.append(timing.settled(logs, mutations, numbers)[1])
             return then(LogFloats(), found[0]) if self.in_floats else then(numbers, midpoints(found[0]))
 
@@ -148,9 +146,11 @@ class Evaluation:
             )
         return values, errors[-1]
 
-    def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers) -> None:
+    def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers, points: float = 1) -> None:
+        """Refuse a recursion that is too large. With several points of time, it runs on two grids."""
         advice = self.advice if self.in_floats else "Float arithmetic goes further."
-        self.limits.require(recursion_cost(chain, size, numbers), advice)
+        whole = replace(size, states=size.states * points, terms=size.terms * (2 * points - 1))
+        self.limits.require(replace(recursion_cost(chain, whole, numbers), states=size.states), advice)
 
 
 def recursion_cost(chain: LineageChain, size: RecursionSize, numbers: Numbers) -> Cost:

@@ -68,7 +68,7 @@ class Sheet:
             at = corner - 1j * _LEGEND_STEP * index
             self._pies.append((at, _SWATCH_RADIUS, [(colour, 1.0)]))
             self.write(
-                at + 2 * _SWATCH_RADIUS, f"{_shortened(group)} ({size:,})", 1, size=COUNT_FONT, color=INK
+                at + 2 * _SWATCH_RADIUS, f"{shortened(group)} ({size:,})", 1, size=COUNT_FONT, color=INK
             )
 
     def write(
@@ -183,7 +183,7 @@ def _fitting(count: int) -> float:
 def site_texts(tree: Genetree, vertex: int, room: int = MOST_LABELS) -> list[str]:
     """The labels of the mutations above a vertex, oldest first; or their number, if they lack room."""
     sites = tree.mutations[vertex]
-    return [_shortened(site) for site in sites] if len(sites) <= room else [f"{len(sites):,} sites"]
+    return [shortened(site) for site in sites] if len(sites) <= room else [f"{len(sites):,} sites"]
 
 
 def names_by_vertex(tree: Genetree) -> dict[int, tuple[str, ...]]:
@@ -194,7 +194,7 @@ def name_texts(tree: Genetree) -> dict[int, str]:
     """For each vertex with named samples, as many names as fit on a short line, and how many are left."""
     texts = {}
     for vertex, names in names_by_vertex(tree).items():
-        shown = [_shortened(name) for name in names[:_LONGEST_TEXT]]
+        shown = [shortened(name) for name in names[:_LONGEST_TEXT]]
         while len(shown) > 1 and len(", ".join(shown)) > _LONGEST_TEXT:
             shown.pop()
         if shown:
@@ -206,7 +206,7 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _shortened(label: object) -> str:
+def shortened(label: object) -> str:
     """One printable line. Long names lose their middle, since they tend to differ at the ends."""
     text, half = _printable(str(label)), _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[: half - 1]}…{text[-half:]}"

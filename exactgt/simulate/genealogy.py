@@ -1,7 +1,10 @@
 """A coalescent tree with branch lengths and mutations."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +52,28 @@ class Genealogy:
     def total_length(self) -> float:
         return math.fsum(self.branch_lengths)
 
+    @property
+    def leaf_names(self) -> tuple[str, ...]:
+        return tuple(str(leaf + 1) for leaf in range(self.n))
+
+    def sites_by_branch(self) -> list[list[tuple[Label, float]]]:
+        """For each node, the label and the age of each mutation above it, as ``genetree`` labels them.
+
+        A mutation is as likely anywhere on its branch, so each is given its mean age.
+        """
+        branches: list[list[tuple[Label, float]]] = [[] for _ in self.parents]
+        sites = itertools.count(1)
+        for node in reversed(range(len(branches) - 1)):
+            ages = np.linspace(self.times[self.parents[node]], self.times[node], self.mutations[node] + 2)
+            branches[node] = [(next(sites), age) for age in ages[1:-1].tolist()]
+        return branches
+
+    def plot(self, path: str | Path | None = None, **options: Any) -> Any:
+        """Draw the tree with its mutations. The options are those of ``exactgt.plot.genealogy``."""
+        from exactgt.plot.genealogies import genealogy
+
+        return genealogy(self, path, **options)
+
     def genetree(self) -> Genetree:
         """The sample that the mutations give. Its sequences are named 1, ..., n, as in ``newick``."""
         older: dict[Label, Label] = {}
@@ -57,9 +82,7 @@ class Genealogy:
             youngest[node] = youngest[self.parents[node]]
             for site in range(len(older) + 1, len(older) + 1 + self.mutations[node]):
                 older[site], youngest[node] = youngest[node], site
-        return Genetree.from_ancestry(
-            older, youngest[: self.n], names=[str(leaf + 1) for leaf in range(self.n)]
-        )
+        return Genetree.from_ancestry(older, youngest[: self.n], names=self.leaf_names)
 
     def newick(self) -> str:
         """The tree with its branch lengths, and the leaves named 1, ..., n."""

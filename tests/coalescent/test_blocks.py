@@ -173,10 +173,31 @@ def test_refusals():
         ("beta", None),
         ("kingman+beta", True),
         (gt.RateFunction(lambda n, k: int(k == 2)), None),
+        (gt.Density(lambda x: 1 + x**-0.001), True),
+        (gt.Density(lambda x: -math.log(x)), True),
+        (gt.Density(lambda x: 1 / (x + 1e-3)), False),
+        (gt.Density(lambda x: math.sqrt(x)), False),
+        (gt.Density(lambda x: math.log(3 - math.log(x))), None),
     ],
 )
 def test_coming_down_from_infinity(model, expected):
     assert comes_down_from_infinity(model) is expected
+
+
+@pytest.mark.parametrize("alpha", [1.1, 1.5, 1.99])
+def test_lambda_star_against_the_closed_form_of_beta(alpha):
+    from scipy.special import gamma, poch
+
+    def term(b):
+        return (alpha - 1) / (poch(b, alpha) / gamma(alpha + 1) - b)
+
+    rates = gt.BlockCounting(7, gt.Beta(alpha)).rates()
+    assert sum((7 - j) * rates[7, j] for j in range(1, 7)) == pytest.approx(1 / term(7))
+    far = np.exp(np.linspace(math.log(1e5 + 0.5), 300, 100_001))
+    expected = term(np.arange(2, 1e5 + 1)).sum() + np.trapezoid(term(far) * far, np.log(far))
+    own = gt.Density(lambda x: x ** (1 - alpha) * (1 - x) ** (alpha - 1) / gamma(2 - alpha) / gamma(alpha))
+    assert gt.lambda_star(2 * gt.Beta(alpha)) == pytest.approx(expected / 2, rel=1e-6)
+    assert gt.lambda_star(own) == pytest.approx(expected, rel=1e-6)
 
 
 def test_time_scales():

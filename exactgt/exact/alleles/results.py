@@ -88,9 +88,9 @@ class AlleleLikelihood(Result):
             "sample": counts_text(self.counts),
             "model": self.chain.model,
             "method": f"{self.method}, exact, in {self.arithmetic} arithmetic",
-            "error in the log": None
+            "time grids": None
             if self.chain.is_constant
-            else f"about {self.numerical_error:.1g} or less",
+            else f"the two finest agree to {self.numerical_error:.1g} in the log",
         }
         return Report(self.notes, record | {"loci": [record]}, [Fields(fields)])
 

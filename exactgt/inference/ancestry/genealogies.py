@@ -42,6 +42,16 @@ class DrawnGenealogy(Genealogy):
     events: tuple[Mutation, ...]
     """The mutations, in the order of the sample's ``labels``."""
 
+    @property
+    def leaf_names(self) -> tuple[str, ...]:
+        return self.names
+
+    def sites_by_branch(self) -> list[list[tuple[Label, float]]]:
+        branches: list[list[tuple[Label, float]]] = [[] for _ in self.parents]
+        for event in self.events:
+            branches[event.node].append((event.site, event.age))
+        return branches
+
     def genetree(self) -> Genetree:
         """The sample with its own names and labels, rooted as this genealogy roots it."""
         older: dict[Label, Label] = {}
