@@ -86,14 +86,14 @@ class Genealogy:
 
     def newick(self) -> str:
         """The tree with its branch lengths, and the leaves named 1, ..., n."""
-        return self._newick([str(leaf + 1) for leaf in range(self.n)])
+        return self._newick(list(self.leaf_names))
 
     def _newick(self, leaves: list[str]) -> str:
         children: list[list[int]] = [[] for _ in self.parents]
         for node, parent in enumerate(self.parents[:-1]):
             children[parent].append(node)
         labels = leaves + [""] * (len(children) - len(leaves))
-        return format_newick(len(children) - 1, children, labels, list(map(repr, self.branch_lengths)))
+        return format_newick(len(children) - 1, children, labels, [*map(repr, self.branch_lengths), ""])
 
     def __repr__(self) -> str:
         return f"<Genealogy: {self.n} sequences, {self.sites} mutations, TMRCA {self.tmrca:.4g}>"
