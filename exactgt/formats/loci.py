@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactgt.alignment.relatives import RootRecords
 from exactgt.alignment.reports import ColumnReport
 from exactgt.errors import DeadlineError, InputError, TooLargeError, listing, plural
 from exactgt.formats.samples.choosing import group_counts, with_groups_merged
 from exactgt.formats.samples.dispatch import READERS, is_tree_sequence, open_sample, read_parts
+from exactgt.formats.samples.haplotype_lists import haplotype_list_notes
 from exactgt.formats.samples.options import ReadOptions, as_list
-from exactgt.formats.samples.suspicions import haplotype_list_notes, refuse_unphased_diploids
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
@@ -32,7 +32,6 @@ _FAR_FROM_THE_MODEL = "Such data are far from infinite sites; use a shorter regi
 
 Paths: TypeAlias = str | Path | Iterable[str | Path]
 Groups: TypeAlias = Mapping[str, Mapping[str, int]]
-Option = TypeVar("Option")
 
 
 @dataclass(frozen=True)
@@ -143,6 +142,7 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
             "--tree places mutations by parsimony; leave out --no-parsimony and --drop-conflicts"
         )
     trees, lengths = _for_each(paths, options.tree, "--tree"), _for_each(paths, options.length, "--length")
+    choice = options.choice  # Its files are read now, so that their faults are not laid on a sample.
     relatives = RootRecords(as_list(options.ancestor), as_list(options.outgroup), len(paths))
     for index, (path, tree, length) in enumerate(zip(paths, trees, lengths, strict=True)):
         if length is not None and (not isinstance(length, Integral) or length < 1):
@@ -151,18 +151,16 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
         samples = _samples(source, options, relatives, index, _phylogeny(tree) if tree else None, length)
         if index == len(paths) - 1:
             with naming(source.name):
-                options.choice.check_names(
+                choice.check_names(
                     () if isinstance(first := samples[0].content, AnyGenetree) else first.names or ()
                 )
         yield from samples
     relatives.require_all_found()
 
 
-def _for_each(
-    paths: Sequence[object], given: Option | Sequence[Option] | None, name: str
-) -> list[Option | None]:
+def _for_each(paths: Sequence[object], given: object, name: str) -> list[Any]:
     """An option's value for each file, from one value for all or one for each."""
-    values: list[Option | None] = [*as_list(given)] or [None]
+    values = as_list(given) or [None]
     if len(values) not in (1, len(paths)):
         raise InputError(f"give {name} once, or once for each of the {plural(len(paths), 'file')}")
     return values * (len(paths) // len(values))
@@ -194,6 +192,8 @@ def _samples(
             with naming(name):
                 content, groups = _chosen(part, options, relatives, index, length)
                 if format not in _WHOLE_SAMPLES and options.ploidy != 1:
+                    from exactgt.formats.samples.diploids import refuse_unphased_diploids
+
                     refuse_unphased_diploids(content)
             notes = content.notes
         remarks = tuple(dict.fromkeys([*source.notes, *notes]))

@@ -6,10 +6,11 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from exactgt.errors import listing
-from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
 from exactgt.formats.text.opening import input_error
 from exactgt.formats.text.sources import Source
 
@@ -41,12 +42,12 @@ class Metadata:
 
     @classmethod
     def read(cls, path: str | Path) -> "Metadata":
-        """Titles and comments above the header are skipped. Two columns need no header."""
+        """Titles and comments above the header are skipped. The header itself may be lacking."""
         source = Source.open(path)
         lines = dict(table_lines(source.lines))
         separator = find_separator([line for line in lines.values() if not line.startswith("# ")])
-        rows = {number: split_cells(line, separator) for number, line in lines.items()}
-        start = next((number for number, row in rows.items() if _is_header(row)), 0)
+        rows = {number: split_cells(line, separator) or [""] for number, line in lines.items()}
+        start = next((number for number, row in islice(rows.items(), ROWS_EXAMINED) if _is_header(row)), 0)
         body = {n: row for n, row in rows.items() if n > start and not lines[n].startswith("# ")}
         if not body:
             raise source.error("the metadata have no rows")
@@ -55,11 +56,12 @@ class Metadata:
             titles = [title.lstrip("# ") for title in rows[start]]
             if width == len(titles) + 1:  # R writes no title above the names of the rows.
                 titles.insert(0, "")
-        elif width == 2:
-            titles = ["name", "population"]
-            body = {number: row for number, row in body.items() if len(_unpadded(row)) == 2}
+        elif width < 2:
+            raise source.error("the metadata need a column of names, and another such as 'population'")
         else:
-            raise source.error("the metadata need a header, such as 'name,population,date'")
+            # The first full row is a header with unknown titles, or a record. It can safely serve as both.
+            first = next(number for number, row in body.items() if len(_unpadded(row)) == width)
+            titles, body = rows[first], {number: row for number, row in body.items() if number >= first}
         for number, row in body.items():
             if any(row[len(titles) :]):
                 cause = f"this row has {len(_unpadded(row))} cells, but the header has {len(titles)}"
@@ -82,8 +84,8 @@ class Metadata:
         """The column with the likeliest title for groups, or else the only one beside names and dates."""
         titles = self._folded_titles
         known = [titles.index(title) for title in GROUP_TITLES if title in titles]
-        others = [i for i, title in enumerate(titles) if title and not _is_known_title(title)]
-        return known[0] if known else others[0] if len(others) == 1 and others[0] else None
+        others = [i for i, title in enumerate(titles) if i and title and not _is_known_title(title)]
+        return known[0] if known else others[0] if len(others) == 1 else None
 
     def rows_of(self, names: Sequence[Sequence[str]]) -> list[list[int]]:
         """The rows of each record, given its names. The column that matches the most records is used."""
@@ -135,7 +137,11 @@ def _titles_names(title: str) -> bool:
 
 
 def _is_known_title(title: str) -> bool:
-    return _titles_names(title) or title in GROUP_TITLES or bool(re.search(r"\b(date|year)\b", title))
+    return (
+        _titles_names(title)
+        or title in GROUP_TITLES
+        or bool(re.search(r"\b(date|year)\b|^[12][0-9]{3}\b", title))
+    )
 
 
 def _is_header(row: Sequence[str]) -> bool:
@@ -147,4 +153,4 @@ def _is_header(row: Sequence[str]) -> bool:
 
 
 def _unpadded(row: Sequence[str]) -> Sequence[str]:
-    return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]
+    return row if row[-1] else row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]

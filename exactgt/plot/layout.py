@@ -110,8 +110,8 @@ class Sheet:
             axes = figure.add_axes((0, 0, 1, 1))
         else:
             axes = new_axes(ax)
-            room = axes.get_window_extent().size * 72 / axes.figure.dpi
-            scale = min(room[0] / width, room[1] / height)
+            room = axes.get_window_extent()
+            scale = min(room.width / width, room.height / height) * 72 / axes.figure.dpi
             axes.set_aspect("equal")
         axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag))
         axes.set_axis_off()

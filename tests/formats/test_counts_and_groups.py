@@ -64,6 +64,7 @@ WITH_GROUPS = {
     "a column for each": "haplotype,sequence,North,South\n" + each("{name},{bases},{north},{south}\n"),
     "blanks and a total": "id;sequence;North;South;N\n"
     + each("{name};{bases};{north};{south};{total}\n").replace(";0;", ";;"),
+    "floats from pandas": "id,sequence,North,South\n" + each("{name},{bases},{north}.0,{south:.1e}\n"),
     "a column of groups": "name\tpopulation\tsequence\n" + individuals("{name}\t{group}\t{bases}\n"),
 }
 WITHOUT_GROUPS = {
@@ -107,6 +108,11 @@ def test_a_column_titled_n_may_be_one_population(locus):
     assert locus("id,sequence,N,Age\n" + rows).tree.n == 24
 
 
+def test_other_numbers_are_not_taken_for_populations(locus):
+    with pytest.raises(gt.InputError, match="could each hold the counts"):
+        locus("id,sequence,infected,eggs\na,AA,0,3\nb,AA,1,0\nc,AG,1,5\n")
+
+
 def test_arlequins_other_forms(locus, saved):
     saved(each("{name} {bases}\n"), "list.hap")
     assert (
@@ -137,6 +143,7 @@ def test_populations_in_the_formats_without_names(locus):
         "name, date, bay\n" + individuals("{name}, 2020, {group}\n"),
         '"pop" "date"\n' + individuals('"{name}" "{group}" 2020\n'),
         individuals("{name}  {group}\n"),
+        "Tube,Depth,Bay\n" + individuals("{name},5,{group}\n"),
     ],
 )
 def test_a_population_is_chosen_from_metadata(locus, saved, metadata):
@@ -163,7 +170,7 @@ def test_metadata_that_leave_a_doubt(locus, saved):
 def test_sequences_are_excluded(locus, saved):
     assert copies(locus(FASTA, exclude="H4N0,h3s0").tree) == [1, 3, 34]
     assert copies(locus(FASTA, exclude=["H1*"]).tree) == [1, 2, 3]
-    assert locus(FASTA, exclude=saved("H4N0  # contaminated\nH3S1\n", "names")).tree.n == 38
+    assert locus(FASTA, exclude=saved("H4N0  # contaminated\nH3S1\nelsewhere\n", "names")).tree.n == 38
     assert "Left out 34 sequences (--exclude): H1." in locus(WITH_GROUPS["PopART"], exclude="H1").notes
     with pytest.raises(gt.InputError, match="no record is named 'H5'"):
         locus(FASTA, exclude="H4N0,H5")

@@ -28,7 +28,7 @@ class _Setting(NamedTuple):
 
 class _Entry(NamedTuple):
     record: Record
-    count: int
+    copies: int
     group: str
 
 
@@ -68,7 +68,7 @@ def read_arlequin(source: Source, options: ReadOptions) -> list[Alignment]:
     return [
         replace(
             align(source, records, dots_match=False),
-            counts=[entry.count for entry in entries],
+            counts=[entry.copies for entry in entries],
             groups=[entry.group for entry in entries],
             titles=[entry.record.name for entry in entries],
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from exactgt.errors import InputError, listing, plural
 from exactgt.formats.metadata import Metadata, folded
-from exactgt.formats.text.sources import Source
+from exactgt.formats.text.opening import open_text
 
 if TYPE_CHECKING:
     from exactgt.alignment.sequences import Alignment
@@ -20,6 +20,8 @@ class SequenceChoice:
     """One choice serves all files and loci, so a name needs to occur in only one of them."""
 
     excluded: tuple[str, ...] = ()
+    listed: tuple[str, ...] = ()
+    """The names in files of exclusions. Such a list serves many samples, so not all of them need to occur."""
     populations: tuple[str, ...] = ()
     metadata: Metadata | None = None
     group_by: str | None = None
@@ -34,8 +36,11 @@ class SequenceChoice:
         metadata: Metadata | None,
         group_by: str | None,
     ) -> "SequenceChoice":
-        excluded = [name for given in map(str, exclude) for name in _listed_in(given) or [given]]
-        return cls(tuple(excluded), tuple(map(str, populations)), metadata, group_by)
+        excluded = tuple(given for given in map(str, exclude) if not os.path.isfile(given))
+        listed = tuple(
+            name for given in map(str, exclude) if given not in excluded for name in _listed_in(given)
+        )
+        return cls(excluded, listed, tuple(map(str, populations)), metadata, group_by)
 
     def apply(
         self, alignment: "Alignment", root_names: Sequence[str] = (), noun: str = "sequence"
@@ -58,25 +63,25 @@ class SequenceChoice:
 
     def check_names(self, examples: Sequence[str]) -> None:
         """Call this when every locus has been seen. A mistyped name must not leave its sequence in."""
-        for given in self.excluded:
-            unknown = [name for name in _parts(given) if name not in self._found]
-            if unknown and given not in self._found:
-                known = f"there are {listing(examples, 8)}" if examples else "the records have no names"
-                raise InputError(f"no record is named {unknown[0]!r} (--exclude); {known}")
+        unknown = [name for given in self.excluded if given not in self._found for name in _parts(given)]
+        if self._found.isdisjoint(self.listed):
+            unknown += self.listed
+        if unknown := [name for name in unknown if name not in self._found]:
+            known = f"there are {listing(examples, 8)}" if examples else "the records have no names"
+            raise InputError(f"no record is named {unknown[0]!r} (--exclude); {known}")
 
     def members(self, groups: Sequence[str]) -> list[bool]:
         """Which of these groups the chosen populations name. Each must name one."""
         known = {folded(group): group for group in groups if group}
         wanted = self._wanted(known)
         if unknown := [name for name in wanted if folded(name) not in known]:
-            raise InputError(
-                f"no sequence belongs to {unknown[0]!r} (--population); "
-                + (
-                    f"there are {listing(list(known.values()), 12)}"
-                    if known
-                    else "the file has no groups, so give --metadata"
-                )
-            )
+            if known:
+                hint = f"there are {listing(list(known.values()), 12)}"
+            elif self.metadata:
+                hint = f"no column of {self.metadata.name} has that value"
+            else:
+                hint = "the file has no groups, so give --metadata"
+            raise InputError(f"no sequence belongs to {unknown[0]!r} (--population); {hint}")
         chosen = set(map(folded, wanted))
         return [folded(group) in chosen for group in groups]
 
@@ -89,18 +94,20 @@ class SequenceChoice:
         ]
 
     def _excluded_rows(self, alignment: "Alignment") -> set[int]:
-        index: dict[str, list[int]] = {}
-        for row, names in enumerate(_names_of_rows(alignment) if self.excluded else ()):
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        for row, names in enumerate(_names_of_rows(alignment) if self.excluded or self.listed else ()):
             for name in names:
-                index.setdefault(name, []).append(row)
+                exact.setdefault(name, []).append(row)
+                loose.setdefault(folded(name), []).append(row)
+        wanted = [name for given in self.excluded for name in ([given] if given in exact else _parts(given))]
         rows: set[int] = set()
-        for given in self.excluded:
-            for name in [given] if given in index else _parts(given):
-                found = index.get(name) or alignment.rows_named(name)
-                if not found and "*" in name:
-                    found = [row for known in fnmatch.filter(index, name) for row in index[known]]
-                rows.update(found)
-                self._found.update([name] if found else [])
+        for name in (*wanted, *self.listed):
+            found = exact.get(name) or loose.get(folded(name), [])
+            if not found and "*" in name:
+                found = [row for known in fnmatch.filter(exact, name) for row in exact[known]]
+            rows.update(found)
+            self._found.update([name] if found else [])
         return rows
 
     def _metadata_rows(self, alignment: "Alignment") -> list[list[int]]:
@@ -174,12 +181,9 @@ def _parts(given: str) -> list[str]:
 
 
 def _listed_in(path: str) -> list[str]:
-    """The names in a file with one on each line, if there is such a file."""
-    if not os.path.isfile(path):
-        return []
-    return [
-        name for _, row in Source.open(path).rows() if (name := row.partition("#")[0].strip().lstrip(">"))
-    ]
+    """The names in a file with one on each line. A # starts a comment."""
+    with open_text(path) as file:
+        return [name for line in file if (name := line.partition("#")[0].strip().lstrip(">"))]
 
 
 def _names_of_rows(alignment: "Alignment") -> list[list[str]]:

@@ -109,7 +109,7 @@ def _pooled(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetr
             f"Kept only the subpopulation {listing(options.choice.populations)} (--population)."
         )
     elif any(groups):
-        named = listing(sorted(set(groups), key=int))
+        named = listing(sorted(set(map(int, groups))))
         source.notes.append(f"Treated the subpopulations {named} as one population; --population chooses.")
     return _build(source, rows, [(before[-1], path) for before, path in types])
 

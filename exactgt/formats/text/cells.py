@@ -102,4 +102,5 @@ def table_lines(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, str
 
 
 def _holds_a_cell(line: str) -> bool:
-    return bool(line.strip(' \n"' + _SEPARATORS))
+    """A table that was pasted from Markdown may stand between lines of backticks."""
+    return bool(line.strip(' \n"' + _SEPARATORS)) and not line.startswith("```")

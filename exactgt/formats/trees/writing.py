@@ -21,7 +21,7 @@ def format_newick(
 
     Inner nodes may have labels too. An empty length is left out.
 
-    >>> format_newick(2, [(), (), (0, 1)], ["A", "B", ""], ["1", "2.5", "0"])
+    >>> format_newick(2, [(), (), (0, 1)], ["A", "B", ""], ["1", "2.5"])
     '(A:1,B:2.5);'
     """
     pieces: list[str] = []
@@ -38,7 +38,7 @@ def format_newick(
         pieces += (
             (
                 f"{labels[node]}:{lengths[node]}"
-                if lengths and lengths[node] and node != root
+                if node != root and lengths and lengths[node]
                 else labels[node]
             ),
             ",",

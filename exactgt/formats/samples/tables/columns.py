@@ -1,5 +1,6 @@
 """Which columns of a table are names, sites and counts. Titles decide, or else the cells do."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from exactgt.errors import listing
 from exactgt.formats.metadata import GROUP_TITLES, NAME_TITLES
 from exactgt.formats.samples.tables.grids import Grid
-from exactgt.formats.samples.tables.rows import COUNT_TITLES, NUMBER, holds_alleles, holds_bases
+from exactgt.formats.samples.tables.rows import COUNT_TITLES, NUMBER, holds_alleles, holds_bases, whole_number
 from exactgt.formats.text.sources import Source, excerpt
 
 _REMARK_TITLES = re.compile("|".join([*GROUP_TITLES, "sex"]))
@@ -64,10 +65,10 @@ class Column:
     @cached_property
     def tallies(self) -> list[int] | None:
         """The cells as counts that may be 0, if they all are such."""
-        cells = ["0" if cell in NO_COPIES else cell for cell in self.cells]
-        return (
-            list(map(int, cells)) if all(re.fullmatch("0|[1-9][0-9]{0,11}", c) for c in set(cells)) else None
-        )
+        numbers = {value: 0 if value in NO_COPIES else whole_number(value) for value in self.values}
+        if None in numbers.values() or not any(self.values):
+            return None
+        return [numbers[cell] or 0 for cell in self.cells]
 
     @property
     def has_zero(self) -> bool:
@@ -125,7 +126,7 @@ def assign_roles(source: Source, grid: Grid, choice: str) -> Roles:
         raise source.error("no column holds bases or 0/1 alleles", grid.lines[0])
     others = [column for column in columns if not sites[0].index <= column.index <= sites[-1].index]
     if not choice:
-        populations = _populations(source, others, counts)
+        populations = _populations(source, others, counts, sites)
     if counts is None and not choice and not populations:
         counts = _untitled_counts(source, others, names) or _column_of_ones(source, grid, sites)
     for column in others:
@@ -178,11 +179,13 @@ def _chosen_populations(columns: list[Column], choice: str) -> list[Column]:
     return [titled[title] for title in titles] if len(titles) > 1 and set(titles) <= set(titled) else []
 
 
-def _populations(source: Source, others: list[Column], counts: Column | None) -> list[Column]:
+def _populations(
+    source: Source, others: list[Column], counts: Column | None, sites: list[Column]
+) -> list[Column]:
     """The columns that count each haplotype in each population, if the table has such columns.
 
-    A total confirms them. Without one, some population must lack some haplotype, as is always so in practice,
-    while other numbers such as years are seldom 0.
+    A total confirms them. Without one, some population must lack some haplotype, as is so in practice. And
+    either the haplotypes are distinct, or each row is one individual, which other numbers would not show.
     """
     found = [
         column
@@ -192,11 +195,15 @@ def _populations(source: Source, others: list[Column], counts: Column | None) ->
         and not (column.titled(_REMARK_TITLES) or column.titled(_MEASUREMENT_TITLES))
         and not (column.index == 0 and column.serial)
     ]
+    rows = list(zip(*(column.tallies or () for column in found), strict=True))
+    sums = list(map(sum, rows))
     if counts is None:
-        if any(column.titled(_LOOSE_COUNT_TITLES) and all(column.tallies or ()) for column in found):
+        if len(found) < 2 or any(c.titled(_LOOSE_COUNT_TITLES) and all(c.tallies or ()) for c in found):
             return []
-        return found if len(found) > 1 and any(0 in (column.tallies or ()) for column in found) else []
-    sums = [sum(row) for row in zip(*(column.tallies or () for column in found), strict=True)]
+        # A reference, whose counts are all 0, may equal one of the haplotypes.
+        haplotypes = list(itertools.compress(zip(*(site.cells for site in sites), strict=True), sums))
+        fits = len(set(haplotypes)) == len(haplotypes) or set(sums) == {1}
+        return found if fits and not all(map(all, rows)) else []
     if not found or sums == counts.tallies:
         return found if len(found) > 1 else []
     if counts.title.lower() != "n":

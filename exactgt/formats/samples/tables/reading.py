@@ -10,18 +10,22 @@ from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, site_labels, split_by_group
 from exactgt.formats.samples.tables.columns import NO_COPIES, Column, Roles, assign_roles
 from exactgt.formats.samples.tables.grids import Grid
-from exactgt.formats.samples.tables.rows import NOT_AVAILABLE, NUMBER, commonest_length, plain_alleles
+from exactgt.formats.samples.tables.rows import (
+    NOT_AVAILABLE,
+    NUMBER,
+    commonest_length,
+    plain_alleles,
+    whole_number,
+)
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.writers import COUNTS_MARK, UNROOTED_MARK
 from exactgt.genetree import Label
-
-_WHOLE = re.compile(r"([0-9]{1,12})(?:[.,]00?)?")
 
 
 def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     marked = source.has_mark(COUNTS_MARK)
     rows = [(number, row) for number, row in source.rows() if row[0] != "#"]
-    if marked and len(rows) == 1 and _WHOLE.fullmatch(rows[0][1]):  # A sample without a segregating site.
+    if marked and len(rows) == 1 and whole_number(rows[0][1]):  # A sample without a segregating site.
         grid = Grid((), 0, [["0", rows[0][1]]], [rows[0][0]])
     else:
         grid = Grid.of(source)
@@ -46,9 +50,9 @@ def _tallies(source: Source, grid: Grid, populations: list[Column]) -> list[dict
     tallies: list[dict[str, int]] = [{} for _ in grid.rows]
     for column in populations:
         for tally, line, cell in zip(tallies, grid.lines, column.cells, strict=True):
-            if not (whole := _WHOLE.fullmatch("0" if cell in NO_COPIES else cell)):
+            if (count := 0 if cell in NO_COPIES else whole_number(cell)) is None:
                 raise source.error(f"the count in {column} must be a whole number, not {excerpt(cell)}", line)
-            tally[column.title] = tally.get(column.title, 0) + int(whole[1])
+            tally[column.title] = tally.get(column.title, 0) + count
     return tallies
 
 
@@ -107,12 +111,12 @@ def _counts(source: Source, grid: Grid, roles: Roles, root_names: Sequence[str])
     counts = []
     for row, (line, cell) in enumerate(zip(grid.lines, column.cells, strict=True)):
         is_root = roles.names and roles.names.cells[row].casefold() in map(str.casefold, root_names)
-        whole = _WHOLE.fullmatch("0" if is_root and cell in ("", "-", "NA") else cell)
-        if not whole:
+        count = 0 if is_root and cell in (*NO_COPIES, "NA") else whole_number(cell)
+        if count is None:
             raise source.error(f"the count must be a positive whole number, not {excerpt(cell)}", line)
-        if not int(whole[1]) and not column.title:
+        if not count and not column.title:
             other = next((value for value in column.values if value not in ("0", "1")), None)
             cause = f"{column} is ambiguous: a count cannot be 0, as here, and a site cannot be {other}"
             raise source.error(cause if other else "the count must be positive, not 0", line)
-        counts.append(int(whole[1]))
+        counts.append(count)
     return counts

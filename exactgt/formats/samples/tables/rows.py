@@ -13,6 +13,7 @@ COUNT_TITLES = re.compile(r"n|counts?|freq(uency|uencies|s)?|multiplicit(y|ies)|
 _ALLELES = re.compile(
     r"[01?.N-]+|[ACGTU?.*~N-]+|[XRYSWKMBDHV]|[ACGTU?.*~NXRYSWKMBDHV-]{8,}", re.IGNORECASE | re.ASCII
 )
+_COUNT = re.compile(r"[0-9]{1,12}([.,]00?)?|[0-9]([.,][0-9]+)?e\+?0?[0-9]", re.IGNORECASE)
 NOT_AVAILABLE = ("NA", "NAN")
 """A missing allele, as R and numpy write it."""
 
@@ -20,6 +21,14 @@ NOT_AVAILABLE = ("NA", "NAN")
 def plain_alleles(cell: str) -> str:
     """Without spaces, and with plain dots for those that word processors set."""
     return cell.replace(" ", "").replace("·", ".").replace("…", "...")
+
+
+def whole_number(cell: str) -> int | None:
+    """A count as programs write it: 12, 12.0 or 1.2e+01. In 1.000 the mark may part thousands."""
+    if not _COUNT.fullmatch(cell):
+        return None
+    value = float(cell.replace(",", "."))
+    return int(value) if value.is_integer() else None
 
 
 def holds_bases(cell: str) -> bool:

@@ -91,7 +91,7 @@ def _loci(
         return {"": Genotypes(samples, list(content.sites.values()), anywhere)}
     copies = content.copies
     if linkage == "declared":
-        copies = dict.fromkeys(declared, anywhere) | copies
+        copies = {contig: copies.get(contig, anywhere) for contig in (*declared, *copies)}
     elif unused := [contig for contig in declared if contig not in copies]:
         source.notes.append(
             f"Left out {plural(len(unused), 'contig')} that only the header names ({listing(unused, 4)}). If "
@@ -136,7 +136,7 @@ def _alignment(
         f"{site.contig}:{site.position}" if is_joined else str(site.position) for site in sites
     )
     alignment = Alignment(codes, labels, names, titles=owners, lists_variants=True)
-    if absent := [samples[sample] for sample in np.flatnonzero(is_absent)]:
+    if absent := [samples[sample] for sample in np.flatnonzero(is_absent).tolist()]:
         return alignment.noting(
             f"Left out {plural(len(absent), 'sample')} with no call ({listing(absent, 8)})."
         )

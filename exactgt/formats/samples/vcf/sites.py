@@ -53,7 +53,7 @@ class VcfContent:
 
     @classmethod
     def of(cls, source: Source, text: VcfText, reader: Any) -> "VcfContent":
-        content, skipped = cls(), Counter[str]()
+        content, skipped = cls(), Counter[tuple[str, str]]()
         missing_calls, has_reference_call = 0, False
         for line, record, genotypes in _records(source, reader, text.lines):
             alleles = [allele.upper() for allele in (record.REF, *record.ALT)]
@@ -68,7 +68,7 @@ class VcfContent:
             content.copies[record.CHROM] = np.maximum(content.copies.get(record.CHROM, 0), copies)
             if not has_reference_call:
                 has_reference_call = bool((highest == 0).any())
-                missing_calls += np.count_nonzero(highest < 0)
+                missing_calls += int((highest < 0).sum())
             if record.FILTER and record.FILTER.upper() != "PASS":
                 skipped["record", "that failed a FILTER"] += 1
                 continue
@@ -77,7 +77,7 @@ class VcfContent:
                     highest > _NO_CALL
                 )
                 numbers[failed] = np.minimum(numbers[failed], _NO_CALL)
-                skipped["call", "that failed a sample's filter (FT)"] += np.count_nonzero(failed)
+                skipped["call", "that failed a sample's filter (FT)"] += int(failed.sum())
             if not content._add(record, alleles, numbers, phased, line, text.is_simulated):
                 is_invariant = set(alleles[1:]) <= {"<NON_REF>", "<*>"}
                 skipped["record", "with no ALT allele" if is_invariant else "of insertions or deletions"] += 1
