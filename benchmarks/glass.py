@@ -1,8 +1,10 @@
 """GLASS: simulation beside msprime, inference beside ape (``--peer Rscript=PATH``), and exact values."""
 
+import math
 import os
 import random
 import tempfile
+import time
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +24,8 @@ SIX_SPECIES = {
 }
 THREE_SPECIES = "((A:0.2,B:0.2):0.1,C:0.3);"
 OUR_TREES, THEIR_TREES = 200_000, 2000
+GENERATIONS = "(((A:40000,B:40000):5000,C:45000):15000,D:60000);"
+SIZE, RATE, SITES, LOCI, THEIR_STUDIES = 10_000, 1e-7, 1000, 20, 500
 APE = "library(ape); cat(write.tree(speciesTree(read.tree(commandArgs(TRUE)))))"
 APE_SECONDS = 7.6  # Scaled from 1,000 trees, for when ape is not at hand.
 
@@ -84,7 +88,7 @@ def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
     yield Measurement("`glass infer`, 100 trees of 50 species", run_command("glass", "infer", small).seconds)
     ours = run_command("glass", "infer", usual)
     ape = run_program(rscript, "-e", APE, usual).seconds if rscript else APE_SECONDS
-    beside = f"ape {ape:.1f} s" + ("" if rscript else ", not timed here")
+    beside = f"{ours.cpu_seconds:.1f} s of CPU; ape {ape:.1f} s" + ("" if rscript else ", not timed here")
     yield Measurement("`glass infer`, 10,000 trees of 50 species", ours.seconds, "s", ape / 2, beside=beside)
     less, more = 1000 * ours.gigabytes, 1000 * run_command("glass", "infer", large, repeats=1).gigabytes
     beside = f"{more:.0f} and {less:.0f} MB"
@@ -97,6 +101,53 @@ def inference(folder: Path, rscript: Path | None) -> Iterator[Measurement]:
         deep = run_command("glass", "infer", small, repeats=1)
         case = f"`glass infer`, 5,001 species 5,000 levels deep, {'with' if clock else 'without'} a clock"
         yield Measurement(case, deep.seconds, beside=f"{deep.gigabytes:.2f} GB")
+
+
+def write_alignments(folder: Path, newick: str, size: float, rate: float, loci: int, seed: int) -> list[Path]:
+    """One FASTA file from msprime for each locus."""
+    import msprime
+
+    demography = msprime.Demography.from_species_tree(newick, initial_size=size)
+    names = gt.glass.species_tree(newick).names
+    samples = [msprime.SampleSet(1, name, ploidy=1) for name in names]
+    runs = msprime.sim_ancestry(
+        samples, demography=demography, sequence_length=SITES, num_replicates=loci, random_seed=seed
+    )
+    paths, generator = [folder / f"{locus}.fasta" for locus in range(loci)], np.random.default_rng(seed)
+    for path, run in zip(paths, runs, strict=True):
+        mutated = msprime.sim_mutations(run, rate, random_seed=generator.integers(1, 2**31))
+        bases = generator.integers(4, size=(SITES, 1)).repeat(len(names), axis=1)
+        bases[mutated.sites_position.astype(int)] = mutated.genotype_matrix(alleles=tuple("ACGT"))
+        rows = np.frombuffer(b"ACGT", np.uint8)[bases.T]
+        path.write_text(
+            "".join(f">{name}\n{row.tobytes().decode()}\n" for name, row in zip(names, rows, strict=True))
+        )
+    return paths
+
+
+def sequences(folder: Path) -> Iterator[Measurement]:
+    paths = write_alignments(folder, random_species_tree(50), 0.5, 0.005, 1000, seed=1)
+    run = run_command("glass", "infer", *paths)
+    case = "`glass infer`, 1,000 alignments of 50 sequences by 1,000 bases"
+    yield Measurement(case, run.seconds, target=5, beside=f"{run.cpu_seconds:.1f} s of CPU")
+
+    tree = gt.glass.species_tree(GENERATIONS, population_sizes=SIZE, mutation_rates=RATE)
+    ours = partial(gt.glass.power, tree, LOCI, sites=SITES, random_seed=1)
+    result, started = ours(num_replicates=100_000), time.process_time()
+    ours(num_replicates=20_000)
+    our_seconds, started = (time.process_time() - started) / 20_000, time.process_time()
+    studies = (
+        write_alignments(folder, GENERATIONS, SIZE, RATE, LOCI, seed + 1) for seed in range(THEIR_STUDIES)
+    )
+    right = np.mean([gt.glass.infer(paths).is_concordant(tree) for paths in studies])
+    their_seconds = (time.process_time() - started) / THEIR_STUDIES
+    z = abs(right - result.simulated) / math.sqrt(result.simulated * (1 - result.simulated) / THEIR_STUDIES)
+    beside = f"right in {result.simulated:.3f}; msprime and `infer`, {right:.3f} of {THEIR_STUDIES}"
+    yield Measurement("`power --sites`, its distance from msprime", z, "s.e.", 3, beside=beside)
+    beside = f"{1e6 * our_seconds:.0f} µs and {1e3 * their_seconds:.0f} ms of CPU for a study"
+    yield Measurement(
+        "its speed over msprime and `infer`", their_seconds / our_seconds, "×", 50, True, beside
+    )
 
 
 def exact() -> Iterator[Measurement]:
@@ -119,6 +170,7 @@ def exact() -> Iterator[Measurement]:
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as folder:
         yield from inference(Path(folder), peers.get("Rscript"))
+        yield from sequences(Path(folder))
     yield from exact()
     for species in (5, 20):
         yield from simulation(species)

@@ -1,26 +1,20 @@
 """``exactgt glass infer``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from exactgt.cli.options import Json
-from exactgt.cli.output import check_outputs, print_fields, print_json, print_table
-
-if TYPE_CHECKING:
-    from exactgt.glass import GlassTree
-    from exactgt.glass.inference.comparison import Comparison
-
-_VOTES_SHOWN = 10
+from exactgt.cli.output import check_outputs, print_result
 
 
 def infer(
     trees: Annotated[
         list[Path],
         Argument(
-            metavar="TREES...",
-            help="Gene trees with branch lengths, in Newick or NEXUS; - is standard input.",
+            metavar="LOCI...",
+            help="Gene trees, alignments or PHYLIP distance matrices; - is standard input.",
         ),
     ],
     species_map: Annotated[
@@ -40,11 +34,19 @@ def infer(
     clock: Annotated[
         bool | None,
         Option(
-            "--clock/--no-clock", help="Single linkage or neighbour joining.  [default: as the trees suggest]"
+            "--clock/--no-clock", help="Single linkage or neighbour joining.  [default: as the loci suggest]"
         ),
     ] = None,
     outgroup: Annotated[
         str | None, Option(metavar="A,B", help="Root a tree without a clock at these species.")
+    ] = None,
+    distance: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For alignments: jc (Jukes-Cantor) or k2p (Kimura).  [default: jc]"),
+    ] = None,
+    min_overlap: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="Leave out two sequences with fewer sites in common.  [default: 0.25]"),
     ] = None,
     near_zero: Annotated[
         str | None,
@@ -53,23 +55,36 @@ def infer(
     skip_near_zero: Annotated[
         bool, Option("--skip-near-zero", help="For each pair, leave out the loci where it is near zero.")
     ] = False,
+    pairs: Annotated[
+        bool, Option("--pairs", help="List each pair's minimum, and the locus that has it.")
+    ] = False,
     compare: Annotated[
         bool, Option("--compare", help="Add collapsed gene trees, majority vote and shallowest divergence.")
     ] = False,
     species_tree: Annotated[
-        str | None, Option(metavar="TREE", help="Test multilocus concordance with this file or Newick text.")
+        str | None, Option(metavar="TREE", help="Check concordance and the paper's conditions on this tree.")
+    ] = None,
+    noise: Annotated[
+        str | None, Option(metavar="D", help="Check the noisy condition too, for errors of up to D.")
+    ] = None,
+    mutation_rate: Annotated[
+        str | None, Option(metavar="R", help="Turn the lengths of --species-tree into those of the loci.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the tree with its support, as PNG, SVG or PDF.")
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the Newick.")] = None,
     json: Json = False,
 ) -> None:
-    """Infer a species tree from the least coalescence times over all loci."""
+    """Infer a species tree from the least times or distances over all loci, and say how far to trust it."""
     from exactgt import glass
     from exactgt.formats.trees.files import is_newick_text
-    from exactgt.glass.reading.species_trees import as_topology
+    from exactgt.plot.canvas import check_format
+    from exactgt.runtime.files import written_whole
 
     tree_file = None if species_tree is None or is_newick_text(species_tree) else Path(species_tree)
-    check_outputs([output], [*trees, species_map, tree_file])
-    proposed = None if species_tree is None else as_topology(species_tree)
+    check_format(plot)
+    check_outputs([output, plot], [*trees, species_map, tree_file])
     result = glass.infer(
         trees,
         species_map,
@@ -77,61 +92,19 @@ def infer(
         allow_unshared=allow_unshared,
         clock=clock,
         outgroup=outgroup,
+        distance=distance,
+        min_overlap=min_overlap,
         near_zero=near_zero,
         skip_near_zero=skip_near_zero,
+        species_tree=species_tree,
+        noise=noise,
+        mutation_rate=mutation_rate,
         compare=compare,
+        pairs=pairs,
     )
-    concordant = proposed and result.is_concordant(proposed)
     if output:
-        output.write_text(result.newick() + "\n", "utf-8")
-    if json:
-        print_json(result.to_dict() | ({"multilocus_concordant": concordant} if proposed else {}))
-        return
-    print(result.newick(), end="\n\n")
-    print_fields(
-        {
-            "method": f"{result.method} on least {'times' if result.clock else 'distances'}",
-            "tree": "rooted by the clock"
-            if result.clock
-            else "rooted by the outgroup"
-            if result.rooted
-            else "unrooted",
-            "species": len(result.species),
-            "loci": result.num_loci,
-            "multilocus concordant": proposed and ("yes" if concordant else "no"),
-        }
-    )
-    _print_minima(result)
-    if result.comparison:
-        _print_comparison(result.comparison)
-    for note in result.notes:
-        print(f"\nnote: {note}")
-
-
-def _print_minima(result: "GlassTree") -> None:
-    print()
-    minima = result.splits or sorted(result.minima, key=lambda minimum: minimum.value)
-    print_table(
-        ["split time" if result.clock else "least distance", "between", "and", "locus", "found in"],
-        (
-            [f"{one.value:.10g}" + " (near zero)" * one.near_zero, *one.species, one.locus, one.origin]
-            for one in minima
-        ),
-    )
-
-
-def _print_comparison(comparison: "Comparison") -> None:
-    print()
-    print_fields(
-        {
-            "shallowest divergence": comparison.shallowest_divergence.newick(),
-            "majority vote": comparison.majority_vote
-            or ("a tie" if comparison.votes else "no locus has all species"),
-            "loci that agree with GLASS": f"{comparison.concordant_loci} of {sum(comparison.votes.values())}",
-        }
-    )
-    print()
-    votes = [(count, topology) for topology, count in comparison.votes.items()]
-    print_table(["loci", "collapsed gene tree"], votes[:_VOTES_SHOWN])
-    if len(votes) > _VOTES_SHOWN:
-        print(f"and {len(votes) - _VOTES_SHOWN:,} rarer trees, which --json lists")
+        with written_whole(output) as file:
+            print(result.newick() if result.glass else result.internode_tree.newick(lengths=False), file=file)
+    if plot:
+        result.plot(plot)
+    print_result(result, json)

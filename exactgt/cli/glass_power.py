@@ -4,32 +4,16 @@ import sys
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from exactgt.cli.options import Json, Seed, whole_numbers
-from exactgt.cli.output import check_outputs, print_fields, print_json, print_table
+from exactgt.cli.output import check_outputs, print_result
 from exactgt.errors import InputError
 
 if TYPE_CHECKING:
-    from exactgt.glass import Power, SpeciesTree
-
-# A row's JSON keys, with their titles in a list and in a table.
-_TITLES = {
-    "loci": ("loci", "loci"),
-    "simulated": ("simulated", "simulated"),
-    "standard_error": ("standard error", "s.e."),
-    "exact": ("exact", "exact"),
-    "lower_bound": ("lower bound (Proposition 2)", "lower"),
-    "inner_branch_bound": ("inner-branch bound", "inner"),
-    "proposition_3_bound": ("lower bound (Proposition 3)", "prop. 3"),
-    "proposition_6_bound": ("lower bound (Proposition 6)", "prop. 6"),
-    "upper_bound": ("upper bound (Proposition 4)", "upper"),
-    "saturation_constant": ("its constant q", None),
-    "star_siblings": ("(★) held for sibling clades", "★ siblings"),
-    "star_all_pairs": ("(★) held for all clades", "★ all"),
-}
+    from exactgt.glass import SpeciesTree
 
 
 @dataclass(frozen=True)
@@ -48,7 +32,8 @@ class SpeciesOptions:
         ),
     ] = None
     mutation_rate: Annotated[
-        str | None, Option(metavar="R", help="Mutation rate; [&rate=...] on a node overrides it.")
+        str | None,
+        Option(metavar="R", help="Mutations a site and unit of length; [&rate=...] on a node overrides it."),
     ] = None
 
     def load(self, outputs: list[Path | None]) -> "tuple[SpeciesTree, int | dict[str, int]]":
@@ -76,6 +61,13 @@ def power(
         Option(metavar="K", help="A number of loci, a range such as 1:20 or 10:100:10, or a list."),
     ] = None,
     noise: Annotated[str, Option(metavar="D", help="Every time is off by up to D, uniformly.")] = "0",
+    sites: Annotated[
+        int | None, Option(metavar="L", help="Infer from sequences of L sites, and not from the true times.")
+    ] = None,
+    clock: Annotated[
+        bool | None,
+        Option("--clock/--no-clock", help="With --sites, as in infer.  [default: as the loci suggest]"),
+    ] = None,
     epsilon: Annotated[
         str | None, Option(metavar="E", help="Find the loci needed to be wrong with probability at most E.")
     ] = None,
@@ -93,10 +85,13 @@ def power(
     max_time: Annotated[
         str | None,
         Option(
-            metavar="TIME", help="The limit for exact values [default: 20s] and simulation [default: 30min]."
+            metavar="TIME",
+            help="A deadline.  [default: 20s for exact values and searches, 30min to simulate]",
         ),
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the table, as PNG, SVG or PDF.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the chance of failure, as PNG, SVG or PDF.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Give the probability that GLASS is right: simulated, exact and bounded."""
@@ -110,6 +105,8 @@ def power(
         None if loci is None else whole_numbers(loci, "--loci"),
         alleles=alleles,
         noise=noise,
+        sites=sites,
+        clock=clock,
         epsilon=epsilon,
         num_replicates=replicates,
         random_seed=seed,
@@ -120,10 +117,7 @@ def power(
     )
     if plot:
         result.plot(plot)
-    if json:
-        print_json(result.to_dict())
-    else:
-        _print_power(result)
+    print_result(result, json)
 
 
 def simulate(
@@ -142,44 +136,16 @@ def simulate(
     from exactgt import glass
     from exactgt.glass.reading.species_maps import write_species_map
     from exactgt.runtime.choices import chosen_seed
+    from exactgt.runtime.files import written_whole
 
     tree, alleles = species.load([output, map_output])
     used_seed = chosen_seed(seed)
     gene_trees = glass.simulate_gene_trees(tree, loci, alleles=alleles, random_seed=used_seed)
     if seed is None:
         print(f"seed {used_seed}", file=sys.stderr)
-    if map_output:
-        write_species_map(glass.allele_species(tree, alleles), map_output)
-    with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
+    for note in tree.notes:
+        print(f"Note: {note}", file=sys.stderr)
+    with written_whole(output) if output else nullcontext(sys.stdout) as file:
         file.writelines(gene_tree.newick() + "\n" for gene_tree in gene_trees)
-
-
-def _print_power(result: "Power") -> None:
-    def text(value: Any, digits: int) -> str:
-        return "-" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
-
-    rows = [row.to_dict(result.digits) for row in result.rows]
-    titles = dict(_TITLES)
-    if result.noise:
-        titles["lower_bound"] = ("lower bound (Proposition 2 with μΛ)", "lower")
-    del titles["proposition_3_bound" if result.noise else "proposition_6_bound"]
-    fields: dict[str, Any] = {}
-    if result.is_range and rows:
-        columns = {key: short for key, (_, short) in titles.items() if short}
-        print_table(columns.values(), ([text(row[key], 6) for key in columns] for row in rows))
-        print()
-    elif rows:
-        fields = {
-            title: text(rows[0][key], 12 if key == "exact" else 6) for key, (title, _) in titles.items()
-        }
-    if needed := result.loci_needed:
-        fields |= {
-            "ε": needed.epsilon,
-            f"loci needed, by Proposition {6 if result.noise else 3}": text(needed.by_bound, 0),
-            "loci needed, by the inner-branch bound": text(needed.by_inner_branch_bound, 0),
-            "loci needed, exactly": text(needed.exact, 0),
-            "loci needed, estimated by simulation": needed.simulated,
-        }
-    print_fields(fields | {"replicates": result.replicates, "seed": result.seed})
-    for note in result.notes:
-        print(f"\nnote: {note}")
+        if map_output:
+            write_species_map(glass.allele_species(tree, alleles), map_output)

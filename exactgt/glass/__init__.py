@@ -1,6 +1,7 @@
 """GLASS species trees (Mossel and Roch 2010): inference, simulation, exact probabilities and bounds."""
 
-from exactgt.glass.inference.estimation import GlassTree, infer
+from exactgt.glass.inference.estimation import infer
+from exactgt.glass.inference.result import GlassTree
 from exactgt.glass.planning.results import Power
 from exactgt.glass.planning.study import power
 from exactgt.glass.reading.species_trees import as_species_tree as species_tree

@@ -63,6 +63,11 @@ SECONDS_PER = {
     # Ancestry.
     # Alignments.
     # GLASS.
+    "simulated_allele": 3e-8,  # One allele of a gene tree. Seeded results depend on this and the next.
+    "species_pair": 1e-9,  # One visit to a pair of species or alleles in a kernel.
+    "kernel_array": 5e-8,  # Allocating a small array in a kernel.
+    "chain_jump": 6e-8,  # Listing one jump of the chain for the exact probability.
+    "polynomial_bit": 2e-8,  # One bit of one coefficient in a power of a polynomial of balls.
     # Tables and validation.
     "table_row": 4e-6,  # Spelling one row of a reference table.
 }

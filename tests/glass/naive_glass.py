@@ -121,3 +121,52 @@ def success_probability(newick, loci, alleles):
         vector = np.array([masses.get(state, 0) for state in states]) @ expm(generator * (end - begin))
         masses = dict(zip(states, vector, strict=True))
     return 1 - masses["wrong"]
+
+
+def sides(tree):
+    """The leaves on one side of every branch."""
+    return [below(node) for node in tree]
+
+
+def quartet_counts(genes, ends, species_of=lambda allele: allele):
+    """List the quartets around a branch, given the subtrees at its two ends. Count (agreeing, resolved)."""
+    agreeing = resolved = 0
+    for gene in genes:
+        cuts = sides(gene)
+        lower, upper = (
+            [
+                pair
+                for subtrees in itertools.combinations(end, 2)
+                for pair in itertools.product(
+                    *([allele for allele in cuts[0] if species_of(allele) in subtree] for subtree in subtrees)
+                )
+            ]
+            for end in ends
+        )
+        for first, second in itertools.product(lower, upper):
+            halves = [cut & {*first, *second} for cut in cuts]
+            agreeing += set(first) in halves or set(second) in halves
+            resolved += any(len(half) == 2 for half in halves)
+    return agreeing, resolved
+
+
+def branch_ends(newick, clade):
+    """The subtrees at both ends of the branch that parts this clade from the rest, in the unrooted tree."""
+    every = max(clades(newick), key=len)
+    subtrees = {side for cut in heights(newick) for side in (cut, every - cut) if side}
+    inside = ([side for side in subtrees if side < end] for end in (clade, every - clade))
+    return [[side for side in end if not any(side < other for other in end)] for end in inside]
+
+
+def internode_distances(genes, species_of=lambda allele: allele):
+    """Liu and Yu (2011): the nodes on the path between two species, averaged over alleles and then loci."""
+    by_locus = defaultdict(list)
+    for gene in genes:
+        every, here = below(gene.seed_node), defaultdict(list)
+        branches = {frozenset([cut, every - cut]) for cut in sides(gene) if 1 < len(cut) < len(every) - 1}
+        for a, b in itertools.combinations(every, 2):
+            nodes = 1 + sum(all((a in side) != (b in side) for side in branch) for branch in branches)
+            here[frozenset([species_of(a), species_of(b)])].append(nodes)
+        for pair, counts in here.items():
+            by_locus[pair].append(np.mean(counts))
+    return {pair: np.mean(means) for pair, means in by_locus.items() if len(pair) == 2}

@@ -1,3 +1,4 @@
+import errno
 import math
 import subprocess
 import sys
@@ -5,6 +6,8 @@ import sys
 import pytest
 
 import exactgt as gt
+from exactgt.errors import DeadlineError
+from exactgt.runtime.deadline import deadline
 from tests.glass import naive_glass as naive
 
 THREE = "((A:1,B:1):0.1,C:1.1);"
@@ -33,11 +36,11 @@ def test_a_reported_seed_repeats_the_run(run):
 def test_exact_is_null_out_of_reach_and_with_noise(power):
     large = power(naive.random_species_tree(1, 20), "--loci", 10, "--alleles", 2, "--replicates", 100)
     assert large["exact"] is None
-    assert "out of reach" in large["notes"][0]
+    assert "out of reach" in large["notes"][-1]
     noisy = power(THREE, "--loci", 10, "--noise", 0.05)
     assert noisy["exact"] is noisy["lower_bound"] is noisy["proposition_6_bound"] is None
-    assert "outside Proposition 6" in noisy["notes"][1]
-    assert len(power(THREE, "--loci", 10, "--noise", 0.049)["notes"]) == 1
+    assert "outside Proposition 6" in noisy["notes"][-1]
+    assert len(power(THREE, "--loci", 10, "--noise", 0.049)["notes"]) == 2
 
 
 def test_digits_are_kept_as_text(power):
@@ -49,10 +52,12 @@ def test_digits_are_kept_as_text(power):
 def test_a_range_gives_a_table_and_a_plot(run, power, tmp_path):
     assert [row["loci"] for row in power(THREE, "--loci", "2:8:3")["rows"]] == [2, 5, 8]
     outcome = run("glass", "power", THREE, "--loci", "1-4", "--plot", tmp_path / "power.png")
-    assert [line.split()[0] for line in outcome.out.splitlines()[:5]] == ["loci", "1", "2", "3", "4"]
+    assert [line.split()[0] for line in outcome.out.splitlines()[2:7]] == ["loci", "1", "2", "3", "4"]
     assert (tmp_path / "power.png").read_bytes().startswith(b"\x89PNG")
     result = gt.glass.power(THREE, range(1, 5), num_replicates=10)
-    assert list(result.plot().axes[0].lines[0].get_ydata()) == result.exact
+    (axes,) = result.plot().axes
+    assert list(axes.lines[0].get_ydata()) == [1 - value for value in result.exact]
+    assert axes.get_yscale() == "log"
 
 
 @pytest.mark.parametrize("epsilon", [0.05, 1e-30])
@@ -63,6 +68,9 @@ def test_loci_needed(power, epsilon):
         "by_inner_branch_bound": math.ceil(10 * math.log(1 / epsilon)),
         "exact": math.ceil(10 * math.log(2 / 3 / epsilon)),
         "simulated": None,
+        "attainable": True,
+        "best_loci": None,
+        "best_success": None,
     }
 
 
@@ -74,10 +82,33 @@ def test_loci_needed_by_simulation(power):
     assert power("((A:1,B:1):1e-7,C:1);", "--epsilon", 0.05)["loci_needed"]["by_bound"] == 36_888_795
 
 
+def test_a_result_without_rows_can_be_shown():
+    result = gt.glass.power("((A:1,B:1):1e-9,C:1.000000001);", epsilon=0.01, num_replicates=100)
+    assert "no rows" in repr(result)
+    assert f"exactly {result.loci_needed.exact}" in " ".join(str(result.report()).split())
+
+
+def test_a_stopped_simulation_leaves_the_old_file(run, tmp_path, monkeypatch):
+    def one_tree_and_a_full_disk(*_, **__):
+        yield gt.glass.species_tree(THREE).tree
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(gt.glass, "simulate_gene_trees", one_tree_and_a_full_disk)
+    (tmp_path / "genes").write_text("old")
+    outcome = run("glass", "simulate", THREE, "--loci", 2, "-o", tmp_path / "genes")
+    assert (outcome.status, (tmp_path / "genes").read_text()) == (2, "old")
+    assert "genes" in outcome.err
+
+
+def test_the_deadline_stops_a_simulation():
+    with pytest.raises(DeadlineError), deadline(0.01):
+        gt.glass.power(FIVE, 1000, num_replicates=100_000)
+
+
 def test_gene_trees_on_standard_input():
-    command = [sys.executable, "-m", "exactgt", "glass", "infer", "-", "--allow-unshared"]
+    command = [sys.executable, "-m", "exactgt", "glass", "infer", "-", "--allow-unshared", "--pairs"]
     printed = subprocess.check_output(command, input="(A:1,B:1);\n(A:2,C:2);", text=True)
-    assert printed.startswith("((A:1,B:1):1,C:2);")
+    assert "((A:1,B:1):1,C:2);" in printed.splitlines()
     assert "standard input, line 2" in printed
 
 
@@ -90,7 +121,7 @@ def test_simulate_then_infer(run, tmp_path):
     assert (found["multilocus_concordant"], found["num_loci"], found["rooted"]) == (True, 200, True)
     assert [split["time"] for split in found["splits"]] == pytest.approx([1, 1.1, 1.2, 1.3], abs=0.02)
     assert len(found["comparison"]["collapsed_gene_trees"]) == 200
-    assert saved.read_text().strip() == found["newick"] == run(*arguments).out.splitlines()[0]
+    assert saved.read_text().strip() == found["newick"] in run(*arguments).out.splitlines()
     assert "this is an input" in run(*arguments, "-o", species).err
 
 
@@ -107,7 +138,7 @@ def test_simulate_then_infer(run, tmp_path):
         (["--loci", "1", "--replicates", "0"], 2, "replicates must be"),
         (["--epsilon", "1"], 2, "below 1"),
         (["--loci", "1", "--plot", "power.txt"], 2, "must end in"),
-        (["--loci", "1000000000"], 3, "the simulation would need"),
+        (["--loci", "1000000000"], 3, "too large to simulate"),
     ],
 )
 def test_bad_options(run, options, status, message):

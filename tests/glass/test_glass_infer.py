@@ -1,5 +1,4 @@
 import io
-import itertools
 import os
 import random
 import threading
@@ -10,9 +9,6 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.formats.text import statements
-from exactgt.glass.loci import forests
-from exactgt.glass.reading import gene_trees
 from tests.glass import naive_glass as naive
 
 infer = gt.glass.infer
@@ -44,8 +40,7 @@ def dendropy_joining(names, distances):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_figure_1(seed, monkeypatch):
-    monkeypatch.setattr(forests, "_BLOCK", 50 ** (1 + seed % 3))
+def test_figure_1(seed):
     trees, species = messy_gene_trees(seed, clock=True)
     result, expected = infer(texts(trees), species), naive.glass(naive.minima(trees, species.get))
     found = {clade: height for clade, height in naive.heights(result.newick()).items() if len(clade) > 1}
@@ -159,7 +154,7 @@ def test_species_that_never_share_a_locus():
         infer(trees)
     allowed = infer(trees, allow_unshared=True)
     assert allowed.newick() == "(((A:1,B:1):1,C:2):1,D:3);"
-    assert "C and D" in allowed.notes[0]
+    assert "C and D" in allowed.notes[-1]
     with pytest.raises(gt.InputError, match="never share a locus: B and C"):
         infer(["(A:1,B:3);", "(A:2,C:2);"])
     with pytest.raises(gt.InputError, match=r"never share a locus: \(A, B\) and \(C, D\)"):
@@ -171,11 +166,11 @@ def test_matrices_of_times():
     first = [[0, 1, 4, 6], [1, 0, 5, 6], [4, 5, 0, 6], [6, 6, 6, 0]]
     second = [[0, nan, 3, nan], [nan] * 4, [3, nan, 0, nan], [nan] * 4]
     names, species = ["a1", "a2", "b", "c"], {"a1": "A", "a2": "A", "b": "B", "c": "C"}
-    result = infer([first, second], species, names=names, compare=True)
+    result = infer([first, second], species, names=names, clock=True, compare=True)
     assert result.newick() == "((A:3,B:3):3,C:6);"
     assert [split.origin for split in result.splits] == ["matrix 2", "matrix 1"]
     assert result.comparison.collapsed_gene_trees == ("((A,B),C);", "(A,B);")
-    assert infer(np.array(first)).newick() == "(((1:1,2:1):3,3:4):2,4:6);"
+    assert infer(np.array(first), clock=True).newick() == "(((1:1,2:1):3,3:4):2,4:6);"
     for matrix, message in [
         ([[0, 1], [2, 0]], "not symmetric"),
         ([[0, -1], [-1, 0]], "negative"),
@@ -183,6 +178,14 @@ def test_matrices_of_times():
     ]:
         with pytest.raises(gt.InputError, match=message):
             infer(matrix)
+
+
+def test_matrices_without_a_clock_get_neighbour_joining():
+    uneven = [[0, 1.1, 0.3, 1.2], [1.1, 0, 1.2, 2.1], [0.3, 1.2, 0, 1.1], [1.2, 2.1, 1.1, 0]]
+    result = infer(uneven, names="ABCD")
+    assert (result.clock, result.tree.newick(lengths=False)) == (False, "(A,B,(C,D));")
+    assert "matrix 1" in result.notes[0]
+    assert infer([[0, 1, 3.001, 3], [1, 0, 3, 3], [3.001, 3, 0, 2], [3, 3, 2, 0]]).clock
 
 
 def test_data_frames_carry_their_own_names():
@@ -229,12 +232,15 @@ def test_five_thousand_levels(clock):
     tree = "(" * 5000 + "t0:1" + "".join(rungs) + ";"
     result = infer(tree, {f"t{level}": f"s{level // 1000}" for level in range(5001)})
     assert result.clock == clock
-    assert result.is_concordant("(((((s0,s1),s2),s3),s4),s5);") or not clock
+    # Without a clock, the nearest alleles of the six groups lie along one path.
+    assert result.is_concordant("(((((s0,s1),s2),s3),s4),s5);")
+    assert not result.is_concordant("(((((s0,s2),s1),s3),s4),s5);")
     assert result.matrix[0, 5] == (5000 if clock else 4003)
 
 
 def test_a_species_tree_deeper_than_the_stack():
-    tree = "(" * 1200 + "t0:1" + "".join(f",t{level}:{level}):1" for level in range(1, 1201)) + ";"
+    """Its table of nodes by species is also too large for one block."""
+    tree = "(" * 2100 + "t0:1" + "".join(f",t{level}:{level}):1" for level in range(1, 2101)) + ";"
     assert infer(tree).is_concordant(tree)
 
 
@@ -244,15 +250,13 @@ def test_only_the_loci_behind_minima_are_remembered():
     assert len(result._minima.origins) < 120
 
 
-def test_memory_does_not_grow_with_the_loci(tmp_path, monkeypatch):
-    monkeypatch.setattr(gene_trees, "_BATCH_CHARACTERS", 4000)
-    monkeypatch.setattr(statements, "CHUNK_CHARACTERS", 4000)
-    trees = gt.glass.simulate_gene_trees(naive.random_species_tree(1, 6), 3000, random_seed=1)
-    lines, peaks = [tree.newick() + "\n" for tree in trees], []
-    for count in (300, 300, 3000):
-        (tmp_path / "trees").write_text("".join(itertools.islice(lines, count)))
+def test_memory_does_not_grow_with_the_loci(tmp_path):
+    trees = gt.glass.simulate_gene_trees(naive.random_species_tree(1, 26), 100, random_seed=1)
+    text, peaks = "".join(tree.newick() + "\n" for tree in trees), []
+    for count in (100, 700, 2800):
+        (tmp_path / "trees").write_text(text * (count // 100))
         tracemalloc.start()
         assert infer(tmp_path / "trees").num_loci == count
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    assert peaks[2] < 1.2 * peaks[1]

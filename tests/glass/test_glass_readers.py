@@ -1,3 +1,5 @@
+import gzip
+
 import dendropy
 import pytest
 from hypothesis import given, settings
@@ -129,13 +131,13 @@ def test_limits_of_size(saved, monkeypatch):
     ],
 )
 def test_ways_to_write_one_map(text, saved):
-    assert read_species_map(saved(text)) == SPECIES
+    assert read_species_map(saved(text)).species == SPECIES
 
 
 def test_written_maps_read_back_and_hold_no_formula(tmp_path):
     species = {"=1+1": "-A", "O'Brien, 2": "B b", 'say "x"': "@C"}
     write_species_map(species, tmp_path / "map.csv")
-    assert read_species_map(tmp_path / "map.csv") == species
+    assert read_species_map(tmp_path / "map.csv").species == species
     assert "'=1+1','-A'" in (tmp_path / "map.csv").read_text()
 
 
@@ -168,7 +170,7 @@ def test_a_map_may_list_only_the_species_with_several_alleles():
     ("text", "message"),
     [
         ("(A:1,B:1,C:1);", "the ancestor of A and B has 3 children"),
-        ("((A,B),C);", "above A has no length"),
+        ("((A,B),C);", "the ancestor of A and B has no length"),
         ("((A:1,A:1):1,C:2);", "A occurs twice"),
         ("((A:1,B:1):-1,C:2);", "zero or more"),
         (CLEAN + CLEAN, "found several"),
@@ -184,6 +186,44 @@ def test_faulty_species_trees(text, message):
 def test_a_species_tree_does_not_depend_on_how_it_is_written(saved):
     nexus = "#NEXUS\nbegin trees; translate 1 A, 2 B, 3 C; tree t = [&R] (3:3,(2:1,1:1.0)0.9:2):0; end;"
     assert gt.glass.species_tree(saved(nexus)) == gt.glass.species_tree(CLEAN)
+
+
+def test_stems_settings_give_each_file_its_rate(tmp_path):
+    nuclear, slow, settings = (tmp_path / name for name in ("nuclear.tre", "slow.tre.gz", "settings.gz"))
+    nuclear.write_text(CLEAN)
+    slow.write_bytes(gzip.compress(b"((A:0.4,C:0.4):0.1,B:0.5); [0.2]((A:1,C:1):1,B:2);"))
+    text = "files:\n  nuclear.tre: 1.0\n  data/slow.tre: 0.1\nspecies:\n  A: A\n  B: B\n  C: C\n"
+    settings.write_bytes(gzip.compress(text.encode()))
+    assert gt.glass.infer([nuclear, slow], settings).newick() == CLEAN
+    assert gt.glass.infer(slow, settings).newick() == "((A:4,C:4):1,B:5);"
+    with pytest.raises(gt.InputError, match="not one to this file"):
+        gt.glass.infer([nuclear.rename(tmp_path / "other.tre"), slow], settings)
+
+
+def test_the_segments_of_ms_are_not_rates(saved):
+    text = "[900]((1:1.0,2:1.0):1.0,3:2.0);\n[5000]((1:1.9,3:1.9):1.0,2:2.9);"
+    result = gt.glass.infer(saved(text))
+    assert result.newick() == "((1:1,2:1):0.9,3:1.9);"
+    assert "sites of a segment" in result.notes[0]
+    assert gt.glass.infer(saved(text.replace("[5000]", "[5000.0]"))).is_concordant("((1,3),2);")
+
+
+def test_astrals_tree_needs_no_leaf_lengths_for_one_allele():
+    astral = "((A,B)0.9:0.4,(C,D)1:0.7);"
+    result = gt.glass.power(astral, 3, random_seed=1)
+    assert result.exact == pytest.approx(gt.glass.exact_probability("((A:1,B:1):0.4,(C:2,D:2):0.7);", 3))
+    assert result.to_dict()["species_tree"] == "((A,B):0.4,(C,D):0.7);"
+    for options in ({"alleles": 2}, {"noise": 0.1}, {"sites": 100}):
+        with pytest.raises(gt.InputError, match="branch above A"):
+            gt.glass.power(astral, 3, **options)
+
+
+def test_beasts_dated_tree_is_read_without_its_rates():
+    tree = gt.glass.species_tree(
+        "((A[&rate=0.9]:1,B[&rate=1.1]:1)[&rate=1,posterior=1]:2,C[&rate=1]:3)[&x=1];"
+    )
+    assert tree == gt.glass.species_tree(CLEAN)
+    assert "rates on the branches are not used" in tree.notes[0]
 
 
 class TestRealFiles:
@@ -253,9 +293,10 @@ class TestRealFiles:
         macaques = frozenset(f"Macaca_{name}" for name in ("fascicularis", "mulatta", "nemestrina"))
         assert macaques in gt.glass.infer(path, skip_near_zero=True).tree.clades()
 
-    def test_topologies_alone_are_refused(self, folder):
-        with pytest.raises(gt.InputError, match="line 1: the tree has no branch lengths"):
-            gt.glass.infer(folder / "yeast_rokas_topologies.tre")
+    def test_yeast_topologies_give_the_tree_of_rokas(self, folder):
+        result = gt.glass.infer(folder / "yeast_rokas_topologies.tre", outgroup="Calb")
+        expected = "(Calb,(((Sbay,(((Scer,Spar),Smik),Skud)),Scas),Sklu));"
+        assert result.internode_tree.newick(lengths=False) == expected
 
     @pytest.mark.parametrize(
         ("name", "alleles", "allele", "species"),
@@ -266,5 +307,5 @@ class TestRealFiles:
         ],
     )
     def test_maps(self, folder, name, alleles, allele, species):
-        found = read_species_map(folder / name)
+        found = read_species_map(folder / name).species
         assert (len(found), found[allele]) == (alleles, species)

@@ -5,11 +5,14 @@ import random
 import msprime
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import exactgt as gt
 from exactgt.glass.simulation import simulator as simulation
 from exactgt.glass.simulation.kernels import lower_minima
+from exactgt.glass.simulation.trials import SequenceTrials, TimeTrials
 from tests.glass import naive_glass as naive
 
 FIVE = "((((A:1,B:1):0.1,C:1.1):0.1,D:1.2):0.1,E:1.3);"
@@ -90,8 +93,8 @@ def test_gene_trees_have_the_law_of_the_minima():
 
 def test_one_allele_a_species_takes_a_shortcut_to_the_same_minima():
     tree = naive.random_species_tree(3, 9)
-    simulator = simulation.Simulator(gt.glass.species_tree(tree), 1)
-    layout, found = (simulator._branches, simulator._sample), np.full((1, 1, 1, 9, 9), np.inf)
+    simulator = simulation.GeneTreeSimulator(gt.glass.species_tree(tree), 1)
+    layout, found = simulator.layout, np.full((1, 1, 1, 9, 9), np.inf)
     lower_minima(*layout, simulator.species, 0.0, np.random.default_rng(4), np.array([5]), found)
     trees = [naive.read(one.newick()) for one in simulator.gene_trees(5, 4)]
     for pair, time in naive.minima(trees).items():
@@ -114,10 +117,25 @@ def test_a_seed_fixes_the_output_for_any_threads_and_interpreted(monkeypatch):
     assert np.allclose(few, draw(3), rtol=1e-13, atol=0)
 
 
-def test_replicates_split_into_several_calls(monkeypatch):
-    monkeypatch.setattr(simulation, "_LONGEST_CALL_SECONDS", 5e-7)
-    result = gt.glass.power(FIVE, [1, 4, 10], num_replicates=20_000, random_seed=1)
-    assert all(abs(row.simulated - row.exact) < 4 * row.standard_error for row in result.rows)
+def test_a_long_replicate_is_split_into_calls_that_lose_no_locus():
+    loci = [1, 5_000_000]
+    simulator = simulation.GeneTreeSimulator(gt.glass.species_tree("((A:1,B:1):1,C:2);"), 1)
+    ((first, last),) = next(simulator.summaries(lambda _, true, __: true, loci, 1, seed=1))
+    assert 1e-3 < first[0, 1] - 1 < np.inf
+    assert 0 < last[0, 1] - 1 < 10 / loci[1]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(2, 12), st.integers(1, 10**15), st.integers(1, 10**5), st.sampled_from(["float", "mp"]))
+def test_no_cost_is_negative(species, loci, alleles, arithmetic):
+    tree = gt.glass.species_tree(naive.random_species_tree(loci, species), mutation_rates=1e-3)
+    simulator = simulation.GeneTreeSimulator(tree, alleles)
+    for cost in (
+        gt.glass.exact_cost(tree, 1 + loci % 1000, alleles=alleles, arithmetic=arithmetic),
+        TimeTrials(simulator).cost([loci], 10**12),
+        SequenceTrials(simulator, 10**9, None).cost([loci], 10**12),
+    ):
+        assert all(size >= 0 for size in (cost.states, cost.memory, cost.seconds))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -132,15 +150,17 @@ def test_simulation_agrees_with_exact_and_lies_between_the_bounds(seed):
             noise=noise,
             num_replicates=10_000,
             random_seed=seed,
-            max_time=0.3,
+            max_memory="3MB",
         )
         for row in result.rows:
             slack = 4 * row.standard_error
             assert row.star_all_pairs <= row.star_siblings <= row.simulated <= row.bounds.upper_bound + slack
             assert row.bounds.proposition_6_bound <= row.bounds.lower_bound <= row.bounds.inner_branch_bound
             assert row.bounds.inner_branch_bound <= row.star_siblings + 0.02
-            assert row.exact is None or abs(row.simulated - row.exact) < slack
-        assert (result.exact[0] is None) == bool(noise)
+        # One locus is always within reach, and with one allele so is every row.
+        compared = [row for row in result.rows if row.exact is not None]
+        assert len(compared) == 0 if noise else len(compared) >= (4 if alleles == 1 else 1)
+        assert all(abs(row.simulated - row.exact) < 4 * row.standard_error for row in compared)
 
 
 def test_a_branch_a_tenth_too_long_is_caught():
@@ -167,7 +187,9 @@ def test_star_is_sufficient_but_not_necessary(noisy):
             tree, 1 + seed % 7, alleles=1 + seed % 2, num_replicates=12, random_seed=seed
         ):
             errors = np.triu(generator.choice([-noise, noise], true.shape), 1)
-            right = gt.glass.infer(true + errors + errors.T, names=names).tree.clades() == naive.clades(tree)
+            right = gt.glass.infer(
+                true + errors + errors.T, names=names, clock=True
+            ).tree.clades() == naive.clades(tree)
             times = {
                 frozenset([names[r], names[s]]): true[r, s]
                 for r, s in itertools.combinations(range(len(names)), 2)

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.glass.inference.minima import Growing
-from exactgt.glass.loci.stream import Loci
+from exactgt.glass.inference.stream import LocusStream
+from exactgt.glass.loci.heights import GrowingMatrices
 from exactgt.glass.trees.building import TreeBuilder
 from exactgt.glass.trees.tree import Tree
+from exactgt.report import Block, Columns, Fields
+
+_VOTES_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MethodComparison:
     """Topologies are Newick without lengths, written so that equal topologies are equal text."""
 
     shallowest_divergence: Tree
-    """From each pair's mean over loci in place of its minimum (Maddison and Knowles 2006)."""
+    """The tree from each pair's mean over loci in place of its minimum (Maddison and Knowles 2006)."""
     collapsed_gene_trees: tuple[str | None, ...]
     """The topology from each locus alone (Rosenberg 2002), or None if it has no two species."""
     votes: dict[str, int]
@@ -40,9 +43,26 @@ class Comparison:
             "collapsed_gene_trees": list(self.collapsed_gene_trees),
         }
 
+    def blocks(self) -> list[Block]:
+        no_winner = "a tie" if self.votes else "no locus has all species"
+        summary = {
+            "shallowest divergence": self.shallowest_divergence.newick(),
+            "majority vote": self.majority_vote or no_winner,
+            "loci that agree with GLASS": f"{self.concordant_loci} of {sum(self.votes.values())}",
+        }
+        votes = [(count, topology) for topology, count in self.votes.items()]
+        rarer = len(votes) - _VOTES_SHOWN
+        return [
+            Fields(summary),
+            Columns(["loci", "collapsed gene tree"], votes[:_VOTES_SHOWN]),
+            f"The JSON lists {rarer:,} rarer trees." if rarer > 0 else None,
+        ]
 
-def compare_methods(loci: Loci, builder: TreeBuilder, glass_tree: Tree, skip_near_zero: bool) -> Comparison:
-    names, table = loci.species.names, Growing(0.0, 0, False)
+
+def compare_methods(
+    loci: LocusStream, builder: TreeBuilder, glass_tree: Tree, skip_near_zero: bool
+) -> MethodComparison:
+    names, table = loci.species.names, GrowingMatrices(0.0, 0, False)
     collapsed: list[str | None] = []
     votes = Counter[str]()
     for locus in loci.read(builder.clock):
@@ -60,7 +80,7 @@ def compare_methods(loci: Loci, builder: TreeBuilder, glass_tree: Tree, skip_nea
             votes[str(collapsed[-1])] += 1
     sums, counts, shared = table.by_name(names)
     means = np.where(shared, sums / np.maximum(counts, 1), np.inf)
-    return Comparison(
+    return MethodComparison(
         builder.build(sorted(names), means),
         tuple(collapsed),
         dict(sorted(votes.items(), key=lambda vote: (-vote[1], vote[0]))),

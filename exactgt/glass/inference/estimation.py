@@ -1,130 +1,31 @@
-"""The GLASS species tree of gene trees or of matrices of times."""
+"""The GLASS species tree of gene trees, alignments or matrices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from itertools import combinations
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from exactgt.errors import InputError
-from exactgt.glass.inference.comparison import Comparison, compare_methods
-from exactgt.glass.inference.minima import Minima, find_minima
-from exactgt.glass.loci.stream import Loci, listing, name_key
-from exactgt.glass.reading.species_maps import SpeciesMap
-from exactgt.glass.reading.species_trees import as_topology
-from exactgt.glass.trees.building import TreeBuilder, unmet_pairs
+from exactgt.glass.inference.comparison import compare_methods
+from exactgt.glass.inference.conditions import check_conditions
+from exactgt.glass.inference.internodes import internode_tree, mean_internode_distances
+from exactgt.glass.inference.minima import LeastHeights, find_minima
+from exactgt.glass.inference.quartets import quartet_support
+from exactgt.glass.inference.result import GlassTree
+from exactgt.glass.inference.stream import LocusStream
+from exactgt.glass.inference.trust import SupportedTree, doubts
+from exactgt.glass.loci.sequences import DISTANCES, SequenceDistances
+from exactgt.glass.names import listing, name_key
+from exactgt.glass.reading.inputs import ALIGNMENTS, LocusInputs
+from exactgt.glass.reading.species_maps import SpeciesMap, as_allele_map
+from exactgt.glass.reading.species_trees import as_plain_tree
+from exactgt.glass.trees.building import TreeBuilder, require_connected, unmet_pairs
 from exactgt.glass.trees.clustering import Link, groups, links
 from exactgt.glass.trees.species import SpeciesTree, exact_number
 from exactgt.glass.trees.tree import Tree
 
-MAX_SPECIES_FOR_ALL_PAIRS = 300
-_NOTABLE_UNEVENNESS = 0.005
-
-
-@dataclass(frozen=True)
-class Minimum:
-    """The least time of two species, or without a clock their least distance, and the locus that has it."""
-
-    species: tuple[str, str]
-    value: float
-    locus: int
-    origin: str
-    near_zero: bool
-
-
-@dataclass(frozen=True, repr=False)
-class GlassTree:
-    tree: Tree
-    rooted: bool
-    notes: tuple[str, ...]
-    comparison: Comparison | None
-    _minima: Minima = field(compare=False)
-    _steps: list[Link] = field(compare=False)
-
-    def newick(self) -> str:
-        return self.tree.newick()
-
-    def __repr__(self) -> str:
-        return f"<GlassTree: {len(self.species)} species, {self.num_loci} loci, {self.method}>"
-
-    @property
-    def species(self) -> tuple[str, ...]:
-        return self.tree.names
-
-    @property
-    def num_loci(self) -> int:
-        return self._minima.locus_count
-
-    @property
-    def clock(self) -> bool:
-        return self._minima.clock
-
-    @property
-    def method(self) -> str:
-        return "single linkage" if self.clock else "neighbour joining"
-
-    @property
-    def matrix(self) -> np.ndarray:
-        """The least times or distances, in the order of ``species``; infinite where no locus is shared."""
-        return self._minima.heights * (1 if self.clock else 2)
-
-    @property
-    def splits(self) -> list[Minimum]:
-        """With a clock, the minimum behind each step of the clustering, from the youngest."""
-        return [self._minimum(first, second) for _, first, second in self._steps if self.clock]
-
-    @property
-    def minima(self) -> list[Minimum]:
-        """Of every pair that shares a locus. With over 300 species, only of the pairs that link clusters."""
-        pairs: Iterable[tuple[int, int]] = combinations(range(len(self.species)), 2)
-        if len(self.species) > MAX_SPECIES_FOR_ALL_PAIRS:
-            pairs = sorted((first, second) for _, first, second in self._steps)
-        return [self._minimum(*pair) for pair in pairs if self._minima.heights[pair] < np.inf]
-
-    def _minimum(self, first: int, second: int) -> Minimum:
-        found = self._minima
-        height, locus = float(found.heights[first, second]), int(found.loci[first, second])
-        pair, value = (found.names[first], found.names[second]), height if self.clock else 2 * height
-        return Minimum(pair, value, locus, found.origins[locus], bool(height <= found.resolution.near_zero))
-
-    def is_concordant(self, species_tree: SpeciesTree | Tree | str | Path) -> bool:
-        """Multilocus concordance: whether this tree has the given topology. Unrooted, roots are ignored."""
-        other = as_topology(species_tree)
-        if differing := {*map(name_key, other.names)} ^ {*map(name_key, self.species)}:
-            raise InputError(f"only one of the two species trees has {listing(sorted(differing))}")
-        first, second = (
-            Tree.from_labels(tree.parents, dict(enumerate(map(name_key, tree.names))))[0]
-            for tree in (self.tree, other)
-        )
-        if not self.rooted:
-            first, second = first.unrooted(), second.unrooted()
-        return first.newick(lengths=False) == second.newick(lengths=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        def record(minimum: Minimum) -> dict[str, Any]:
-            return {
-                "species": list(minimum.species),
-                "time" if self.clock else "distance": minimum.value,
-                "locus": minimum.locus,
-                "origin": minimum.origin,
-                "near_zero": minimum.near_zero,
-            }
-
-        return {
-            "newick": self.newick(),
-            "method": self.method,
-            "clock": self.clock,
-            "rooted": self.rooted,
-            "species": list(self.species),
-            "num_loci": self.num_loci,
-            "splits": list(map(record, self.splits)),
-            "minima": list(map(record, self.minima)),
-            **({"comparison": self.comparison.to_dict()} if self.comparison else {}),
-            "notes": list(self.notes),
-        }
+_NOTABLE_UNEVENNESS = 0.005  # Lengths written to three digits or more are rounded by less than this.
 
 
 def infer(
@@ -136,45 +37,138 @@ def infer(
     allow_unshared: bool = False,
     clock: bool | None = None,
     outgroup: str | Iterable[str] | None = None,
+    distance: str | None = None,
+    min_overlap: Any = None,
     near_zero: Any = None,
     skip_near_zero: bool = False,
+    species_tree: SpeciesTree | Tree | str | Path | None = None,
+    noise: Any = None,
+    mutation_rate: Any = None,
     compare: bool = False,
+    pairs: bool = False,
 ) -> GlassTree:
-    """Cluster species by their least coalescence time over all alleles and loci.
+    """Cluster species by their least coalescence time or distance over all alleles and loci.
 
-    ``gene_trees`` is a file, Newick text, a ``Tree``, or an iterable of those. It may also be one matrix of
-    times or one for each locus, with NaN for missing alleles, labelled by ``names`` or as data frames.
-
-    Trees within rounding of a clock get single linkage, and others neighbour joining on least distances,
-    unless ``clock`` decides. Minima up to ``near_zero`` count as zero; ``skip_near_zero`` leaves out their
-    loci for the pairs concerned. ``compare`` adds majority vote and shallowest divergence. Two species that
-    share no locus are an error, unless there is a clock and ``allow_unshared``.
+    :param gene_trees: Files of gene trees, of alignments or of PHYLIP distance matrices; Newick text or
+        ``Tree`` objects; or arrays of times with NaN for missing alleles. Give one or an iterable.
+    :param names: The rows of the arrays, unless they are data frames.
+    :param allow_unshared: Place species that share no locus through the others, which needs a clock.
+    :param clock: Single linkage if true, and neighbour joining if false. By default the loci decide.
+    :param distance: For alignments, ``jc`` (the default) or ``k2p``.
+    :param min_overlap: The share of their locus's sites that two sequences must have in common.
+    :param near_zero: Minima up to this count as zero. ``skip_near_zero`` leaves them out, pair by pair.
+    :param species_tree: Check concordance with this tree, and the paper's conditions for this ``noise``.
+        ``mutation_rate`` turns its lengths into those of the loci.
+    :param compare: Add majority vote and shallowest divergence.
+    :param pairs: List every pair's minimum in the printed report.
 
     >>> infer(["((A:3,C:3):1,B:4);", "((A:1,B:1):4,C:5);"]).newick()
     '((A:1,B:1):2,C:3);'
     """
-    zero = None if near_zero is None else float(exact_number(near_zero, "near_zero"))
+    zero, delta = _optional(near_zero, "near_zero"), _optional(noise, "noise")
+    if species_tree is None and (noise is not None or mutation_rate is not None):
+        raise InputError("--noise and --mutation-rate serve the conditions, which need --species-tree")
+    proposed = None if species_tree is None else as_plain_tree(species_tree, mutation_rate)
+    distances = SequenceDistances(distance, _optional(min_overlap, "min_overlap"))
     with ExitStack() as cleanup:
-        loci = Loci(gene_trees, species_map, names, cleanup)
+        inputs = LocusInputs(gene_trees, names, cleanup)
+        if inputs.kind != ALIGNMENTS and (distance is not None or min_overlap is not None):
+            raise InputError(f"--distance and --min-overlap are for alignments, and these are {inputs.kind}")
+        loci = LocusStream(inputs, as_allele_map(species_map), distances, cleanup)
         minima = find_minima(loci, clock, zero, skip_near_zero)
-        notes = loci.species.check(partial_map)
+        notes = [*loci.species.check(partial_map), *inputs.notes, *distances.notes()]
         builder = TreeBuilder(minima.clock, minima.resolution, _outgroup(outgroup, minima.names))
-        steps = links(minima.heights)
-        tree = builder.build(minima.names, minima.heights, steps)
-        if unmet := unmet_pairs(minima.names, minima.heights):
-            if not allow_unshared:
+        if not loci.has_lengths:
+            if proposed or compare or pairs or clock:
                 raise InputError(
-                    f"these species never share a locus: {unmet}. GLASS cannot tell how close they are; "
-                    "--allow-unshared places them through the other species."
+                    "the gene trees have no branch lengths, which GLASS needs for --species-tree, --compare, "
+                    "--pairs and --clock. Without those options they give the internode tree."
                 )
-            notes.append(f"These species never share a locus, and are placed through others: {unmet}.")
-        if builder.outgroup:
-            notes += _check_outgroup(tree, builder)
-        if loci.rescaled:
-            notes.append("Branch lengths were divided by the [rate] before each tree.")
-        notes += _notes(minima, steps, skip_near_zero)
+            return _from_topologies(loci, minima, builder.outgroup, allow_unshared, notes)
+        steps = links(minima.heights)
+        try:
+            tree = builder.build(minima.names, minima.heights, steps)
+            notes += _unshared(minima.names, minima.heights, allow_unshared)
+        except InputError as error:  # The pairs that were left out may be why two species have no distance.
+            raise InputError(" ".join([f"{error}.", *distances.notes()])) from None
+        notes += _check_outgroup(tree, builder) if builder.outgroup else []
+        notes = [
+            *_notes_on_minima(minima, steps, skip_near_zero),
+            *notes,
+            *_notes_on_method(minima, inputs.kind),
+        ]
+        result = _with_support(loci, minima, steps, tree, builder, notes)
         comparison = compare_methods(loci, builder, tree, skip_near_zero) if compare else None
-    return GlassTree(tree, minima.clock or bool(builder.outgroup), tuple(notes), comparison, minima, steps)
+    result = replace(result, comparison=comparison, lists_pairs=pairs)
+    return result if proposed is None else _with_conditions(result, proposed, minima, delta or 0.0)
+
+
+def _optional(value: Any, name: str) -> float | None:
+    return None if value is None else float(exact_number(value, name))
+
+
+def _with_support(
+    loci: LocusStream,
+    minima: LeastHeights,
+    steps: list[Link],
+    tree: Tree,
+    builder: TreeBuilder,
+    notes: list[str],
+) -> GlassTree:
+    glass = SupportedTree(
+        tree, minima.clock or bool(builder.outgroup), quartet_support(loci.topologies(), tree)
+    )
+    other = internode_tree(
+        minima.names, mean_internode_distances(loci.topologies(), minima.names), builder.outgroup
+    )
+    own_splits, other_splits = tree.splits(), other.splits()
+    warnings = list(doubts(glass, loci.count, conflicts=not own_splits.keys() <= other_splits.keys()))
+    if not warnings:
+        quartets = {}
+    elif own_splits.keys() == other_splits.keys():
+        quartets = {other_splits[split]: glass.quartets[node] for split, node in own_splits.items()}
+    else:
+        quartets = quartet_support(loci.topologies(), other)
+    internode = SupportedTree(other, _is_rooted_at(other, builder.outgroup), quartets)
+    formula = DISTANCES[loci.distances.formula] if loci.inputs.kind == ALIGNMENTS else None
+    return GlassTree(
+        glass, internode, bool(warnings), loci.count, formula, (*warnings, *notes), minima, steps
+    )
+
+
+def _from_topologies(
+    loci: LocusStream, minima: LeastHeights, outgroup: frozenset[str], allow_unshared: bool, notes: list[str]
+) -> GlassTree:
+    means = mean_internode_distances(loci.topologies(), minima.names)
+    require_connected(minima.names, links(means))
+    notes += _unshared(minima.names, means, allow_unshared)
+    tree = internode_tree(minima.names, means, outgroup)
+    if outgroup:
+        _check_outgroup(tree, TreeBuilder(False, minima.resolution, outgroup))
+    internode = SupportedTree(tree, bool(outgroup), quartet_support(loci.topologies(), tree))
+    first = "The gene trees have no branch lengths, which GLASS needs, so only the internode tree is given."
+    return GlassTree(None, internode, True, loci.count, None, (first, *notes), minima, [])
+
+
+def _with_conditions(result: GlassTree, proposed: Tree, minima: LeastHeights, noise: float) -> GlassTree:
+    concordant, conditions = result.is_concordant(proposed), check_conditions(proposed, minima, noise)
+    notes = (
+        conditions.notes() if conditions else ["The paper's conditions need every length of the given tree."]
+    )
+    return replace(
+        result, multilocus_concordant=concordant, conditions=conditions, notes=(*result.notes, *notes)
+    )
+
+
+def _unshared(names: Sequence[str], heights: Any, allowed: bool) -> list[str]:
+    if not (unmet := unmet_pairs(names, heights)):
+        return []
+    if not allowed:
+        raise InputError(
+            f"these species never share a locus: {unmet}. The loci cannot tell how close they are; "
+            "--allow-unshared places them through the other species"
+        )
+    return [f"These species never share a locus, and are placed through others: {unmet}."]
 
 
 def _outgroup(given: str | Iterable[str] | None, names: tuple[str, ...]) -> frozenset[str]:
@@ -190,28 +184,43 @@ def _outgroup(given: str | Iterable[str] | None, names: tuple[str, ...]) -> froz
     return outgroup
 
 
+def _is_rooted_at(tree: Tree, outgroup: frozenset[str]) -> bool:
+    rerooted = tree.rooted_at(outgroup) if outgroup else None
+    return rerooted is not None and rerooted.newick(lengths=False) == tree.newick(lengths=False)
+
+
 def _check_outgroup(tree: Tree, builder: TreeBuilder) -> list[str]:
-    named, rerooted = listing(sorted(builder.outgroup)), tree.rooted_at(builder.outgroup)
-    if rerooted and rerooted.newick(lengths=False) == tree.newick(lengths=False):
+    named = listing(sorted(builder.outgroup))
+    if _is_rooted_at(tree, builder.outgroup):
         return []
     if builder.clock:
         return [f"The clock puts the root elsewhere than at {named}. To root there, use --no-clock."]
     raise InputError(f"no branch parts the outgroup {named} from the other species; name one species instead")
 
 
-def _notes(minima: Minima, steps: list[Link], skipped: bool) -> list[str]:
-    notes, names = [], minima.names
+def _notes_on_minima(minima: LeastHeights, steps: list[Link], skipped: bool) -> Iterator[str]:
+    if near := [pair for height, *pair in steps if height <= minima.resolution.near_zero]:
+        sets = (group for group in groups(len(minima.names), near) if group[1:])
+        named = listing((f"({listing((minima.names[i] for i in group), most=6)})" for group in sets), most=4)
+        where = "every locus that they share" if skipped else "some locus"
+        yield f"These species are joined without order, being near distance zero at {where}: {named}."
+    if skipped:
+        yield "Minima near zero were skipped, which leaves the tree to the next most extreme loci."
+
+
+def _notes_on_method(minima: LeastHeights, kind: str) -> Iterator[str]:
     if minima.off_clock:
         outcome = "node heights are only rough" if minima.clock else "distances take the place of times"
-        notes.append(f"The gene trees have no clock (furthest from one: {minima.off_clock}), so {outcome}.")
+        yield f"The {kind} have no clock ({minima.off_clock}), so {outcome}."
+    if not minima.clock and len(minima.names) == 3:
+        yield "Three species have only one unrooted tree. For the closest pair, use --clock or --outgroup."
     if minima.clock and minima.unevenness > _NOTABLE_UNEVENNESS:
-        notes.append(
+        yield (
             f"Root-to-leaf paths differ by up to {minima.unevenness:.1%}, which is taken for rounding. "
             "If it is not, use --no-clock."
         )
-    near = [pair for height, *pair in steps if height <= minima.resolution.near_zero]
-    if near:
-        sets = (f"({listing(names[i] for i in group)})" for group in groups(len(names), near) if group[1:])
-        advice = "They are so at every shared locus." if skipped else "--skip-near-zero leaves such loci out."
-        notes.append(f"Species near distance zero are joined without order: {listing(sets)}. {advice}")
-    return notes
+    if kind == ALIGNMENTS:
+        yield (
+            "Estimated distances make the minima too small, the more so with more loci. "
+            "glass power --sites shows how often GLASS is then right."
+        )

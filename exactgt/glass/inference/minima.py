@@ -1,26 +1,20 @@
 """The least height of every two species over all loci, in memory that does not grow with the loci."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from exactgt.errors import InputError
-from exactgt.glass.loci.forests import Locus
-from exactgt.glass.loci.stream import Loci
-from exactgt.glass.trees.clustering import Resolution
-from exactgt.glass.trees.species import CLOCK_TOLERANCE
+from exactgt.glass.inference.stream import LocusStream
+from exactgt.glass.loci.heights import GrowingMatrices, LocusHeights
+from exactgt.glass.reading.inputs import GENE_TREES
+from exactgt.glass.trees.clocks import CLOCK_TOLERANCE
+from exactgt.glass.trees.clustering import NEAR_ZERO, Resolution, near_zero_at
 
-# Fitted trees have a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
-NEAR_ZERO = 1e-5
-_NEAR_ZERO_SHARE = 0.01  # Of the deepest gene tree, for trees in units so large that NEAR_ZERO is no floor.
-_LEFT_OUT = np.finfo(float).max  # Loses to every true height, but shows that the pair shares a locus.
+_LEFT_OUT = np.finfo(float).max  # This loses to every true height, but shows that the pair shares a locus.
 
 
 @dataclass(frozen=True)
-class Minima:
+class LeastHeights:
     """Matrices over the species, which are sorted by name. A pair that shares no locus is infinitely high."""
 
     names: tuple[str, ...]
@@ -28,57 +22,24 @@ class Minima:
     loci: np.ndarray
     """The first locus, counted from 1, that attains each minimum."""
     origins: dict[int, str]
-    locus_count: int
     clock: bool
     off_clock: str | None
-    """A gene tree that is not within rounding of a clock."""
+    """What shows that the loci have no molecular clock, if anything does."""
     unevenness: float
-    """Among the trees that are, the greatest share by which root-to-leaf paths differ."""
+    """Among the loci within rounding of a clock, the greatest share by which root-to-leaf paths differ."""
     resolution: Resolution
 
 
-class Growing:
-    """Square matrices over the species seen so far, each with the value that new entries take."""
-
-    def __init__(self, *fills: Any) -> None:
-        self._fills = fills
-        self.matrices = [np.full((0, 0), fill) for fill in fills]
-
-    def _grow(self, size: int) -> None:
-        if (extra := size - len(self.matrices[0])) > 0:
-            pairs = zip(self.matrices, self._fills, strict=True)
-            self.matrices = [np.pad(matrix, (0, extra), constant_values=fill) for matrix, fill in pairs]
-
-    @contextmanager
-    def parts(self, species: np.ndarray) -> Iterator[list[np.ndarray]]:
-        """Lend the rows and columns of these species, and keep what is written to them."""
-        if len(species) and species[-1] >= (size := len(self.matrices[0])):
-            self._grow(max(species[-1] + 1, size + size // 64))  # Large matrices grow by many rows at once.
-        if len(species) == len(self.matrices[0]):
-            yield self.matrices
-            return
-        index = species[:, None], species
-        yield (parts := [matrix[index] for matrix in self.matrices])
-        for matrix, part in zip(self.matrices, parts, strict=True):
-            matrix[index] = part
-
-    def by_name(self, names: list[str]) -> list[np.ndarray]:
-        """Hand over the matrices, with the species sorted."""
-        self._grow(len(names))
-        order = np.array(sorted(range(len(names)), key=names.__getitem__))
-        return [self.matrices.pop(0)[order[:, None], order] for _ in self._fills]
-
-
-class _Scan:
+class _MinimaPass:
     """One pass over the loci."""
 
     def __init__(self, skip_below: float | None) -> None:
-        self.table, self.origins = Growing(np.inf, np.int32(0)), dict[int, str]()
+        self.table, self.origins = GrowingMatrices(np.inf, np.int32(0)), dict[int, str]()
         self.skip_below, self.count = skip_below, 0
         self.depth = self.rounding = self.departure = self.unevenness = 0.0
         self.off_clock: str | None = None
 
-    def add(self, locus: Locus) -> None:
+    def add(self, locus: LocusHeights) -> None:
         self.count += 1
         self.depth = max(self.depth, locus.depth)
         if locus.spread <= CLOCK_TOLERANCE * locus.depth:
@@ -94,44 +55,51 @@ class _Scan:
                 np.copyto(least, heights, where=lower)
                 loci[lower] = self.count
                 self.origins[self.count] = locus.origin
+        # Now and then, forget the loci that no longer hold any minimum.
         if len(self.origins) > 100 + (witnesses := self.table.matrices[1]).size:
             self.origins = {
                 number: self.origins[number] for number in np.unique(witnesses).tolist() if number
             }
 
 
-def find_minima(loci: Loci, clock: bool | None, near_zero: float | None, skip_near_zero: bool) -> Minima:
-    """Assume a clock and a usual scale, and start again if the trees turn out otherwise."""
+def find_minima(
+    loci: LocusStream, clock: bool | None, near_zero: float | None, skip_near_zero: bool
+) -> LeastHeights:
+    """Assume a clock and a usual scale, and start again if the loci turn out otherwise.
+
+    Only the heights of gene trees depend on the clock, so other loci need no second pass for it.
+    """
     assume_clock, zero = clock is not False, NEAR_ZERO if near_zero is None else near_zero
+    may_restart = clock is None and loci.inputs.kind == GENE_TREES
     while True:
-        scan, assumed_zero = _Scan(zero if skip_near_zero else None), zero
+        seen, assumed_zero = _MinimaPass(zero if skip_near_zero else None), zero
         for locus in loci.read(assume_clock):
-            scan.add(locus)
-            if clock is None and assume_clock and scan.departure > zero:
+            seen.add(locus)
+            if may_restart and seen.departure > zero:
                 break
         else:
             if near_zero is None:
-                zero = min(NEAR_ZERO, _NEAR_ZERO_SHARE * scan.depth)
-        if clock is None and assume_clock and scan.departure > zero:
-            assume_clock = False
+                zero = near_zero_at(seen.depth)
+        if may_restart and seen.departure > zero:
+            assume_clock = may_restart = False
         elif not skip_near_zero or zero == assumed_zero:
             break
+    off_clock = f"furthest from one: {seen.off_clock}" if seen.departure > zero else None
+    if not off_clock and not loci.distances.means_fit_clock():
+        off_clock = "their mean distances show unequal rates"
+    has_clock = not off_clock if clock is None else clock
     names = loci.species.names
-    if len(names) < 2:
-        raise InputError(f"a species tree needs two species or more, but there is only {names[0]}")
-    heights, witnesses = scan.table.by_name(names)
+    heights, witnesses = seen.table.by_name(names)
     heights[heights == _LEFT_OUT] = 0
     np.fill_diagonal(heights, 0)
-    off_clock = scan.off_clock if scan.departure > zero else None
-    resolution = Resolution(zero, scan.rounding if assume_clock else 0.0)
-    return Minima(
+    resolution = Resolution(zero, seen.rounding if has_clock else 0.0)
+    return LeastHeights(
         tuple(sorted(names)),
         heights,
         witnesses,
-        scan.origins,
-        scan.count,
-        assume_clock,
+        seen.origins,
+        has_clock,
         off_clock,
-        scan.unevenness,
+        seen.unevenness,
         resolution,
     )

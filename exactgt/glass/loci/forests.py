@@ -3,47 +3,49 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.errors import TooLargeError
+from exactgt.glass.loci.heights import LocusHeights, require_few_species
+from exactgt.glass.loci.topologies import Topologies
 
-MAX_SPECIES = 12_000
-_BLOCK = 1 << 23
-
-
-class Locus(NamedTuple):
-    """One locus, reduced to species."""
-
-    origin: str
-    species: np.ndarray  # Ascending numbers.
-    heights: np.ndarray  # For two species, their least time or half their least distance; inf if unknown.
-    depth: float  # The longest path from the root to a leaf.
-    spread: float  # How much shorter the shortest is.
+_CELLS_AT_ONCE = 1 << 23  # The table of nodes by species is filled in blocks of 64 MB.
 
 
 @dataclass(frozen=True)
-class Forest:
+class GeneForest:
     """Gene trees laid end to end, each in preorder from its root at ``starts[i]``."""
 
     origins: Sequence[str]
     starts: np.ndarray
     parents: np.ndarray
     depths: np.ndarray
-    lengths: np.ndarray
+    lengths: np.ndarray | None
+    """It is None for trees that have no branch lengths."""
     leaves: np.ndarray
     alleles: np.ndarray
     """For each leaf, an index into ``names``."""
-    names: Sequence[str]
-    rescaled: bool
-    """Whether some tree's lengths were divided by its rate."""
+    names: tuple[str, ...]
 
-    def loci(self, species_of: np.ndarray, clock: bool) -> Iterator[Locus]:
+    def topologies(self, species_of: np.ndarray) -> Topologies:
+        bounds = np.full((len(self.parents), 2), np.inf)  # Each node gets its first leaf and minus its last.
+        bounds[self.leaves] = np.arange(len(self.leaves))[:, None] * [1, -1]
+        self._pass_up(bounds, None)
+        is_inner = np.ones(len(self.parents), bool)
+        is_inner[self.leaves] = False
+        numbers = np.append(np.cumsum(is_inner) - 1, -1)  # The last entry is for the parent of a root.
+        firsts, negated_lasts = bounds[is_inner].astype(np.intp).T
+        roots = np.repeat(self.starts[:-1], np.diff(self.starts))[is_inner]
+        parents = numbers[self.parents[is_inner]]
+        return Topologies(species_of[self.alleles], firsts, 1 - negated_lasts, parents, numbers[roots])
+
+    def loci(self, species_of: np.ndarray, clock: bool) -> Iterator[LocusHeights]:
         """With a clock, two alleles are as far apart as their ancestor is high.
 
         That height is midway between the node's nearest and farthest leaves, whatever the order of children.
         """
+        if self.lengths is None:
+            return
         reach = np.full((len(self.parents), 2), np.inf)
         reach[self.leaves] = 0
         self._pass_up(reach, self.lengths[:, None] * [1, -1])
@@ -57,7 +59,7 @@ class Forest:
         require_few_species(width)
         table = np.full((len(keys), width), np.inf)
         halves, heights = self.lengths[:, None] / 2, (nearest + farthest)[:, None] / 2
-        step, rounds = max(1, _BLOCK // len(self.parents)), _rounds(rows, np.zeros_like(rows))
+        step, rounds = max(1, _CELLS_AT_ONCE // len(self.parents)), _rounds(rows, np.zeros_like(rows))
         for low in range(0, width, step):
             near = np.full((len(self.parents), min(step, width - low)), np.inf)
             chosen = (columns >= low) & (columns < low + step)
@@ -75,7 +77,9 @@ class Forest:
             if not clock:  # The two directions add the same lengths in opposite orders.
                 np.minimum(square, square.T, out=square)
             spread = farthest[root] - nearest[root]
-            yield Locus(self.origins[tree], keys[first:last] - tree * span, square, farthest[root], spread)
+            yield LocusHeights(
+                self.origins[tree], keys[first:last] - tree * span, square, farthest[root], spread
+            )
 
     @cached_property
     def _generations(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -91,14 +95,6 @@ class Forest:
     def _pass_down(self, values: np.ndarray, lengths: np.ndarray | None) -> None:
         for nodes, parents in self._generations:
             _relax(values, parents, nodes, None if lengths is None else lengths[nodes])
-
-
-def require_few_species(count: int) -> None:
-    if count > MAX_SPECIES:
-        raise TooLargeError(
-            f"the gene trees hold {count:,} species or more, and the limit is {MAX_SPECIES:,}. "
-            "If the leaves are alleles, give a species map (--map)."
-        )
 
 
 def _relax(values: np.ndarray, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray | None) -> None:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 from exactgt.formats.text.opening import open_text
 from exactgt.formats.trees.writing import newick_name
+from exactgt.runtime.files import written_whole
 
 SpeciesMap = Mapping[str, Any] | str | Path
 Line = tuple[int, str]
@@ -25,58 +26,82 @@ _ALLELE_TITLE = re.compile(
 _SPECIES_LIST = re.compile(r"""\s*("[^"]*"|'[^']*'|[^:,;\t]+?)\s*:(.*)""")
 
 
-class _LineError(ValueError):
-    """Takes a line number and a cause."""
+class _MapLineError(ValueError):
+    """A fault in a map. It takes a line number and a cause."""
 
 
-def as_species_map(source: SpeciesMap) -> dict[str, str]:
+class AlleleMap(NamedTuple):
+    source: str
+    species: dict[str, str]
+    """The species of each allele."""
+    file_rates: dict[str, float]
+    """The relative rate of each file of gene trees, from STEM's settings."""
+
+
+def as_allele_map(source: SpeciesMap | None) -> AlleleMap:
     """Take a file, the species of each allele, or the list of each species' alleles."""
-    if not isinstance(source, Mapping):
+    if source is not None and not isinstance(source, Mapping):
         return read_species_map(source)
     species: dict[str, str] = {}
-    for key, value in source.items():
+    for key, value in (source or {}).items():
         is_list = isinstance(value, Iterable) and not isinstance(value, str)
         name = str(key if is_list else value)
         for allele in map(str, value if is_list else [key]):
             if species.setdefault(allele, name) != name:
                 raise InputError(f"allele {allele} is given to two species, {species[allele]} and {name}")
-    return species
+    return AlleleMap("the species map", species, {})
 
 
-def read_species_map(path: str | Path) -> dict[str, str]:
-    """Return the species of each allele."""
+def read_species_map(path: str | Path) -> AlleleMap:
     with open_text(path) as file:
         lines = list(table_lines(line.rstrip("\n") for line in file))
     species: dict[str, str] = {}
     try:
+        file_rates = dict(map(_file_rate, _section(lines, "files") or ()))
         for number, allele, name in _entries(lines):
             if not allele or not name:
-                raise _LineError(
+                raise _MapLineError(
                     number, f"{allele or name} stands without {'a species' if allele else 'an allele'}"
                 )
             if species.setdefault(allele, name) != name:
-                raise _LineError(
+                raise _MapLineError(
                     number, f"allele {allele} is given to two species, {species[allele]} and {name}"
                 )
-    except _LineError as error:
+    except _MapLineError as error:
         raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
     if not species:
         raise InputError(f"{path}: the map names no alleles")
-    return species
+    return AlleleMap(str(path), species, file_rates)
 
 
 def write_species_map(species: Mapping[str, str], path: str | Path) -> None:
     """Write a table with a header. Names are quoted as in Newick, so that none reads as a formula."""
-    with open(path, "w", encoding="utf-8", newline="") as file:
+    with written_whole(path) as file:
         rows = [("allele", "species"), *species.items()]
         csv.writer(file, lineterminator="\n").writerows(map(newick_name, row) for row in rows)
 
 
-def _entries(all_lines: list[Line]) -> Iterator[Entry]:
+def _section(all_lines: list[Line], title: str) -> list[Line] | None:
+    """The indented lines under a title of STEM's settings, if there is that title."""
     lines = [line for line in all_lines if not line[1].lstrip().startswith("#")]
     for place, (_, text) in enumerate(lines):
-        if re.fullmatch(r"species\s*:\s*(#.*)?", text, re.IGNORECASE):
-            return _lists(list(takewhile(lambda line: line[1][0].isspace(), lines[place + 1 :])))
+        if re.fullmatch(rf"{title}\s*:\s*(#.*)?", text, re.IGNORECASE):
+            return list(takewhile(lambda line: line[1][0].isspace(), lines[place + 1 :]))
+    return None
+
+
+def _file_rate(line: Line) -> tuple[str, float]:
+    name, _, rate = re.sub(r"\s#.*", "", line[1]).strip().removeprefix("- ").rpartition(":")
+    try:
+        return _name(name), float(_name(rate).replace(",", "."))
+    except ValueError:
+        raise _MapLineError(line[0], f"expected 'file: rate', but found {line[1].strip()[:60]!r}") from None
+
+
+def _entries(all_lines: list[Line]) -> Iterator[Entry]:
+    if (section := _section(all_lines, "species")) is not None:
+        return _lists(section)
+    lines = [line for line in all_lines if not line[1].lstrip().startswith("#")]
     for header, text in all_lines[:20]:
         titles = _cells(text.lstrip("#"), separator := find_separator([text]))
         if columns := _titled_columns(titles):
@@ -120,7 +145,9 @@ def _table(lines: list[Line], separator: str | None, columns: tuple[int, int], w
         if separator is None or (separator == "\t" and len(cells) > width):
             cells = list(filter(None, cells))
         if len(cells) <= max(columns) or any(cells[width:]):
-            raise _LineError(number, f"expected an allele and its species, but found {text.strip()[:60]!r}")
+            raise _MapLineError(
+                number, f"expected an allele and its species, but found {text.strip()[:60]!r}"
+            )
         yield number, cells[columns[0]], cells[columns[1]]
 
 
@@ -132,6 +159,8 @@ def _lists(lines: list[Line]) -> Iterator[Entry]:
         if found := _SPECIES_LIST.match(text):
             species, text, indent = _name(found[1]), found[2], margin
         elif not species or margin < indent or (margin == indent and not text.lstrip().startswith("- ")):
-            raise _LineError(number, f"expected 'species: allele, allele', but found {line.strip()[:60]!r}")
+            raise _MapLineError(
+                number, f"expected 'species: allele, allele', but found {line.strip()[:60]!r}"
+            )
         text = text.strip().removeprefix("- ").strip("[]")
         yield from ((number, allele, species) for allele in _cells(text, find_separator([text])) if allele)

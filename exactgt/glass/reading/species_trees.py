@@ -1,6 +1,8 @@
 """Species trees: Newick or NEXUS, with a population size and a mutation rate for each branch."""
 
+import math
 import re
+import statistics
 from collections.abc import Mapping
 from fractions import Fraction
 from itertools import pairwise
@@ -15,14 +17,24 @@ from exactgt.glass.trees.tree import Tree
 
 MAX_SPECIES = 20_000
 _LONGEST_BRANCH = 10**9
+# A leaf without a length gets this many coalescent units, so many that its branch loosens no bound.
+_UNMEASURED_LENGTH = "100"
+# Where the median branch is below 0.1 coalescent units, nearly every gene tree is discordant. Species trees
+# are seldom so, but lengths in substitutions per site usually are. They are also below one generation.
+_SUSPECT_COALESCENT_LENGTH = Fraction(1, 10)
+_SUSPECT_POPULATION_SIZE = 10
 _SETTING = re.compile(r"(?<![^\[&,:\s])(N|Ne|rate)\s*=\s*([^,:\s]*)", re.IGNORECASE)
 
 
-def as_topology(source: SpeciesTree | Tree | str | Path) -> Tree:
-    """One tree of any shape, with or without lengths."""
-    if isinstance(source, SpeciesTree):
-        return source.tree
-    return source if isinstance(source, Tree) else _WrittenTree(source).shape
+def as_plain_tree(source: SpeciesTree | Tree | str | Path, mutation_rate: Any = None) -> Tree:
+    """One tree of any shape, with lengths multiplied by the mutation rates. Missing lengths are NaN."""
+    if not isinstance(source, SpeciesTree | Tree):
+        return _WrittenTree(source).plain_tree(mutation_rate)
+    rate = 1.0 if mutation_rate is None else float(exact_number(mutation_rate, "rate", positive=True))
+    tree = source if isinstance(source, Tree) else source.tree
+    rates = (Fraction(1),) * len(tree.parents) if isinstance(source, Tree) else source.rates
+    lengths = (length * rate * float(own) for length, own in zip(tree.lengths, rates, strict=True))
+    return Tree(tree.names, tree.parents, tuple(lengths))
 
 
 def as_species_tree(
@@ -77,6 +89,19 @@ class _WrittenTree:
         self.labels = [leaves.get(node, labels[node]) for node in written]
         self.lengths = [unmask(token.decode()) for token in nodes.lengths[written[:-1]]]
         self.settings = [_settings((nodes.labels[node] + nodes.lengths[node]).decode()) for node in written]
+        self.notes: list[str] = []
+
+    def plain_tree(self, mutation_rate: Any) -> Tree:
+        above = {child: node for node, below in enumerate(self.children) for child in below}
+        parents = tuple(above.get(node, -1) for node in range(len(self.children)))
+        try:
+            rates = self._rates(mutation_rate) or (Fraction(1),) * len(parents)
+            lengths = [
+                float(text or math.nan) * float(rate) for text, rate in zip(self.lengths, rates, strict=False)
+            ]
+        except ValueError as error:
+            raise InputError(f"{self.origin}: {error}") from None
+        return Tree(self.shape.names, parents, (*lengths, 0.0))
 
     def species_tree(self, population_sizes: Any, mutation_rates: Any) -> SpeciesTree:
         for node, below in enumerate(self.children):
@@ -85,22 +110,57 @@ class _WrittenTree:
                     f"a species tree must be rooted and binary, but {self._describe(node)} "
                     f"has {len(below)} {'child' if len(below) == 1 else 'children'}"
                 )
-        if "" in self.lengths:
-            raise InputError(f"the branch above {self._describe(self.lengths.index(''))} has no length")
-        diploids, rates = self._values("N", population_sizes), self._values("rate", mutation_rates)
+        missing = [node for node, text in enumerate(self.lengths) if not text]
+        if inner := [node for node in missing if self.children[node]]:
+            raise InputError(f"the branch above {self._describe(inner[0])} has no length")
+        if missing:
+            self.notes.append(
+                "Some leaves have no length, as in ASTRAL's trees; with one allele none is needed. "
+                "The root is taken as written, although ASTRAL's own is arbitrary."
+            )
+        diploids, rates = self._values("N", population_sizes), self._rates(mutation_rates)
+        lengths = [exact_number(text or _UNMEASURED_LENGTH, "a branch length") for text in self.lengths]
+        self._question_units([x for x, text in zip(lengths, self.lengths, strict=True) if text], diploids)
         ones = (Fraction(1),) * len(self.children)
         tree = SpeciesTree(
             self.shape.names,
             self.children,
-            (*(exact_number(text, "a branch length") for text in self.lengths), Fraction()),
+            (*lengths, Fraction()),
             tuple(2 * size for size in diploids) or ones,
             rates or ones,
+            frozenset(missing),
+            tuple(self.notes),
         )
         if diploids or rates:
             tree.require_times("giving sizes or rates")
         if max(tree.coalescent_lengths) > _LONGEST_BRANCH:
             raise InputError("a branch is longer than 1e9 coalescent units; give the population size")
         return tree
+
+    def _question_units(self, lengths: list[Fraction], diploids: tuple[Fraction, ...]) -> None:
+        if not lengths or max(lengths) >= 1:
+            return
+        if diploids and min(diploids) >= _SUSPECT_POPULATION_SIZE:
+            taken = "generations"
+        elif not diploids and statistics.median(lengths) < _SUSPECT_COALESCENT_LENGTH:
+            taken = "coalescent units"
+        else:
+            return
+        self.notes.append(
+            f"The branch lengths look like substitutions per site, but are taken as {taken}. If they are "
+            "substitutions, give θ/4 as --population-size, where θ = 4Nμ per site."
+        )
+
+    def _rates(self, given: Any) -> tuple[Fraction, ...]:
+        """BEAST writes a rate on every branch of a dated tree but none at the root. Those are passed over."""
+        *branches, root = ("rate" in own for own in self.settings)
+        if given is None and all(branches) and not root:
+            self.notes.append(
+                "The rates on the branches are not used, since the root has none, as in BEAST's dated trees. "
+                "To use them, give the root's too (--mutation-rate)."
+            )
+            return ()
+        return self._values("rate", given)
 
     def _describe(self, node: int) -> str:
         ends = []

@@ -11,7 +11,7 @@ from exactgt.runtime.jit import kernel
 
 
 @kernel(inline="always")
-def _draw_locus(
+def draw_locus(
     branches: np.ndarray,
     sample: np.ndarray,
     generator: np.random.Generator,
@@ -66,7 +66,7 @@ def draw_loci(
 ) -> None:
     lineages, firsts = np.empty(levels.shape[1] + 1, np.int64), np.empty(len(sample), np.int64)
     for locus in range(len(levels)):
-        _draw_locus(branches, sample, generator, lineages, firsts, merged[locus], levels[locus])
+        draw_locus(branches, sample, generator, lineages, firsts, merged[locus], levels[locus])
 
 
 @kernel()
@@ -96,12 +96,12 @@ def lower_minima(
             if stage:
                 _lower(best, cells[replicate, stage - 1])
             for _ in range(loci[stage]):
-                _draw_locus(branches, sample, generator, lineages, firsts, merged, levels)
+                draw_locus(branches, sample, generator, lineages, firsts, merged, levels)
                 if alleles == count and not noise:
                     _fill_times(merged, levels, species, placed, times)
                     _lower(best, time_cells)
                 else:
-                    _lower_by_pooling(
+                    _lower_by_species_lists(
                         merged,
                         levels,
                         species,
@@ -140,7 +140,7 @@ def _fill_times(
 
 
 @kernel(inline="always")
-def _lower_by_pooling(
+def _lower_by_species_lists(
     merged: np.ndarray,
     levels: np.ndarray,
     species: np.ndarray,
@@ -167,11 +167,11 @@ def _lower_by_pooling(
                     pairs, draw = float(copies[ended, j]) * copies[kept, i], generator.random()
                     greatest = draw if pairs == 1 else draw ** (1 / pairs)
                     best[1, r, s] = best[1, s, r] = min(best[1, r, s], level + noise * (1 - 2 * greatest))
-        sizes[kept] = _pool(members, copies, kept, ended, before, gained)
+        sizes[kept] = _fold(members, copies, kept, ended, before, gained)
 
 
 @kernel(inline="always")
-def _pool(members: np.ndarray, copies: np.ndarray, kept: int, ended: int, before: int, gained: int) -> int:
+def _fold(members: np.ndarray, copies: np.ndarray, kept: int, ended: int, before: int, gained: int) -> int:
     """Fold the species of a lineage that ends into those of the one kept, and return their number."""
     distinct = before
     for j in range(gained):

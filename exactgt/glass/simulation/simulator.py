@@ -4,19 +4,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from exactgt.errors import TooLargeError
+from exactgt.glass.compiling import form_for
 from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.simulation.kernels import draw_loci, lower_minima
 from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.glass.trees.tree import Tree
 from exactgt.runtime.choices import checked_count, chosen_seed
-from exactgt.runtime.costs import Cost
-from exactgt.runtime.jit import Kernel, worth_compiling
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import check_deadline, obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_count, thread_map
@@ -24,15 +25,17 @@ from exactgt.runtime.threads import thread_count, thread_map
 Summary = TypeVar("Summary")
 
 MAX_REPLICATES = 10**12
-_CHUNK_SECONDS = 0.01
-_CHUNK_MINIMA = 1 << 17
-_CHUNKS_AT_ONCE = 256
-_LONGEST_CALL_SECONDS = 0.3
-_INTERPRETER_SLOWDOWN = 250
-_SPECIES_IN_CACHE = 400
+# A chunk of replicates is long enough to hide the cost of a call, and its minima stay in the cache.
+_CHUNK_SECONDS, _CHUNK_MINIMA = 0.01, 1 << 17
+_CHUNKS_AT_ONCE = 256  # Only this many results wait in memory.
+_LONGEST_CALL_SECONDS = 0.3  # Ctrl-C and the deadline are heard only between calls to a kernel.
+_SPECIES_IN_CACHE = (
+    400  # Beyond this a matrix leaves the cache, and each entry costs about five times as much.
+)
+_ALLELES_DRAWN_AT_ONCE = 1 << 13
 
 
-class Simulator:
+class GeneTreeSimulator:
     """A species tree and a sample, laid out for the kernels."""
 
     def __init__(self, tree: SpeciesTree, alleles: Alleles, noise: Any = 0) -> None:
@@ -51,23 +54,29 @@ class Simulator:
         ]
         rows.append((math.inf, self.levels[-1], tree.rates[-1] * tree.sizes[-1]))
         order = np.array(tree.tree.preorder[::-1])
-        self._branches = np.array(rows, float)[order]
-        self._sample = np.array([*self.alleles, *[0] * (species - 1)])[order]
-        self.species = np.repeat(order, self._sample).astype(np.uint32)
+        sample = np.array([*self.alleles, *[0] * (species - 1)])[order]
+        self.layout = np.array(rows, float)[order], sample
+        """The kernels' ``branches`` and ``sample``."""
+        self.species = np.repeat(order, sample).astype(np.uint32)
         """Each allele's species."""
 
+    @cached_property
+    def split_heights(self) -> np.ndarray:
+        """Half the molecular distance between every two species, along the species tree."""
+        shape, ground = self.tree.tree, self.levels[: len(self.alleles)]
+        ancestors = np.empty((len(ground), len(ground)))
+        for node in shape.preorder:
+            below = shape.leaf_order[slice(*shape.spans[node])]
+            ancestors[np.ix_(below, below)] = self.levels[node]
+        return ancestors - np.add.outer(ground, ground) / 2
+
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
-        """On one thread."""
         species = len(self.alleles)
         minima = len(loci) * species**2
         memory = 40.0 * species**2 + thread_count() * (24.0 * minima + 8.0 * species * len(self.species))
-        return Cost("simulation", 0, memory, replicates * (loci[-1] * self._locus_seconds + 2e-9 * minima))
-
-    @property
-    def _locus_seconds(self) -> float:
-        species = len(self.alleles)
         passes = 5 if species > _SPECIES_IN_CACHE else min(max(self.alleles), 3)
-        return 3e-8 * len(self.species) + 1e-9 * species**2 * passes
+        locus = Work(simulated_allele=len(self.species), species_pair=species**2 * passes)
+        return Cost("simulation", 0, memory, (locus * loci[-1] + Work(species_pair=2 * minima)) * replicates)
 
     def summaries(
         self,
@@ -83,17 +92,15 @@ class Simulator:
         species = len(self.alleles)
         ground = np.add.outer(self.levels[:species], self.levels[:species]) / 2
         shape = (len(loci), 1 + bool(self.noise), species, species)
-        seconds = self.cost(loci, 1).seconds
-        size = max(1, min(int(_CHUNK_SECONDS / seconds), _CHUNK_MINIMA // math.prod(shape)))
-        lower = form_for(lower_minima, seconds * replicates)
-        added, calls = np.diff(loci, prepend=0), math.ceil(seconds / _LONGEST_CALL_SECONDS)
+        work = self.cost(loci, 1).work
+        lower = form_for(lower_minima, work * replicates)
+        added, calls = np.diff(loci, prepend=0), math.ceil(work.seconds / _LONGEST_CALL_SECONDS)
 
-        def chunk(start: int) -> Summary:
-            generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(start,)))
-            minima = np.full((min(size, replicates - start), *shape), np.inf)
+        def chunk(start: int, size: int, generator: np.random.Generator) -> Summary:
+            minima = np.full((size, *shape), np.inf)
             for call in range(calls):
                 share = (added + call) // calls
-                lower(self._branches, self._sample, self.species, self.noise, generator, share, minima)
+                lower(*self.layout, self.species, self.noise, generator, share, minima)
             if not self.tree.has_clock:
                 minima -= ground
             if self.noise:
@@ -101,27 +108,23 @@ class Simulator:
             minima.reshape(-1, species**2)[:, :: species + 1] = 0
             return summarize(start, minima[:, :, 0], minima[:, :, -1])
 
-        starts = range(0, replicates, size)
-        with progress("Simulating", len(starts)) as advance:
-            # Long replicates stay on the calling thread, where Ctrl-C is heard between calls.
-            for wave in range(0, len(starts), _CHUNKS_AT_ONCE):
-                for summary in (map if calls > 10 else thread_map)(
-                    chunk, starts[wave : wave + _CHUNKS_AT_ONCE]
-                ):
-                    advance(1)
-                    yield summary
+        return in_chunks(chunk, replicates, seed, work, shape)
 
     def gene_trees(self, loci: int, seed: int) -> Iterator[Tree]:
         by_species = list(_allele_species(self.tree, self.alleles))
         drawn = np.argsort(self.species, kind="stable").tolist()
         names, by_name = zip(*sorted(zip(by_species, drawn, strict=True)), strict=True)
         leaf_of, ground = np.argsort(by_name).tolist(), self.levels[self.species[list(by_name)]].tolist()
-        draw, generator = form_for(draw_loci, 3e-8 * len(names) * loci), np.random.default_rng(seed)
-        size = max(1, _CHUNK_MINIMA // 16 // len(names))
+        draw, generator = (
+            form_for(draw_loci, Work(simulated_allele=len(names)) * loci),
+            np.random.default_rng(seed),
+        )
+        size = max(1, _ALLELES_DRAWN_AT_ONCE // len(names))
         for start in range(0, loci, size):
+            check_deadline()
             levels = np.empty((min(size, loci - start), len(names) - 1))
             merged = np.empty((*levels.shape, 2), np.int64)
-            draw(self._branches, self._sample, generator, merged, levels)
+            draw(*self.layout, generator, merged, levels)
             for events, heights in zip(merged.tolist(), levels.tolist(), strict=True):
                 tips, parents = list(leaf_of), [-1] * (2 * len(names) - 1)
                 for node, (kept, ended) in enumerate(events, len(names)):
@@ -130,19 +133,43 @@ class Simulator:
                 yield Tree.with_heights(names, parents, ground + heights)
 
 
+def in_chunks(
+    simulate: Callable[[int, int, np.random.Generator], Summary],
+    replicates: int,
+    seed: int,
+    work: Work,
+    shape: tuple[int, ...],
+) -> Iterator[Summary]:
+    """Yield ``simulate(start, size, generator)`` for chunks of replicates, the same on any threads.
+
+    One replicate takes this much work, and gives an array of this shape.
+    """
+    size = max(1, min(int(_CHUNK_SECONDS / work.seconds), _CHUNK_MINIMA // math.prod(shape)))
+
+    def chunk(start: int) -> Summary:
+        generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(start,)))
+        return simulate(start, min(size, replicates - start), generator)
+
+    # Replicates of several seconds stay on the calling thread, where Ctrl-C is heard between calls.
+    starts, each = (
+        range(0, replicates, size),
+        map if work.seconds > 10 * _LONGEST_CALL_SECONDS else thread_map,
+    )
+    with progress("Simulating", len(starts)) as advance:
+        for wave in range(0, len(starts), _CHUNKS_AT_ONCE):
+            for summary in each(chunk, starts[wave : wave + _CHUNKS_AT_ONCE]):
+                advance(1)
+                yield summary
+
+
 def require_affordable(cost: Cost, limits: Limits) -> None:
-    if excess := limits.excess(cost):
-        raise TooLargeError(f"the simulation would need {excess}. Use fewer replicates, loci or species.")
+    limits.require(cost, "Use fewer replicates, loci or species.", purpose="to simulate")
 
 
 def _timed(species_tree: SpeciesTree | str | Path) -> SpeciesTree:
     tree = as_species_tree(species_tree)
     tree.require_times("simulating coalescence times")
     return tree
-
-
-def form_for(function: Kernel, seconds: float) -> Callable[..., Any]:
-    return function.compiled if worth_compiling(seconds * _INTERPRETER_SLOWDOWN) else function.interpreted
 
 
 def _allele_species(tree: SpeciesTree, sample: tuple[int, ...]) -> dict[str, str]:
@@ -167,10 +194,11 @@ def simulate_gene_trees(
     species_tree: SpeciesTree | str | Path, loci: int, *, alleles: Alleles = 1, random_seed: int | None = None
 ) -> Iterator[Tree]:
     """Yield independent gene trees. Their lengths are times multiplied by the branches' mutation rates."""
-    simulator = Simulator(_timed(species_tree), alleles)
+    simulator = GeneTreeSimulator(_timed(species_tree), alleles)
     return simulator.gene_trees(checked_count(loci, "loci", 1, MAX_LOCI), chosen_seed(random_seed))
 
 
+@obeys_max_time
 def simulate_minima(
     species_tree: SpeciesTree | str | Path,
     loci: int = 1,
@@ -190,11 +218,11 @@ def simulate_minima(
     >>> simulate_minima("((A:1,B:1):1,C:2);", 10, num_replicates=5, random_seed=1).shape
     (5, 3, 3)
     """
-    simulator = Simulator(_timed(species_tree), alleles, noise)
+    simulator = GeneTreeSimulator(_timed(species_tree), alleles, noise)
     stages, species = [checked_count(loci, "loci", 1, MAX_LOCI)], len(simulator.alleles)
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
     cost = simulator.cost(stages, replicates)
-    cost = Cost(cost.method, 0, cost.memory + 8.0 * replicates * species**2, cost.seconds)
+    cost = Cost(cost.method, 0, cost.memory + 8.0 * replicates * species**2, cost.work)
     require_affordable(cost, Limits.of(max_memory, max_time))
     minima = np.empty((replicates, species, species))
 

@@ -1,112 +1,169 @@
-"""How often GLASS succeeds in simulation, and how often the paper's sufficient condition holds."""
+"""How often GLASS succeeds in simulation, and how often the paper's sufficient conditions hold."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.glass.simulation.simulator import Simulator, form_for, require_affordable
-from exactgt.glass.trees.building import TreeBuilder
-from exactgt.glass.trees.clustering import Resolution
-from exactgt.runtime.costs import Cost
-from exactgt.runtime.jit import kernel
+from exactgt.errors import InputError
+from exactgt.glass.loci.sequences import jukes_cantor
+from exactgt.glass.simulation.judges import JoiningJudge, LinkageJudge
+from exactgt.glass.simulation.sequences import SITES_IN_A_WORD, least_differences
+from exactgt.glass.simulation.simulator import GeneTreeSimulator, in_chunks, require_affordable
+from exactgt.glass.trees.clustering import Resolution, near_zero_at
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
+from exactgt.runtime.threads import thread_count
 
-_JOINING_SECONDS = 1.5e-4  # For each species.
+_SATURATED_DEPTH = 3.0  # Across a root this many substitutions deep, sequences are as good as random.
 
 
-class Frequencies(NamedTuple):
-    """At one number of loci. (★) needs a clock, and is None without one."""
+class TrialFrequencies(NamedTuple):
+    """The shares of replicates at one number of loci. What does not apply is None."""
 
     success: float
     star_siblings: float | None = None
     star_all_pairs: float | None = None
+    quarter_condition: float | None = None
+    clock_used: float | None = None
+    lost: float | None = None
+    """Two species that are not sisters are at distance zero, which no further locus can undo."""
 
 
-def trial_cost(simulator: Simulator, loci: Sequence[int], replicates: int) -> Cost:
-    cost = simulator.cost(loci, replicates)
-    joining = (
-        0 if simulator.tree.has_clock else replicates * len(loci) * len(simulator.alleles) * _JOINING_SECONDS
-    )
-    return Cost(cost.method, cost.states, cost.memory, cost.seconds + joining)
+class TimeTrials:
+    """GLASS on the true heights, or on heights with bounded errors."""
+
+    def __init__(self, simulator: GeneTreeSimulator) -> None:
+        self.simulator = simulator
+
+    def cost(self, loci: Sequence[int], replicates: int) -> Cost:
+        cost = self.simulator.cost(loci, replicates)
+        joining = Work() if self.simulator.tree.has_clock else self._joining_work * (replicates * len(loci))
+        return Cost(cost.method, cost.states, cost.memory, cost.work + joining)
+
+    @property
+    def _joining_work(self) -> Work:
+        species = len(self.simulator.alleles)
+        return Work(species_pair=species**3 / 2 + 10 * species**2, kernel_array=12)
+
+    def run(self, loci: Sequence[int], replicates: int, seed: int, limits: Limits) -> list[TrialFrequencies]:
+        """A replicate's smaller sets of loci are part of its larger ones."""
+        require_affordable(cost := self.cost(loci, replicates), limits)
+        counts: dict[str, np.ndarray] = {}
+        for chunk in self._counts(loci, replicates, seed, cost.work):
+            for name, count in chunk.items():
+                counts[name] = counts.get(name, 0) + count
+        columns = {name: np.divide(count, replicates).tolist() for name, count in counts.items()}
+        return [
+            TrialFrequencies(**{name: column[stage] for name, column in columns.items()})
+            for stage in range(len(loci))
+        ]
+
+    def _counts(
+        self, loci: Sequence[int], replicates: int, seed: int, work: Work
+    ) -> Iterator[dict[str, np.ndarray]]:
+        simulator = self.simulator
+        judge = (LinkageJudge if simulator.tree.has_clock else JoiningJudge)(simulator, Resolution(), work)
+
+        def count(_: int, true: np.ndarray, noisy: np.ndarray) -> dict[str, np.ndarray]:
+            true, noisy = _one_stack(true), _one_stack(noisy)
+            if isinstance(judge, LinkageJudge):
+                verdicts = dict(
+                    zip(("success", "star_siblings", "star_all_pairs"), judge(true, noisy), strict=True)
+                )
+            else:
+                verdicts = {"success": judge(noisy), "quarter_condition": self._within_a_quarter(noisy)}
+            if simulator.noise:
+                verdicts["lost"] = self._is_lost(noisy <= 0, rooted=simulator.tree.has_clock)
+            return _by_stage(len(loci), **verdicts)
+
+        return simulator.summaries(count, loci, replicates, seed)
+
+    def _is_lost(self, at_zero: np.ndarray, *, rooted: bool) -> np.ndarray:
+        tree = self.simulator.tree.tree
+        parents = np.array((tree if rooted else tree.unrooted()).parents[: len(tree.names)])
+        return (at_zero & (parents != parents[:, None])).any(axis=(1, 2))
+
+    def _within_a_quarter(self, heights: np.ndarray) -> np.ndarray:
+        """The condition of section 7: every least distance is within m′/4 of the species tree's."""
+        errors = 2 * np.abs(heights - self.simulator.split_heights).max(axis=(1, 2))
+        return errors < float(min(self.simulator.tree.molecular_lengths)) / 4
 
 
-def run_trials(
-    simulator: Simulator, loci: Sequence[int], replicates: int, seed: int, limits: Limits
-) -> list[Frequencies]:
-    """A replicate's smaller sets of loci are part of its larger ones."""
-    require_affordable(cost := trial_cost(simulator, loci, replicates), limits)
-    judge = _ClockJudge(simulator, cost.seconds) if simulator.tree.has_clock else _DistanceJudge(simulator)
-    counts = np.asarray(sum(simulator.summaries(judge, loci, replicates, seed)))
-    return [Frequencies(*row) for row in (counts.T / replicates).tolist()]
+class SequenceTrials(TimeTrials):
+    """GLASS on Jukes–Cantor distances between sequences of finite length, as ``infer`` runs it."""
+
+    def __init__(self, simulator: GeneTreeSimulator, sites: int, clock: bool | None) -> None:
+        super().__init__(simulator)
+        self.sites, self._clock, tree = sites, clock, simulator.tree
+        tree.require_times("simulating sequences")
+        if simulator.noise:
+            raise InputError("give --sites or --noise, not both: each is a model of the error in the times")
+        # Two lineages in the root's population meet after one coalescent unit, on average.
+        self._depth = float(simulator.levels[-1]) + float(tree.rates[-1] * tree.sizes[-1])
+        if self._depth > _SATURATED_DEPTH or set(tree.rates) == set(tree.sizes) == {1}:
+            raise InputError(
+                f"the gene trees would be {self._depth:.3g} substitutions per site deep. With --sites, "
+                "give the rate for one site and one unit of the tree's lengths (--mutation-rate)."
+            )
+
+    def cost(self, loci: Sequence[int], replicates: int) -> Cost:
+        tree, alleles, words = (
+            self.simulator.tree,
+            len(self.simulator.species),
+            self.sites / SITES_IN_A_WORD + 1,
+        )
+        # A gene tree is about as long as the species tree, with two coalescent units more in each population.
+        length = sum(tree.molecular_lengths) + 2 * sum(map(operator.mul, tree.rates, tree.sizes))
+        mutations = self.sites * min(float(length), alleles * self._depth)
+        locus = Work(
+            simulated_allele=3 * alleles + mutations / 4,
+            species_pair=alleles**2 * (words / 3 + 8),
+            kernel_array=6,
+        )
+        stage = Work(species_pair=30 * len(tree.names) ** 2, kernel_array=6)
+        if self._clock is False or not tree.has_clock:
+            stage += self._joining_work
+        memory = thread_count() * (
+            8.0 * alleles * words + 48.0 * alleles**2 + 40.0 * len(loci) * len(tree.names) ** 2
+        )
+        return Cost("simulation", 0, memory, (locus * loci[-1] + stage * len(loci)) * replicates)
+
+    def _counts(
+        self, loci: Sequence[int], replicates: int, seed: int, work: Work
+    ) -> Iterator[dict[str, np.ndarray]]:
+        simulator, species = self.simulator, len(self.simulator.alleles)
+        layout = *simulator.layout, simulator.species, simulator.levels[simulator.species]
+        shape, resolution = (len(loci), species, species), Resolution(near_zero_at(self._depth))
+        linkage, joining = (
+            LinkageJudge(simulator, resolution, work),
+            JoiningJudge(simulator, resolution, work),
+        )
+
+        def count(_: int, size: int, generator: np.random.Generator) -> dict[str, np.ndarray]:
+            least, has_clock = np.empty((size, *shape)), np.empty((size, len(loci)), bool)
+            least_differences(*layout, self.sites, generator, np.diff(loci, prepend=0), least, has_clock)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                heights = np.nan_to_num(jukes_cantor(_one_stack(least)) / 2, nan=np.inf, posinf=np.inf)
+            linked = has_clock.ravel() if self._clock is None else np.full(len(heights), self._clock)
+            finite = np.isfinite(heights).all(axis=(1, 2))  # Otherwise there is no tree.
+            success = finite & linked & linkage(heights, heights)[0]
+            success[finite & ~linked] = joining(heights[finite & ~linked])
+            within = self._within_a_quarter(heights)
+            rooted = simulator.tree.has_clock if self._clock is None else self._clock
+            lost = self._is_lost(heights <= resolution.near_zero, rooted=rooted)
+            return _by_stage(
+                len(loci), success=success, quarter_condition=within, clock_used=linked, lost=lost
+            )
+
+        return in_chunks(count, replicates, seed, self.cost(loci, 1).work, shape)
 
 
-class _ClockJudge:
-    """Single linkage finds the tree exactly when each clade's halves meet before those of its parent."""
-
-    def __init__(self, simulator: Simulator, seconds: float) -> None:
-        tree, self.count = simulator.tree, form_for(_count_verdicts, seconds)
-        species = len(tree.names)
-        # In preorder, the species of a clade are adjacent.
-        self.order = np.array([node for node in tree.tree.preorder if node < species], np.uint32)
-        spans = [(place, place + 1) for place in np.argsort(self.order).tolist()]
-        halves = []
-        for pair in tree.children[species:]:
-            (first, middle), (_, last) = sorted(spans[child] for child in pair)
-            spans.append((first, last))
-            halves.append((first, middle, last))
-        parents = np.array(tree.parents[species:-1], int)
-        self.halves, self.parents = np.array(halves, np.uint32), parents - species
-        self.deadlines = simulator.levels[parents] - 2 * simulator.noise
-
-    def __call__(self, _: int, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
-        counts = np.zeros((3, true.shape[1]), np.int64)
-        true, noisy = np.ascontiguousarray(true), np.ascontiguousarray(noisy)
-        self.count(true, noisy, self.order, self.halves, self.parents, self.deadlines, counts)
-        return counts
+def _one_stack(minima: np.ndarray) -> np.ndarray:
+    """The matrices of all replicates and stages, one after another."""
+    return np.ascontiguousarray(minima).reshape(-1, *minima.shape[2:])
 
 
-@kernel(fastmath={"nnan", "nsz"})
-def _count_verdicts(
-    true: np.ndarray,
-    noisy: np.ndarray,
-    order: np.ndarray,
-    halves: np.ndarray,
-    parents: np.ndarray,
-    deadlines: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    """Count, by stage, the fields of ``Frequencies``. ``halves`` cuts ``order`` into each node's clades."""
-    meetings = np.empty(len(halves))
-    for replicate in range(true.shape[0]):
-        for stage in range(true.shape[1]):
-            success = siblings = all_pairs = True
-            for node in range(len(halves) - 1, -1, -1):
-                meeting, earliest, latest = np.inf, np.inf, -np.inf
-                for i in range(halves[node, 0], halves[node, 1]):
-                    for j in range(halves[node, 1], halves[node, 2]):
-                        time = true[replicate, stage, order[i], order[j]]
-                        earliest, latest = min(earliest, time), max(latest, time)
-                        meeting = min(meeting, noisy[replicate, stage, order[i], order[j]])
-                meetings[node] = meeting
-                if node < len(parents):
-                    success &= meeting < meetings[parents[node]]
-                    siblings &= earliest < deadlines[node]
-                    all_pairs &= latest < deadlines[node]
-            counts[0, stage] += success
-            counts[1, stage] += siblings
-            counts[2, stage] += all_pairs
-
-
-class _DistanceJudge:
-    """Without a clock, success is the right unrooted topology from neighbour joining."""
-
-    def __init__(self, simulator: Simulator) -> None:
-        self.names, self.builder = simulator.tree.names, TreeBuilder(False, Resolution())
-        self.truth = simulator.tree.tree.unrooted().newick(lengths=False)
-
-    def __call__(self, _: int, true: np.ndarray, noisy: np.ndarray) -> np.ndarray:
-        return np.sum([list(map(self._is_right, stages)) for stages in noisy], axis=0)[None]
-
-    def _is_right(self, minima: np.ndarray) -> bool:
-        return self.builder.build(self.names, minima).newick(lengths=False) == self.truth
+def _by_stage(stages: int, **verdicts: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: verdict.reshape(-1, stages).sum(axis=0) for name, verdict in verdicts.items()}

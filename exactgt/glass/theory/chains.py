@@ -11,10 +11,11 @@ import flint
 import numpy as np
 
 from exactgt.arithmetic import Balls
+from exactgt.runtime.deadline import check_deadline
 
 
 @dataclass(frozen=True)
-class Chain:
+class LineageChain:
     """Jumps from ``sources`` to ``targets``. What ``outflows`` has beyond their rates kills the chain."""
 
     sources: np.ndarray
@@ -42,6 +43,7 @@ class Chain:
         step = self._float_step(fastest) if masses.dtype == float else self._ball_step(fastest)
         result = masses * 0
         for weight in _poisson_weights(fastest * time, bits):
+            check_deadline()
             result += masses * (float(weight) if masses.dtype == float else weight)
             masses = step(masses)
         return result
@@ -69,8 +71,13 @@ class Chain:
         return step
 
 
+def ball_products(bits: int) -> float:
+    """How many products of short balls one of this precision is worth. Karatsuba's method sets the power."""
+    return 1 + (bits / 700) ** 1.6
+
+
 def expected_steps(mean: float, bits: int) -> float:
-    """About how many weights ``_poisson_weights`` returns."""
+    """About how many weights ``_poisson_weights`` returns. Bernstein's bound on the tail has this form."""
     return mean + math.sqrt(1.4 * bits * mean) + bits / 5
 
 

@@ -14,17 +14,23 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.glass.theory.chains import Chain, expected_steps
+from exactgt.glass.theory.chains import LineageChain, ball_products, expected_steps
 from exactgt.glass.theory.multisets import Multisets, multiset_count
 from exactgt.glass.trees.species import SpeciesTree
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import check_deadline
 
 Cut = tuple[int, ...]
-_HOPELESS = Cost("cluster chain", math.inf, math.inf, math.inf)
+_HOPELESS = Cost("cluster chain", math.inf, math.inf, Work(chain_jump=math.inf))
+# Past any of these sizes no machine would do, and counting further would itself take long.
 _HOPELESS_STATES = 1e15
+_HOPELESS_TYPES_AND_LOCI = 30  # There are over 1e17 multisets once both pass this.
+_HOPELESS_KINDS_OF_CUT = 2000
 
 
 class ClusterChain:
+    """The exact probability for any tree and sample, in time exponential in the number of types."""
+
     def __init__(self, tree: SpeciesTree, loci: int, alleles: tuple[int, ...], bits: int) -> None:
         """Each branch is computed to within 2^-bits."""
         self.tree, self.loci, self.bits = tree, loci, bits
@@ -84,7 +90,7 @@ class ClusterChain:
         bounds = np.cumsum([0, *map(len, masses.values())])
         offsets = dict(zip(masses, bounds.tolist(), strict=False))
         parts = zip(*(self._jumps(cut, offsets) for cut in masses), strict=True)
-        chain, start = Chain(*map(np.concatenate, parts)), np.concatenate(list(masses.values()))
+        chain, start = LineageChain(*map(np.concatenate, parts)), np.concatenate(list(masses.values()))
         if self._is_endless(node):
             end = chain.absorb(start)
         else:
@@ -95,7 +101,8 @@ class ClusterChain:
         return node == self.tree.root or self.tree.coalescent_lengths[node] > self.endless
 
     def _jumps(self, cut: Cut, offsets: dict[Cut, int]) -> tuple[np.ndarray, ...]:
-        """The part of a ``Chain`` that leaves the states of one cut."""
+        """The part of a ``LineageChain`` that leaves the states of one cut."""
+        check_deadline()
         none = np.zeros(0, np.int64)
         if cut in self.settled:
             return none, none, none, np.zeros(1, np.int64), np.zeros(1, np.int64)
@@ -116,9 +123,9 @@ class ClusterChain:
                 after = (*cut[:place], parent, *cut[place + 2 :])
                 strides = _strides(np.array([self.alleles[cluster] for cluster in after]))
                 strides *= after not in self.settled
-                pooled = lineages @ np.insert(strides, place, strides[place]) - strides.sum()
+                combined = lineages @ np.insert(strides, place, strides[place]) - strides.sum()
                 target = self._space(after)
-                reached = target.plus[space.rows_in(target, pooled)[:, None], pooled - strides[place]]
+                reached = target.plus[space.rows_in(target, combined)[:, None], combined - strides[place]]
                 add(np.arange(space.types), after, reached, counts * lineages[:, place + 1])
         total = lineages.sum(axis=1)
         return (
@@ -130,8 +137,8 @@ class ClusterChain:
     def cost(self, in_balls: bool) -> Cost:
         """Count the states of each branch from the number of its cuts that have each number of types."""
         tree, cuts = self.tree, list[Counter[int]]()
-        states = memory = seconds = 0.0
-        operation = 2.5e-7 * (1 + (self.bits / 700) ** 1.6) if in_balls else 1.2e-9
+        states, memory, work = 0.0, 0.0, Work(fraction_term=self.loci / 2)
+        product = Work(ball_term=ball_products(self.bits)) if in_balls else Work(kernel_term=1)
         for node, pair in enumerate(tree.children):
             here = Counter() if node == tree.root else Counter([self._type_count((node,))])
             if pair:
@@ -141,7 +148,10 @@ class ClusterChain:
             if node == tree.root:
                 here -= Counter([math.prod(self._type_count((child,)) for child in pair)])
             cuts.append(here)
-            if any(min(types - 1, self.loci) > 30 or types > _HOPELESS_STATES for types in here):
+            if any(
+                min(types - 1, self.loci) > _HOPELESS_TYPES_AND_LOCI or types > _HOPELESS_STATES
+                for types in here
+            ):
                 return _HOPELESS
             size = sum(number * multiset_count(types, self.loci) for types, number in here.items())
             # A locus can coalesce within a cluster, of which log2(types) hold two alleles, or join two.
@@ -149,7 +159,7 @@ class ClusterChain:
                 number * types * multiset_count(types, self.loci - 1) * min(1 + types.bit_length() // 2, 6)
                 for types, number in here.items()
             )
-            if jumps > _HOPELESS_STATES or states > _HOPELESS_STATES or len(here) > 2000:
+            if jumps > _HOPELESS_STATES or states > _HOPELESS_STATES or len(here) > _HOPELESS_KINDS_OF_CUT:
                 return _HOPELESS
             steps = 3.0
             if not self._is_endless(node) and jumps > 1:
@@ -159,9 +169,9 @@ class ClusterChain:
             memory = max(
                 memory, 90.0 * jumps + in_balls * (size + jumps) * (200 + self.bits / 2) + 100 * steps
             )
-            seconds += 6e-8 * jumps + steps * ((jumps + 2 * size) * operation + 1e-5)
-            seconds += here.total() * (2e-4 + 1e-5 * self.alleles[node])
-        return Cost("cluster chain", states, memory + 100.0 * self.loci, seconds + 1e-6 * self.loci)
+            turns = 2 / 3 * (steps + here.total() * (20 + self.alleles[node]))
+            work += Work(chain_jump=jumps, array_step=turns) + product * (steps * (jumps + 2 * size))
+        return Cost("cluster chain", states, memory + 100.0 * self.loci, work)
 
 
 def _strides(sizes: np.ndarray) -> np.ndarray:

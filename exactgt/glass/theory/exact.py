@@ -13,14 +13,16 @@ from exactgt.glass.theory.cluster_chain import ClusterChain
 from exactgt.glass.theory.three_species import ThreeSpecies
 from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.runtime.choices import checked_count
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 
-_FLOAT_BITS = 56
+_FLOAT_BITS = 56  # A float has 53, and three more keep truncation below its rounding.
 _ENGINES: dict[str, Any] = {"cluster chain": ClusterChain, "three species": ThreeSpecies}
-_FREE = Cost("inner-branch bound", 0, 0, 0)
+_FREE = Cost("inner-branch bound", 0, 0, Work())
 
 
+@obeys_max_time
 def exact_probability(
     species_tree: SpeciesTree | str | Path,
     loci: int,

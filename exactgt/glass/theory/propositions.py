@@ -39,6 +39,8 @@ class Bounds:
     """Proposition 4: 1 - q^k."""
     saturation_constant: Any = None
     """That q."""
+    section_7_bound: Any = None
+    """With unequal mutation rates, a bound on the chance that every least distance is within m′/4."""
 
     def to_dict(self, digits: int | None = None) -> dict[str, Any]:
         return {name: json_number(value, digits) for name, value in asdict(self).items()}
@@ -65,11 +67,17 @@ def bounds(
     tree, loci = as_species_tree(species_tree), checked_count(loci, "loci", 1, MAX_LOCI)
     delta, arithmetic = tree.noise_in_time(noise), real_arithmetic(arithmetic, digits)
     rate, inner_rates = decay_rate(tree, delta), _inner_decay_rates(tree, delta)
-    splits = len(tree.names) - 1
+    splits, misses = len(tree.names) - 1, _quarter_misses(tree, tree.noise_level(noise))
 
     def algorithm(numbers: Numbers) -> dict[str, Any]:
+        values = {}
+        if misses is not None:
+            union = 1 - sum(pairs * numbers.number(-loci * decay).exp() for pairs, decay in misses)
+            values["section_7_bound"] = numbers.number(0) if union < 0 else union
+        if delta and not tree.has_clock:  # The other bounds need the noise as a time.
+            return values
         constant = _saturation_constant(tree, delta, numbers.number)
-        values = {"saturation_constant": constant, "upper_bound": 1 - constant**loci}
+        values |= {"saturation_constant": constant, "upper_bound": 1 - constant**loci}
         if inner_rates is not None:
             values["inner_branch_bound"] = _all_coalesce(inner_rates, loci, numbers)
         if rate is not None:
@@ -114,6 +122,32 @@ def loci_by_inner_bound(tree: SpeciesTree, epsilon: Fraction, noise: Fraction) -
         )
 
     return fewest_loci(suffice, MAX_LOCI)
+
+
+def loci_by_section_7(tree: SpeciesTree, epsilon: Fraction, noise: Fraction) -> int | None:
+    """The fewest loci for which the bound with unequal rates reaches 1 - ε."""
+    if (misses := _quarter_misses(tree, noise)) is None:
+        return None
+    return fewest_loci(
+        lambda loci: sum(n * math.exp(-loci * decay) for n, decay in misses) <= epsilon, MAX_LOCI
+    )
+
+
+def _quarter_misses(tree: SpeciesTree, noise: Fraction) -> list[tuple[int, Fraction]] | None:
+    """For each inner node, the pairs of species that it parts, and the x with which each misses as exp(-kx).
+
+    A pair's least distance is within m′/4 if it coalesces, at some locus, less than m′/8 - δ above the node
+    in molecular length. It is None with a clock, or if the noise leaves no room.
+    """
+    room = min(tree.molecular_lengths) / 8 - noise
+    if tree.has_clock or room <= 0:
+        return None
+    sizes = [end - first for first, end in tree.tree.spans]
+    return [
+        (sizes[pair[0]] * sizes[pair[1]], room / (tree.rates[node] * tree.sizes[node]))
+        for node, pair in enumerate(tree.children)
+        if pair
+    ]
 
 
 def fewest_loci(suffice: Callable[[int], bool], most: int) -> int | None:

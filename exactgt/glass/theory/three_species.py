@@ -15,13 +15,17 @@ import flint
 import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
+from exactgt.glass.theory.chains import ball_products
 from exactgt.glass.trees.species import SpeciesTree
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import check_deadline
 
 _FLOAT_BITS = 53
 
 
 class ThreeSpecies:
+    """The exact probability by the formula above."""
+
     def __init__(self, tree: SpeciesTree, loci: int, alleles: tuple[int, ...], bits: int) -> None:
         (inner,) = tree.inner_branches
         leaves = (*tree.children[inner], min(tree.children[tree.root]))
@@ -33,15 +37,15 @@ class ThreeSpecies:
 
     def cost(self, in_balls: bool) -> Cost:
         terms = self.loci * math.comb(self.total, 2) if self.total > 3 else 1
-        bits, operation = self.balls.bits, 2e-7 * (1 + (self.balls.bits / 900) ** 1.5)
-        seconds = (2e-8 + 4e-12 * terms) * terms * bits + (
-            self.total**4 / 25 + self.total**3 + 5 * terms
-        ) * operation
-        return Cost("three species", terms, (terms + self.total**2) * (200.0 + 4 * bits), seconds + 1e-3)
+        bits, products = self.balls.bits, self.total**4 / 25 + self.total**3 + 5 * terms
+        # Raising the polynomial to a power is linear in its size until, at 5,000 terms, it leaves the cache.
+        power = Work(polynomial_bit=(1 + terms / 5000) * terms * bits)
+        work = power + Work(ball_term=products * ball_products(bits), array_step=70)
+        return Cost("three species", terms, (terms + self.total**2) * (200.0 + 4 * bits), work)
 
     def probability(self, numbers: Numbers) -> Any:
         with self.balls.precision():
-            value = self._probability(_Kingman(self.total))
+            value = self._probability(_LineageCounts(self.total))
         if isinstance(numbers, Balls):
             return value
         if value.rel_accuracy_bits() > _FLOAT_BITS:
@@ -49,7 +53,7 @@ class ThreeSpecies:
         self.balls = Balls(2 * self.balls.bits)
         return self.probability(numbers)
 
-    def _probability(self, kingman: "_Kingman") -> Any:
+    def _probability(self, kingman: "_LineageCounts") -> Any:
         first, second, third = (
             kingman.survivors(self.balls.number(length))[size] for size, length in self.leaves
         )
@@ -60,6 +64,7 @@ class ThreeSpecies:
         # The sisters' lineages at the top of the inner branch, where none has met the other species.
         apart = _zeros(a_most + 1, b_most + 1)
         for a, b in pairs:
+            check_deadline()
             shares = first[a] * second[b] * inner[a + b, a + b : 0 : -1] / orders[a + b]
             losses = np.add.outer(np.arange(a), np.arange(b))
             apart[a:0:-1, b:0:-1] += np.outer(orders[a], orders[b]) * shares[losses]
@@ -85,7 +90,7 @@ class ThreeSpecies:
         return 1 - apart.sum() ** self.loci + self.loci * sum(term / power for power, term in terms)
 
 
-class _Kingman:
+class _LineageCounts:
     """In time t, n lineages become m with probability Σ right[n,j] left[j,m] exp(-C(j,2) t)."""
 
     def __init__(self, most: int) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.glass.loci.stream import listing
+from exactgt.glass.names import listing
 from exactgt.glass.trees.clustering import Link, Resolution, groups, links, single_linkage
 from exactgt.glass.trees.joining import neighbour_joining
 from exactgt.glass.trees.tree import Tree
@@ -14,7 +14,7 @@ from exactgt.glass.trees.tree import Tree
 
 @dataclass(frozen=True)
 class TreeBuilder:
-    """Single linkage with a clock. Otherwise neighbour joining, rooted if the outgroup forms a clade."""
+    """Uses single linkage with a clock, and otherwise neighbour joining, rooted at a clade of outgroups."""
 
     clock: bool
     resolution: Resolution
@@ -23,10 +23,7 @@ class TreeBuilder:
     def build(self, names: Sequence[str], heights: np.ndarray, steps: Sequence[Link] | None = None) -> Tree:
         """``names`` are sorted. ``steps`` are the links of these heights, if they are already known."""
         steps = links(heights) if steps is None else steps
-        if steps[-1][0] == np.inf:
-            apart = groups(len(names), [pair for height, *pair in steps if height < np.inf])
-            named = (f"({listing(names[member] for member in group)})" for group in apart)
-            raise InputError(f"these groups of species never share a locus: {listing(named, ' and ')}")
+        require_connected(names, steps)
         if self.clock:
             return single_linkage(names, steps, self.resolution)
         if unmet := unmet_pairs(names, heights):
@@ -42,6 +39,13 @@ class TreeBuilder:
             return self.build(names, heights) if len(names) > 1 else None
         except InputError:
             return None
+
+
+def require_connected(names: Sequence[str], steps: Sequence[Link]) -> None:
+    if steps[-1][0] == np.inf:
+        apart = groups(len(names), [pair for height, *pair in steps if height < np.inf])
+        named = (f"({listing(names[member] for member in group)})" for group in apart)
+        raise InputError(f"these groups of species never share a locus: {listing(named, ' and ')}")
 
 
 def unmet_pairs(names: Sequence[str], heights: np.ndarray) -> str:

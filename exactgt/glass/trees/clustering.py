@@ -5,9 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING
 from exactgt.glass.trees.tree import Tree
 
 Link = tuple[float, int, int]  # A height and two species.
+
+# Fitted trees have a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
+NEAR_ZERO = 1e-5
+_MOST_ROUNDING = 1e-3  # However roughly lengths are written, heights that differ by this share are not tied.
+
+
+def near_zero_at(depth: float) -> float:
+    """For gene trees in units so large that NEAR_ZERO is no floor, near zero is 1% of their depth."""
+    return min(NEAR_ZERO, depth / 100)
 
 
 class Resolution(NamedTuple):
@@ -18,8 +28,10 @@ class Resolution(NamedTuple):
     """How far the written lengths of a gene tree with a clock disagree."""
 
     def tie(self, height: float) -> float:
-        """Heights this close to each other are equal."""
-        return max(self.near_zero / 4, 1e-11 * height, min(self.rounding, 1e-3 * height))
+        """Heights this close to each other are equal. A quarter of ``near_zero`` is about two floors."""
+        return max(
+            self.near_zero / 4, RELATIVE_ROUNDING * height, min(self.rounding, _MOST_ROUNDING * height)
+        )
 
 
 def links(heights: np.ndarray) -> list[Link]:

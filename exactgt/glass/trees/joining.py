@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING
 from exactgt.glass.trees.clustering import Link, Resolution, groups
 from exactgt.glass.trees.tree import Tree
 
-_ROWS_AT_ONCE = 32
+_ROWS_AT_ONCE = 32  # Searching several rows in one call to numpy costs little more than searching one.
 
 
 def neighbour_joining(
@@ -36,7 +37,7 @@ def neighbour_joining(
         for axis in (0, 1):
             distances = np.minimum.reduceat(distances.take(order, axis), starts, axis)
     tie = resolution.tie(distances.max())
-    matrix = _Matrix(distances)
+    matrix = _JoiningMatrix(distances)
     while len(nodes) > 2:
         chosen = matrix.neighbours()
         nodes[chosen[0]] = join([nodes[row] for row in chosen], matrix.join(chosen).tolist())
@@ -51,7 +52,7 @@ def neighbour_joining(
     return Tree(tuple(names), tuple(parents), tuple(lengths)).contracted(tolerances).unrooted()
 
 
-class _Matrix:
+class _JoiningMatrix:
     """The distances among the nodes still to join. The criterion for i and j is d(i,j) - u(i) - u(j).
 
     Each row keeps a lower bound on its criterion, so that most rows need no search in most steps.
@@ -61,11 +62,11 @@ class _Matrix:
         np.fill_diagonal(distances, 0)
         self.distances, self.sums = distances, distances.sum(axis=1)
         self.floors = np.full(len(distances), -np.inf)
-        self.noise = 1e-11 * distances.max()
+        self.rounding = RELATIVE_ROUNDING * distances.max()
 
     @property
     def offsets(self) -> np.ndarray:
-        """u."""
+        """Each node's u: the sum of its distances, over the number of nodes less two."""
         return self.sums / max(len(self.sums) - 2, 1)
 
     def _criteria(self, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -78,17 +79,17 @@ class _Matrix:
         """The best pair, and every node that an equally good pair ties to it."""
         offsets, best, searched = self.offsets, np.inf, []
         waiting = np.argsort(self.floors, kind="stable")
-        while len(waiting) and self.floors[waiting[0]] <= best + self.noise:
+        while len(waiting) and self.floors[waiting[0]] <= best + self.rounding:
             rows, waiting = waiting[:_ROWS_AT_ONCE], waiting[_ROWS_AT_ONCE:]
             self.floors[rows] = self._criteria(rows, offsets).min(axis=1) - offsets[rows]
             best = min(best, self.floors[rows].min())
             searched.append(rows)
         rows = np.concatenate(searched)
-        frontier = rows[self.floors[rows] <= best + self.noise].min(keepdims=True)
+        frontier = rows[self.floors[rows] <= best + self.rounding].min(keepdims=True)
         chosen = np.zeros(len(offsets), bool)
         while len(frontier):
             chosen[frontier] = True
-            tied = self._criteria(frontier, offsets) - offsets[frontier, None] <= best + 2 * self.noise
+            tied = self._criteria(frontier, offsets) - offsets[frontier, None] <= best + 2 * self.rounding
             frontier = np.flatnonzero(tied.any(axis=0) & ~chosen)
         return np.flatnonzero(chosen).tolist()
 

@@ -1,18 +1,18 @@
 """Species trees for the multispecies coalescent."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from exactgt.arithmetic import as_parameter
 from exactgt.errors import InputError
+from exactgt.glass.trees.clocks import CLOCK_TOLERANCE
 from exactgt.glass.trees.tree import Tree
 from exactgt.runtime.choices import checked_count
 
-# A tree is within rounding of a clock if its leaves' depths differ by at most this share of the greatest.
-CLOCK_TOLERANCE = 0.02
 MAX_LOCI = 10**15
 MAX_ALLELES = 100_000
 
@@ -33,6 +33,10 @@ class SpeciesTree:
     lengths: tuple[Fraction, ...]
     sizes: tuple[Fraction, ...]
     rates: tuple[Fraction, ...]
+    unmeasured: frozenset[int] = frozenset()
+    """The species whose branch was given no length. With one allele, no result depends on it."""
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """What was assumed in reading the tree."""
 
     @property
     def root(self) -> int:
@@ -68,7 +72,7 @@ class SpeciesTree:
             shortest.append(
                 min((shortest[child] + self.lengths[child] for child in pair), default=Fraction())
             )
-        return shortest[-1] >= (1 - CLOCK_TOLERANCE) * self.heights[-1]
+        return not self.unmeasured and shortest[-1] >= (1 - CLOCK_TOLERANCE) * self.heights[-1]
 
     @cached_property
     def has_clock(self) -> bool:
@@ -77,7 +81,13 @@ class SpeciesTree:
 
     @cached_property
     def tree(self) -> Tree:
-        return Tree(self.names, self.parents, tuple(map(float, self.lengths)))
+        lengths = (math.nan if node in self.unmeasured else float(x) for node, x in enumerate(self.lengths))
+        return Tree(self.names, self.parents, tuple(lengths))
+
+    @cached_property
+    def molecular_lengths(self) -> tuple[Fraction, ...]:
+        """The length of every branch but the root's, multiplied by its mutation rate."""
+        return tuple(self.lengths[node] * self.rates[node] for node in range(self.root))
 
     def __repr__(self) -> str:
         return f"SpeciesTree({self.tree.newick()!r})"
@@ -88,9 +98,16 @@ class SpeciesTree:
             alleles = dict.fromkeys(self.names, alleles)
         if unknown := sorted(map(str, alleles.keys() - set(self.names))):
             raise InputError(f"alleles are given for {', '.join(unknown)}, which the species tree lacks")
-        return tuple(checked_count(alleles.get(name, 1), "alleles", 1, MAX_ALLELES) for name in self.names)
+        sizes = tuple(checked_count(alleles.get(name, 1), "alleles", 1, MAX_ALLELES) for name in self.names)
+        if several := [self.names[leaf] for leaf in sorted(self.unmeasured) if sizes[leaf] > 1]:
+            raise InputError(f"the branch above {several[0]} has no length, which several alleles need")
+        return sizes
 
     def require_times(self, purpose: str) -> None:
+        if self.unmeasured:
+            raise InputError(
+                f"{purpose} needs the length of the branch above {self.names[min(self.unmeasured)]}"
+            )
         if not self.is_ultrametric:
             raise InputError(f"{purpose} needs a species tree whose leaves are equally far from the root")
 
@@ -102,10 +119,8 @@ class SpeciesTree:
         return level
 
     def noise_in_time(self, noise: Any) -> Fraction:
-        level = self.noise_level(noise)
-        if level and not self.has_clock:
-            raise InputError("the bounds with noise need one mutation rate on all branches")
-        return level / self.rates[0]
+        """δ in the units of the lengths, for a tree with one mutation rate."""
+        return self.noise_level(noise) / self.rates[0]
 
 
 def exact_number(value: Any, name: str, *, positive: bool = False) -> Fraction:

@@ -1,5 +1,6 @@
 """Trees with named leaves, as GLASS returns them. Nothing here recurses, so depth is no limit."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,19 +50,54 @@ class Tree:
             stack.extend(reversed(self.children[order[-1]]))
         return order
 
+    @cached_property
+    def leaf_order(self) -> list[int]:
+        """The leaves in preorder, in which those of every clade are adjacent."""
+        return [node for node in self.preorder if not self.children[node]]
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int]]:
+        """Where each node's leaves begin and end in ``leaf_order``."""
+        spans = [(0, 0)] * len(self.parents)
+        for place, leaf in enumerate(self.leaf_order):
+            spans[leaf] = place, place + 1
+        for node in reversed(self.preorder):
+            if below := self.children[node]:
+                spans[node] = spans[below[0]][0], spans[below[-1]][1]
+        return spans
+
+    def clade(self, node: int) -> tuple[str, ...]:
+        """The sorted names of the leaves below a node."""
+        return tuple(self.names[leaf] for leaf in sorted(self.leaf_order[slice(*self.spans[node])]))
+
+    def splits(self) -> dict[int, int]:
+        """The node below each inner branch of the unrooted tree, by a key that all rootings share.
+
+        The key has a bit for each leaf on the side without the first. Of a root's two branches, which are
+        one when unrooted, the node with the lower number stands for both.
+        """
+        everyone, below = (1 << len(self.names)) - 1, dict[int, int]()
+        for node in reversed(self.preorder):
+            below[node] = sum(below[child] for child in self.children[node]) or 1 << node
+        inner = (
+            node for node in sorted(below, reverse=True) if 1 < below[node].bit_count() < len(self.names) - 1
+        )
+        return {below[node] ^ everyone if below[node] & 1 else below[node]: node for node in inner}
+
     def clades(self) -> set[frozenset[str]]:
         """The species below each inner node."""
-        below = {leaf: frozenset([name]) for leaf, name in enumerate(self.names)}
-        for node in reversed(self.preorder):
-            if self.children[node]:
-                below[node] = frozenset().union(*(below[child] for child in self.children[node]))
-        return {clade for node, clade in below.items() if self.children[node]}
+        return {frozenset(self.clade(node)) for node in self.preorder if self.children[node]}
 
-    def newick(self, *, lengths: bool = True) -> str:
-        """Equal trees give equal text."""
-        labels = [*map(newick_name, self.names), *[""] * (len(self.parents) - len(self.names))]
-        written = [f"{length:.12g}" for length in self.lengths] if lengths else []
-        return format_newick(self.parents.index(-1), self.children, labels, written)
+    def newick(self, *, lengths: bool = True, labels: Mapping[int, str] | None = None) -> str:
+        """Equal trees give equal text. ``labels`` go on inner nodes, and a length that is NaN is left out."""
+        texts = [*map(newick_name, self.names), *[""] * (len(self.parents) - len(self.names))]
+        for node, label in (labels or {}).items():
+            texts[node] = label
+        if lengths:
+            for node, (parent, length) in enumerate(zip(self.parents, self.lengths, strict=True)):
+                if parent >= 0 and not math.isnan(length):
+                    texts[node] += f":{length:.12g}"
+        return format_newick(self.parents.index(-1), self.children, texts)
 
     def __repr__(self) -> str:
         return f"Tree({self.newick()!r})"
@@ -83,6 +119,14 @@ class Tree:
     def unrooted(self) -> "Tree":
         """The form that all rootings of the tree share: hung from the node beside the first leaf."""
         return self._hung_beside(0) if len(self.names) > 2 else self
+
+    def centred(self) -> "Tree":
+        """The unrooted tree, hung from a node none of whose subtrees holds over half of the leaves."""
+        tree = self.unrooted()
+        heavy = (
+            node for node in reversed(tree.preorder) if 2 * len(range(*tree.spans[node])) > len(self.names)
+        )
+        return tree._turned(next(heavy))
 
     def rooted_at(self, outgroup: Collection[str]) -> "Tree | None":
         """Put the root halfway along the branch that parts the outgroup from the rest, if one can."""
