@@ -57,3 +57,17 @@ def weight_of_sizes(sizes, merger_rate, r, history):
         )
     merging = [float(naive.merging(n, merger_rate)) for n in [*lineages, 0]]
     return absorbed(np.eye(len(sizes) + 1)[0], *rates, np.multiply([*lineages, 0], r), merging, history)
+
+
+def sites(n, count, merger_rate, r, history):
+    """P(S = count), from the chain of the numbers of lineages and of mutations still to come."""
+    states = [(m, s) for m in range(n, 1, -1) for s in range(count, -1, -1)] + [(1, 0)]
+    rates = np.zeros((2, len(states), len(states)))
+    for source, (m, s) in enumerate(states[:-1]):
+        for k, earlier in [(1, (m, s - 1)), *((k, (m - k + 1, s)) for k in range(2, m + 1))]:
+            if earlier in states:
+                rate = m * r if k == 1 else math.comb(m, k) * merger_rate(m, k)
+                rates[int(k > 1), source, states.index(earlier)] = rate
+    lineages = [m for m, _ in states[:-1]] + [0]
+    merging = [float(naive.merging(m, merger_rate)) for m in lineages]
+    return absorbed(np.eye(len(states))[0], *rates, np.multiply(lineages, r), merging, history)

@@ -29,14 +29,23 @@ def _totals(jumps: np.ndarray, rate: Any, numbers: Numbers) -> np.ndarray:
 
 def step_weights(model: Coalescent, rate: Parameter, n: int, numbers: Numbers) -> np.ndarray:
     """``step[m, k]`` for m <= n and k <= ``model.largest_merger(n)``; impossible steps are zero."""
-    steps, r = model.jump_rates(n, numbers), numbers.number(rate)
-    totals = _totals(steps, r, numbers)
+    steps, totals = event_rates(model, rate, n, numbers)
     for m in range(2, n + 1):
-        steps[m, 1] = r
-        for k in range(2, min(m + 1, steps.shape[1])):
-            steps[m, k] /= m - k + 1
         steps[m, : m + 1] *= 1 / totals[m]
     return steps
+
+
+def event_rates(
+    model: Coalescent, rate: Parameter, n: int, numbers: Numbers
+) -> tuple[np.ndarray, np.ndarray]:
+    """The steps' numerators, and their denominators r_m."""
+    rates, r = model.jump_rates(n, numbers), numbers.number(rate)
+    totals = _totals(rates, r, numbers)
+    for m in range(2, n + 1):
+        rates[m, 1] = r
+        for k in range(2, min(m + 1, rates.shape[1])):
+            rates[m, k] /= m - k + 1
+    return rates, totals
 
 
 def log_step_weights(

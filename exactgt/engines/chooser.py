@@ -13,7 +13,7 @@ from exactgt.engines.evident import is_impossible
 from exactgt.engines.interface import Plan, Task
 from exactgt.engines.registry import DEFAULT_SAMPLER, engine_named, engine_names, exact_engines
 from exactgt.engines.rootings import exact_plan
-from exactgt.errors import InputError, TooLargeError
+from exactgt.errors import InputError
 from exactgt.report import EXACT, MIXED, SAMPLED
 from exactgt.runtime.choices import choose
 from exactgt.runtime.costs import Cost, Work
@@ -81,10 +81,8 @@ class Chooser:
                 is_quick = plan.seconds <= _WORTH_OF_EXACTNESS * plans[index].seconds
                 if plan.cost.memory <= memory and (is_quick or spare_seconds >= 0):
                     plans[index] = plan
-        if excess := self.limits.excess(_total_cost(plans)):
-            raise TooLargeError(
-                f"too large a job: it needs about {excess}. Raise the limit, or take less data."
-            )
+        total = replace(_total_cost(plans), states=0)
+        self.limits.require(total, "Raise the limit, or take less data.", purpose="a job")
         return plans
 
     def quote(self, task: Task, memory: float = float("inf")) -> Plan:
@@ -120,7 +118,7 @@ class Chooser:
         if self.limits.excess(_total_cost(plans)):
             quickest = _total_cost(choices[0] for choices in offers)
             for cost in (quickest, _total_cost(plans)):
-                self.limits.require(cost, "That is for all loci together.")
+                self.limits.require(cost, "That is for all loci or rootings together.")
         return plans
 
     def _first_that_fits(self, offers: Sequence[Plan]) -> Plan | None:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from exactgt.coalescent.model import Model
+from exactgt.coalescent.timing import Timing
 from exactgt.engines.chooser import Chooser, engine_kind, method_name
 from exactgt.engines.evident import evident_log_likelihood
 from exactgt.engines.interface import Plan, Prepared
@@ -16,6 +17,16 @@ from exactgt.runtime.threads import thread_map
 
 # Handing a locus to a thread costs about this much, so quicker loci stay on the calling thread.
 _SECONDS_WORTH_A_THREAD = 3e-4
+
+
+@dataclass(frozen=True)
+class _ModelForManyLoci(Model):
+    """A model that keeps its tables of rates, so that loci of one sample size share them."""
+
+    _timings: dict[int, Timing] = field(default_factory=dict, compare=False)
+
+    def timing(self, n: int) -> Timing:
+        return self._timings.setdefault(n, super().timing(n))
 
 
 class _ExactLocus:
@@ -48,8 +59,7 @@ class JointLikelihood:
 
     def __init__(self, plans: Sequence[Plan], copies: Sequence[int], limits: Limits, seed: int) -> None:
         loci = list(zip(plans, copies, strict=True))
-        # Loci of one sample size follow each other, so that they share a model's table of rates.
-        exact = sorted((locus for locus in loci if locus[0].is_exact), key=lambda locus: locus[0].task.tree.n)
+        exact = [locus for locus in loci if locus[0].is_exact]
         self._exact = [_ExactLocus(plan, count, limits) for plan, count in exact]
         sampled = [locus for locus in loci if not locus[0].is_exact]
         self.samplers = [plan.prepare(limits, derived_seed(seed, i)) for i, (plan, _) in enumerate(sampled)]
@@ -61,7 +71,7 @@ class JointLikelihood:
         return np.array([self._exact_sum(model) for model in models])
 
     def _exact_sum(self, model: Model) -> float:
-        kind = engine_kind(model)
+        kind, model = engine_kind(model), _ModelForManyLoci(model.measure, model.rate, model.sizes)
         small = [locus.log_likelihood(model, kind) for locus in self._exact if not locus.is_worth_a_thread]
         large = [locus for locus in self._exact if locus.is_worth_a_thread]
         return math.fsum([*small, *thread_map(lambda locus: locus.log_likelihood(model, kind), large)])

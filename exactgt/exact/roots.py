@@ -4,58 +4,84 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from exactgt.arithmetic import Floats, Numbers, evaluate, value_text
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.engines import is_impossible
 from exactgt.errors import InputError
-from exactgt.exact.evaluator import Evaluator, question
-from exactgt.exact.planning import is_impossible
-from exactgt.genetree import AnyGenetree, Label, UnrootedGenetree, checked_tree
+from exactgt.exact.tasks import afresh, exact_chooser, exact_task, log_p0, p0
+from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree, checked_tree
+from exactgt.genetree.descriptions import sample_notes
+from exactgt.report import Block, Columns, Report, Result
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.progress import progress
 
 _IMPOSSIBLE = "the model cannot produce this sample, so its root has no posterior"
 
 
 @dataclass(frozen=True)
-class RootPosterior:
+class RootPosterior(Result):
     """Probabilities given the data, in the arithmetic that was asked for."""
 
     tree: UnrootedGenetree
     roots: dict[Label, Any]
-    """For each of ``tree.roots``: 0 is the sequence written as all 0, and a site's label the sequence just
-    below that mutation."""
+    """For each of ``tree.roots``. Root 0 is the sequence written as all 0, and a site's label stands for the
+    sequence just below that mutation."""
     ancestral: dict[Label, Any]
-    """For each site, that the allele written 0 is the ancestral one."""
+    """For each site, the probability that the allele written 0 is the ancestral one."""
     digits: int | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        def shown(value: Any) -> Any:
-            return value if isinstance(value, float) else value_text(value, self.digits)
-
+    @property
+    def record(self) -> dict[str, Any]:
+        """The JSON keys that a likelihood or an ancestry gains from it."""
         reference = self.tree.reference
         vertices = {edge[-1] if edge else 0: vertex for vertex, edge in enumerate(reference.mutations)}
-        counts = {root: reference.counts[vertex] for root, vertex in vertices.items()}
         named = dict(zip(reference.types, reference.names, strict=False))
         return {
             "roots": [
                 {
                     "root": root,
-                    "probability": shown(value),
-                    "count": counts.get(root, 0),
+                    "probability": self._shown(value),
+                    "count": reference.counts[vertices[root]] if root in vertices else 0,
                     "names": list(named.get(vertices.get(root, -1), ())),
                 }
                 for root, value in self.roots.items()
             ],
             "ancestral_alleles": [
-                {"site": site, "probability": shown(value)} for site, value in self.ancestral.items()
+                {"site": site, "probability": self._shown(value)} for site, value in self.ancestral.items()
             ],
         }
 
+    def blocks(self, locus: str) -> list[Block]:
+        def text(entry: dict[str, Any]) -> str:
+            probability = entry["probability"]
+            return f"{probability:.8g}" if isinstance(probability, float) else probability
 
+        record = self.record
+        roots = [(root["root"], root["count"], text(root)) for root in record["roots"]]
+        sites = [(site["site"], text(site)) for site in record["ancestral_alleles"]]
+        caption = f"Roots of {locus}: 0 is the all-0 sequence; others lie just below that site."
+        return [
+            Columns(("root", "sequences", "posterior"), roots, caption),
+            Columns(("site", "P(allele 0 is ancestral)"), sites),
+        ]
+
+    def report(self) -> Report:
+        return Report(
+            sample_notes([self.tree]), self.record, self.blocks(self.tree.origin.name or "the tree")
+        )
+
+    def _shown(self, value: Any) -> Any:
+        return value if isinstance(value, float) else value_text(value, self.digits)
+
+
+@obeys_max_time
 def root_posterior(
     tree: AnyGenetree,
-    model: Coalescent | str | None = None,
+    model: Any = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -63,44 +89,46 @@ def root_posterior(
     digits: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> RootPosterior:
     """The posterior of each of the s + 1 roots, from one rooted likelihood for each distinct rooting.
 
-    The options are those of ``likelihood``. A rooted tree is taken as unrooted.
+    The options are those of ``likelihood``. A rooted tree is taken as unrooted. A root that an outgroup rules
+    out has probability 0.
     """
-    unrooted, asked = checked_tree(tree).unrooted(), question(model, theta, rate, arithmetic, digits)
-    if is_impossible(unrooted, asked.model, asked.rate):
+    unrooted, evaluation = (
+        checked_tree(tree).unrooted(),
+        Evaluation.of(arithmetic, digits, max_memory, max_time),
+    )
+    whole = Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
+    if is_impossible(unrooted, whole):
         raise InputError(_IMPOSSIBLE)
-    evaluators: dict[str, Evaluator] = {}
-    shapes, alike = {}, _alike_roots(unrooted)
-    for group in alike:
+    allowed = set(unrooted.allowed_roots)
+    shape_of: dict[Label, str] = {}
+    rootings: dict[str, Genetree] = {}
+    for group in filter(allowed.intersection, _alike_roots(unrooted)):
         rooted = unrooted.rooted_at(group[0])
-        shapes.update(dict.fromkeys(group, rooted.digest))
-        if rooted.digest not in evaluators:
-            evaluators[rooted.digest] = Evaluator(rooted, max_memory=max_memory, max_time=max_time)
-            evaluators[rooted.digest].affordable_plan(asked, repeats=len(alike))
+        shape_of.update(dict.fromkeys(filter(allowed.__contains__, group), rooted.digest))
+        rootings.setdefault(rooted.digest, rooted)
+    tasks = [exact_task(rooted, whole, evaluation) for rooted in rootings.values()]
+    plans, prepare = exact_chooser(evaluation.limits).assign(tasks), afresh(evaluation.limits)
 
     def posterior(numbers: Numbers) -> tuple[dict[Label, Any], dict[Label, Any]]:
         values, is_float = {}, isinstance(numbers, Floats)
-        with progress("Trying each root", len(evaluators)) as advance:
-            for shape, evaluator in evaluators.items():
-                plan = evaluator.plan(asked)
-                values[shape] = (
-                    evaluator.log_p0(asked, plan) if is_float else evaluator.p0(asked, plan, numbers)
-                )
-                evaluator.forget()
+        with progress("Trying each root", len(plans)) as advance:
+            for shape, plan in zip(rootings, plans, strict=True):
+                values[shape] = log_p0(plan, prepare).estimate if is_float else p0(plan, prepare, numbers)
                 advance(1)
         if all(value == (-math.inf if is_float else 0) for value in values.values()):
-            raise InputError(_IMPOSSIBLE)
+            raise InputError(_IMPOSSIBLE)  # A user's own rates may be the star's.
         if is_float:
             highest = max(values.values())
             values = {shape: math.exp(value - highest) for shape, value in values.items()}
-        scale = 1 / sum(values[shape] for shape in shapes.values())
-        roots = {root: values[shapes[root]] * scale for root in unrooted.roots}
+        scale, zero = 1 / sum(values[shape] for shape in shape_of.values()), numbers.number(0)
+        roots = {root: values[shape_of[root]] * scale if root in allowed else zero for root in unrooted.roots}
         return roots, ancestral_probabilities(unrooted, roots)
 
-    parameters = (asked.rate, *asked.model.parameters)
-    roots, ancestral = evaluate(posterior, asked.arithmetic, digits=digits, parameters=parameters)
+    roots, ancestral = evaluate(posterior, evaluation.arithmetic, digits=digits, parameters=whole.parameters)
     return RootPosterior(unrooted, roots, ancestral, digits)
 
 
@@ -137,11 +165,11 @@ def ancestral_probabilities(tree: UnrootedGenetree, roots: Mapping[Label, Any]) 
         after = list(itertools.accumulate((inside[child] for child in children[:0:-1]), initial=zero))
         above.update((child, a + b) for child, a, b in zip(children, before, after[::-1], strict=False))
     if reference.children[0] and not reference.counts[0] and len(reference.children[0]) == 2:
-        _pool_edges_at_root(tree, roots, ancestral, inside)
+        _join_edges_at_root(tree, roots, ancestral, inside)
     return {site: ancestral[site] for site in reference.labels}
 
 
-def _pool_edges_at_root(
+def _join_edges_at_root(
     tree: UnrootedGenetree, roots: Mapping[Label, Any], ancestral: dict[Label, Any], inside: list[Any]
 ) -> None:
     """An unsampled reference root with two children lies inside one edge, whose sites are all alike."""

@@ -13,6 +13,12 @@ SECONDS_PER = {
     "fresh_byte": 5e-10,
     # The exact engines.
     "hashed_move": 1.2e-7,  # Finding one move of a state graph.
+    "interpreted_move": 1.5e-5,  # The same in the interpreter.
+    "listed_state": 8e-6,  # Listing and hashing one state of a table that many classes share,
+    "listed_row": 5e-6,  # and handing on one class's value.
+    "table_fill": 1.5e-4,  # Starting to fill a table.
+    "time_matrix": 1e-5,  # The operator for one number of lineages in one panel of time.
+    "interpreted_term": 2e-7,  # One term of a cell's sum in the interpreter.
     "table_cell": 2e-9,  # Visiting one cell of a table in floats.
     "table_term": 1.5e-10,  # One term of a cell's sum, in a vector lane.
     "row_operation": 2.5e-9,  # Starting one vector operation on a run of cells.

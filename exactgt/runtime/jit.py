@@ -70,7 +70,10 @@ class Kernel:
 
 
 class TypedKernel(Kernel):
-    """A helper for kernels, whose compiled form is chosen by the dtype of its first argument."""
+    """A helper for kernels, whose compiled form is chosen by the dtype of its first argument.
+
+    The form for an array of two dimensions has ``_2d`` after the dtype's name.
+    """
 
     def __init__(self, interpreted: Any, options: dict[str, Any], **by_dtype: Kernel) -> None:
         super().__init__(interpreted, options)
@@ -85,7 +88,7 @@ class TypedKernel(Kernel):
         placeholder = self._bound_to("interpreted")
 
         def choose(first: Any, *others: Any) -> Any:
-            return forms[str(getattr(first, "dtype", first))]
+            return forms[str(getattr(first, "dtype", first)) + "_2d" * (getattr(first, "ndim", 0) == 2)]
 
         numba.extending.overload(placeholder, jit_options=self._options, strict=False)(choose)
         return placeholder

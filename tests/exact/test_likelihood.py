@@ -252,7 +252,16 @@ def test_the_memory_limit_counts_the_process_too():
 def test_the_time_limit_is_for_all_loci_together():
     tree = named_tree("beta_n30")
     with pytest.raises(gt.TooLargeError, match="all loci"):
-        gt.likelihood([tree] * 5, rate=1, max_time=2 * gt.cost(tree).seconds)
+        gt.likelihood([tree] * 500, rate=1, max_time=200 * gt.cost(tree).seconds)
+
+
+def test_more_threads_never_cause_a_refusal(monkeypatch):
+    tree, costs = named_tree("beta_n20"), set()
+    for threads in ("1", "64"):
+        monkeypatch.setenv("EXACTGT_THREADS", threads)
+        cost = gt.cost(tree, "beta:3/2", rate=2, arithmetic="rational")
+        costs.add((cost.memory, cost.seconds, exactly(tree, "beta:3/2", rate=2, max_memory=cost.memory)))
+    assert len(costs) == 1
 
 
 def test_a_few_long_edges_are_cut_in_two():

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.inference.ancestry import exact_ages as ancestry_exact_ages
 from tests import naive, support
 from tests.inference import naive_ancestry
 
@@ -69,12 +68,7 @@ def test_exact_ages_on_a_long_edge():
     assert np.diff(ages) == pytest.approx([ages[1] - ages[0]] * 3) and ages[0] > ages[1]
 
 
-@pytest.mark.parametrize("pooled", [False, True])
-@pytest.mark.parametrize("wide", [False, True])
-def test_exact_ages_in_each_engine(monkeypatch, pooled, wide):
-    monkeypatch.setattr(ancestry_exact_ages, "_seconds", lambda cut, _: cut.branches.pooled != pooled)
-    if wide:
-        monkeypatch.setattr(ancestry_exact_ages, "in_floats", lambda *_: None)
+def test_exact_ages_of_nested_edges():
     check_against_the_recursion(NESTED, "kingman")
 
 

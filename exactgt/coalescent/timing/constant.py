@@ -7,7 +7,7 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
 from exactgt.coalescent.measure import Coalescent
-from exactgt.coalescent.steps import log_step_weights, step_weights
+from exactgt.coalescent.steps import log_step_weights, step_weights, total_rates
 from exactgt.coalescent.timing.histories import sum_over_events
 
 
@@ -21,6 +21,11 @@ class ConstantTiming:
     def log_steps(self) -> np.ndarray:
         """The log of an event's factor, by the number of lineages and its size. See ``coalescent.steps``."""
         return log_step_weights(self.measure, self.rate, self.n)
+
+    @cached_property
+    def total_rates(self) -> np.ndarray:
+        """r_m for m = 0, ..., n."""
+        return total_rates(self.measure, self.rate, self.n)
 
     def steps(self, numbers: Numbers) -> np.ndarray:
         """The factors themselves, in any arithmetic."""

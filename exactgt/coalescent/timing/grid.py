@@ -95,7 +95,10 @@ class TimeGrid:
 
     @cached_property
     def panels(self) -> list[TimePanel]:
-        ends = [math.inf if not self.lengths[0] else self.edges[0] + float(self.lengths[0]), *self.edges]
+        ends = [
+            math.inf if not float(self.lengths[0]) else self.edges[0] + float(self.lengths[0]),
+            *self.edges,
+        ]
         operators = np.split(self.operators, self.first_operator[1:-1])
         columns = self.edges, ends, self.panel_times, self.panel_speeds, operators
         return [TimePanel(*panel) for panel in zip(*columns, strict=False)]
@@ -114,7 +117,9 @@ class TimeGrid:
         used = m > 1
         panel, m = panel[used], m[used]
         totals = self.leaving[m, None] + self.panel_speeds[panel] * self.merging[m, None]
-        inverse_lengths = np.array([1 / length if length else length for length in self.lengths])[panel]
+        inverse_lengths = np.array([1 / length if float(length) else length for length in self.lengths])[
+            panel
+        ]
         is_new = m > np.append(0, self.lineages)[panel]
         stiffness = totals[:, 0].astype(float) * self.lengths.astype(float)[panel]
         is_free = is_new & (stiffness > _STIFF * order)

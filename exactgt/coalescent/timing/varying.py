@@ -13,7 +13,7 @@ import numpy as np
 from exactgt.arithmetic import Balls, Floats, Numbers, Parameter
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.sizes import SizeHistory
-from exactgt.coalescent.steps import log_event_rates
+from exactgt.coalescent.steps import event_rates, log_event_rates
 from exactgt.coalescent.timing.grid import ORDER, TimeGrid
 from exactgt.coalescent.timing.histories import log_waits, sum_over_events
 from exactgt.coalescent.timing.mesh import Meshes
@@ -26,6 +26,8 @@ TOLERANCE = 1e-8
 
 _FLOATS = Floats()
 _FLOAT_DIGITS = 8
+# Two grids may agree by chance, so no smaller error is claimed than rounding and the part left out can make.
+_ROUNDING = 1e-11
 # What a grid leaves out is this many digits below the tolerance.
 _SPARE_DIGITS = 3
 # The finest mesh has about 200 times the panels of the first.
@@ -50,6 +52,10 @@ class VaryingTiming:
         These are the numerators of ``coalescent.steps``. A merger's rate is still to be multiplied by ν.
         """
         return log_event_rates(self.measure, self.rate, self.n)
+
+    def rates(self, numbers: Numbers) -> np.ndarray:
+        """The same rates themselves, in any arithmetic."""
+        return event_rates(self.measure, self.rate, self.n, numbers)[0]
 
     @cached_property
     def merging(self) -> np.ndarray:
@@ -89,7 +95,7 @@ class VaryingTiming:
                 finer = np.asarray(midpoints(finer)) if in_balls else finer
                 gaps = None if coarser is None else np.where(finer == coarser, 0, abs(finer - coarser))
             if gaps is not None and all(gap <= allowed for gap in gaps.flat):
-                return finer[()], float(gaps.max(initial=0))
+                return finer[()], max(float(gaps.max(initial=0)), 0 if in_balls else _ROUNDING)
             is_far = gaps is not None and not all(gap < _FAR_APART for gap in gaps.flat)
             coarser, level = finer, level + 1 + is_far
         raise ExactgtError(
@@ -97,16 +103,24 @@ class VaryingTiming:
             "given. If the size has jumps or kinks, list their times as breakpoints"
         )
 
+    def settled_grid(
+        self, compute: Callable[[TimeGrid], Any], sites: int, tolerance: float = TOLERANCE
+    ) -> TimeGrid:
+        """The coarser of the first two grids that agree, on which to compute other such values."""
+        grids = []
+
+        def recorded(grid: TimeGrid) -> Any:
+            grids.append(grid)
+            return compute(grid)
+
+        self.settled(recorded, sites, tolerance=tolerance)
+        return grids[-2]
+
     def grid_for(self, sizes: np.ndarray) -> TimeGrid:
         """The coarsest grid that weighs histories like these to about 1e-5 in the log."""
-        trial, grids = sizes[:_TRIAL_HISTORIES], []
-
-        def waits(grid: TimeGrid) -> np.ndarray:
-            grids.append(grid)
-            return _log_waits(trial, grid)
-
-        self.settled(waits, int((trial == 1).sum(axis=1).max()), tolerance=_TOLERANCE_FOR_HISTORIES)
-        return grids[-2]
+        trial = sizes[:_TRIAL_HISTORIES]
+        sites = int((trial == 1).sum(axis=1).max())
+        return self.settled_grid(lambda grid: _log_waits(trial, grid), sites, _TOLERANCE_FOR_HISTORIES)
 
     def log_weights(self, sizes: np.ndarray, grid: TimeGrid | None = None) -> np.ndarray:
         """log T of each row of event sizes. The youngest event comes first, and zeros pad the end.

@@ -1,1 +1,4 @@
-"""The recursion of Corollary 1 on a dense table over the states of two sides of a genetree."""
+"""The product table: the recursion of Corollary 1 over pairs of states, one from each side of a cut.
+
+``engine`` is the way in. docs/methods/exact.md explains the method.
+"""

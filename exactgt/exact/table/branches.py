@@ -13,6 +13,7 @@ from typing import NamedTuple
 from exactgt.genetree import Genetree
 
 _LONGEST_NESTED_CHAIN = 5000
+"""Counting nested sets takes a list as long as the largest, so longer ones get a looser bound."""
 
 
 class Branch(NamedTuple):
@@ -26,6 +27,8 @@ class Branch(NamedTuple):
 
 
 class Extent(NamedTuple):
+    """The size of a branch, and of its set of states."""
+
     states: int
     escapes: int
     """The states left when everything above has shrunk to one lineage that moves into this branch."""
@@ -38,10 +41,17 @@ class Extent(NamedTuple):
 
 
 class Branches:
-    """Branches interned by shape, children first. ``pooled`` counts skeletons in place of configurations."""
+    """Branches interned by shape, children first.
 
-    def __init__(self, pooled: bool, unrooted: bool, largest_merger: int) -> None:
-        self.pooled, self.unrooted, self.largest_merger = pooled, unrooted, largest_merger
+    With Kingman's shared coalescences, a state leaves out how many of them each type has had.
+    """
+
+    def __init__(self, shares_coalescences: bool, unrooted: bool, largest_merger: int) -> None:
+        self.shares_coalescences, self.unrooted, self.largest_merger = (
+            shares_coalescences,
+            unrooted,
+            largest_merger,
+        )
         self.shapes: list[Branch] = []
         self._ids: dict[Branch, int] = {}
         self._extents: list[Extent] = []
@@ -84,7 +94,7 @@ class Branches:
         grouped: dict[tuple[str, int], list[int]] = defaultdict(list)
         for sibling in siblings:
             mutations, count, holds_root, children = self.shapes[sibling]
-            if children or holds_root or (self.pooled and count > 1):
+            if children or holds_root or (self.shares_coalescences and count > 1):
                 grouped["shape", sibling].append(sibling)
             else:
                 grouped["leaf", mutations if count > 1 else 0].append(sibling)
@@ -112,7 +122,7 @@ class Branches:
         """The joint states of a vertex's count and its children."""
         forests, arrived = self.forests(siblings)
         arrived += forests * also_arrived
-        if self.pooled and count:  # An arrival can bring one coalescence out of the pool with it.
+        if self.shares_coalescences and count:  # An arrival can claim one of the shared coalescences.
             return forests + arrived + min(arrived, forests * (count - 1))
         return forests * max(count, 1) + arrived
 

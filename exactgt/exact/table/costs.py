@@ -10,17 +10,21 @@ import numpy as np
 from exactgt.arithmetic import DEFAULT_DIGITS, is_symbolic
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Beta, Coalescent
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import step_weights
+from exactgt.coalescent.timing import ORDER
 from exactgt.engines import Task
 from exactgt.errors import InputError
 from exactgt.exact.table.cut import Cut
-from exactgt.exact.table.modular_sweep import common_denominator, most_losses
+from exactgt.exact.table.residues import common_denominator, most_losses
 from exactgt.runtime.costs import Work
 
 # With shared coalescences the values span about 2^n, which passes the range of floats near this many.
 _LINEAGES_FOR_WIDE_FLOATS = 1200
 # The denominator is measured on a sample of this size, and scaled up.
 _PROBE_SIZE = 16
+# One panel of time, with its 16 points, takes about as long as this many fills at a constant size.
+_PANEL_SLOWDOWN = 10
 _BITS_A_PRIME, _DIGITS_A_LIMB = 28, 19
 # The bytes of a rate while its table is made, and of one of flint's balls, fractions and polynomials.
 _RATE_BYTES, _BALL_BYTES, _FRACTION_BYTES, _POLYNOMIAL_BYTES = 40, 90, 150, 600
@@ -38,9 +42,11 @@ class FillCost(NamedTuple):
 
 def fill_cost(cut: Cut, task: Task) -> FillCost:
     rates = (task.tree.n + 1.0) * (cut.branches.largest_merger + 1)
+    if not task.model.sizes.is_constant:
+        return _in_time(cut, task, rates)
     if task.arithmetic == "float":
-        wide = cut.branches.pooled and task.tree.n > _LINEAGES_FOR_WIDE_FLOATS
-        work = cut.fill_work * (3 if wide else 1) + Work(log_rate=rates)
+        wide = cut.branches.shares_coalescences and task.tree.n > _LINEAGES_FOR_WIDE_FLOATS
+        work = cut.fill_work * (3 if wide else 1) + Work(log_rate=rates, table_fill=1)
         return FillCost(16 if wide else 8, rates * _RATE_BYTES, work)
     if task.arithmetic == "rational":
         return _in_fractions(cut, task, rates)
@@ -53,8 +59,41 @@ def fill_cost(cut: Cut, task: Task) -> FillCost:
     return min(_in_balls(cut, task, rates), in_fractions, key=lambda cost: cost.work.seconds)
 
 
+def fills_in_floats(task: Task) -> float:
+    """About how many fills in floats at a constant size would take as long as the task's."""
+    return task.points * (1 if task.model.sizes.is_constant else _whole_panels(task) * _PANEL_SLOWDOWN)
+
+
+def whole_panels(model: Model, sites: int) -> float:
+    """The panels in a likelihood's two grids of time, each counted by the share of a table that it fills."""
+    return 4 + math.sqrt(sites) + 6 * len(model.sizes.breakpoints)
+
+
+def _whole_panels(task: Task) -> float:
+    return whole_panels(task.model, task.tree.sites) / (
+        2 if task.needs_killing else 1
+    )  # Killings share a grid.
+
+
+def _in_time(cut: Cut, task: Task, rates: float) -> FillCost:
+    """A cell holds a number for each point of a panel, and one more is carried from panel to panel."""
+    panels, matrices = _whole_panels(task), _whole_panels(task) * task.tree.n
+    carried = cut.cells * (task.tree.n if cut.branches.shares_coalescences else 1)
+    if task.arithmetic == "float":
+        order, size = ORDER, 8.0
+        a_panel = cut.fill_work * _PANEL_SLOWDOWN + Work(table_fill=3, array_term=rates * order)
+        work = a_panel * panels + Work(log_rate=rates, time_matrix=matrices)
+    else:
+        order, once = max(ORDER, (task.digits or DEFAULT_DIGITS) + 4), _in_balls(cut, task, rates)
+        size, limbs = once.bytes_a_cell, (task.digits or DEFAULT_DIGITS) / _DIGITS_A_LIMB + 1
+        products = panels * order * (cut.moves + cut.cells * cut.passes * order) + matrices * order**3 / 10
+        work = _interpreted_work(cut) * panels + Work(ball_term=products, ball_limb=products * limbs**1.5)
+    other_bytes = size * (carried + 2 * rates * order + 4 * matrices * order**2) + rates * _RATE_BYTES
+    return FillCost(size * order, other_bytes, work)
+
+
 def _interpreted_work(cut: Cut) -> Work:
-    shared_steps = cut.cells * cut.passes * cut.branches.pooled
+    shared_steps = cut.cells * cut.passes * cut.branches.shares_coalescences
     return Work(interpreted_row_operation=cut.row_operations + shared_steps / 2)
 
 

@@ -10,11 +10,17 @@ from exactgt.genetree import AnyGenetree, UnrootedGenetree
 from exactgt.runtime.costs import Work
 
 LANES = 32
-_WORTH_CUTTING = 1500
-_ASTRONOMICAL = 10**150
-_COLUMN_SURPLUSES = (1, 30, 1000)
+"""The cells that one vector operation works on, which fill half of the registers of AVX2."""
 
+# A tree with fewer states than this is hashed whole in less time than it takes to compare its cuts.
+_WORTH_CUTTING = 1500
+# Counts are capped here, so that their products stay inside the range of floats.
+_ASTRONOMICAL = 10**150
+# The columns are offered about √(states × each of these) states, in turn.
+_COLUMN_SURPLUSES = (1, 30, 1000)
 _BYTES_TO_HASH_A_MOVE = 90
+# A table that is filled many times gains from a more lopsided cut, but may not spend more than this on it.
+_SPARE_GRAPH_BYTES = 2e8
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,8 @@ class Cut:
 
     @property
     def passes(self) -> float:
-        """How often the sweep visits an average cell."""
-        if not self.branches.pooled:
+        """How often a fill visits an average cell. In the first and last passes many are zero."""
+        if not self.branches.shares_coalescences:
             return 1
         sites = sum(self.branches.extent(branch).sites for branch in self.rows + self.columns)
         lineages = self.count + self._lineages(self.rows + self.columns)
@@ -64,17 +70,19 @@ class Cut:
 
     @property
     def moves(self) -> float:
-        """The terms that one whole sweep adds up."""
+        """The terms that one whole fill adds up."""
         return self.cells * self.passes * sum(self._side_moves)
 
     @property
     def row_operations(self) -> float:
         """The vector operations that those terms come in."""
         sites = sum(self.branches.extent(branch).sites for branch in self.rows)
-        levels = (sites + 1) * (1 if self.branches.pooled else max(self._lineages(self.rows) / 2, 1))
+        levels = (sites + 1) * (
+            1 if self.branches.shares_coalescences else max(self._lineages(self.rows) / 2, 1)
+        )
         lanes = min(max(self._row_states / levels, 1), LANES)
         alike = (len(self.rows) + 1) * (
-            1 if self.branches.pooled else self._lineages(self.columns) / 2 + self.count + 1
+            1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
         )
         run = min(max(self._column_states / alike, 1), 64)
         return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / lanes)
@@ -87,10 +95,10 @@ class Cut:
 
     @property
     def live_cells(self) -> float:
-        """The pool keeps two passes. Otherwise only rows with about as many mutations are live at once."""
+        """Shared coalescences keep two passes. Otherwise the live rows have about as many mutations."""
         if self.counted:
             return self.counted[1]
-        if self.branches.pooled:
+        if self.branches.shares_coalescences:
             return 2 * self.cells
         spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
         return self.cells / max(1.2 * spread, 1) + LANES * self._column_states * (self._row_states > LANES)
@@ -109,36 +117,34 @@ class Cut:
         visits = self.cells * self.passes
         return Work(table_cell=visits, table_term=self.moves, row_operation=self.row_operations)
 
-    @property
-    def graph_seconds(self) -> float:
-        return self.graph_work.seconds
-
-    @property
-    def sweep_seconds(self) -> float:
-        return self.fill_work.seconds
+    def seconds(self, fills: float) -> float:
+        return self.graph_work.seconds + fills * self.fill_work.seconds
 
 
 def _as_float(count: int) -> float:
     return float(min(count, _ASTRONOMICAL))
 
 
-def uncut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
+def uncut(tree: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Cut:
     """The whole tree as one side."""
-    return next(candidate_cuts(tree, pooled, largest_merger))
+    return next(candidate_cuts(tree, shares_coalescences, largest_merger))
 
 
-def best_cut(tree: AnyGenetree, pooled: bool, largest_merger: int) -> Cut:
-    cuts = candidate_cuts(tree, pooled, largest_merger)
+def best_cut(tree: AnyGenetree, shares_coalescences: bool, largest_merger: int, fills: float = 1) -> Cut:
+    """The quickest cut for a table that will take the work of this many fills in floats."""
+    cuts = candidate_cuts(tree, shares_coalescences, largest_merger)
     whole = next(cuts)
     if whole.cells < _WORTH_CUTTING:
         return whole
-    return min((whole, *cuts), key=lambda cut: cut.graph_seconds + cut.sweep_seconds)
+    candidates = [whole, *cuts]
+    allowed = min(candidates, key=lambda cut: cut.seconds(1)).graph_bytes + _SPARE_GRAPH_BYTES
+    return min((cut for cut in candidates if cut.graph_bytes <= allowed), key=lambda cut: cut.seconds(fills))
 
 
-def candidate_cuts(sample: AnyGenetree, pooled: bool, largest_merger: int) -> Iterator[Cut]:
+def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Iterator[Cut]:
     """No cut first, then cuts at the root and at the vertices near the middle."""
     tree = sample.reference if isinstance(sample, UnrootedGenetree) else sample
-    branches = Branches(pooled, tree is not sample, largest_merger)
+    branches = Branches(shares_coalescences, tree is not sample, largest_merger)
     subtrees = branches.add_subtrees(tree)
     yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)))
 
@@ -172,5 +178,5 @@ def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[
                 (columns if fits else rows).extend(group)
         cut = Cut(branches, count, tuple(rows), tuple(columns))
         yield cut
-        if cut.graph_seconds < cut.sweep_seconds or not rows:
+        if cut.graph_work.seconds < cut.fill_work.seconds or not rows:
             return

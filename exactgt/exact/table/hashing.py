@@ -3,8 +3,8 @@
 A state is a vertex: the mutations on its edge, its count, and the multiset of its children's states.
 Equal states get one number, bottom-up, so a state's moves are its own plus those of its children.
 
-Kingman's pool uses the same states with the count in two parts: coalescences that the type has yet to
-claim from the pool (untracked), and lineages whose coalescences are followed one by one.
+Kingman's shared coalescences use the same states with the count in two parts: coalescences that the type has
+yet to claim (untracked), and lineages whose coalescences are followed one by one.
 """
 
 from typing import NamedTuple
@@ -29,11 +29,11 @@ JOIN, JOIN_TRACKING, LEAVE = -1, -2, -3
 _NONE, _ONE = np.int64(-1), np.int64(1)
 _ARRIVES = -1  # The target of a branch's last move.
 
-# Positions in Store.progress.
+# Positions in StateStore.progress.
 STATES, MOVES, EXPANDED = range(3)
 
 
-class Store(NamedTuple):
+class StateStore(NamedTuple):
     """Growing arrays. A candidate state is written after the last one, and then interned."""
 
     words: np.ndarray
@@ -45,8 +45,8 @@ class Store(NamedTuple):
     progress: np.ndarray
 
 
-class Rules(NamedTuple):
-    pooled: bool
+class MoveRules(NamedTuple):
+    shares_coalescences: bool
     unrooted: bool
     largest_merger: int
     joins: int
@@ -58,7 +58,7 @@ class Rules(NamedTuple):
 
 
 @kernel(_nrt=False)
-def _intern(store: Store, length: int) -> int:
+def _intern(store: StateStore, length: int) -> int:
     """Return the number of the candidate state, adding it if it is new."""
     words, fresh = store.words, int(store.progress[STATES])
     start, digest = store.first_word[fresh], 0
@@ -91,7 +91,7 @@ def _intern(store: Store, length: int) -> int:
 
 
 @kernel(_nrt=False)
-def index_states(store: Store, count: int) -> None:
+def index_states(store: StateStore, count: int) -> None:
     """Enter the first ``count`` states, whose words are in place, into empty slots."""
     store.progress[STATES] = 0
     for state in range(count):
@@ -99,7 +99,7 @@ def index_states(store: Store, count: int) -> None:
 
 
 @kernel(_nrt=False)
-def _draft(store: Store, state: int, removed: int, added: int) -> int:
+def _draft(store: StateStore, state: int, removed: int, added: int) -> int:
     """Copy the state to the candidate, with one child replaced (−1 for none). Return its length."""
     words, source = store.words, store.first_word[state]
     start = store.first_word[store.progress[STATES]]
@@ -124,12 +124,12 @@ def _draft(store: Store, state: int, removed: int, added: int) -> int:
 
 
 @kernel(inline="always")
-def _set(store: Store, word: int, value: int) -> None:
+def _set(store: StateStore, word: int, value: int) -> None:
     store.words[store.first_word[store.progress[STATES]] + word] = value
 
 
 @kernel(inline="always")
-def _add_move(store: Store, target: int, size: int, ways: int, copies: int) -> None:
+def _add_move(store: StateStore, target: int, size: int, ways: int, copies: int) -> None:
     move = store.progress[MOVES]
     store.moves[move, 0], store.moves[move, 1] = target, size
     store.moves[move, 2], store.moves[move, 3] = ways, copies
@@ -138,7 +138,7 @@ def _add_move(store: Store, target: int, size: int, ways: int, copies: int) -> N
 
 @kernel(_nrt=False)
 def _add_arrival(
-    store: Store, rules: Rules, state: int, child: int, size: int, copies: int, escapes: bool
+    store: StateStore, rules: MoveRules, state: int, child: int, size: int, copies: int, escapes: bool
 ) -> None:
     """Add the moves in which a lineage joins the state's vertex, as the given child (or −1) disappears."""
     source = store.first_word[state]
@@ -151,7 +151,7 @@ def _add_arrival(
             _set(store, MUTATIONS, 0)
             _set(store, FLAGS, ESCAPED)
         ways = count + 1
-        if rules.pooled and count:
+        if rules.shares_coalescences and count:
             ways *= count * (untracked + count + 1 if tracking else 1)
         _add_move(
             store, _intern(store, length), JOIN_TRACKING if tracking and size == JOIN else size, ways, copies
@@ -159,21 +159,21 @@ def _add_arrival(
 
 
 @kernel()
-def joins_needed(rules: Rules, untracked: int, count: int, degree: int) -> int:
+def joins_needed(rules: MoveRules, untracked: int, count: int, degree: int) -> int:
     """The fewest lineages from the other side that let the top vertex reach this state. Works on arrays."""
-    beyond_the_pool = np.maximum(count - rules.count_here - 2 * rules.untracked, 0) * (untracked == 0)
-    return np.maximum(rules.untracked - untracked + beyond_the_pool - (rules.degree - degree), 0)
+    beyond_the_shared = np.maximum(count - rules.count_here - 2 * rules.untracked, 0) * (untracked == 0)
+    return np.maximum(rules.untracked - untracked + beyond_the_shared - (rules.degree - degree), 0)
 
 
 @kernel(_nrt=False)
-def _add_moves(store: Store, rules: Rules, state: int) -> None:
+def _add_moves(store: StateStore, rules: MoveRules, state: int) -> None:
     words, start, end = store.words, store.first_word[state], store.first_word[state + 1]
     mutations, count, flags = int(words[start + MUTATIONS]), int(words[start + COUNT]), words[start + FLAGS]
     degree = int(store.measures[state, DEGREE])
     for k in range(2, min(count, rules.largest_merger) + 1):
         length = _draft(store, state, _NONE, _NONE)
         _set(store, COUNT, count - k + 1)
-        _add_move(store, _intern(store, length), k, 1 if rules.pooled else count - k + 1, 1)
+        _add_move(store, _intern(store, length), k, 1 if rules.shares_coalescences else count - k + 1, 1)
     if mutations and count == 1 and not degree and not flags & HOLDS_ROOT:
         length = _draft(store, state, _NONE, _NONE)
         _set(store, MUTATIONS, mutations - 1)
@@ -194,7 +194,7 @@ def _add_moves(store: Store, rules: Rules, state: int) -> None:
                 store.moves[move, 2],
                 copies,
             )
-            if target == _ARRIVES and rules.pooled:
+            if target == _ARRIVES and rules.shares_coalescences:
                 _add_move(store, moved, JOIN_TRACKING, 1, copies)
     if mutations:
         return
@@ -205,7 +205,7 @@ def _add_moves(store: Store, rules: Rules, state: int) -> None:
 
 
 @kernel(_nrt=False)
-def _add_escape(store: Store, rules: Rules, state: int, child: int, size: int) -> None:
+def _add_escape(store: StateStore, rules: MoveRules, state: int, child: int, size: int) -> None:
     """The top vertex is a leaf with one lineage: it may lose a mutation if the root can lie beyond."""
     start = store.first_word[child]
     if not rules.unrooted and not store.words[start + FLAGS] & HOLDS_ROOT:
@@ -223,7 +223,7 @@ def _add_escape(store: Store, rules: Rules, state: int, child: int, size: int) -
 
 
 @kernel(_nrt=False)
-def expand(store: Store, rules: Rules, budget: int) -> tuple[int, int]:
+def expand(store: StateStore, rules: MoveRules, budget: int) -> tuple[int, int]:
     """Find the moves of the states in order, until all are done or there are ``budget`` moves.
 
     If the next state might not fit, return the room that it needs for moves and for words.

@@ -1,55 +1,66 @@
-"""How two state graphs are laid out as one table: panels of rows, runs of columns, and memory."""
+"""How two state graphs are laid out as one table: bands of rows, runs of columns, and memory."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from exactgt.exact.table import hashing
 from exactgt.exact.table.cut import LANES
+from exactgt.exact.table.filling import CELL_ORIGIN, END, END_RUN, FIRST, FIRST_RUN, Side, TableLayout
 from exactgt.exact.table.state_graph import StateGraph
-from exactgt.exact.table.sweep import END, END_RUN, FIRST, FIRST_RUN, Layout, Side
 
 LONGEST_RUN = 256
-_LONGEST_POOLED_RUN = 64
-_CELLS_WORTH_REUSING = 2_000_000
+"""The most columns in a run. That many floats for each term of a row's sum stay in the nearest cache."""
+_LONGEST_SHARED_RUN = 64
+"""With shared coalescences, runs are shorter, so that more of them are all zero in a pass and are skipped."""
+
+
+class LayoutOptions(NamedTuple):
+    shares_coalescences: bool = False
+    separate_joins: int = 0
+    """A row with fewer joins than this meets only the columns with exactly as many."""
+    band_height: int = LANES
+    cells_worth_reusing: int = 2_000_000
+    """A larger table gives new rows the memory of those that nothing reads any more."""
 
 
 def lay_out(
-    rows: StateGraph, columns: StateGraph, pooled: bool, separate_joins: int
-) -> tuple[Layout, np.ndarray, int]:
-    """Return the layout, the first panel of each level of independent rows, and the table's length.
-
-    A row with fewer than ``separate_joins`` joins meets only the columns with exactly as many.
-    """
-    level = _starts_a_group(rows.escaped, rows.sites, *(() if pooled else (rows.lineages,)))
-    panels = _blocks(rows, level | _starts_a_group(rows.joined), LANES)
-    alike = _starts_a_group(columns.escaped, columns.joined, *(() if pooled else (columns.lineages,)))
+    rows: StateGraph, columns: StateGraph, options: LayoutOptions
+) -> tuple[TableLayout, np.ndarray, int]:
+    """Return the layout, the first band of each level of independent rows, and the table's length."""
+    shared = options.shares_coalescences
+    level = _starts_a_group(rows.escaped, rows.sites, *(() if shared else (rows.lineages,)))
+    bands = _blocks(rows, level | _starts_a_group(rows.joined), options.band_height)
+    alike = _starts_a_group(columns.escaped, columns.joined, *(() if shared else (columns.lineages,)))
     alike[1:2] |= columns.escaped[0]
-    runs = _blocks(columns, alike, _LONGEST_POOLED_RUN if pooled else LONGEST_RUN)
+    runs = _blocks(columns, alike, _LONGEST_SHARED_RUN if shared else LONGEST_RUN)
 
     run_joins = np.where(columns.escaped, -1, columns.joined)[runs[:, FIRST]]
-    joined, escaped = rows.joined[panels[:, FIRST]], rows.escaped[panels[:, FIRST]]
-    lowest = np.where(joined == rows.joined.max(), -1, np.where(joined < separate_joins, joined, 0))
-    panels[:, FIRST_RUN] = np.where(escaped, 0, np.searchsorted(run_joins, lowest))
-    panels[:, END_RUN] = np.where(escaped, 1, np.searchsorted(run_joins, joined, "right"))
+    joined, escaped = rows.joined[bands[:, FIRST]], rows.escaped[bands[:, FIRST]]
+    lowest = np.where(joined == rows.joined.max(), -1, np.where(joined < options.separate_joins, joined, 0))
+    bands[:, FIRST_RUN] = np.where(escaped, 0, np.searchsorted(run_joins, lowest))
+    bands[:, END_RUN] = np.where(escaped, 1, np.searchsorted(run_joins, joined, "right"))
 
-    heights = panels[:, END] - panels[:, FIRST]
-    first_columns = np.repeat(runs[panels[:, FIRST_RUN], FIRST], heights)
-    widths = np.repeat(runs[panels[:, END_RUN] - 1, END], heights) - first_columns
+    heights = bands[:, END] - bands[:, FIRST]
+    first_columns = np.repeat(runs[bands[:, FIRST_RUN], FIRST], heights)
+    widths = np.repeat(runs[bands[:, END_RUN] - 1, END], heights) - first_columns
     places = np.cumsum(widths) - widths
-    if not pooled and widths.sum() > _CELLS_WORTH_REUSING:
+    bands[:, CELL_ORIGIN] = places[bands[:, FIRST]] - first_columns[bands[:, FIRST]] * heights
+    if not shared and widths.sum() > options.cells_worth_reusing:
         places = min(places, _reused_places(rows, np.flatnonzero(level), widths), key=np.max)
     length = int((places + widths).max())
 
-    layout = Layout(
+    layout = TableLayout(
         rows=_side(rows, np.ones(len(rows.size), bool)),
         columns=_side(columns, columns.size > 0),
-        panels=panels,
+        bands=bands,
         runs=runs,
         origins=places - first_columns,
         **_crossings(columns),
         escaped_columns=int(columns.escaped.sum()),
-        pass_length=length * pooled,
+        pass_length=length * shared,
     )
-    return layout, np.flatnonzero(level[panels[:, FIRST]]), length * (1 + pooled)
+    return layout, np.flatnonzero(level[bands[:, FIRST]]), length * (1 + shared)
 
 
 def _starts_a_group(*keys: np.ndarray) -> np.ndarray:
@@ -57,11 +68,11 @@ def _starts_a_group(*keys: np.ndarray) -> np.ndarray:
 
 
 def _blocks(graph: StateGraph, starts_a_group: np.ndarray, longest: int) -> np.ndarray:
-    """Split each group into blocks of at most ``longest`` states."""
+    """Split each group into blocks of at most ``longest`` states. The last three fields are placeholders."""
     states = np.arange(len(starts_a_group))
     first = np.flatnonzero((states - np.maximum.accumulate(states * starts_a_group)) % longest == 0)
     bounds = np.maximum.reduceat(graph.lineages, first), np.minimum.reduceat(graph.tracked, first)
-    return np.column_stack((first, np.append(first[1:], len(states)), *bounds, first, first))
+    return np.column_stack((first, np.append(first[1:], len(states)), *bounds, first, first, first))
 
 
 def _side(graph: StateGraph, kept: np.ndarray) -> Side:

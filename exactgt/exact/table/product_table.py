@@ -1,138 +1,180 @@
-"""The product table: two state graphs, swept together on all threads."""
+"""The product table: two state graphs, filled together on all threads."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactgt.exact.table import hashing
 from exactgt.exact.table.branches import Branches
 from exactgt.exact.table.cut import Cut
-from exactgt.exact.table.lanes import Terms
-from exactgt.exact.table.layout import LONGEST_RUN, lay_out
+from exactgt.exact.table.filling import END, END_RUN, FIRST, FIRST_RUN, Workspace, fill
+from exactgt.exact.table.layout import LONGEST_RUN, LayoutOptions, lay_out
+from exactgt.exact.table.operations import Terms, Weights
+from exactgt.exact.table.schedule import Schedule, Span
 from exactgt.exact.table.state_graph import StateGraph, Top, build, column_graph, row_graph
-from exactgt.exact.table.sweep import END, END_RUN, FIRST, FIRST_RUN, Scratch, Values, sweep
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_count, thread_map
 
-# In terms of the recursion, of which a core adds up a few a nanosecond.
-_WORTH_A_THREAD = 1e6
-_BETWEEN_INTERRUPTS = 2e8
+# Starting on a row or on a column costs about as much as this many terms.
+_TERMS_TO_START = 8.0
+# The interpreter is about this many times slower than a kernel, for each number in a cell.
 _INTERPRETER_SLOWDOWN = 1000
-
-Span = tuple[int, int]
-Stage = tuple[np.ndarray, Span, list[Span]]
-"""Step weights, a range of passes, and ranges of panels that do not depend on each other."""
+# Several fills of a table with fewer terms than this get a thread each. Larger ones share the threads.
+_TERMS_WORTH_SPLITTING = 1e9
 
 
-class Table:
-    """The states of one or more samples, ready to be swept with any step weights."""
+class Filling(NamedTuple):
+    """One filling of a table. The rows with at least ``killed_from`` mutations may take other weights."""
+
+    weights: Weights
+    killed: Weights | None = None
+    killed_from: int = 0
+
+
+class ProductTable:
+    """The states of one or more samples, ready to be filled with any weights."""
 
     def __init__(
-        self, rows: StateGraph, columns: StateGraph, samples: int, pooled: bool, separate_joins: int
+        self, rows: StateGraph, columns: StateGraph, samples: int, options: LayoutOptions, limits: Limits
     ) -> None:
-        self.layout, self._levels, self.length = lay_out(rows, columns, pooled, separate_joins)
+        self.layout, levels, self._length = lay_out(rows, columns, options)
+        self.shares_coalescences, self._limits = options.shares_coalescences, limits
         row, starts = rows.starts[0], columns.starts[:samples]
-        self.pooled = pooled
-        self.lineages = rows.lineages[row] + columns.lineages[starts]
         self.sites = rows.sites[row] + columns.sites[starts]
-        self.n = int(self.lineages.max())
+        """The number of mutations in each sample."""
+        self.n = int((rows.lineages[row] + columns.lineages[starts]).max())
         self._sample_cells = self.layout.pass_length * (self.n % 2) + self.layout.origins[row] + starts
-        most_moves = [int(np.diff(graph.offsets).max()) for graph in (rows, columns)]
-        self.most_terms = sum(most_moves) + 1
+        self.most_terms = sum(int(np.diff(graph.offsets).max()) for graph in (rows, columns)) + 1
         """The most terms in the sum for one cell."""
 
-        panels, runs = self.layout.panels, self.layout.runs
-        first, end = runs[panels[:, FIRST_RUN], FIRST], runs[panels[:, END_RUN] - 1, END]
-        heights = panels[:, END] - panels[:, FIRST]
+        bands, runs = self.layout.bands, self.layout.runs
+        first, end = runs[bands[:, FIRST_RUN], FIRST], runs[bands[:, END_RUN] - 1, END]
+        heights = bands[:, END] - bands[:, FIRST]
         self.cells = int(heights @ (end - first))
-        row_moves = rows.offsets[panels[:, END]] - rows.offsets[panels[:, FIRST]] + 8.0 * heights
+        self._band_sites = rows.sites[bands[:, FIRST]]
+        self._turned_length = int((heights * end).max())
+        row_moves = rows.offsets[bands[:, END]] - rows.offsets[bands[:, FIRST]] + _TERMS_TO_START * heights
         column_moves = columns.offsets[end] - columns.offsets[first]
-        self._work = np.concatenate(
-            ([0], np.cumsum(row_moves * (end - first) + column_moves * (heights + 8.0)))
+        self._schedule = Schedule(
+            levels, row_moves * (end - first) + column_moves * (heights + _TERMS_TO_START)
         )
-        self._scratch_length = int((heights * end).max())
-        self._stages: dict[tuple[int, float], list[list[Span]]] = {}
-        self._passes = self.n if pooled else 1
-        self.work = float(self._work[-1]) * self._passes
+        self.terms = self._schedule.terms * self._passes(self.n)
+        """About how many terms one fill adds up."""
 
     @classmethod
-    def of(cls, cut: Cut) -> "Table":
-        """The table of one sample."""
-        rows, columns = row_graph(cut), column_graph(cut)
-        pooled = cut.branches.pooled
-        return cls(rows, columns, 1, pooled, cut.count - len(cut.columns) if pooled else 0)
+    def of(cls, cut: Cut, limits: Limits | None = None, **options: Any) -> "ProductTable":
+        """The table of one sample. The options are those of ``LayoutOptions``."""
+        shared = cut.branches.shares_coalescences
+        layout = LayoutOptions(shared, cut.count - len(cut.columns) if shared else 0, **options)
+        return cls(row_graph(cut), column_graph(cut), 1, layout, limits or Limits())
 
     @classmethod
-    def shared_by(cls, branches: Branches, samples: list[int]) -> "Table":
+    def shared_by(cls, branches: Branches, samples: list[int]) -> "ProductTable":
         """One table for many small samples, given as branches without an edge, that share their states."""
         tops: list[Top] = [
             (branches.shapes[top].count_here, branches.shapes[top].children, 0) for top in samples
         ]
-        rules = hashing.Rules(False, branches.unrooted, branches.largest_merger, 0, 0, 0, 0)
+        rules = hashing.MoveRules(False, branches.unrooted, branches.largest_merger, 0, 0, 0, 0)
         rows = build(branches, [(0, (), hashing.ROW)], rules, 0)
-        return cls(rows, build(branches, tops, rules, 10 * len(tops)), len(tops), False, 0)
+        return cls(rows, build(branches, tops, rules, 10 * len(tops)), len(tops), LayoutOptions(), Limits())
 
     @property
     def cells_in_memory(self) -> int:
-        return self.length + self._scratch_length * (1 + self.pooled) * thread_count()
+        """The cells that a fill holds on one thread. More threads are used only where they fit."""
+        return self._length + self._cells_a_thread
 
-    def sweep(
-        self, steps: np.ndarray, zero_and_one: np.ndarray, ring: np.ndarray, compiled: bool
+    @property
+    def _cells_a_thread(self) -> int:
+        return self._turned_length * (1 + self.shares_coalescences)
+
+    def _passes(self, lineages: int) -> int:
+        return lineages if self.shares_coalescences else 1
+
+    def _threads_that_fit(self, common_bytes: float, bytes_each: float) -> int:
+        for threads in range(thread_count(), 1, -1):
+            if not self._limits.excess(Cost("", 0, common_bytes + threads * bytes_each, Work())):
+                return threads
+        return 1
+
+    def map_fills(
+        self, function: Callable[[Any], Any], items: Sequence[Any], fill_bytes: float
+    ) -> Iterator[Any]:
+        """Yield ``function(item)``, which fills this table. Small fills run side by side if they all fit."""
+        side_by_side = self.terms < _TERMS_WORTH_SPLITTING and len(items) > 1
+        if side_by_side and self._threads_that_fit(0, fill_bytes) == thread_count():
+            return thread_map(function, items)
+        return map(function, items)
+
+    def fill(
+        self, fillings: Iterable[Filling], compiled: bool, lineages: Sequence[int] = ()
     ) -> np.ndarray | None:
-        """Return p0 of each sample in the type of ``steps``, or None if floats left their safe range."""
-        table = np.full(self.length, zero_and_one[0]) if self.pooled else np.empty(self.length, steps.dtype)
-        spare = SimpleQueue[Scratch]()
-        threads = thread_count() if compiled else 1
-        for _ in range(threads):
-            turned = np.empty(self._scratch_length * (1 + self.pooled), steps.dtype)
-            terms = Terms(np.empty(self.most_terms, steps.dtype), np.empty(self.most_terms, np.int64))
-            spare.put(
-                Scratch(np.empty(LONGEST_RUN, steps.dtype), turned, self._scratch_length * self.pooled, terms)
-            )
-        kernel: Callable[..., bool] = sweep.compiled if compiled else sweep.interpreted
+        """Return p0 of each sample in the type of the weights, or None if floats left their safe range.
 
-        def run(task: tuple[np.ndarray, Span, Span]) -> bool:
-            scratch, values = spare.get(), Values(table, task[0], zero_and_one, ring)
+        Under a changing size there is a ``Filling`` for each panel of time, from the oldest, and ``lineages``
+        says how many each of them serves. The result is then the value at the present.
+        """
+        remaining = iter(fillings)
+        first = next(remaining)
+        zero = first.weights.zero_and_one[:1]
+        spaces = self._workspaces(zero, max(lineages[:-1], default=0), compiled)
+        table, spare = spaces[0].table, SimpleQueue[Workspace]()
+        for space in spaces:
+            spare.put(space)
+        kernel: Callable[..., bool] = fill.compiled if compiled else fill.interpreted
+
+        def run(task: tuple[Weights, Span, Span]) -> bool:
+            space = spare.get()
             try:
-                return kernel(self.layout, values, scratch, *task[1:])
+                return kernel(self.layout, task[0], space, *task[1:])
             finally:
-                spare.put(scratch)
+                spare.put(space)
 
-        apply: Callable[..., Iterator[bool]] = thread_map if compiled else map
-        batch = _BETWEEN_INTERRUPTS / (1 if compiled else _INTERPRETER_SLOWDOWN)
-        with progress("Summing over histories", self.work) as advance:
-            for weights, passes, stage in self.schedule(steps, threads, batch):
-                if False in list(apply(run, [(weights, passes, panels) for panels in stage])):
-                    return None
-                advance((self._work[stage[-1][1]] - self._work[stage[0][0]]) * (passes[1] - passes[0]))
-        return table[self._sample_cells]
+        apply: Callable[..., Iterator[bool]] = thread_map if len(spaces) > 1 else map
+        slowness = zero.size * (1 if compiled else _INTERPRETER_SLOWDOWN)
+        total = self._schedule.terms * sum(map(self._passes, lineages or [self.n]))
+        with progress("Summing over histories", total) as advance:
+            for each in itertools.chain([first], remaining):
+                if self.shares_coalescences:
+                    table[:] = zero
+                count = self._passes(min(len(each.weights.steps) - 1, self.n))
+                split = len(self._band_sites)
+                if each.killed:
+                    split = int(np.searchsorted(self._band_sites, each.killed_from))
+                for stage in self._schedule.stages(count, len(spaces), slowness, split):
+                    weights = each.killed if each.killed and stage.bands[0][0] >= split else each.weights
+                    if False in list(apply(run, [(weights, stage.passes, span) for span in stage.bands])):
+                        return None
+                    advance(stage.terms)
+        values = table[self._sample_cells]
+        return values if values.ndim == 1 else values[:, -1]
 
-    def schedule(self, steps: np.ndarray, threads: int, batch: float) -> Iterator[Stage]:
-        """Yield the stages of a sweep in order. A subclass may give some of them other steps."""
-        if (threads, batch) not in self._stages:
-            self._stages[threads, batch] = self._stages_of_a_pass(threads, batch)
-        stages = self._stages[threads, batch]
-        together = max(int(batch / self._work[-1]), 1) if len(stages) == len(stages[0]) == 1 else 1
-        for first in range(1, self._passes + 1, together):
-            for stage in stages:
-                yield steps, (first, min(first + together, self._passes + 1)), stage
+    def _workspaces(self, zero: np.ndarray, carried_lineages: int, compiled: bool) -> list[Workspace]:
+        """One for each thread, around one table of cells like ``zero``."""
 
-    def _stages_of_a_pass(self, threads: int, batch: float) -> list[list[Span]]:
-        work, count = self._work, len(self._work) - 1
-        stages: list[list[Span]] = []
-        for first, end in itertools.pairwise([*self._levels.tolist(), count]):
-            amount = work[end] - work[first]
-            parts = max(
-                min(threads, int(amount / _WORTH_A_THREAD)), threads * int(amount / batch / threads + 0.9)
+        def cells(count: int) -> np.ndarray:
+            return np.empty((count, *zero.shape[1:]), zero.dtype)
+
+        carried_passes = carried_lineages + 2 if self.shares_coalescences else 1
+        carried = np.full((carried_passes, self.cells if zero.ndim == 2 else 0), zero.flat[0], zero.dtype)
+        table, turned_before = cells(self._length), self._turned_length * self.shares_coalescences
+        threads = 1
+        if compiled and self._schedule.is_worth_threads(zero.size):
+            threads = self._threads_that_fit(
+                table.nbytes + carried.nbytes, self._cells_a_thread * zero.nbytes
             )
-            if parts > 1 and end - first > 1:
-                middles = (work[first:end] + work[first + 1 : end + 1]) / 2
-                edges = np.searchsorted(middles, np.linspace(work[first], work[end], parts + 1)) + first
-                stages.append(list(itertools.pairwise(np.unique(edges).tolist())))
-            elif stages and len(stages[-1]) == 1 and work[end] - work[stages[-1][0][0]] < batch:
-                stages[-1] = [(stages[-1][0][0], end)]
-            else:
-                stages.append([(first, end)])
-        return stages
+        return [
+            Workspace(
+                table,
+                carried,
+                cells(LONGEST_RUN),
+                cells(self._cells_a_thread),
+                turned_before,
+                Terms(cells(self.most_terms), np.empty(self.most_terms, np.int64)),
+            )
+            for _ in range(threads)
+        ]

@@ -1,6 +1,6 @@
 """State graphs: every state that a genetree, or one side of it, passes through, with its moves.
 
-A graph holds no parameter, so it is built once and swept at many parameters and in any arithmetic.
+A graph holds no parameter, so it is built once and filled at many parameters and in any arithmetic.
 """
 
 from collections import Counter
@@ -12,14 +12,15 @@ import numpy as np
 from exactgt.exact.table import hashing
 from exactgt.exact.table.branches import Branches
 from exactgt.exact.table.cut import Cut, uncut
-from exactgt.exact.table.hashing import Rules, Store
+from exactgt.exact.table.hashing import MoveRules, StateStore
 from exactgt.genetree import AnyGenetree
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import worth_compiling
 from exactgt.runtime.limits import Limits
 
-_SECONDS_AN_INTERPRETED_MOVE = 1.5e-5
 _MOVES_BETWEEN_INTERRUPTS = 2_000_000
+"""Python regains control after this many, which take about a quarter of a second."""
 
 Top = tuple[int, Sequence[int], int]
 """A top vertex: its count, its branches and its flags."""
@@ -34,7 +35,7 @@ class StateGraph:
 
     lineages: np.ndarray
     tracked: np.ndarray
-    """The lineages that are left when the pool is empty; all of them if there is no pool."""
+    """The lineages that are left once every shared coalescence is claimed; all of them if none is shared."""
     sites: np.ndarray
     escaped: np.ndarray
     joined: np.ndarray
@@ -44,7 +45,7 @@ class StateGraph:
     size: np.ndarray
     """k for a k-merger, 1 for a lost mutation, or one of ``hashing``'s moves across the cut."""
     ways: np.ndarray
-    """Without a pool, the count of the type in which the move leaves its lineage."""
+    """Unless coalescences are shared, the count of the type in which the move leaves its lineage."""
     copies: np.ndarray
     """How many equivalent moves this one stands for."""
     starts: np.ndarray
@@ -52,37 +53,46 @@ class StateGraph:
     @classmethod
     def of(cls, tree: AnyGenetree, limits: Limits | None = None) -> "StateGraph":
         """The graph of a whole tree under any Λ. Its sample is ``starts[0]``."""
-        cut = uncut(tree, pooled=False, largest_merger=tree.n)
-        cost = Cost("state-graph", cut.cells, cut.graph_bytes, cut.graph_seconds)
+        cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
+        cost = Cost("state-graph", cut.cells, cut.graph_bytes, cut.graph_work)
         (limits or Limits()).require(cost, "Use a smaller sample.")
         return column_graph(cut)
 
 
 def row_graph(cut: Cut) -> StateGraph:
-    rules = Rules(
-        cut.branches.pooled, cut.branches.unrooted, cut.branches.largest_merger, 0, 0, 0, len(cut.rows)
+    rules = MoveRules(
+        cut.branches.shares_coalescences,
+        cut.branches.unrooted,
+        cut.branches.largest_merger,
+        0,
+        0,
+        0,
+        len(cut.rows),
     )
     return build(cut.branches, [(0, cut.rows, hashing.ROW)], rules, cut.hashed_moves / 2)
 
 
 def column_graph(cut: Cut) -> StateGraph:
     branches = cut.branches
-    untracked = max(cut.count - 1, 0) * branches.pooled
+    untracked = max(cut.count - 1, 0) * branches.shares_coalescences
     top = (untracked, cut.count - untracked, len(cut.columns))
-    rules = Rules(branches.pooled, branches.unrooted, cut.branches.largest_merger, len(cut.rows), *top)
+    rules = MoveRules(
+        branches.shares_coalescences, branches.unrooted, cut.branches.largest_merger, len(cut.rows), *top
+    )
     tops: list[Top] = [(cut.count, cut.columns, 0)]
     if branches.unrooted and cut.rows:  # The one column that is left once the root is sought among the rows.
         tops.append((1, (), hashing.ESCAPED))
     return build(branches, tops, rules, cut.hashed_moves / 2)
 
 
-def build(branches: Branches, tops: Sequence[Top], rules: Rules, expected_moves: float) -> StateGraph:
+def build(branches: Branches, tops: Sequence[Top], rules: MoveRules, expected_moves: float) -> StateGraph:
     """The graph of all states that these tops lead to. ``starts`` lists the tops."""
-    form = "compiled" if worth_compiling(expected_moves * _SECONDS_AN_INTERPRETED_MOVE) else "interpreted"
+    form = "compiled" if worth_compiling(Work(interpreted_move=expected_moves).seconds) else "interpreted"
     index_states, expand = getattr(hashing.index_states, form), getattr(hashing.expand, form)
     store, starts = _seeded(branches, tops)
     progress, room = store.progress, (256, 2048)
     while progress[hashing.EXPANDED] < progress[hashing.STATES]:
+        check_deadline()
         if room[0]:
             store, grown = _with_room(store, *room), store
             if store.slots is not grown.slots:
@@ -91,7 +101,7 @@ def build(branches: Branches, tops: Sequence[Top], rules: Rules, expected_moves:
     return _top_states(store, rules, starts, is_row=tops[0][2] == hashing.ROW)
 
 
-def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[Store, list[int]]:
+def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[StateStore, list[int]]:
     """A store that holds the words of the tops and of the branches below them."""
     used = {branch for _, children, _ in tops for branch in children}
     for branch in range(max(used, default=-1), -1, -1):
@@ -101,7 +111,7 @@ def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[Store, list[int]]:
     states: dict[tuple[int, ...], int] = {}
 
     def add(mutations: int, count: int, flags: int, children: Iterable[int]) -> int:
-        untracked = max(count - 1, 0) * branches.pooled
+        untracked = max(count - 1, 0) * branches.shares_coalescences
         pairs = sorted(Counter(map(renumbered.__getitem__, children)).items())
         words = (mutations, untracked, count - untracked, flags, *(word for pair in pairs for word in pair))
         return states.setdefault(words, len(states))
@@ -110,7 +120,7 @@ def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[Store, list[int]]:
         mutations, count, holds_root, children = branches.shapes[branch]
         add(mutations, count, hashing.HOLDS_ROOT * holds_root, children)
     starts = [add(0, count, flags, children) for count, children, flags in tops]
-    store = Store(
+    store = StateStore(
         words=np.array([word for words in states for word in words], np.int32),
         first_word=np.cumsum([0, *map(len, states)]),
         measures=np.zeros((0, 4), np.int32),
@@ -122,7 +132,7 @@ def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[Store, list[int]]:
     return store, starts
 
 
-def _with_room(store: Store, moves: int, words: int) -> Store:
+def _with_room(store: StateStore, moves: int, words: int) -> StateStore:
     def grown(array: np.ndarray, needed: int) -> np.ndarray:
         if needed <= len(array):
             return array
@@ -143,8 +153,8 @@ def _with_room(store: Store, moves: int, words: int) -> Store:
     )
 
 
-def _top_states(store: Store, rules: Rules, starts: list[int], is_row: bool) -> StateGraph:
-    """Keep the top states, sorted so that the sweep finds independent rows and alike columns together."""
+def _top_states(store: StateStore, rules: MoveRules, starts: list[int], is_row: bool) -> StateGraph:
+    """Keep the top states, sorted so that a fill finds independent rows and alike columns together."""
     first_word = store.first_word[: store.progress[hashing.STATES]]
     tops = np.flatnonzero(store.words[first_word + hashing.MUTATIONS] == 0)
     untracked, count, flags = (
@@ -155,12 +165,12 @@ def _top_states(store: Store, rules: Rules, starts: list[int], is_row: bool) -> 
     if is_row:  # An escaped row lies beside a column that stands for one of its own lineages.
         joined = (rules.degree - degree) * ~escaped
         lineages, tracked = lineages - escaped, tracked - escaped
-        keys = (sites, joined, lineages) if rules.pooled else (sites, lineages, joined)
+        keys = (sites, joined, lineages) if rules.shares_coalescences else (sites, lineages, joined)
     else:
         joined = (
             hashing.joins_needed.interpreted(rules, untracked, count, degree) * ~escaped * bool(rules.joins)
         )
-        keys = (joined, sites, lineages) if rules.pooled else (joined, lineages, sites)
+        keys = (joined, sites, lineages) if rules.shares_coalescences else (joined, lineages, sites)
     order = np.lexsort((*reversed(keys), ~escaped))
     tops = tops[order]
     position = np.empty(len(first_word), np.int32)

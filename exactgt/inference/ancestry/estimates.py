@@ -1,21 +1,18 @@
 """Ages, lengths and roots given the data, exact where that is affordable and sampled otherwise."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
 from exactgt.coalescent import Coalescent
-from exactgt.errors import InputError, TooLargeError
-from exactgt.exact.evaluator import Evaluator
-from exactgt.exact.planning import Question
+from exactgt.engines import AUTO, EXACT, SAMPLED, Chooser, checked_target
+from exactgt.errors import InputError
 from exactgt.exact.roots import root_posterior
 from exactgt.genetree import AnyGenetree, Genetree, Label, as_loci
 from exactgt.inference.ancestry.exact import SWEEPS_A_DURATION, ExactTimes
 from exactgt.inference.ancestry.exact_ages import ExactAges
 from exactgt.inference.ancestry.results import Ancestry, Chance, Duration, LocusAncestry
 from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories, require_possible
-from exactgt.inference.engines import AUTO, EXACT, SAMPLED, Engines, checked_target
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.runtime.choices import checked_count, chosen_seed, derived_seed
@@ -59,7 +56,7 @@ def ancestry(
     (1.0, 0.5, 'exact')
     """
     trees, point, seed = as_loci(tree), Point.of(model, rate, theta=theta), chosen_seed(random_seed)
-    engines = Engines.of(method, max_memory, max_time)
+    engines = Chooser.of(method, max_memory, max_time)
     method, limits = engines.method, engines.limits
     if engines.sampler != "clock":
         raise InputError(
@@ -104,17 +101,16 @@ class _Locus:
     ) -> None:
         self._tree, self._point, self._limits, self._seed, self._draw = tree, point, limits, seed, draw
         self._limit_options: dict[str, Any] = {"max_memory": limits.memory, "max_time": limits.seconds}
-        self._evaluator = Evaluator(tree, **self._limit_options)
-        self._exact_times = ExactTimes(self._evaluator, point)
+        self._exact_times = ExactTimes(tree, point, limits)
         self._exact_ages = ExactAges(tree, point, limits)
         self._times_method: str | None = None
         self._ages_method: str | None = None
         self._notes: list[str] = []
 
     def plan_exact(self, ages: bool, seconds_for_ages: float) -> None:
-        with suppress(TooLargeError):  # This counts the states where only their bound is past a limit.
-            self._evaluator.affordable_plan(Question(*self._point), needs_table=True)
-        self._limits.require(self._exact_times.cost(), "`--method monte-carlo` estimates it, with errors.")
+        Chooser(EXACT, self._limits, advice="`--method monte-carlo` estimates it, with errors.").choose(
+            self._exact_times.task
+        )
         self._times_method = EXACT
         if ages and (excess := self._exact_ages.excess(seconds_for_ages)):
             self._notes.append(
@@ -160,7 +156,6 @@ class _Locus:
             return self._sampled.tmrca(), self._sampled.tree_length()
         with progress("Dating the ancestor", 2 * SWEEPS_A_DURATION) as advance:
             times = self._exact_times.tmrca(advance), self._exact_times.tree_length(advance)
-        self._evaluator.forget()
         return times
 
     def _roots(self) -> tuple[dict[Label, Chance], dict[Label, Chance]]:

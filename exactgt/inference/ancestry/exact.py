@@ -6,25 +6,24 @@ the tree's length has c = the number of lineages.
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import total_rates
-from exactgt.exact.evaluator import Evaluator
-from exactgt.exact.planning import Question
-from exactgt.exact.table.cut import Cut
+from exactgt.engines import Chooser, Task
 from exactgt.genetree import AnyGenetree
 from exactgt.inference.ancestry.results import Duration
 from exactgt.montecarlo.driving import Point
 from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
 
 # Central differences of sixth order.
 _OFFSETS = np.array([-3, -2, -1, 1, 2, 3])
 _SLOPE = np.array([-1, 9, -45, 45, -9, 1]) / 60
 _CURVATURE = np.array([2, -27, 270, 270, -27, 2]) / 180
 _RELATIVE_STEP = 0.06
-_SECONDS_TO_START_A_SWEEP = 5e-4
 
 SWEEPS_A_DURATION = len(_OFFSETS)
 
@@ -44,45 +43,31 @@ def duration(rates: np.ndarray, log_ratios: Iterable[float]) -> Duration:
     return Duration(float(-_SLOPE @ values / step), math.sqrt(max(_CURVATURE @ values, 0)) / float(step))
 
 
-def sweeps_cost(cut: Cut, sweeps: int) -> float:
-    """Seconds on one core, so that the choice of method does not depend on the number of threads."""
-    return cut.graph_seconds + sweeps * (cut.sweep_seconds + _SECONDS_TO_START_A_SWEEP)
-
-
 class ExactTimes:
     """The durations whose killing depends on the number of lineages alone."""
 
-    def __init__(self, evaluator: Evaluator, point: Point) -> None:
-        self._evaluator, self._point = evaluator, point
+    def __init__(self, tree: AnyGenetree, point: Point, limits: Limits) -> None:
+        self._point, self._limits = point, limits
+        self.task = Task(tree, Model(*point), 2 * SWEEPS_A_DURATION + 2, needs_killing=True)
 
     def cost(self) -> Cost:
         """Of the time to the common ancestor, the length, and each root's likelihood if there are any."""
-        tree = self._evaluator.tree
-        plan = self._evaluator.plan(Question(*self._point), needs_table=True)
-        assert plan.cut is not None
-        rootings = len(getattr(tree, "roots", ()))
-        seconds = sweeps_cost(plan.cut, 2 * SWEEPS_A_DURATION + 1) + rootings * sweeps_cost(plan.cut, 1)
-        return Cost(plan.cost.method, plan.cost.states, plan.cost.memory, seconds)
+        cost, rootings = Chooser().quote(self.task).cost, len(getattr(self.task.tree, "roots", ()))
+        return replace(
+            cost, work=cost.work + Chooser().quote(replace(self.task, points=1)).cost.work * rootings
+        )
 
     def tmrca(self, advance: Callable[[float], None] = lambda sweeps: None) -> Duration:
         return self._integral(1.0, advance)
 
     def tree_length(self, advance: Callable[[float], None]) -> Duration:
-        return self._integral(np.arange(self._evaluator.tree.n + 1.0), advance)
+        return self._integral(np.arange(self.task.tree.n + 1.0), advance)
 
     def _integral(self, per_unit: np.ndarray | float, advance: Callable[[float], None]) -> Duration:
-        if self._evaluator.tree.n == 1:
+        if self.task.tree.n == 1:
             return Duration(0.0, 0.0)
-        rates = killing_rates(self._evaluator.tree, self._point, per_unit)
-        values = []
-        for rate in rates:
-            values.append(self._log_p0(rate * per_unit) - self._unkilled)
-            advance(1)
-        return duration(rates, values)
-
-    @cached_property
-    def _unkilled(self) -> float:
-        return self._log_p0(0.0)
-
-    def _log_p0(self, killing: np.ndarray | float) -> float:
-        return self._evaluator.log_likelihood(self._point.model, rate=self._point.rate, killing=killing)
+        rates = killing_rates(self.task.tree, self._point, per_unit)
+        prepared = Chooser().quote(self.task).prepare(self._limits, 0)
+        logs = prepared.log_killed(self.task.model, [0.0, *(rate * per_unit for rate in rates)])
+        advance(len(rates))
+        return duration(rates, logs[1:] - logs[0])

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactgt.coalescent import Coalescent
+from exactgt.engines import EXACT, SAMPLED, method_name
 from exactgt.errors import InputError
 from exactgt.exact.roots import RootPosterior
 from exactgt.genetree import AnyGenetree, Genetree, Label
-from exactgt.inference.engines import EXACT, SAMPLED, method_name
 from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.weights import Summary
 

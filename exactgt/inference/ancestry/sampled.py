@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
+from exactgt.engines import SAMPLED
 from exactgt.errors import InputError
 from exactgt.exact.roots import ancestral_probabilities
 from exactgt.genetree import AnyGenetree, Label
 from exactgt.inference.ancestry.results import Ages, Chance, Duration, Timeline
 from exactgt.inference.ancestry.sites import alike_sites, reference_of
-from exactgt.inference.engines import SAMPLED
 from exactgt.montecarlo.driving import Point, evident_answer
 from exactgt.montecarlo.histories import require_room
 from exactgt.montecarlo.pool import HistoryPool

@@ -31,8 +31,8 @@ def relative_variances(
     limits: Limits | None = None,
 ) -> dict[str, float]:
     """For each method, the variance of one weight over p0². The sample must be possible."""
-    cut = uncut(tree, pooled=False, largest_merger=tree.n)
-    seconds = cut.graph_seconds + _SECONDS_A_MOVE_AND_SUM * cut.hashed_moves * (1 + len(methods))
+    cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
+    seconds = cut.graph_work.seconds + _SECONDS_A_MOVE_AND_SUM * cut.hashed_moves * (1 + len(methods))
     (limits or Limits()).require(
         Cost("state-graph", cut.cells, cut.graph_bytes, seconds), "Use a smaller sample."
     )

@@ -1,22 +1,21 @@
-"""Sweeps in fractions: one compiled sweep modulo each of many primes, then the Chinese remainder theorem.
+"""Filling a table in fractions: once modulo each of many primes, and then the Chinese remainder theorem.
 
 A history has one merger at most from each number of lineages, and a known number of mutations. That
 gives a common denominator of all histories, so only a whole number has to be recovered.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import flint
 import numpy as np
 
-from exactgt.exact.table.product_table import Table
+from exactgt.exact.table.operations import Weights
+from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.progress import progress
-from exactgt.runtime.threads import thread_map
 
-_WORK_FOR_THREADS_WITHIN_A_SWEEP = 1e9
 _SPARE_BITS = 28  # With too small a denominator, the remainders would fill these too.
 
 
@@ -39,7 +38,7 @@ def most_losses(tree: AnyGenetree) -> np.ndarray:
     )
 
 
-def in_residues(table: Table, steps: np.ndarray, losses: np.ndarray | None = None) -> list[Any]:
+def in_residues(table: ProductTable, steps: np.ndarray, losses: np.ndarray | None = None) -> list[Any]:
     """Return p0 of each sample as a fraction, given the steps as fractions. ``most_losses`` saves primes."""
     by_level = [math.lcm(*(int(step.q) for step in row)) for row in steps]
     denominator = common_denominator(steps, int(table.sites.max()), losses)
@@ -51,7 +50,8 @@ def in_residues(table: Table, steps: np.ndarray, losses: np.ndarray | None = Non
         reduced = np.zeros(steps.shape, np.int64)
         reduced[used] = (numerators % prime).astype(np.int64) * inverses[used[0]] % prime
         reduced -= prime * (reduced > prime // 2)
-        values = table.sweep(reduced, np.array([0, 1]), np.array([prime, 1 / prime]), compiled=True)
+        weights = Weights(reduced, np.array([0, 1]), np.array([prime, 1 / prime]))
+        values = table.fill([Filling(weights)], compiled=True)
         assert values is not None
         return values * int(denominator % prime) % prime
 
@@ -59,11 +59,8 @@ def in_residues(table: Table, steps: np.ndarray, losses: np.ndarray | None = Non
     largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
     primes = list(_primes(table.most_terms, largest.bit_length() + _SPARE_BITS, avoiding=math.lcm(*by_level)))
     found: list[np.ndarray] = []
-    apply: Callable[..., Iterator[np.ndarray]] = (
-        map if table.work > _WORK_FOR_THREADS_WITHIN_A_SWEEP else thread_map
-    )
     with progress("Summing modulo primes", len(primes)) as advance:
-        for values in apply(residues, primes):
+        for values in table.map_fills(residues, primes, 8 * table.cells_in_memory):
             found.append(values)
             advance(1)
     wholes = _combine(primes, found)[1]

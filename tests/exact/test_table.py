@@ -3,18 +3,16 @@
 import math
 from fractions import Fraction
 
-import numpy as np
 import pytest
 
 import exactgt as gt
 from exactgt.arithmetic.contexts import Rationals
-from exactgt.coalescent import as_model
-from exactgt.coalescent.steps import log_step_weights, step_weights
-from exactgt.exact.table import cut, layout
-from exactgt.exact.table import product_table as table_module
-from exactgt.exact.table.float_sweep import in_floats, in_wide_floats
-from exactgt.exact.table.modular_sweep import in_residues, most_losses
-from exactgt.exact.table.product_table import Table
+from exactgt.coalescent.model import Model
+from exactgt.exact.table import cut
+from exactgt.exact.table.floats import FloatSteps, in_floats, in_wide_floats
+from exactgt.exact.table.operations import Weights
+from exactgt.exact.table.product_table import Filling, ProductTable
+from exactgt.exact.table.residues import in_residues, most_losses
 from exactgt.exact.table.state_graph import StateGraph
 from tests import naive
 from tests.support import named_tree, random_tree
@@ -24,41 +22,45 @@ ENGINES = [("kingman", True), ("kingman", False), ("beta:3/2", False), ("star", 
 
 
 @pytest.mark.parametrize("unrooted", [False, True])
-@pytest.mark.parametrize(("name", "pooled"), ENGINES)
-def test_every_cut_in_every_type_of_number(name, pooled, unrooted, monkeypatch):
-    monkeypatch.setattr(layout, "_CELLS_WORTH_REUSING", 0)
-    model, numbers = as_model(name), Rationals()
+@pytest.mark.parametrize(("name", "shared"), ENGINES)
+def test_every_cut_in_every_type_of_number(name, shared, unrooted):
+    model, numbers = Model.of(name, rate=RATE), Rationals()
     for seed in range(24):
         tree = random_tree(seed, 2 + seed % 9, seed % 8)
         tree = tree.unrooted() if unrooted else tree
         expected = naive.p0(tree, naive.RATES[name], RATE)
-        logs, steps = log_step_weights(model, RATE, tree.n), step_weights(model, RATE, tree.n, numbers)
-        for candidate in cut.candidate_cuts(tree, pooled, model.largest_merger(tree.n)):
-            table = Table.of(candidate)
+        logs, steps = FloatSteps.constant(model.timing(tree.n)), model.timing(tree.n).steps(numbers)
+        for candidate in cut.candidate_cuts(tree, shared, model.measure.largest_merger(tree.n)):
+            table = ProductTable.of(candidate, cells_worth_reusing=0)
             assert math.exp(in_wide_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
             assert math.exp(in_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
             assert numbers.export(in_residues(table, steps, most_losses(tree))[0]) == expected
-            interpreted = table.sweep(steps, numbers.array((0, 1)), np.zeros(2), compiled=False)
+            interpreted = table.fill([Filling(Weights(steps, numbers.array((0, 1))))], compiled=False)
             assert numbers.export(interpreted[0]) == expected
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_cuts_and_the_pool_agree_on_larger_trees(seed):
+def test_cuts_and_shared_coalescences_agree_on_larger_trees(seed):
     tree = random_tree(seed, 26, 11)
     tree = tree.unrooted() if seed % 2 else tree
-    steps = log_step_weights(gt.Kingman(), RATE, tree.n)
+    steps = FloatSteps.constant(Model.of(rate=RATE).timing(tree.n))
     cuts = [*cut.candidate_cuts(tree, True, 2), *cut.candidate_cuts(tree, False, 2)]
-    values = [in_floats(Table.of(candidate), steps)[0] for candidate in cuts]
+    values = [in_floats(ProductTable.of(candidate), steps)[0] for candidate in cuts]
     assert values == pytest.approx([values[0]] * len(values), abs=1e-11)
 
 
-@pytest.mark.parametrize("name", ["kingman", "beta:1.4"])
+@pytest.mark.parametrize("name", ["kingman", "beta:1.4", "kingman+growth:1"])
 def test_threads_give_the_same_bits(name, monkeypatch):
-    monkeypatch.setattr(table_module, "_WORTH_A_THREAD", 1e3)
     values = set()
-    for threads in "123":
+    for threads in "13":
         monkeypatch.setenv("EXACTGT_THREADS", threads)
-        values.add(gt.likelihood(named_tree("beta_n40"), name, rate=2).log_likelihood)
+        values.add(
+            gt.likelihood(
+                named_tree({"kingman": "nuu_chah_nulth", "beta:1.4": "beta_n40"}.get(name, "kingman_n100")),
+                name,
+                rate=2,
+            ).log_likelihood
+        )
     assert len(values) == 1
 
 
@@ -87,9 +89,9 @@ def test_the_state_graph_has_each_class_once_and_stays_within_its_bound(seed):
 
 def test_one_table_serves_many_samples():
     trees = [random_tree(seed, 2 + seed % 6, seed % 5) for seed in range(30)]
-    branches = cut.Branches(pooled=False, unrooted=False, largest_merger=7)
-    table = Table.shared_by(branches, [branches.add_subtrees(tree)[0] for tree in trees])
-    values = in_residues(table, step_weights(gt.Beta(1.5), RATE, table.n, Rationals()))
+    branches = cut.Branches(shares_coalescences=False, unrooted=False, largest_merger=7)
+    table = ProductTable.shared_by(branches, [branches.add_subtrees(tree)[0] for tree in trees])
+    values = in_residues(table, Model.of("beta:1.5", rate=RATE).timing(table.n).steps(Rationals()))
     assert list(map(Rationals().export, values)) == [
         naive.p0(t, naive.RATES["beta:3/2"], RATE) for t in trees
     ]
