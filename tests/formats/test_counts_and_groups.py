@@ -69,6 +69,11 @@ WITH_GROUPS = {
 }
 WITHOUT_GROUPS = {
     "DnaSP": nexus(DNASP),
+    "traits that are no counts": nexus(
+        rows=individuals("{name} {bases}\n"),
+        taxa=40,
+        after=TRAITS + "matrix\n" + individuals("{name} 1,1\n").replace("1,1", "0,?", 1) + "; end;",
+    ),
     "GEOTAGS": nexus(after="begin geotags; matrix\n" + each("{name} 54.1,-3.5,{total}\n") + "; end;"),
     "VSEARCH": each(">{name};size={total};\n{bases}\n"),
     "OBITools": each(">{name} count={total}; direction=forward;\n{bases}\n"),

@@ -39,7 +39,7 @@ def detect(source: Source) -> str:
     for magic, name in _MAGIC.items():
         if source.data.startswith(magic):
             return name
-    head = [row[:2000] for _, row in itertools.islice(source.rows(), _ROWS_EXAMINED)]
+    head = [row[:2000] for row in source.first_rows(_ROWS_EXAMINED)]
     for name, opening in _UNREAD.items():
         if re.match(opening, head[0], re.IGNORECASE) and not any(row[0] == ">" for row in head):
             raise source.error(f"the {name} format is not read; export the alignment as FASTA")

@@ -1,41 +1,56 @@
 """FASTA alignments."""
 
-import itertools
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, counted_once
 from exactgt.formats.text.opening import naming
-from exactgt.formats.text.sources import Source
+from exactgt.formats.text.sources import Source, starts_line
 from exactgt.formats.writers import ROOT_MARK
 
+_COMMENT = re.compile(r"\n[ \t]*[;#].*")
+_BREAK = re.compile(r"^[ \t]*//[ \t]*$", re.MULTILINE)
+_BLANKS = dict.fromkeys(map(ord, " \t\f\xa0\ufeff"))
 # Dereplication writes the number of copies as ;size=12 (USEARCH and VSEARCH) or count=12 (OBITools).
 _COUNT = re.compile(r";\s*size=([0-9]{1,12})\b;?|[;\s]count=([0-9]{1,12})\b;?", re.IGNORECASE)
 
 
 def read_fasta(source: Source, options: ReadOptions) -> list[Alignment]:
-    """A line ``//`` separates loci."""
-    rows = ((number, row) for number, row in source.rows() if row[0] not in ";#")
-    blocks = [list(block) for gap, block in itertools.groupby(rows, lambda row: row[1] == "//") if not gap]
-    return [_locus(source, block, options) for block in blocks or [[]]]
+    """A line ``//`` separates loci. The text is cut at titles and not into lines, which is much faster."""
+    text = source.text
+    if "#" in text or ";" in text:
+        text = _COMMENT.sub("\n", "\n" + text)[1:]
+    alignments, line = [], 1
+    for block in _BREAK.split(text) if "//" in text else [text]:
+        if block and not block.isspace():
+            alignments.append(_locus(source, block, line, options))
+        line += block.count("\n")
+    if not alignments:
+        raise source.error("the file is empty apart from comments")
+    return alignments
 
 
-def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions) -> Alignment:
+def _locus(source: Source, text: str, line: int, options: ReadOptions) -> Alignment:
     """A record is named by its title's first word, or by the whole title if first words repeat."""
-    starts = [index for index, (_, row) in enumerate(rows) if row[0] == ">"]
-    if not starts:
-        raise source.error("no line starts with '>', so this is not FASTA", rows[0][0] if rows else None)
-    source.skip_title(rows[: starts[0]])
-    titles = [rows[start][1][1:].strip() for start in starts]
+    heads = [head for head in re.finditer(">(.*)", text) if starts_line(text, head.start())]
+    if not heads:
+        raise source.error("no line starts with '>', so this is not FASTA", line)
+    above = text[: heads[0].start()].split("\n")
+    source.skip_title(
+        [(number, row.strip()) for number, row in enumerate(above, line) if row.translate(_BLANKS)]
+    )
+    titles = [head[1].strip() for head in heads]
     words = [(_COUNT.sub(" ", title).split() or [f"record{row}"])[0] for row, title in enumerate(titles, 1)]
     names = words if len(set(words)) == len(words) else [t or w for t, w in zip(titles, words, strict=True)]
-    records = [
-        Record(name, _letters(rows[start + 1 : end]), rows[start][0])
-        for name, start, end in zip(names, starts, [*starts[1:], len(rows)], strict=True)
-    ]
+    records, line = [], line + len(above) - 1
+    for name, head, end in zip(names, heads, [*(head.start() for head in heads[1:]), len(text)], strict=True):
+        body = text[head.end() : end]
+        letters = body.replace("\n", "")
+        has_blanks = any(chr(blank) in letters for blank in _BLANKS)
+        records.append(Record(name, letters.translate(_BLANKS) if has_blanks else letters, line))
+        line += len(body) - len(letters)
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
     if any(sizes := list(map(_COUNT.search, titles))):
@@ -48,7 +63,3 @@ def _locus(source: Source, rows: Sequence[tuple[int, str]], options: ReadOptions
         return alignment.without([row for row in marked if row not in named])
     with naming(source.name):
         return alignment.rooted_at(marked) if marked else alignment
-
-
-def _letters(rows: Sequence[tuple[int, str]]) -> str:
-    return "".join([row for _, row in rows]).replace(" ", "").replace("\t", "")

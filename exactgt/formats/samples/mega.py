@@ -20,7 +20,7 @@ _SYMBOLS = {"missing": "?", "indel": "-", "identical": ".", "matchchar": "."}
 
 
 def read_mega(source: Source, options: ReadOptions) -> list[Alignment]:
-    text, unclosed = mask(_PROSE.sub(blank_out, "\n".join(source.lines)), lambda comment: False)
+    text, unclosed = mask(_PROSE.sub(blank_out, source.text), lambda comment: False)
     if unclosed:
         raise source.error("a comment or a quote is never closed", text.count("\n") + 1)
     commands = [

@@ -44,16 +44,14 @@ def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
     sequence = tables.tree_sequence()
     tree = _only_genealogy(source, sequence)
 
+    ancestral = [site.ancestral_state for site in sequence.sites()]
+    rows = list(sequence.mutations())
     mutations = [
-        (site.position, mutation.node)
-        for site in sequence.sites()
-        for mutation in site.mutations
-        if mutation.derived_state
-        != (site.ancestral_state if mutation.parent < 0 else sequence.mutation(mutation.parent).derived_state)
+        (sequence.sites_position[row.site], row.node)
+        for row in rows
+        if row.derived_state != (ancestral[row.site] if row.parent < 0 else rows[row.parent].derived_state)
     ]
-    codes = np.full((sequence.num_samples, len(mutations)), ZERO, np.uint8)
-    for column, (_, node) in enumerate(mutations):
-        codes[list(tree.samples(node)), column] = ONE
+    codes = _carriers(sequence, tree, [node for _, node in mutations])
     positions = [np.format_float_positional(position, trim="-") for position, _ in mutations]
     if repeats := len(positions) - len(set(positions)):
         samples = samples.noting(
@@ -61,6 +59,20 @@ def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
         )
     root = np.full(len(mutations), ZERO, np.uint8)
     return [replace(samples, codes=codes, sites=site_labels(positions), root=root)]
+
+
+def _carriers(sequence: Any, tree: Any, nodes: list[int]) -> np.ndarray:
+    """A column for each node, with ONE for the samples below it. These are consecutive in preorder."""
+    order = tree.preorder()
+    is_sample = order < sequence.num_samples  # Simplifying numbers the samples first.
+    samples, first = (
+        order[is_sample],
+        dict(zip(order.tolist(), np.cumsum(is_sample) - is_sample, strict=True)),
+    )
+    columns = np.full((len(nodes), sequence.num_samples), ZERO, np.uint8)
+    for column, node in zip(columns, nodes, strict=True):
+        column[samples[first[node] : first[node] + tree.num_samples(node)]] = ONE
+    return columns.T
 
 
 def _sample_nodes(sequence: Any) -> Alignment:

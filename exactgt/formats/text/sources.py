@@ -1,19 +1,23 @@
-"""A file's content, and the choices that say how to read it."""
+"""The whole content of one input, as text and as lines, with the notes that its reader makes."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TextIO
 
 from exactgt.errors import InputError
 from exactgt.formats.text.opening import NOT_TEXT, input_error, input_name, open_bytes
 
 MAX_BYTES = 2_000_000_000
-_CHUNK = 1 << 24
-_HEAD = 1 << 16
-_SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+_CHUNK_BYTES = 1 << 24
+_BYTES_EXAMINED = 1 << 16
+_CONTROL_BYTE = re.compile(b"[\0-\10\16-\31]")
+_PADDING = " \xa0\ufeff"  # Files that were joined can have a byte-order mark on any line.
+_SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 
 
 @dataclass
@@ -29,30 +33,45 @@ class Source:
         """Read a file, or standard input for ``-``, and undo gzip."""
         content = io.BytesIO()
         with open_bytes(path) as file:
-            while chunk := file.read(_CHUNK):
+            while chunk := file.read(_CHUNK_BYTES):
                 if content.tell() + len(chunk) > max_bytes:
                     cause = f"the file passes the limit of {max_bytes / 1e6:,g} MB"
                     raise input_error(input_name(path), cause)
                 content.write(chunk)
         return cls(input_name(path), content.getvalue())
 
+    def stream(self) -> TextIO:
+        """The content as text. A byte that is not UTF-8, as in a name saved in Latin-1, is replaced."""
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", "replace")
+
+    @cached_property
+    def text(self) -> str:
+        if _CONTROL_BYTE.search(self.data, 0, _BYTES_EXAMINED):
+            raise self.error(NOT_TEXT)
+        text = self.stream().read()
+        for found in (
+            _SPREADSHEET_ERROR.finditer(text) if "#" in text else ()
+        ):  # These would pass for comments.
+            if starts_line(text, found.start()):
+                cause = f"this row starts with a spreadsheet's error value, {found[0]}"
+                raise self.error(cause, text.count("\n", 0, found.start()) + 1)
+        if not re.search(r"[^\s\ufeff]", text):
+            raise self.error("the file is empty")
+        return text
+
     @cached_property
     def lines(self) -> list[str]:
         """Every line, without the space around it but with its tabs. Line n is at index n − 1."""
-        if re.search(b"[\0-\10\16-\31]", self.data[:_HEAD]):
-            raise self.error(NOT_TEXT)
-        text = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", "replace")
-        lines = [line.strip(" \n\xa0\ufeff") for line in text]
-        for number, line in enumerate(lines, 1):
-            if line.startswith(_SPREADSHEET_ERRORS):  # These would pass for comments.
-                raise self.error(f"{excerpt(line)} starts with a spreadsheet's error value", number)
-        if not any(map(str.strip, lines)):
-            raise self.error("the file is empty")
-        return lines
+        return [line.strip(_PADDING) for line in self.text.removesuffix("\n").split("\n")]
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """The number and the stripped text of each line that is not blank."""
         return ((number, row) for number, line in enumerate(self.lines, 1) if (row := line.strip()))
+
+    def first_rows(self, count: int) -> list[str]:
+        """The text of the first few ``rows``, found without splitting a large file into lines."""
+        rows = (found[0].strip(_PADDING).strip() for found in re.finditer(".+", self.text))
+        return list(itertools.islice(filter(None, rows), count))
 
     def has_mark(self, mark: str) -> bool:
         """Whether a comment line says just this."""
@@ -69,6 +88,13 @@ class Source:
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return input_error(self.name, cause, line)
+
+
+def starts_line(text: str, place: int) -> bool:
+    """Whether only blanks stand before this place on its line."""
+    while place and text[place - 1] in _PADDING + "\t":
+        place -= 1
+    return not place or text[place - 1] == "\n"
 
 
 def is_title(row: str) -> bool:

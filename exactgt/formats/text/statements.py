@@ -103,8 +103,8 @@ def unmask(token: str) -> str:
 
 
 def without_comments(masked: str) -> str:
-    return _KEPT_COMMENT.sub("", masked)
+    return _KEPT_COMMENT.sub("", masked) if _COMMENT in masked else masked
 
 
 def comments_in(masked: str) -> list[str]:
-    return [bytes.fromhex(comment).decode() for comment in _KEPT_COMMENT.findall(masked)]
+    return [bytes.fromhex(comment).decode() for comment in masked.split(_COMMENT)[1::2]]

@@ -1,6 +1,5 @@
 """A NEXUS file as commands, each of which knows its block."""
 
-import io
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,7 +26,7 @@ class NexusCommand(NamedTuple):
 
 class NexusFile:
     def __init__(self, source: Source, keep: KeepComment) -> None:
-        *complete, (_, unfinished) = statements(io.StringIO("\n".join(source.lines)), source.name, keep)
+        *complete, (_, unfinished) = statements(source.stream(), source.name, keep)
         if re.match(r"\s*matrix\b", without_comments(unfinished), re.IGNORECASE):
             raise source.error("the MATRIX never ends with ';', so the file is truncated", len(source.lines))
         self.comments = comments_in(unfinished)

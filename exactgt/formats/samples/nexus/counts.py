@@ -23,6 +23,9 @@ def with_counts(
     if any(sum(tallies[name].values()) != total for name, total in totals.items() if name in tallies):
         source.notes.append("Ignored the TRAITS block, whose sums differ from DnaSP's frequencies.")
         tallies = {}
+    if not totals and _describe_individuals(tallies, alignment):
+        traits = [[trait for trait, flag in tallies.get(name, {}).items() if flag] for name in names]
+        return replace(alignment, groups=["+".join(own) for own in traits])
     if not totals and not tallies:
         return alignment
     source.notes.append(f"Read the counts that {'PopART' if tallies else 'DnaSP'} keeps in the file.")
@@ -32,6 +35,15 @@ def with_counts(
         totals |= {name: sum(tally.values()) for name, tally in tallies.items()}
         return replace(alignment, counts=[totals.get(name, 1) for name in names])
     return split_by_group(alignment, [tallies.get(name, {"": totals.get(name, 1)}) for name in names])
+
+
+def _describe_individuals(tallies: dict[str, dict[str, int]], alignment: Alignment) -> bool:
+    """Whether the traits are flags, such as a place and a sex, and no counts.
+
+    That is so if none passes 1 and some sequence occurs twice, since the rows are then no haplotypes.
+    """
+    are_flags = bool(tallies) and all(count <= 1 for tally in tallies.values() for count in tally.values())
+    return are_flags and len({row.tobytes() for row in alignment.codes}) < len(alignment.codes)
 
 
 def _dnasp_counts(nexus: NexusFile, names: Sequence[str]) -> dict[str, int]:
@@ -63,6 +75,8 @@ def _popart_tallies(source: Source, nexus: NexusFile, names: Sequence[str]) -> d
                     f"expected a count for each of the {len(labels)} traits, not {excerpt(' '.join(cells))}"
                 )
                 raise source.error(cause, line)
+            if set(cells) == {"?"}:
+                continue
             tally = tallies.setdefault(folded(name), {})
             for label, cell in zip(labels, cells, strict=True):
                 tally[label] = tally.get(label, 0) + (0 if cell == "?" else int(cell))

@@ -58,13 +58,14 @@ class VcfContent:
         for line, record, genotypes in _records(source, reader, text.lines):
             alleles = [allele.upper() for allele in (record.REF, *record.ALT)]
             numbers, phased = np.maximum(genotypes[:, :-1], _NO_COPY), genotypes[:, -1].astype(bool)
-            highest = numbers.max(axis=1)
+            by_copy = numbers.T.copy()  # numpy reduces long rows much faster than short ones.
+            highest = by_copy.max(axis=0)
             if highest.max() >= len(alleles):
                 raise source.error(
                     f"a genotype at position {record.POS} names an allele that ALT lacks", line
                 )
             # A missing call is often written with any number of copies, so only real calls show the ploidy.
-            copies = (numbers > _NO_COPY).sum(axis=1) * (highest > _NO_CALL)
+            copies = (by_copy > _NO_COPY).sum(axis=0) * (highest > _NO_CALL)
             content.copies[record.CHROM] = np.maximum(content.copies.get(record.CHROM, 0), copies)
             if not has_reference_call:
                 has_reference_call = bool((highest == 0).any())
