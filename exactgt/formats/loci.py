@@ -145,10 +145,12 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
     choice = options.choice  # Its files are read now, so that their faults are not laid on a sample.
     relatives = RootRecords(as_list(options.ancestor), as_list(options.outgroup), len(paths))
     for index, (path, tree, length) in enumerate(zip(paths, trees, lengths, strict=True)):
-        if length is not None and (not isinstance(length, Integral) or length < 1):
+        if length is not None and not (isinstance(length, Integral) and int(length) > 0):
             raise InputError(f"--length is a positive whole number of bases, not {length!r}")
         source = open_sample(path)
-        samples = _samples(source, options, relatives, index, _phylogeny(tree) if tree else None, length)
+        samples = _samples(
+            source, options, relatives, index, _phylogeny(tree) if tree else None, length and int(length)
+        )
         if index == len(paths) - 1:
             with naming(source.name):
                 choice.check_names(

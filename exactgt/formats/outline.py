@@ -5,6 +5,7 @@ import textwrap
 from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Genetree
 
+# Twelve levels indent a line by 36 of its 100 characters, which leaves room for its sites and names.
 _MAX_DEPTH = 12
 _MAX_NAMES = 12
 _WIDTH = 100

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 INK, ACCENT, TINT, GREY = "#22272e", "#b5371f", "#d9e7f3", "#5c6670"
+# All sizes are in points. They were chosen by eye, for a picture that is printed at its own size.
 SMALL_FONT, COUNT_FONT, TITLE_FONT = 7.0, 8.0, 10.0
 DOT_RADIUS = 2.3
 LINE_HEIGHT = 9.0
@@ -20,6 +21,7 @@ MOST_LABELS = 12
 """An edge with more mutations shows their number instead of their labels."""
 
 _LONGEST_TEXT = 28
+"""A label or a list of names is cut to this many characters."""
 _MARGIN = 9.0
 _SWATCH_RADIUS, _LEGEND_GAP, _LEGEND_STEP = 4.0, 18.0, 12.0
 _LARGEST_SIDE, _LARGEST_AREA = 200 * 72, 1500 * 72**2
@@ -36,7 +38,7 @@ class _Text(NamedTuple):
 
 @dataclass
 class Sheet:
-    """Places are complex numbers, x + iy."""
+    """The lines, discs and texts of a picture. Places are complex numbers, x + iy."""
 
     branches: list[list[complex]] = field(default_factory=list)
     guides: list[list[complex]] = field(default_factory=list)
@@ -48,7 +50,7 @@ class Sheet:
     _corners: list[complex] = field(default_factory=list)
 
     def haplotype(self, at: complex, count: int, radius: float, names: tuple[str, ...]) -> None:
-        """A disc that holds the number of sequences; small and solid if there are none."""
+        """Add a disc that holds the number of sequences. It is small and solid if there are none."""
         self._discs.append((at, radius, TINT if count else INK))
         self._corners += [at - radius * (1 + 1j), at + radius * (1 + 1j)]
         if count:
@@ -74,7 +76,7 @@ class Sheet:
     def write(
         self, at: complex, text: str, direction: complex = 0, *, size: float = SMALL_FONT, color: str = GREY
     ) -> None:
-        """Text that runs from here in a unit direction, never upside down; or level and centred here."""
+        """Add text that runs from here in a unit direction, never upside down. Without one it is centred."""
         backwards = direction.real < -1e-9
         reading = (-direction if backwards else direction) or 1
         align = "center" if not direction else "right" if backwards else "left"

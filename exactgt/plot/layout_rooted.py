@@ -22,6 +22,8 @@ from exactgt.plot.layout import (
     text_width,
 )
 
+# These sizes, in points, were chosen by eye. A step is the height that one labelled mutation needs, and a
+# small tree is spread out to the least height and width.
 _STEP = 11.0
 _LEAST_HEIGHT, _LEAST_WIDTH, _WIDEST_GAP = 130.0, 230.0, 40.0
 _LABEL_OFFSET = DOT_RADIUS + 1.8
@@ -29,7 +31,7 @@ _LARGEST_DISC = 10.5
 
 
 class Heights(NamedTuple):
-    """Points above the tips."""
+    """How far each part of the tree lies above the tips, in points."""
 
     forks: list[float]
     """Where each vertex branches; 0 for a leaf."""

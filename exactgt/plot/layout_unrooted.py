@@ -24,7 +24,12 @@ from exactgt.plot.layout import (
 )
 
 _STRETCHES = np.geomspace(20, 2e5, 160) - 20
+"""The extra lengths, in points, that a limb may take. They rise by 6% a step, which the eye does not see."""
 _WIDEST_SIDE = 1.5
+"""A limb spans just under a right angle to either side, so that its wedge is convex."""
+
+# These sizes, in points, were chosen by eye. Wedges keep the clearance between them, and a gap lies between
+# a disc and the nearest dot.
 _LARGEST_DISC = 17.0
 _WIDEST_LEVEL_LABEL = 14.0
 _CLEARANCE = 2.0
@@ -183,7 +188,11 @@ def _centred(tree: UnrootedGenetree) -> Genetree:
 
 
 def _share(options: list[tuple[np.ndarray, np.ndarray]], fan: float) -> tuple[np.ndarray, np.ndarray]:
-    """Choose one option for each limb, within the fan, by finding the price of angle in squared length."""
+    """Choose a length and wedge for each limb, so that the wedges fit in the fan and the limbs stay short.
+
+    Each limb minimises its squared length plus a price times its angle. Bisection finds the lowest price at
+    which all fit.
+    """
     lengths, sides = map(np.array, zip(*options, strict=True))
     limbs, wedges = np.arange(len(lengths)), sides.sum(axis=2)
     costs = np.where(sides.max(axis=2) <= _WIDEST_SIDE, lengths**2, np.inf)

@@ -69,7 +69,7 @@ def test_contigs_are_not_joined_or_split_unasked(saved):
 
 @pytest.mark.parametrize(
     ("record", "message"),
-    [("9 C T . 0", "ragged or truncated"), ("9 C T . 0 2", "ALT lacks"), ("9 C T . 0 x", "damaged")],
+    [("9 C T . 0", "ragged or truncated"), ("9 C T . 0 2", "ALT lacks"), ("9 C T . 0 x", "cannot be read")],
 )
 def test_a_bad_record_is_located(locus, record, message):
     with pytest.raises(gt.InputError, match=f"line 5: .*{message}"):

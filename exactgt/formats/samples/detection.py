@@ -8,8 +8,9 @@ from exactgt.formats.text.sources import Source, is_title
 
 PHYLIP_HEADER = re.compile(r"[1-9][0-9]{0,9}\s+[1-9][0-9]{0,9}(?:\s+[A-Za-z]{1,2})?")
 COMMENT = re.compile(r"#(?!\w)")
-"""Where a name may start with #, as in ``#12``."""
+"""This starts a comment in formats whose names may start with #, as in ``#12``."""
 
+# Binary formats are known by their first bytes, and most others by a keyword at the start of a row.
 _MAGIC = {b"\x89KAS": "tskit", b"BCF\2": "vcf"}
 _UNREAD = {
     "CLUSTAL": r"(clustal|muscle)\b.*alignment",
@@ -33,9 +34,11 @@ _OPENINGS = {
     "ms": r"segsites\s*:|\S*ms\s+[0-9]+\s+[0-9]+\s+-",
 }
 _ROWS_EXAMINED = 200
+"""This many rows reach past the titles and comments of any ordinary file."""
 
 
 def detect(source: Source) -> str:
+    """The name of the reader. A file that shows no other format is taken for a table."""
     for magic, name in _MAGIC.items():
         if source.data.startswith(magic):
             return name
@@ -75,7 +78,7 @@ def _is_phylip_record(row: str, sites: int) -> bool:
 
 
 def _looks_like_ptree(rows: list[str]) -> bool:
-    """Rows of ``mutations 0 count``. Rows that a 0/1 matrix could hold too mean the same in both."""
+    """Whether the rows read ``mutations 0 count``. Those that fit a 0/1 matrix mean the same in both."""
     cells = [re.split(r"[\s,;]+", row.partition("/*")[0].strip()) for row in rows]
     fitting = [row for row in cells if row[-2:-1] == ["0"] and all(cell[:1] > "0" for cell in row[:-2])]
     if not fitting or any(re.search(r"[^\W\d]", "".join(row)) for row in fitting):

@@ -92,7 +92,7 @@ def _replicate(source: Source, rows: Rows) -> Alignment | None:
     records = [
         Record("", "".join(row.split()), number)
         for number, row in rest
-        if not re.match(r"[A-Za-z]+\s*:", row)
+        if ":" not in row or not re.match(r"[A-Za-z]+\s*:", row)
     ]
     if not sites and not records:
         return None
@@ -102,5 +102,6 @@ def _replicate(source: Source, rows: Rows) -> Alignment | None:
     for record in records:
         if len(record.letters) != sites or record.letters.strip("01"):
             cause = f"expected {sites} sites of 0 and 1, not {excerpt(record.letters)}"
-            raise source.error(f"{cause}; the file may be ragged or truncated", record.line)
+            is_cut = record is records[-1] and len(record.letters) < sites
+            raise source.error(cause + "; the file may be truncated" * is_cut, record.line)
     return replace(align(source, records, sites=site_labels(positions)), lists_variants=True)

@@ -43,7 +43,7 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
             source.skip_title(rows[:start])
             rows = rows[start:]
         if rows:
-            tree = _pooled(source, rows, options)
+            tree = _joined_subpopulations(source, rows, options)
             trees.append(_as_marked(source, tree, [(n, comment.strip().lower()) for n, *_, comment in block]))
     if not trees:
         raise source.error("the file is empty apart from comments")
@@ -93,7 +93,7 @@ def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
     return list(map(int, words))
 
 
-def _pooled(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetree:
+def _joined_subpopulations(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetree:
     """Griffiths' genetree program writes the number of a subpopulation before each count."""
     types = [_count_then_path(source, *row) for row in rows]
     for (line, _), (before, _) in zip(rows, types, strict=True):

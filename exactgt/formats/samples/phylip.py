@@ -22,11 +22,13 @@ class _Size(NamedTuple):
 
 
 def _relaxed(line: str) -> tuple[str, str]:
+    """A relaxed name ends at the first space."""
     name, *rest = line.split(maxsplit=1)
     return name, "".join(rest)
 
 
 def _strict(line: str) -> tuple[str, str]:
+    """A strict name fills ten characters, and may hold spaces."""
     return line[:10].strip(), line[10:]
 
 
@@ -85,10 +87,10 @@ def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
     for layout in layouts.values():
         for split_name in (_relaxed, _strict):
             records = layout(body, size, split_name)
-            if _whole(records, size) == len(records) == size.sequences:
+            if _complete_records(records, size) == len(records) == size.sequences:
                 fitting.setdefault(tuple(record.letters for record in records), records)
                 break
-            closest = max(closest or records, records, key=lambda reading: _whole(reading, size))
+            closest = max(closest or records, records, key=lambda reading: _complete_records(reading, size))
     if not fitting:
         raise _misfit(source, closest, size, rows[0][0])
 
@@ -105,11 +107,12 @@ def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
     return alignments[0]
 
 
-def _whole(records: Sequence[Record], size: _Size) -> int:
+def _complete_records(records: Sequence[Record], size: _Size) -> int:
     return sum(len(record.letters) == size.sites for record in records)
 
 
 def _misfit(source: Source, records: Sequence[Record], size: _Size, header: int) -> InputError:
+    """Say how the reading that came closest differs from the header."""
     for name, letters, line in records:
         if len(letters) != size.sites:
             cause = f"record {name[:40]!r} has length {len(letters):,}, but the header says {size.sites:,}"

@@ -1,7 +1,7 @@
 """From the letters of a file's records to an alignment."""
 
 import re
-from collections import Counter
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +13,11 @@ from exactgt.errors import listing
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.genetree import Label
 
+# These two codes lie above those of any call. They stand for a dot, and for a letter with no meaning.
 _SAME, _INVALID = 32, 64
+_POSITION = re.compile("[1-9][0-9]{0,17}")
+_LETTERS_AT_ONCE = 1 << 18
+"""Short records are encoded together, in batches that fit in a processor's cache."""
 
 
 def _code_table(alleles: dict[str, int], missing: str) -> bytes:
@@ -47,16 +51,18 @@ def align(
     )
     codes = np.empty((len(records), length), np.uint8)
     table = _BINARY_CODES if binary else _DNA_CODES
-    for row, record in zip(codes, records, strict=True):
-        encoded = record.letters.encode("latin-1", "replace").translate(table)
-        if _INVALID in encoded or not record.letters.isascii():
-            column = next(
-                i for i, letter in enumerate(record.letters) if table[min(ord(letter), 255)] == _INVALID
-            )
+    step = max(1, _LETTERS_AT_ONCE // length)
+    for start in range(0, len(records), step):
+        batch = records[start : start + step]
+        letters = "".join([record.letters for record in batch])
+        encoded = letters.encode("ascii", "replace").translate(table)
+        if _INVALID in encoded or not letters.isascii():
+            place = next(i for i, letter in enumerate(letters) if table[min(ord(letter), 255)] == _INVALID)
+            record, column = batch[place // length], place % length
             expected = "0 or 1" if binary else "a DNA base, a gap or an ambiguity code"
-            place = f"site {sites[column] if sites else column + 1} of {_called(record)}"
-            raise source.error(f"{place} is {record.letters[column]!r}, not {expected}", record.line)
-        row[:] = np.frombuffer(encoded, np.uint8)
+            site = f"site {sites[column] if sites else column + 1} of {_called(record)}"
+            raise source.error(f"{site} is {letters[place]!r}, not {expected}", record.line)
+        codes[start : start + step] = np.frombuffer(encoded, np.uint8).reshape(-1, length)
     if dotted := [row for row, record in enumerate(records) if "." in record.letters]:
         _fill_dots(source, codes, dotted, dots_match, records[0].line)
     return Alignment(
@@ -75,7 +81,10 @@ def _called(record: Record) -> str:
 def _common_length(source: Source, records: Sequence[Record]) -> int:
     if not records:
         raise source.error("the file holds no sequences")
-    length = Counter(len(record.letters) for record in records).most_common(1)[0][0]
+    lengths = [len(record.letters) for record in records]
+    if min(lengths) == max(lengths) > 0:
+        return lengths[0]
+    length = statistics.mode(lengths)
     for record in records:
         # Only the last record can have been cut short.
         is_cut = record is records[-1] and len(record.letters) < length
@@ -134,13 +143,11 @@ def counted_once(alignment: Alignment, rows: Sequence[int], root_names: Sequence
 
 def site_labels(positions: Iterable[str]) -> list[Label]:
     """Label sites by their positions as written. The second site at position 12 is ``12_2``."""
-    seen: Counter[Label] = Counter()
-    labels: list[Label] = []
+    seen: dict[Label, int] = {}
     for position in positions:
-        first = label = int(position) if re.fullmatch("[1-9][0-9]{0,17}", position) else position
+        first = label = int(position) if _POSITION.fullmatch(position) else position
         while label in seen:
             seen[first] += 1
             label = f"{first}_{seen[first]}"
         seen[label] = 1
-        labels.append(label)
-    return labels
+    return list(seen)

@@ -21,22 +21,22 @@ Row = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     header: Row
-    """Empty if there is none. A line of positions need not be as wide as the rows."""
+    """It is empty if the table has none. A line of positions need not be as wide as the rows."""
     header_line: int
     rows: Sequence[Row]
     lines: Sequence[int]
 
     @classmethod
-    def of(cls, source: Source) -> "Grid":
+    def of(cls, source: Source) -> "CellGrid":
         rows, spaced = split_table(source)
         if len(rows) == 1 and sum(map(is_known_title, *rows.values())) > 1:
             raise source.error("the table has a header and no rows; it may be truncated")
-        model = _Model(list(rows.values())[max(len(rows) // 2, len(rows) - ROWS_EXAMINED) :])
-        _join_stacked_positions(rows, model)
+        shape = _RecordShape(list(rows.values())[max(len(rows) // 2, len(rows) - ROWS_EXAMINED) :])
+        _join_stacked_positions(rows, shape)
         lines = list(rows)
-        start = _first_record(list(rows.values()), model, spaced)
+        start = _first_record(list(rows.values()), shape, spaced)
         if start is None:
             cause = "this is no sample in a known format: no row holds bases, 0/1 alleles or a path"
             raise source.error(f"{cause}. It starts with {excerpt(source.lines[lines[0] - 1])}", lines[0])
@@ -52,35 +52,40 @@ class Grid:
         return cls(rows.get(header_line, ()), header_line, body, lines[start:])
 
 
-def _join_stacked_positions(rows: dict[int, list[str]], model: "_Model") -> None:
+def _join_stacked_positions(rows: dict[int, list[str]], shape: "_RecordShape") -> None:
     """Journals print positions downwards, with a row for each digit. Make one header of such rows."""
     stack: list[int] = []
     for line, row in rows.items():
-        digits = [row[site] for site in model.lengths] if len(row) == model.width else []
+        digits = [row[site] for site in shape.lengths] if len(row) == shape.width else []
         if any(digits) and all(re.fullmatch("[0-9]?", digit) for digit in digits):
             stack.append(line)
         elif stack:
             break
-    if model.bases and 1 < len(stack) < len(rows) and stack[-1] != max(rows):
+    if shape.bases and 1 < len(stack) < len(rows) and stack[-1] != max(rows):
         header = ["".join(cells) for cells in zip(*(rows[line] for line in stack), strict=True)]
         for line in stack[:-1]:
             del rows[line]
         rows[stack[-1]] = header
 
 
-def _first_record(rows: Sequence[Row], model: "_Model", spaced: bool) -> int | None:
+def _first_record(rows: Sequence[Row], shape: "_RecordShape", spaced: bool) -> int | None:
     """Where the data start: under a header, or else at the first row that is like the last ones."""
     under_header = False
     for index, row in enumerate(rows):
-        if index + 1 < len(rows) and (model.has_titles(row) or model.has_positions(row)):
-            under_header = len(row) == model.width and _is_header(row, model.width, spaced)
-        elif under_header or model.resembles(row):
+        if index + 1 < len(rows) and (shape.has_titles(row) or shape.has_positions(row)):
+            under_header = len(row) == shape.width and _is_header(row, shape.width, spaced)
+        elif under_header or shape.resembles(row):
             return index
     return None
 
 
-class _Model:
-    """What the last rows look like. A damaged first record must still be found, so that it is reported."""
+class _RecordShape:
+    """What a record looks like, judging by the last rows.
+
+    The tests are lenient, because a mistyped first record must be found and reported, not skipped as a title.
+    ``lengths`` gives the number of alleles in each column of sites, and ``countable`` says which columns
+    could be counts.
+    """
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.width = commonest_length(rows)
@@ -96,6 +101,7 @@ class _Model:
         }
 
     def has_titles(self, row: Row) -> bool:
+        """Whether the row titles the columns."""
         if any(len(cell) > 1 and is_known_title(cell) for cell in row):
             return True
         if self.named and not row[0] and "".join(row) in ("0", "1", "01"):  # Positions beside a blank corner.
@@ -117,10 +123,12 @@ class _Model:
         return numbers == sorted(set(numbers))
 
     def _fits(self, cells: Row) -> bool:
+        """Whether all these cells could be the sites of a record."""
         lengths = set(self.lengths.values())
         return all(holds_alleles(cell) and len(cell) in lengths for cell in cells)
 
     def resembles(self, row: Row) -> bool:
+        """Whether at least half of the row looks like a record."""
         short_title = len(row) == 2 and len(row[1]) <= 2 and is_title(row[0])  # Such as "Table 1".
         if len(row) != self.width:
             return not short_title and 2 * sum(map(holds_alleles, row)) >= len(row)

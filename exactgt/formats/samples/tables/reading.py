@@ -8,8 +8,9 @@ from exactgt.alignment.sequences import Alignment
 from exactgt.errors import plural
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, site_labels, split_by_group
-from exactgt.formats.samples.tables.columns import NO_COPIES, Column, Roles, assign_roles
-from exactgt.formats.samples.tables.grids import Grid
+from exactgt.formats.samples.tables.columns import NO_COPIES, Column
+from exactgt.formats.samples.tables.grids import CellGrid
+from exactgt.formats.samples.tables.roles import Roles, assign_roles
 from exactgt.formats.samples.tables.rows import (
     NOT_AVAILABLE,
     NUMBER,
@@ -26,9 +27,9 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     marked = source.has_mark(COUNTS_MARK)
     rows = [(number, row) for number, row in source.rows() if row[0] != "#"]
     if marked and len(rows) == 1 and whole_number(rows[0][1]):  # A sample without a segregating site.
-        grid = Grid((), 0, [["0", rows[0][1]]], [rows[0][0]])
+        grid = CellGrid((), 0, [["0", rows[0][1]]], [rows[0][0]])
     else:
-        grid = Grid.of(source)
+        grid = CellGrid.of(source)
     roles = assign_roles(source, grid, (options.counts or ("last" if marked else "")).strip().lower())
     letters = zip(
         *(_letters(source, grid, column, len(roles.sites) > 1) for column in roles.sites), strict=True
@@ -45,7 +46,7 @@ def read_table(source: Source, options: ReadOptions) -> list[Alignment]:
     return [replace(alignment, counts=counts, groups=roles.groups.cells if roles.groups else None)]
 
 
-def _tallies(source: Source, grid: Grid, populations: list[Column]) -> list[dict[str, int]]:
+def _tallies(source: Source, grid: CellGrid, populations: list[Column]) -> list[dict[str, int]]:
     """Each row's count in each population."""
     tallies: list[dict[str, int]] = [{} for _ in grid.rows]
     for column in populations:
@@ -56,7 +57,7 @@ def _tallies(source: Source, grid: Grid, populations: list[Column]) -> list[dict
     return tallies
 
 
-def _check_lone_one(source: Source, grid: Grid, roles: Roles) -> None:
+def _check_lone_one(source: Source, grid: CellGrid, roles: Roles) -> None:
     """A 1 at the top of the only site is an allele or the site's position. Only a name can tell which."""
     if grid.header or roles.counts or [site.cells[0] for site in roles.sites] != ["1"]:
         return
@@ -67,7 +68,7 @@ def _check_lone_one(source: Source, grid: Grid, roles: Roles) -> None:
     source.notes.append(f"Read the 1 on line {grid.lines[0]} as an allele, not as a position.")
 
 
-def _letters(source: Source, grid: Grid, column: Column, one_of_several: bool) -> Sequence[str]:
+def _letters(source: Source, grid: CellGrid, column: Column, one_of_several: bool) -> Sequence[str]:
     """A column's alleles. Beside other columns its cells must be equally long, or sites would shift."""
     letters = {value: plain_alleles(value) for value in column.values}
     width = commonest_length(letters[cell] for cell in column.cells[:99])
@@ -84,7 +85,7 @@ def _letters(source: Source, grid: Grid, column: Column, one_of_several: bool) -
     return [letters[cell] for cell in column.cells]
 
 
-def _positions(source: Source, grid: Grid, sites: list[Column], length: int) -> Sequence[Label]:
+def _positions(source: Source, grid: CellGrid, sites: list[Column], length: int) -> Sequence[Label]:
     titles = [column.title for column in sites]
     if len(titles) == length and all(titles):
         return site_labels(titles)
@@ -104,7 +105,7 @@ def _positions(source: Source, grid: Grid, sites: list[Column], length: int) -> 
     return ()
 
 
-def _counts(source: Source, grid: Grid, roles: Roles, root_names: Sequence[str]) -> list[int] | None:
+def _counts(source: Source, grid: CellGrid, roles: Roles, root_names: Sequence[str]) -> list[int] | None:
     """Under a title the count may be 0, as it is for a reference. An ancestor or outgroup needs none."""
     if (column := roles.counts) is None:
         return None

@@ -19,7 +19,7 @@ NOT_AVAILABLE = ("NA", "NAN")
 
 
 def plain_alleles(cell: str) -> str:
-    """Without spaces, and with plain dots for those that word processors set."""
+    """A cell without its spaces, and with plain dots for those that word processors set."""
     return cell.replace(" ", "").replace("·", ".").replace("…", "...")
 
 
@@ -50,16 +50,16 @@ def is_known_title(cell: str) -> bool:
 def split_table(source: Source) -> tuple[dict[int, list[str]], bool]:
     """The cells of each line, by its number, and whether only spaces separate them."""
     texts = _uncommented(source)
-    delimiter = find_separator(list(texts.values()))
-    rows = _split(texts, delimiter)
+    separator = find_separator(list(texts.values()))
+    rows = _split(texts, separator)
     if not rows:
         raise source.error("the file is empty apart from comments")
     while len(rows) > 1 and (footer := _footer(next(reversed(rows.values())))):
         source.notes.append(f"Skipped the {footer} on line {rows.popitem()[0]}.")
     _respell_floats(list(rows.values()))
-    if delimiter == " ":
+    if separator == " ":
         _join_numbered_names(list(rows.values()))
-    return rows, delimiter == " "
+    return rows, separator == " "
 
 
 def _words(row: str) -> list[str]:
@@ -88,6 +88,7 @@ def _uncommented(source: Source) -> dict[int, str]:
 
 
 def _is_marked_header(words: Sequence[str], width: int) -> bool:
+    """Whether the words after a # title every column, starting with that of the names."""
     if len(words) != width or width < 3 or not NAME_TITLES.fullmatch(words[0].lower()):
         return False
     return all(is_known_title(word) or re.search("[0-9]", word) for word in words)
@@ -100,6 +101,7 @@ def _is_record(words: Sequence[str]) -> bool:
 
 
 def _footer(row: Sequence[str]) -> str | None:
+    """What a last row is called, if it is a row of totals or a sentence."""
     if re.fullmatch(r"(grand )?totals?( \(.*\))?:?|sum", row[0].lower()):
         return "totals"
     words = row[0].split()
@@ -107,9 +109,9 @@ def _footer(row: Sequence[str]) -> str | None:
     return "footnote" if sentence else None
 
 
-def _split(texts: dict[int, str], delimiter: str) -> dict[int, list[str]]:
+def _split(texts: dict[int, str], separator: str) -> dict[int, list[str]]:
     """The cells of each row that has any, without the empty columns at the sides."""
-    rows = {line: cells for line, text in texts.items() if any(cells := split_cells(text, delimiter))}
+    rows = {line: cells for line, text in texts.items() if any(cells := split_cells(text, separator))}
     if not rows:
         return rows
     left = min(next(index for index, cell in enumerate(cells) if cell) for cells in rows.values())
@@ -120,7 +122,7 @@ def _split(texts: dict[int, str], delimiter: str) -> dict[int, list[str]]:
     # A row whose last cells are blank is as wide as the widest if its separators say so.
     width = max(map(len, rows.values()))
     for line, cells in rows.items():
-        if delimiter != " " and len(cells) > 1 and texts[line].count(delimiter) + 1 - left >= width:
+        if separator != " " and len(cells) > 1 and texts[line].count(separator) + 1 - left >= width:
             cells += [""] * (width - len(cells))
     return rows
 

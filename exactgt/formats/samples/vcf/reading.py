@@ -86,12 +86,12 @@ def _loci(
             f"the sites lie on {len(content.copies)} contigs ({listing(list(content.copies), 4)}); "
             "give --contigs linked if they share one genealogy, or --contigs independent if each is a locus"
         )
-    anywhere = np.maximum.reduce(list(content.copies.values()))
+    anywhere: np.ndarray = np.maximum.reduce(list(content.copies.values()))
     if linkage in (None, "", "linked"):
         return {"": Genotypes(samples, list(content.sites.values()), anywhere)}
     copies = content.copies
     if linkage == "declared":
-        copies = {contig: copies.get(contig, anywhere) for contig in (*declared, *copies)}
+        copies = {**dict.fromkeys(declared, anywhere), **copies}
     elif unused := [contig for contig in declared if contig not in copies]:
         source.notes.append(
             f"Left out {plural(len(unused), 'contig')} that only the header names ({listing(unused, 4)}). If "

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ class VcfContent:
             code_of = dict(zip(alleles, _NUMBERED_CODES, strict=False))
             columns = {0: [code_of.get(allele, MISSING) for allele in (*alleles, ancestral)]}
         else:
-            columns = _substitutions(alleles, ancestral)
+            columns = _substitutions(tuple(alleles), ancestral)
         is_apart = is_simulated or (is_numbered and alleles[0] == "0") or record.INFO.get("MID") is not None
         phase_sets = next((record.format(key) for key in ("PS", "PSL") if key in record.FORMAT), None)
         for offset, (*codes, root) in columns.items():
@@ -124,7 +125,8 @@ class VcfContent:
         return bool(columns)
 
 
-def _substitutions(alleles: list[str], ancestral: str) -> dict[int, list[int]]:
+@lru_cache(1024)  # Most records have one of a few pairs of bases.
+def _substitutions(alleles: tuple[str, ...], ancestral: str) -> dict[int, list[int]]:
     """For each substituted offset, the code of every allele and then of the ancestral one."""
     length = len(alleles[0])
     substitutes = [allele for allele in alleles[1:] if len(allele) == length]
@@ -145,6 +147,6 @@ def _records(source: Source, reader: Any, lines: list[int]) -> Iterator[tuple[in
             genotypes = record.genotype.array()
         except Exception:  # cyvcf2 raises no narrower class.
             raise source.error(
-                "this record is damaged: its genotypes are not such as 0, 0|1 or ./.", line
+                "this record cannot be read; a genotype is written as 0, 0|1 or ./.", line
             ) from None
         yield line, record, genotypes
