@@ -31,7 +31,8 @@ def plot_species_tree(result: "GlassTree", path: str | Path | None = None, *, ax
     height = 1.6 + _INCHES_FOR_A_SPECIES * max(len(result.species), 6)
     panels = new_panels(ax, 1, count, count * (_INCHES_FOR_A_TREE + names), height)
     if result.glass:
-        _draw_tree(panels[0], result.glass, "GLASS" + ", in doubt" * result.is_doubtful, to_scale=True)
+        glass = result.glass if result.rooted else result.glass.on(result.tree.centred(), rooted=False)
+        _draw_tree(panels[0], glass, "GLASS" + ", in doubt" * result.is_doubtful, to_scale=True)
         unit = "substitutions per site" if result.distance else "time" if result.clock else "distance"
         panels[0].set_xlabel(unit)
     if result.is_doubtful:
@@ -113,8 +114,10 @@ def plot_power(power: "Power", path: str | Path | None = None, *, ax: "Axes | No
         if known := {k: chance for k, chance in failures.items() if power.digits or chance > _ROUNDING}:
             _draw_curve(axes, known, style, colour, label)
             lowest = min(lowest, *filter(None, known.values()))
-    if constant := bounds[0].saturation_constant:
-        _draw_curve(axes, {k: float(constant) ** k for k in loci}, ":", "0.4", "at least, by Proposition 4")
+    if constant := float(bounds[0].saturation_constant or 0):
+        label = f"at least {constant:.2g}$^k$, by Proposition 4"
+        _draw_curve(axes, {k: constant**k for k in loci}, ":", "0.4", label)
+        lowest = max(min(lowest, constant ** loci[:3][-1]), lowest / 100)  # Leave room to see its slope.
     if shown := [row for row in rows[:: -(-len(rows) // _MOST_MARKERS)] if row.simulated < 1]:
         axes.errorbar(
             [row.loci for row in shown],

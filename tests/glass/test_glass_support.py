@@ -26,7 +26,7 @@ FOUR = "(((A:1,B:1):1,C:2):1,D:3);"
 def topologies(trees, species):
     with ExitStack() as cleanup:
         inputs = LocusInputs(texts(trees), None, cleanup)
-        loci = LocusStream(inputs, as_allele_map(species), SequenceDistances(None, None), cleanup)
+        loci = LocusStream(inputs, as_allele_map(species), SequenceDistances(None, None), 0, cleanup)
         list(loci.read(clock=False))
         return list(loci.topologies())
 
@@ -89,10 +89,20 @@ def test_a_collapsed_tree_is_said_first_and_drawn_beside_the_other():
     assert result.notes[0].startswith("GLASS's tree is collapsed: it lacks 1 of the 2")
     assert "skip-near-zero" not in str(result.report())
     first, second = result.plot().axes
-    assert [text.get_text() for text in second.texts] == ["67"]
+    assert [text.get_text() for text in second.texts] == ["100"]
     assert [label.get_text() for label in first.get_yticklabels()] == list("ABCD")
     clear = infer(FOUR)
     assert clear.plot(ax=first) is first.figure
+
+
+def test_branches_near_length_zero_resolve_nothing():
+    ladder = "((((A:1,C:1):0,D:1):1e-6,B:1):1,E:2);"
+    trees = [ladder, ladder, "(((A:0.5,B:0.5):1,(C:0.6,D:0.6):0.9):1,E:2.5);"]
+    assert infer(trees).is_doubtful
+    result = infer(trees, near_zero=1e-5)
+    assert result.support == {frozenset("AB"): 1, frozenset("CD"): 1}
+    assert not result.is_doubtful
+    assert infer("((A:0,B:0):0,(C:0,D:0):0);").internode_tree.splits()
 
 
 def test_topologies_alone_give_the_internode_tree():

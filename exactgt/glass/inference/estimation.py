@@ -74,7 +74,7 @@ def infer(
         inputs = LocusInputs(gene_trees, names, cleanup)
         if inputs.kind != ALIGNMENTS and (distance is not None or min_overlap is not None):
             raise InputError(f"--distance and --min-overlap are for alignments, and these are {inputs.kind}")
-        loci = LocusStream(inputs, as_allele_map(species_map), distances, cleanup)
+        loci = LocusStream(inputs, as_allele_map(species_map), distances, zero or 0.0, cleanup)
         minima = find_minima(loci, clock, zero, skip_near_zero)
         notes = [*loci.species.check(partial_map), *inputs.notes, *distances.notes()]
         builder = TreeBuilder(minima.clock, minima.resolution, _outgroup(outgroup, minima.names))
@@ -123,13 +123,13 @@ def _with_support(
     )
     own_splits, other_splits = tree.splits(), other.splits()
     warnings = list(doubts(glass, loci.count, conflicts=not own_splits.keys() <= other_splits.keys()))
-    if not warnings:
-        quartets = {}
-    elif own_splits.keys() == other_splits.keys():
-        quartets = {other_splits[split]: glass.quartets[node] for split, node in own_splits.items()}
+    rooted = _is_rooted_at(other, builder.outgroup)
+    if own_splits.keys() == other_splits.keys():
+        internode = glass.on(other, rooted)
     else:
-        quartets = quartet_support(loci.topologies(), other)
-    internode = SupportedTree(other, _is_rooted_at(other, builder.outgroup), quartets)
+        internode = SupportedTree(
+            other, rooted, quartet_support(loci.topologies(), other) if warnings else {}
+        )
     formula = DISTANCES[loci.distances.formula] if loci.inputs.kind == ALIGNMENTS else None
     return GlassTree(
         glass, internode, bool(warnings), loci.count, formula, (*warnings, *notes), minima, steps
@@ -219,6 +219,8 @@ def _notes_on_method(minima: LeastHeights, kind: str) -> Iterator[str]:
             f"Root-to-leaf paths differ by up to {minima.unevenness:.1%}, which is taken for rounding. "
             "If it is not, use --no-clock."
         )
+    if kind == ALIGNMENTS and minima.clock and not minima.off_clock:
+        yield "The alignments do not reject a clock, so one is assumed; --no-clock allows unequal rates."
     if kind == ALIGNMENTS:
         yield (
             "Estimated distances make the minima too small, the more so with more loci. "

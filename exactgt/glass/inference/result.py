@@ -46,7 +46,7 @@ class GlassTree(Result):
     glass: SupportedTree | None
     """It is None if the gene trees have no branch lengths."""
     internode: SupportedTree
-    """Its quartets are counted only if GLASS's tree is doubtful."""
+    """Where it differs from GLASS's tree, its quartets are counted only if that one is doubtful."""
     is_doubtful: bool
     """Whether GLASS's tree is missing, collapsed or contradicted. The first notes then say how."""
     num_loci: int

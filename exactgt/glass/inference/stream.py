@@ -75,15 +75,21 @@ class SpeciesNumbers:
 class LocusStream:
     """Loci that can be gone through more than once, while ``cleanup`` is open.
 
-    The first pass that reaches the end also counts the loci and keeps their topologies.
+    The first pass that reaches the end also counts the loci and keeps their topologies, without the
+    inner branches of length up to ``near_zero``.
     """
 
     def __init__(
-        self, inputs: LocusInputs, allele_map: AlleleMap, distances: SequenceDistances, cleanup: ExitStack
+        self,
+        inputs: LocusInputs,
+        allele_map: AlleleMap,
+        distances: SequenceDistances,
+        near_zero: float,
+        cleanup: ExitStack,
     ) -> None:
         self.inputs, self.distances, self.species = inputs, distances, SpeciesNumbers(allele_map)
         self.count, self.has_lengths = 0, True
-        self._file_rates, self._is_known = allele_map.file_rates, False
+        self._file_rates, self._near_zero, self._is_known = allele_map.file_rates, near_zero, False
         spool = tempfile.SpooledTemporaryFile(_TOPOLOGY_BYTES_IN_MEMORY)  # noqa: SIM115
         self._topologies = TopologyFile(cleanup.enter_context(spool))
 
@@ -101,7 +107,7 @@ class LocusStream:
             species_of, self.has_lengths = self.species.of(forest.names), forest.lengths is not None
             if not self._is_known:
                 self.count += len(forest.origins)
-                self._topologies.add(forest.topologies(species_of))
+                self._topologies.add(forest.topologies(species_of, self._near_zero))
             yield from forest.loci(species_of, clock)
 
     def _read_matrices(self, clock: bool) -> Iterator[LocusHeights]:

@@ -52,6 +52,13 @@ class SupportedTree:
             return below
         return tuple(sorted(set(self.tree.names).difference(below)))
 
+    def on(self, tree: Tree, rooted: bool) -> "SupportedTree":
+        """The same support on another rooting of this tree."""
+        nodes = tree.splits()
+        return SupportedTree(
+            tree, rooted, {nodes[key]: self.quartets[old] for key, old in self.tree.splits().items()}
+        )
+
     def newick(self, *, lengths: bool) -> str:
         """Newick with each share as the label of its node, where tree viewers look for support."""
         labels = {node: f"{share:.3g}" for node, share in self.shares.items()}

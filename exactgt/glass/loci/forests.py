@@ -27,17 +27,33 @@ class GeneForest:
     """For each leaf, an index into ``names``."""
     names: tuple[str, ...]
 
-    def topologies(self, species_of: np.ndarray) -> Topologies:
+    def topologies(self, species_of: np.ndarray, near_zero: float) -> Topologies:
+        """An inner branch of length up to ``near_zero`` is taken for a polytomy, and is contracted."""
         bounds = np.full((len(self.parents), 2), np.inf)  # Each node gets its first leaf and minus its last.
         bounds[self.leaves] = np.arange(len(self.leaves))[:, None] * [1, -1]
         self._pass_up(bounds, None)
         is_inner = np.ones(len(self.parents), bool)
         is_inner[self.leaves] = False
-        numbers = np.append(np.cumsum(is_inner) - 1, -1)  # The last entry is for the parent of a root.
+        contracted = np.flatnonzero(is_inner & self._is_empty_branch(near_zero))
+        is_inner[contracted] = False
+        stand_ins = np.arange(
+            len(self.parents)
+        )  # A contracted node is replaced by its nearest kept ancestor.
+        stand_ins[contracted] = self.parents[contracted]
+        while not is_inner[stand_ins[contracted]].all():
+            stand_ins[contracted] = stand_ins[stand_ins[contracted]]
+        numbers = np.append((np.cumsum(is_inner) - 1)[stand_ins], -1)  # The last is for the parent of a root.
         firsts, negated_lasts = bounds[is_inner].astype(np.intp).T
         roots = np.repeat(self.starts[:-1], np.diff(self.starts))[is_inner]
         parents = numbers[self.parents[is_inner]]
         return Topologies(species_of[self.alleles], firsts, 1 - negated_lasts, parents, numbers[roots])
+
+    def _is_empty_branch(self, near_zero: float) -> np.ndarray:
+        """Which branches are near length zero. A tree of nothing but zeros is taken as a bare topology."""
+        if self.lengths is None:
+            return np.zeros(len(self.parents), bool)
+        is_measured = np.repeat(np.maximum.reduceat(self.lengths, self.starts[:-1]) > 0, np.diff(self.starts))
+        return is_measured & (self.lengths <= near_zero) & (self.parents >= 0)
 
     def loci(self, species_of: np.ndarray, clock: bool) -> Iterator[LocusHeights]:
         """With a clock, two alleles are as far apart as their ancestor is high.

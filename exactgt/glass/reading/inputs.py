@@ -123,7 +123,9 @@ def _alignments(source: Source, distances: SequenceDistances) -> Iterator[Allele
     from exactgt.formats.samples.dispatch import read_parts
     from exactgt.formats.samples.options import ReadOptions
 
-    for origin, part in read_parts(source, ReadOptions())[1].items():
+    # Detecting the format would take a sixth of the time of a run on thousands of small files.
+    options = ReadOptions(format="fasta" if source.data.startswith(b">") else None)
+    for origin, part in read_parts(source, options)[1].items():
         if not isinstance(part, Alignment) or part.lists_variants or not part.has_bases or not part.names:
             raise InputError(f"{origin}: distances need named DNA sequences, with the sites that do not vary")
         source.notes += part.notes

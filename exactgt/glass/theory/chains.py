@@ -15,7 +15,7 @@ from exactgt.runtime.deadline import check_deadline
 
 
 @dataclass(frozen=True)
-class LineageChain:
+class KilledChain:
     """Jumps from ``sources`` to ``targets``. What ``outflows`` has beyond their rates kills the chain."""
 
     sources: np.ndarray

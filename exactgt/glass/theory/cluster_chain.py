@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.glass.theory.chains import LineageChain, ball_products, expected_steps
+from exactgt.glass.theory.chains import KilledChain, ball_products, expected_steps
 from exactgt.glass.theory.multisets import Multisets, multiset_count
 from exactgt.glass.trees.species import SpeciesTree
 from exactgt.runtime.costs import Cost, Work
@@ -90,7 +90,7 @@ class ClusterChain:
         bounds = np.cumsum([0, *map(len, masses.values())])
         offsets = dict(zip(masses, bounds.tolist(), strict=False))
         parts = zip(*(self._jumps(cut, offsets) for cut in masses), strict=True)
-        chain, start = LineageChain(*map(np.concatenate, parts)), np.concatenate(list(masses.values()))
+        chain, start = KilledChain(*map(np.concatenate, parts)), np.concatenate(list(masses.values()))
         if self._is_endless(node):
             end = chain.absorb(start)
         else:
@@ -101,7 +101,7 @@ class ClusterChain:
         return node == self.tree.root or self.tree.coalescent_lengths[node] > self.endless
 
     def _jumps(self, cut: Cut, offsets: dict[Cut, int]) -> tuple[np.ndarray, ...]:
-        """The part of a ``LineageChain`` that leaves the states of one cut."""
+        """The part of a ``KilledChain`` that leaves the states of one cut."""
         check_deadline()
         none = np.zeros(0, np.int64)
         if cut in self.settled:
