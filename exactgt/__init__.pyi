@@ -23,6 +23,7 @@ from .formats import read, read_loci, write
 from .genetree import Genetree, UnrootedGenetree
 from .inference.ancestry.estimates import ancestry
 from .inference.ancestry.genealogies import genealogies
+from .inference.comparing.compare import compare
 from .inference.fitting.fit import fit
 from .inference.summaries import summarise
 from .inference.surfaces.surface import surface
@@ -55,6 +56,7 @@ __all__ = [
     "allele_number_distribution",
     "ancestry",
     "comes_down_from_infinity",
+    "compare",
     "cost",
     "earlier_states",
     "estimate",

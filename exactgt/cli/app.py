@@ -18,7 +18,7 @@ from exactgt.runtime.progress import show_progress
 COMMANDS_BY_JOB = {
     "Read a sample": ("show", "convert", "plot"),
     "Compute a probability": ("likelihood", "estimate", "alleles", "blocks"),
-    "Infer from data": ("fit", "surface", "ancestry"),
+    "Infer from data": ("fit", "compare", "surface", "ancestry"),
     "Check other programs": ("validate", "table", "simulate"),
     "Find a species tree": ("glass",),
 }

@@ -1,13 +1,14 @@
 """exactgt fit"""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from exactgt.cli.inference_options import (
     FAMILIES,
     Confidence,
+    EarlyPrinter,
     MethodOptions,
     Plot,
     bootstrap_job,
@@ -15,11 +16,8 @@ from exactgt.cli.inference_options import (
 )
 from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import Json, LimitOptions, SizeHistoryOptions
-from exactgt.cli.output import check_outputs, print_result
+from exactgt.cli.output import check_outputs
 from exactgt.cli.samples import SampleOptions
-
-if TYPE_CHECKING:
-    from exactgt.inference.fitting.result import Fit
 
 
 def command(
@@ -41,6 +39,9 @@ def command(
             metavar="M", help="kingman or kingman+growth.  [default: Kingman with the model's size history]"
         ),
     ] = None,
+    goodness_of_fit: Annotated[
+        bool, Option("--goodness-of-fit", help="Place the sample among simulations of the fitted model.")
+    ] = False,
     plot: Plot = None,
     methods: MethodOptions,
     job: JobOptions,
@@ -57,20 +58,10 @@ def command(
     options: dict[str, Any] = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
     options |= {name: value for name, value in (asdict(sizes) | {"null": null}).items() if value is not None}
     stem = bootstrap_stem(trees, sample.unrooted, model, options) if bootstrap else None
-    printed: list[str] = []
-
-    def print_new_lines(result: "Fit") -> None:
-        """The fit is printed before a long bootstrap, which then only adds to it."""
-        lines = str(result.report()).splitlines()
-        print("\n".join(line for line in lines if line not in printed), flush=True)
-        printed.extend(lines)
-
+    printer = EarlyPrinter(json)
     with bootstrap_job(job, bootstrap).keywords(stem) as running:
-        early = None if json else print_new_lines
-        result = fit(trees, model, bootstrap=bootstrap, before_bootstrap=early, **options, **running)
-        if printed:
-            print_new_lines(result)
-        else:
-            print_result(result, json)
+        options |= running | {"goodness_of_fit": goodness_of_fit, "before_bootstrap": printer.before}
+        result = fit(trees, model, bootstrap=bootstrap, **options)
+        printer.after(result)
     if plot:
         result.plot(plot)

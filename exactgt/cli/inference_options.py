@@ -10,6 +10,8 @@ from typer import Option
 
 from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import Convention, Seed
+from exactgt.cli.output import print_result
+from exactgt.report import Result
 from exactgt.runtime.threads import thread_count
 
 if TYPE_CHECKING:
@@ -43,6 +45,24 @@ class MethodOptions:
             "random_seed": self.seed,
             "convention": self.convention,
         }
+
+
+class EarlyPrinter:
+    """Prints a result as text before its bootstrap, and afterwards only the lines that are new."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json, self._printed = as_json, set[str]()
+
+    def before(self, result: Result) -> None:
+        if not self._as_json:
+            print(text := str(result.report()), flush=True)
+            self._printed.update(text.splitlines())
+
+    def after(self, result: Result) -> None:
+        if self._printed:
+            print("\n".join(line for line in str(result.report()).splitlines() if line not in self._printed))
+        else:
+            print_result(result, self._as_json)
 
 
 def bootstrap_job(job: JobOptions, replicates: int) -> JobOptions:

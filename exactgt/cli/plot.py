@@ -22,11 +22,12 @@ def command(
     model: Annotated[
         list[str] | None,
         Option(
-            metavar="M", help="spectrum: a model, such as beta:1.5; repeat to compare.  [default: kingman]"
+            metavar="M",
+            help="spectrum: a model, such as beta or beta:1.5; repeat to compare.  [default: kingman]",
         ),
     ] = None,
     theta: Annotated[
-        str | None, Option(metavar="T", help="spectrum: θ = 2r.  [default: Watterson's estimate]")
+        str | None, Option(metavar="T", help="spectrum: θ = 2r.  [default: each model's fit]")
     ] = None,
     rate: Annotated[str | None, Option(metavar="R", help="spectrum: the mutation rate r.")] = None,
     *,

@@ -71,7 +71,11 @@ class Chooser:
         """
         if self.method == EXACT:
             return self._exact_plans(tasks)
-        plans = [self._sampling_plan(task) for task in tasks]
+        offers = [engine_named(self.sampler).plan(task) for task in tasks]
+        if len(plans := [plan for plan in offers if plan]) < len(tasks):
+            if self.method == AUTO:
+                return self._exact_plans(tasks)
+            raise _cannot_serve(self.sampler, tasks[offers.index(None)])
         if self.method == AUTO:
             memory = self.limits.memory or _MEMORY_FOR_AUTO
             exact = [self.quote(task, memory) for task in tasks]
@@ -101,11 +105,6 @@ class Chooser:
         if not offers:
             raise _cannot_serve(self.exact_engine or EXACT, task)
         return sorted(offers, key=lambda plan: plan.seconds)
-
-    def _sampling_plan(self, task: Task) -> Plan:
-        if plan := engine_named(self.sampler).plan(task):
-            return plan
-        raise _cannot_serve(self.sampler, task)
 
     def _exact_plans(self, tasks: Sequence[Task]) -> list[Plan]:
         """A refusal quotes the quickest plans' own bounds, so its figure does not change with the limits."""

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, Unpack
 
 import numpy as np
@@ -80,6 +81,14 @@ class ModelSpace:
     def typical(self) -> Model:
         """A model of the space that has no special value, and so no engine of its own."""
         return self._at_share(1 / math.pi)
+
+    @property
+    def without_mutations(self) -> Model:
+        """At θ = 0 all the models tie, so whatever is free takes its simplest form."""
+        measure, sizes = self.template.measure, self.template.sizes
+        return Model(
+            Kingman() if measure.free else measure, Fraction(0), CONSTANT_SIZE if sizes.free else sizes
+        )
 
     def within(self, bounds: Any) -> "ModelSpace":
         """Narrow the ranges. ``"1:2"`` or a pair bounds the first; ``"alpha=1:2,growth=0:50"`` names them."""

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _USUAL_DEPTH, _GREATEST_DEPTH = 7, 25
 """A profile is drawn this far down, or as far as the second to show Kingman's. Below that, an arrow does."""
+_SHADED_DEPTH = 6
 _CURVE_POINTS, _PROFILE_POINTS = 13, 7
 
 
@@ -60,8 +61,8 @@ def fit_figure(fit: "Fit", path: str | Path | None = None, ax: Any = None) -> "F
 
 
 def _caption(fit: "Fit") -> str:
-    quality = fit.method if fit.reliable else "unreliable"
-    first = f"{model_title(fit.family)} fits best at {values_text(fit.maximum.values)} ({quality})"
+    quality = "" if fit.reliable else " (unreliable)"
+    first = f"{model_title(fit.family)} fits best at {values_text(fit.maximum.values)}{quality}"
     if fit.kingman is None:
         return first
     test = f", bootstrap p {fit.bootstrap.p_text}" if fit.bootstrap else ""
@@ -102,22 +103,10 @@ def _contours(axes: "Axes", fit: "Fit", grid: RidgeGrid) -> np.ndarray:
     scaled, smooth_falls = smoothed(scale.transform(grid.values), falls)
     thetas = np.exp(smoothed(scale.transform(grid.values), log_thetas)[1])
     values = np.broadcast_to(scale.inverted().transform(scaled)[:, None], thetas.shape)
-    draw_contours(axes, values, thetas, smooth_falls)
-    mark_maximum(axes, fit.maximum.values[name] or 0.0, fit.theta, label="maximum")
+    draw_contours(axes, values, thetas, smooth_falls, _SHADED_DEPTH)
+    mark_maximum(axes, fit.maximum.values[name] or 0.0, fit.theta)
     if null and null_value is not None:
-        label = f"{model_title(null.family)}: {values_text(null.maximum.values)}"
-        axes.plot(
-            null_value,
-            null.theta,
-            "o",
-            color=KINGMAN,
-            mec="white",
-            ms=8,
-            clip_on=False,
-            zorder=5,
-            label=label,
-        )
-    axes.legend(fontsize=9, frameon=False)
+        _labelled_point(axes, null_value, null.theta, "o", model_title(null.family))
     return falls.max(axis=1) + fit.log_likelihood
 
 
@@ -139,7 +128,7 @@ def _profile(axes: "Axes", fit: "Fit", name: str, values: np.ndarray, heights: n
         ylabel="profile log-likelihood" if fit.parameter else "log-likelihood",
         ylim=(top - depth, top + 0.3 * depth),
     )
-    axes.legend(frameon=False, fontsize=9, loc="upper left")
+    axes.legend(fontsize=9, loc="upper center", framealpha=0.9, edgecolor="none")
 
 
 def _mark_kingman(axes: "Axes", fit: "Fit", value: float | None) -> float:
@@ -154,8 +143,15 @@ def _mark_kingman(axes: "Axes", fit: "Fit", value: float | None) -> float:
     if value is None:
         axes.axhline(height, color=KINGMAN, linestyle=":" if is_shown else "none", label=label)
     else:
-        marker = "o" if is_shown else "v" if fall > 0 else "^"
-        axes.plot(
-            value, height, marker, color=KINGMAN, mec="white", ms=8, clip_on=False, zorder=5, label=label
-        )
+        _labelled_point(axes, value, height, "o" if is_shown else "v" if fall > 0 else "^", label)
     return depth
+
+
+def _labelled_point(axes: "Axes", across: float, up: float, marker: str, label: str) -> None:
+    """The label goes on the side that has more room."""
+    axes.plot(across, up, marker, color=KINGMAN, mec="white", ms=8, clip_on=False, zorder=5)
+    at, *ends = axes.xaxis.get_transform().transform(np.array([across, *axes.get_xlim()]))
+    side = -1 if at > np.mean(ends) else 1
+    where: dict[str, Any] = {"textcoords": "offset points", "ha": "right" if side < 0 else "left"}
+    backing = {"facecolor": "white", "alpha": 0.8, "pad": 1, "linewidth": 0}
+    axes.annotate(label, (across, up), (5 * side, 8), size=9, bbox=backing, annotation_clip=False, **where)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from exactgt.inference.symbols import SYMBOLS, number_text
 from exactgt.plot.canvas import literal
 from exactgt.report import interval_text
 
@@ -14,28 +15,25 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MARK, CURVE, KINGMAN = "#d6301d", "#1f5fa8", "#333333"
-SHOWN_FALL = 12
+MODEL_STYLES: list[dict[str, Any]] = [
+    {"color": color, "marker": marker}
+    for color, marker in zip(("#555555", CURVE, MARK, "#7a4fa3", "#2c7d4f", "#b07a00"), "os^Dv*", strict=True)
+]
 IGNORED_FALL = 80
 """Heights are cut off this far below the top, so that a cliff does not bend the interpolation near it."""
 SMOOTH_POINTS = 200
 _CONFIDENCES = (0.99, 0.95, 0.5)
-_SYMBOLS = {"alpha": "α", "psi": "ψ", "theta": "θ", "growth": "g", "sweeps": "share of sweeps"}
 _WORDS = {"kingman": "Kingman", "beta": "Beta", "dirac": "Dirac", "eldon-wakeley": "Eldon–Wakeley"}
 
 
 def symbol(name: str) -> str:
-    return literal(_SYMBOLS.get(name, name))
+    return literal(SYMBOLS.get(name, name))
 
 
 def values_text(values: Mapping[str, float | None]) -> str:
     return ", ".join(
         f"{symbol(name)} = {number_text(value)}" for name, value in values.items() if value is not None
     )
-
-
-def number_text(value: float) -> str:
-    """Three significant digits, written out in full."""
-    return f"{float(f'{value:.3g}'):,.10g}"
 
 
 def model_title(name: str) -> str:
@@ -80,10 +78,10 @@ def smoothed(nodes: np.ndarray, heights: np.ndarray, axis: int = 0) -> tuple[np.
     return (nodes, heights) if len(nodes) < 3 else (fine, Akima1DInterpolator(nodes, heights, axis)(fine))
 
 
-def draw_contours(axes: "Axes", across: np.ndarray, up: np.ndarray, falls: np.ndarray) -> None:
-    """Shade the fall from the maximum, and outline the joint confidence regions."""
+def draw_contours(axes: "Axes", across: np.ndarray, up: np.ndarray, falls: np.ndarray, depth: int) -> None:
+    """Shade the fall from the maximum as far as ``depth``, and outline the joint confidence regions."""
     grid = across, up, falls.clip(max=0)
-    filled = axes.contourf(*grid, levels=np.arange(-SHOWN_FALL, 1), cmap="Blues", alpha=0.8)
+    filled = axes.contourf(*grid, levels=np.arange(-depth, 1), cmap="Blues", alpha=0.8)
     axes.figure.colorbar(filled, ax=axes, label="log-likelihood less its maximum")
     # With two parameters, twice the fall is χ² on two degrees of freedom, whose tail is exp(−fall).
     labels = {math.log1p(-confidence): f"{confidence:.0%}" for confidence in _CONFIDENCES}

@@ -11,7 +11,6 @@ from exactgt.plot.likelihoods import (
     CURVE,
     IGNORED_FALL,
     MARK,
-    SHOWN_FALL,
     draw_contours,
     mark_level,
     mark_maximum,
@@ -27,6 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from exactgt.inference.surfaces.result import Surface
+
+_SHOWN_FALL = 12
 
 
 def surface_figure(surface: "Surface", path: str | Path | None = None, ax: "Axes | None" = None) -> "Figure":
@@ -70,7 +71,7 @@ def _contours(axes: "Axes", sides: dict[str, np.ndarray], falls: np.ndarray, err
         scale = axis.get_transform()
         scaled, falls = smoothed(scale.transform(nodes), falls, dimension)
         fine.append(scale.inverted().transform(scaled))
-    draw_contours(axes, fine[0], fine[1], falls.T)
+    draw_contours(axes, fine[0], fine[1], falls.T, _SHOWN_FALL)
     rows, columns = np.nonzero(np.isnan(errors))
     if len(rows):
         axes.plot(across[rows], up[columns], "x", color=MARK, label="unreliable")
@@ -89,5 +90,5 @@ def _curve(axes: "Axes", name: str, nodes: np.ndarray, heights: np.ndarray, erro
         axes.plot(nodes[doubtful], heights[doubtful], "x", color=MARK, label="unreliable")
     top = heights.max()
     mark_level(axes, top, 0.95)
-    bottom = max(axes.get_ylim()[0], top - 2 * SHOWN_FALL)
+    bottom = max(axes.get_ylim()[0], top - 2 * _SHOWN_FALL)
     axes.set(ylabel="log-likelihood", ylim=(bottom, top + 0.06 * (top - bottom)))

@@ -32,7 +32,7 @@ def test_spectrum_of_two_loci_under_two_models(run, tmp_path):
     ]
     assert run("plot", TREE, OTHER, *options, "-o", tmp_path / "s.svg").status == 0
     picture = (tmp_path / "s.svg").read_text("utf-8")
-    assert all(words in picture for words in ("2 loci", "minor allele", "kingman, θ = 2", "beta:1.5"))
+    assert all(words in picture for words in ("2 loci", "minor allele", "Kingman, θ = 2", "Beta:1.5"))
 
 
 @pytest.mark.parametrize(

@@ -38,12 +38,26 @@ def test_beta_expectation_matches_phasegen():
 
 
 @pytest.mark.parametrize("size", [21, 22, 100, 1500])
-def test_shared_bars_and_watterson_keep_every_site(size):
+def test_shared_bars_keep_every_site(size):
     tree = support.random_tree(size, size, 40)
-    observed, *expected = drawn(gt.plot.spectrum(tree, ["kingman", "beta:1.2"] if size < 500 else None))
+    observed, expected = drawn(gt.plot.spectrum(tree, theta=1))
     assert len(observed) <= 20
     assert observed[0] == (np.array(tree.multiplicities) @ tree.to_matrix() == 1).sum()
-    assert np.sum([observed, *expected], axis=1) == pytest.approx(tree.sites)
+    assert (sum(observed), sum(expected)) == pytest.approx((tree.sites, sum(1 / np.arange(1, size))))
+
+
+def test_each_model_is_drawn_at_its_own_fit():
+    tree = support.random_tree(3, 8, 5)
+    kingman, beta = gt.fit(tree), gt.fit(tree, "beta")
+    _, *fitted = drawn(gt.plot.spectrum(tree, ["kingman", "beta"]))
+    assert fitted[0] == pytest.approx(kingman.theta / np.arange(1, 8), rel=1e-4)
+    assert fitted[1] == pytest.approx(drawn(gt.plot.spectrum(tree, beta))[1], rel=1e-3)
+
+
+def test_the_whiskers_of_two_sequences_follow_the_geometric_law():
+    (axes,) = gt.plot.spectrum(gt.Genetree.from_paths([(1, 0), (0,)]), theta=10).axes
+    ((low, high),) = (segment[:, 1] for segment in axes.collections[0].get_segments())
+    assert (low, high) == pytest.approx((0, np.log(0.025) / np.log(10 / 11)), abs=5)
 
 
 def test_one_sequence_has_no_spectrum():

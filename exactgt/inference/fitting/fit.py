@@ -1,26 +1,27 @@
 """Maximum-likelihood estimates of θ and of a model's other free parameters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import Growth, SizeOptions
-from exactgt.engines import Chooser
+from exactgt.engines import AUTO, Chooser
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
+from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, values_at
 from exactgt.inference.fitting.result import Fit
-from exactgt.inference.fitting.search import Search, expected_evaluations
+from exactgt.inference.fitting.search import Search
 from exactgt.inference.optimiser.landscape import ROUGH_SE
 from exactgt.jobs import Job, Workers
 from exactgt.report import EXACT
 from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.deadline import obeys_max_time
-from exactgt.runtime.progress import progress
 
 _MOST_ALTERNATIVES = 3
 
@@ -34,6 +35,7 @@ def fit(
     confidence: float = 0.95,
     bootstrap: int = 0,
     null: str | None = None,
+    goodness_of_fit: bool = False,
     method: str = "auto",
     target_se: float | None = None,
     convention: str = "ordered",
@@ -54,7 +56,8 @@ def fit(
     The fit is set against Kingman's coalescent with the same size history, unless ``null`` is ``"kingman"``
     or ``"kingman+growth"``. ``bootstrap`` replicates give a p-value. They run on ``executor``, a
     ``concurrent.futures`` executor or a dask scheduler's address, and resume from the file ``checkpoint``.
-    ``before_bootstrap`` is called with the fit before they start.
+    ``before_bootstrap`` is called with the fit before they start. ``goodness_of_fit`` places the sample
+    among others that are simulated under the fitted model.
 
     A locus is exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each
     sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 with a size
@@ -72,10 +75,13 @@ def fit(
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
     settings = _settings(search, space, null_space)
     with Job("bootstrap", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor) as job:
-        best, base = _maxima(search, space, null_space, job.seed)
-        others = _on_other_genetrees(search, best, job.seed)
-        is_random = bootstrap or any(each and each.log_likelihood.method != EXACT for each in (best, base))
-        result = Fit(best, base, search, job.seed if is_random or others else random_seed, others)
+        best, *nulls = search.maxima([space, null_space] if null_space else [space], job.seed)
+        base, others = next(iter(nulls), None), _on_other_genetrees(search, best, job.seed)
+        is_checked = goodness_of_fit and data.sites
+        goodness = Goodness.of(data.trees, best.model, derived_seed(job.seed, 4)) if is_checked else None
+        is_sampled = any(each.log_likelihood.method != EXACT for each in (best, *nulls))
+        seed = job.seed if bootstrap or goodness or others or is_sampled else random_seed
+        result = Fit(best, base, search, seed, others, goodness)
         if not bootstrap or base is None:
             return result
         if before_bootstrap:
@@ -83,6 +89,15 @@ def fit(
         return replace(
             result, bootstrap=resampling.bootstrap(job, search, best, base, bootstrap, seed=job.seed)
         )
+
+
+def best_model(trees: Sequence[AnyGenetree], template: Model, seed: int, **limits: Any) -> Model:
+    """The fitted model alone, found quickly and to the precision that a picture needs."""
+    space, search = ModelSpace.of(template), Search(Dataset.of(trees), Chooser.of(AUTO, **limits), ROUGH_SE)
+    if not search.data.sites:
+        return space.without_mutations
+    objective = search.objective(space, seed)
+    return template.replace(**values_at(objective, search.summit(objective, template)))
 
 
 def _null_space(space: ModelSpace, null: str | None) -> ModelSpace | None:
@@ -118,21 +133,6 @@ def _settings(search: Search, space: ModelSpace, null: ModelSpace | None) -> dic
         "target standard error": search.target_se,
         "confidence": search.confidence,
     }
-
-
-def _maxima(
-    search: Search, space: ModelSpace, null: ModelSpace | None, seed: int
-) -> tuple[Maximum, Maximum | None]:
-    n = search.data.largest_sample
-    evaluations = sum(expected_evaluations(each, n, intervals=True) for each in (space, null) if each)
-    with progress("Fitting", evaluations) as advance:
-        watched = replace(search, advance=advance)
-        # The wider space is costed first, so that a job that is too large is refused before any work.
-        objective = watched.objective(space, derived_seed(seed, 0), intervals=True)
-        base = (
-            watched.maximum(watched.objective(null, derived_seed(seed, 1), intervals=True)) if null else None
-        )
-        return watched.maximum(objective, [base] if base and space.holds(base.space) else []), base
 
 
 def _on_other_genetrees(search: Search, best: Maximum, seed: int) -> tuple[dict[str, float], ...]:

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from exactgt.coalescent import Kingman
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.sizes import CONSTANT_SIZE
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.optimiser.landscape import Place
@@ -58,6 +56,8 @@ class Maximum:
     """The other local maxima inside the confidence region."""
     pieces: int = 1
     """How many separate parts the confidence region has."""
+    high_crests: list[float] = field(default_factory=list)
+    """The first coordinate of each place at which a scan came near the top."""
     top: Quadratic | None = field(default=None, compare=False)
     objective: Objective | None = field(default=None, compare=False)
     """It holds the histories, which spare a picture from drawing its own. It is not pickled."""
@@ -80,6 +80,7 @@ class Maximum:
             height if is_reliable else Value(height.estimate, None, height.method),
             rivals,
             survey.pieces(drop),
+            [place[0] for place in survey.near_the_top(2 * drop)],
             top,
             objective,
         )
@@ -107,14 +108,11 @@ class Maximum:
 
     @property
     def model(self) -> Model:
-        """With no segregating sites all the models tie, and what is free takes its simplest form."""
-        template = self.space.template
-        if not self.values["theta"]:
-            measure = Kingman() if template.measure.free else template.measure
-            return Model(measure, None, CONSTANT_SIZE if template.sizes.free else template.sizes).replace(
-                theta=0
-            )
-        return template.replace(**self.values)
+        return (
+            self.space.template.replace(**self.values)
+            if self.values["theta"]
+            else self.space.without_mutations
+        )
 
 
 def values_at(objective: Objective, place: Place) -> dict[str, float]:

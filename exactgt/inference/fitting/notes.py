@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
+from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum
 
 _REJECTING_RATIO = 2.71
@@ -30,6 +31,11 @@ def on_other_genetrees(best: Maximum, others: Sequence[Mapping[str, float]]) -> 
         yield f"Over {len(others) + 1} equally parsimonious genetrees, the estimates move: {moves}."
 
 
+def on_goodness(goodness: Goodness | None) -> Iterator[str]:
+    if goodness and goodness.is_poor:
+        yield f"The model fits poorly. It does not reproduce these: {goodness.misfits}."
+
+
 def on_the_maximum(best: Maximum) -> Iterator[str]:
     if not best.values["theta"]:
         unknown = f", and {' and '.join(best.space.ranges)} cannot be estimated" if best.space.ranges else ""
@@ -37,6 +43,10 @@ def on_the_maximum(best: Maximum) -> Iterator[str]:
         return
     for name in best.space.ranges:
         yield from _on_a_parameter(best, name)
+    yield from on_other_peaks(best)
+
+
+def on_other_peaks(best: Maximum) -> Iterator[str]:
     for values, height in best.rival_peaks:
         place = " and ".join(f"{name} = {value:.3g}" for name, value in values.items())
         yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."

@@ -46,14 +46,10 @@ class Objective(Landscape):
     is exact everywhere or sampled everywhere, which keeps the function smooth.
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        space: ModelSpace,
-        likelihood: JointLikelihood,
-        advance: Callable[[float], None] | None = None,
-    ) -> None:
-        self.data, self.space, self.likelihood, self.advance = data, space, likelihood, advance
+    def __init__(self, data: Dataset, space: ModelSpace, likelihood: JointLikelihood) -> None:
+        self.data, self.space, self.likelihood = data, space, likelihood
+        self.advance: Callable[[float], None] | None = None
+        """It is told of each new place, for a progress bar."""
         self.axes, self.is_exact = axes_of(space), likelihood.method == EXACT
         super().__init__(
             [*(axis.low for axis in self.axes), -_FARTHEST_OFFSET],

@@ -12,10 +12,10 @@ from exactgt.inference.optimiser.peaks import climb_with_held
 from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.scans import crests_along
 
-_STRETCH = 1.8
-"""A picture reaches this many times as far as the 95% interval, where a parabola has fallen by 6."""
+_STRETCH = 1.9
+"""A picture reaches this many times as far as the 95% interval, where a parabola has fallen by 7."""
 _ROWS = 13
-_WIDTHS_ACROSS = np.array([-4.0, -2.0, 0.0, 2.0, 4.0])
+_WIDTHS_ACROSS = np.array([-4.4, -2.2, 0.0, 2.2, 4.4])
 
 
 class RidgeGrid(NamedTuple):
@@ -56,10 +56,10 @@ def window(best: Maximum, objective: Objective, name: str, points: int) -> np.nd
 
 
 def ridge_grid(best: Maximum, objective: Objective, top: Quadratic) -> RidgeGrid:
-    """For one parameter besides θ. A parameter that had to be scanned is shown whole."""
+    """For one parameter besides θ. The grid takes in every crest of a scan that comes near the top."""
     (axis,) = objective.axes
     near = [axis.coordinate(value) for value in window(best, objective, axis.name, _ROWS)]
-    scanned = objective.scans.get(0, [])
+    scanned = best.high_crests
     coordinates = {*near, *(at for at in scanned if not near[0] <= at <= near[-1])}
     crests = crests_along(
         objective, top.place, 0, sorted(objective.inside((at, 0.0))[0] for at in coordinates)

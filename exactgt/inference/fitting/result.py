@@ -15,6 +15,7 @@ from exactgt.inference.dataset import Dataset
 from exactgt.inference.fitting import notes, profiles
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
+from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Estimate, Maximum
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.fitting.search import Search
@@ -42,6 +43,7 @@ class Fit(Result):
     """None if none was given and nothing was random."""
     alternatives: tuple[Mapping[str, float], ...] = ()
     """The estimates on other genetrees that are equally parsimonious."""
+    goodness: Goodness | None = None
     bootstrap: Bootstrap | None = None
 
     @property
@@ -145,6 +147,7 @@ class Fit(Result):
             *self.maximum.space.template.notes,
             *notes.on_reliability(self.maximum, self._null),
             *(self.bootstrap.notes if self.bootstrap else ()),
+            *notes.on_goodness(self.goodness),
             *notes.on_the_maximum(self.maximum),
             *notes.on_the_test(self.maximum, self._null, self.bootstrap),
         ]
@@ -186,6 +189,7 @@ class Fit(Result):
             "likelihood_ratio": ratio,
             "p_value": self.p_value,
             "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
+            "goodness_of_fit": self.goodness and self.goodness.to_dict(),
             "alternative_fits": [dict(values) for values in self.alternatives],
             "convention": self.data.convention,
             "seed": self.seed,
@@ -203,7 +207,9 @@ class Fit(Result):
             "seed": self.seed,
             "p-value": self.bootstrap,
         }
-        return Report(self.notes, record, [self._table(), Fields(fields)])
+        return Report(
+            self.notes, record, [self._table(), self.goodness and self.goodness.table(), Fields(fields)]
+        )
 
     def profile(self, name: str, values: Any) -> np.ndarray:
         """The log-likelihood at each value of one parameter, maximised over the others.

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from statistics import NormalDist
@@ -19,6 +19,8 @@ from exactgt.inference.optimiser.landscape import Place
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
 from exactgt.inference.optimiser.survey import Survey
 from exactgt.report import Value
+from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.progress import progress
 
 _USUAL_TARGET_SE, _TARGET_SE_IF_COSTLY, _MANY_LOCI = 0.01, 0.03, 50
 _SPARE_SECONDS = 2.5
@@ -49,7 +51,6 @@ class Search:
     confidence: float = 0.95
     is_default_target: bool = False
     """Then the target is tightened until the estimates, too, have small Monte Carlo errors."""
-    advance: Callable[[float], None] | None = None
 
     @classmethod
     def of(
@@ -91,7 +92,7 @@ class Search:
         spare_seconds = intervals * _SPARE_SECONDS
         plans = chooser.assign(tasks, spare_seconds if self.data.sites else math.inf)
         likelihood = JointLikelihood(plans, list(self.data.copies.values()), chooser.limits, seed)
-        return Objective(self.data, space, likelihood, self.advance)
+        return Objective(self.data, space, likelihood)
 
     def summit(self, objective: Objective, start: Model) -> Place:
         """The place of the maximum, without any interval."""
@@ -99,7 +100,24 @@ class Search:
         survey.settle()
         return survey.top.place
 
-    def maximum(self, objective: Objective, simpler: Sequence[Maximum] = ()) -> Maximum:
+    def maxima(self, spaces: Sequence[ModelSpace], seed: int) -> list[Maximum]:
+        """The maximum of each space. All are costed before any work, and the simpler ones are found first."""
+        objectives = [
+            self.objective(space, derived_seed(seed, i), intervals=True) for i, space in enumerate(spaces)
+        ]
+        evaluations = sum(
+            expected_evaluations(each, self.data.largest_sample, intervals=True) for each in spaces
+        )
+        found: dict[int, Maximum] = {}
+        with progress("Fitting", evaluations) as advance:
+            for index in sorted(range(len(spaces)), key=lambda index: len(spaces[index].ranges)):
+                objectives[index].advance = advance
+                simpler = [each for each in found.values() if spaces[index].holds(each.space)]
+                found[index] = self._maximum(objectives[index], simpler)
+                objectives[index].release()
+        return [found[index] for index in range(len(spaces))]
+
+    def _maximum(self, objective: Objective, simpler: Sequence[Maximum] = ()) -> Maximum:
         """The maximum with its intervals. ``simpler`` holds those of spaces on the boundary of this one."""
         drop = self.drop
         if not self.data.sites:
@@ -120,7 +138,6 @@ class Search:
                 survey.climb_again()
                 survey.settle(drop)
         maximum = Maximum.of(objective, survey, drop)
-        objective.release()
         return next((maximum.agreeing_with(each) for each in known if each.space.has(maximum.model)), maximum)
 
     def _possible(self, space: ModelSpace) -> ModelSpace:

@@ -67,9 +67,11 @@ class Survey:
 
     def is_reliable(self, drop: float = 0.0) -> bool:
         """Whether the sampler can be trusted wherever the function comes near the confidence region."""
-        least = self.top.height - drop - WORTH_CLIMBING
-        near = [each.place for each in self._crests if each.height > least]
-        return self.landscape.is_reliable([self.top.place, *self._ends, *near])
+        return self.landscape.is_reliable([self.top.place, *self._ends, *self.near_the_top(drop)])
+
+    def near_the_top(self, drop: float) -> list[Place]:
+        """The crests of the scans that come near the level ``drop`` below the top."""
+        return [each.place for each in self._crests if each.height > self.top.height - drop - WORTH_CLIMBING]
 
     def pieces(self, drop: float) -> int:
         """The most separate parts in which a scan meets the confidence region."""

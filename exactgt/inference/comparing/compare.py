@@ -1,0 +1,138 @@
+"""Fitting several models to each dataset."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from exactgt.coalescent.parsing import split_models
+from exactgt.engines import Chooser
+from exactgt.errors import InputError
+from exactgt.genetree import AnyGenetree, as_loci
+from exactgt.inference.comparing.result import Comparison, DatasetComparison
+from exactgt.inference.comparing.verdicts import rivals
+from exactgt.inference.dataset import Dataset
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting import bootstrap as resampling
+from exactgt.inference.fitting.goodness import Goodness
+from exactgt.inference.fitting.result import Fit
+from exactgt.inference.fitting.search import Search
+from exactgt.jobs import Job, Workers
+from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.deadline import obeys_max_time
+
+DEFAULT_MODELS = ("kingman", "kingman+growth", "beta", "beta+growth")
+
+
+@obeys_max_time
+def compare(
+    datasets: AnyGenetree | Iterable[Any] | Mapping[str, Any],
+    models: Any = None,
+    *,
+    confidence: float = 0.95,
+    bootstrap: int = 0,
+    method: str = "auto",
+    target_se: float | None = None,
+    convention: str = "ordered",
+    random_seed: int | None = None,
+    executor: Workers = None,
+    checkpoint: str | Path | None = None,
+    max_memory: float | str | None = None,
+    max_time: float | str | None = None,
+    before_bootstrap: Callable[[Comparison], None] | None = None,
+) -> Comparison:
+    """Fit each model to each dataset, check how well it fits, and say what the data support.
+
+    ``datasets`` is one genetree, a list of datasets, or a mapping from their names. A dataset is a genetree,
+    or a list of independent loci. ``models`` are Kingman's and Beta, each with and without growth, unless
+    given. ``bootstrap`` replicates test multiple mergers against growth, and growth against multiple mergers.
+    The other options are those of ``fit``.
+    """
+    spaces, chooser = _spaces(models), Chooser.of(method, max_memory, max_time)
+    searches = {
+        name: Search.of(Dataset.of(loci, convention), chooser, target_se, confidence, spaces)
+        for name, loci in _named(datasets).items()
+    }
+    kinds = {(space.is_kingman, space.template.sizes.is_constant) for space in spaces}
+    if resampling.checked_replicates(bootstrap) and not kinds >= {(True, False), (False, True)}:
+        raise InputError(
+            "the bootstrap sets multiple mergers against growth; give a model of each, as by default"
+        )
+    n = max(search.data.largest_sample for search in searches.values())
+    settings = {
+        "data": [search.data.fingerprint for search in searches.values()],
+        "models": [[space.name, *space.identity(n).values()] for space in spaces],
+        "method": [chooser.method, chooser.sampler, chooser.limits.memory],
+        "target standard error": target_se,
+        "confidence": confidence,
+    }
+    with Job(
+        "comparison", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor
+    ) as job:
+        seeds = [derived_seed(job.seed, index) for index in range(len(searches))]
+        parts = [
+            DatasetComparison(name, _fits(search, spaces, seed))
+            for (name, search), seed in zip(searches.items(), seeds, strict=True)
+        ]
+        if bootstrap:
+            if before_bootstrap:
+                before_bootstrap(Comparison(parts, job.seed, is_final=False))
+            for index, search in enumerate(searches.values()):
+                parts[index] = _tested(job, search, parts[index], bootstrap, index)
+        return Comparison(parts, job.seed)
+
+
+def _spaces(models: Any) -> list[ModelSpace]:
+    given = DEFAULT_MODELS if models is None else models if isinstance(models, list | tuple) else [models]
+    listed = [
+        each for model in given for each in (split_models(model) if isinstance(model, str) else [model])
+    ]
+    spaces = [ModelSpace.of(model) for model in listed]
+    names = [space.name for space in spaces]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the model {twice[0]} is given twice")
+    if len(spaces) < 2:
+        raise InputError("a comparison needs two models or more; `fit` fits one")
+    return spaces
+
+
+def _named(datasets: Any) -> dict[str, list[AnyGenetree]]:
+    """A dataset with no name of its own takes that of its first locus, or else its number."""
+    if not isinstance(datasets, Mapping):
+        is_several = isinstance(datasets, Iterable) and not isinstance(datasets, str)
+        listed = [as_loci(each) for each in (datasets if is_several else [datasets])]
+        names = [loci[0].origin.name for loci in listed]
+        if not all(names) or len(set(names)) < len(names):
+            names = [f"dataset {number}" for number in range(1, len(listed) + 1)]
+        datasets = dict(zip(names, listed, strict=True))
+    if not datasets:
+        raise InputError("there is no dataset; give at least one")
+    return {str(name): as_loci(loci) for name, loci in datasets.items()}
+
+
+def _fits(search: Search, spaces: Sequence[ModelSpace], seed: int) -> list[Fit]:
+    fits = []
+    for index, best in enumerate(search.maxima(spaces, seed)):
+        goodness = (
+            Goodness.of(search.data.trees, best.model, derived_seed(seed, 4, index)) if best.top else None
+        )
+        fits.append(Fit(best, None, search, seed, goodness=goodness))
+    return fits
+
+
+def _tested(job: Job, search: Search, part: DatasetComparison, count: int, index: int) -> DatasetComparison:
+    mergers, growth = rivals(part.fits)
+    assert mergers and growth
+    tests = {
+        null.family: resampling.bootstrap(
+            job,
+            search,
+            other.maximum,
+            null.maximum,
+            count,
+            seed=derived_seed(job.seed, index, way),
+            prefix=f"{index}.{way}.",
+        )
+        for way, (null, other) in enumerate(((growth, mergers), (mergers, growth)))
+    }
+    return replace(part, tests=tests)

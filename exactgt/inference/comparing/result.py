@@ -1,0 +1,236 @@
+"""The fits of several models to several datasets, as one table."""
+
+import io
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from exactgt.errors import InputError
+from exactgt.formats.rows import chosen_format, write_csv, write_latex, write_markdown
+from exactgt.genetree.descriptions import sample_notes, sample_record
+from exactgt.inference.comparing.verdicts import Verdict, fits_nothing, rivals, verdict
+from exactgt.inference.fitting import notes
+from exactgt.inference.fitting.bootstrap import Bootstrap
+from exactgt.inference.fitting.maximum import Estimate
+from exactgt.inference.fitting.result import Fit
+from exactgt.inference.symbols import SYMBOLS, number_text
+from exactgt.report import Block, Columns, Fields, Report, Result
+from exactgt.runtime.files import written_whole
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class DatasetComparison:
+    name: str
+    fits: Sequence[Fit]
+    tests: Mapping[str, Bootstrap] = field(default_factory=dict)
+    """The bootstraps of multiple mergers and growth against each other, each under the name of its null."""
+
+    @property
+    def best(self) -> Fit:
+        """The fit with the least AIC."""
+        return min(self.fits, key=lambda fit: fit.aic)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict(self.fits, self.tests)
+
+    def notes(self) -> Iterator[str]:
+        yield from sample_notes(self.best.data.trees)
+        for fit in self.fits:
+            doubts = [*notes.on_reliability(fit.maximum, None), *notes.on_other_peaks(fit.maximum)]
+            yield from (f"{fit.family}: {note}" for note in (*fit.fitted.notes, *doubts))
+        for test in self.tests.values():
+            yield from test.notes
+        if (goodness := self.best.goodness) and fits_nothing(self.fits):
+            yield f"No model fits well. Even {self.best.family} does not reproduce these: {goodness.misfits}."
+
+    def record(self) -> dict[str, Any]:
+        others = [fit.family for fit in rivals(self.fits) if fit]
+        tests = [
+            {"null": null, "alternative": others[others[0] == null], "likelihood_ratio": test.observed}
+            | test.to_dict()
+            for null, test in self.tests.items()
+        ]
+        return {
+            "dataset": self.name,
+            "best_model": self.best.family,
+            "supports": self.verdict.supports,
+            "verdict": self.verdict.sentence,
+            "bootstrap": tests or None,
+            **{key: value for key, value in sample_record(self.best.data.trees).items() if key != "notes"},
+        }
+
+    def fit_records(self) -> Iterator[dict[str, Any]]:
+        for fit in self.fits:
+            yield {"dataset": self.name, **fit.numbers()} | {
+                "model": fit.family,
+                "fitted_model": fit.fitted.name,
+                "delta_aic": fit.aic - self.best.aic,
+                "reliable": fit.reliable,
+                "goodness_of_fit": fit.goodness and fit.goodness.to_dict(),
+            }
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    datasets: Sequence[DatasetComparison]
+    seed: int
+    is_final: bool = True
+    """False while a bootstrap is still to run, on which the verdicts will rest."""
+
+    @property
+    def fits(self) -> dict[tuple[str, str], Fit]:
+        """Each fit, under the names of its dataset and its model."""
+        return {(part.name, fit.family): fit for part in self.datasets for fit in part.fits}
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {part.name: part.verdict for part in self.datasets}
+
+    @property
+    def notes(self) -> list[str]:
+        return [self._about(part, note) for part in self.datasets for note in part.notes()]
+
+    @property
+    def parameters(self) -> list[str]:
+        """θ, and then every other parameter that some model estimates, with those of the sizes last."""
+        spaces = [fit.maximum.space for fit in self.datasets[0].fits]
+        of_measures = [name for space in spaces for name in space.template.measure.free]
+        return list(
+            dict.fromkeys(["theta", *of_measures, *(name for space in spaces for name in space.ranges)])
+        )
+
+    def report(self) -> Report:
+        first = self.datasets[0].best
+        record = {
+            "fits": [each for part in self.datasets for each in part.fit_records()],
+            "datasets": [part.record() for part in self.datasets],
+            "confidence": first.confidence,
+            "convention": first.data.convention,
+            "seed": self.seed,
+        }
+        blocks: list[Block] = [Columns(*self._cells(named=len(self.datasets) > 1)), self._legend()]
+        if len(self.datasets) == 1 and first.goodness:
+            blocks.append(first.goodness.table(f"Goodness of fit of {first.family}"))
+        blocks.append(Fields({"seed": self.seed}))
+        if self.is_final:
+            blocks += ["\n".join(self._tests()), "\n".join(self._sentences())]
+        return Report(self.notes, record, blocks)
+
+    def table(self, path: str | Path | None = None, format: str | None = None) -> str:
+        """Return the table as csv, markdown or latex, and write it if a path is given."""
+        text = io.StringIO()
+        match table_format(path, format):
+            case "csv":
+                write_csv(text, *self._numbers())
+            case "markdown":
+                write_markdown(text, *self._cells(named=True))
+                text.write(f"\n{self._legend()}\n")
+            case _:
+                write_latex(text, *self._cells(named=True), self._legend().replace("\n", " "), key_columns=2)
+        if path is not None:
+            with written_whole(path) as file:
+                file.write(text.getvalue())
+        return text.getvalue()
+
+    def plot(self, path: str | Path | None = None, *, ax: Any = None) -> "Figure":
+        """Draw each model's AIC and estimates, with a row for each dataset."""
+        from exactgt.plot.comparisons import comparison_figure
+
+        return comparison_figure(self, path, ax)
+
+    def _about(self, part: DatasetComparison, sentence: str) -> str:
+        return sentence if len(self.datasets) == 1 else f"{part.name}: {sentence}"
+
+    def _sentences(self) -> list[str]:
+        return [self._about(part, part.verdict.sentence) for part in self.datasets]
+
+    def _tests(self) -> list[str]:
+        return [
+            self._about(
+                part, f"With {null} as the null, 2ΔlogL is {test.observed:.3g} and the p-value {test}."
+            )
+            for part in self.datasets
+            for null, test in part.tests.items()
+        ]
+
+    def _legend(self) -> str:
+        fits = self.fits.values()
+        error = max(fit.standard_error or 0 for fit in fits)
+        precision = f"have Monte Carlo errors of up to {error:.1g}" if error else "are exact"
+        precision += ", but for those marked as unreliable" * (not all(fit.reliable for fit in fits))
+        return (
+            f"Maximum-likelihood estimates, with {100 * self.datasets[0].best.confidence:g}% intervals. "
+            f"The log-likelihoods {precision}.\n"
+            "ΔAIC is the distance from the best model. A fit p under 0.05 means that the model fits poorly."
+        )
+
+    def _cells(self, named: bool) -> tuple[list[str], list[list[str]]]:
+        """The table for people."""
+        symbols = [SYMBOLS.get(name, name) for name in self.parameters]
+        header = ["dataset", "model", *symbols, "log-likelihood", "AIC", "ΔAIC", "fit p"]
+        rows = [
+            [
+                part.name,
+                fit.family,
+                *(_estimate_text(fit.estimates.get(name)) for name in self.parameters),
+                f"{fit.log_likelihood:z.2f}" + " (unreliable)" * (not fit.reliable),
+                f"{fit.aic:.1f}",
+                f"{fit.aic - part.best.aic:.1f}",
+                fit.goodness.p_text if fit.goodness else "",
+            ]
+            for part in self.datasets
+            for fit in part.fits
+        ]
+        return (header, rows) if named else (header[1:], [row[1:] for row in rows])
+
+    def _numbers(self) -> tuple[list[str], list[list[str]]]:
+        """The table for programs, with one number in each cell. An open end is inf."""
+        names = self.parameters + ["theta_per_site"] * any(fit.theta_per_site for fit in self.fits.values())
+        plain = ["log_likelihood", "standard_error", "method", "aic", "delta_aic"]
+        header = [
+            "dataset",
+            "model",
+            *(name + end for name in names for end in ("", "_low", "_high")),
+            *plain,
+        ]
+        rows = [
+            [
+                part.name,
+                fit["model"],
+                *(
+                    each
+                    for name in names
+                    for each in (fit.get(name), *fit["intervals"].get(name, (None, None)))
+                ),
+                *(fit[key] for key in plain),
+                fit["goodness_of_fit"] and fit["goodness_of_fit"]["p_value"],
+                part.verdict.supports,
+            ]
+            for part in self.datasets
+            for fit in part.fit_records()
+        ]
+        return [*header, "fit_p_value", "supports"], [list(map(_cell_text, row)) for row in rows]
+
+
+def table_format(path: str | Path | None, format: str | None) -> str:
+    if (chosen := chosen_format(path, format)) == "json":
+        raise InputError("a comparison's table is csv, markdown or latex; --json prints everything as JSON")
+    return chosen
+
+
+def _estimate_text(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.value is None:
+        return "" if estimate is None else "unknown"
+    low, high = estimate.interval
+    end = "open" if high == math.inf else number_text(high)
+    return f"{number_text(estimate.value)} ({number_text(low)} to {end})"
+
+
+def _cell_text(value: Any) -> str:
+    return "" if value is None else f"{value:z.8g}" if isinstance(value, float) else str(value)

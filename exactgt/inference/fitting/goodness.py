@@ -1,0 +1,119 @@
+"""Goodness of fit: where a sample's summaries lie among those of samples simulated under a model."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactgt.coalescent.model import Model
+from exactgt.errors import listing
+from exactgt.genetree import AnyGenetree
+from exactgt.inference.dataset import simulated_loci
+from exactgt.inference.fitting.statistics import class_starts, is_folded, spectrum_of, tajimas_d
+from exactgt.report import Columns
+
+POOR_FIT = 0.05
+_USUAL_REPLICATES, _FEWEST_REPLICATES, _MOST_SEQUENCES = 999, 199, 500_000
+"""A large dataset gets fewer replicates, so that they hold about this many sequences in all."""
+_TITLES = {
+    "spectrum": "frequency spectrum",
+    "haplotypes": "number of haplotypes",
+    "commonest_haplotype": "commonest haplotype",
+    "tajimas_d": "Tajima's D",
+}
+
+
+class Placing(NamedTuple):
+    """One summary of the sample, and the middle 95% of its simulated values."""
+
+    observed: float
+    low: float
+    high: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Goodness:
+    placings: dict[str, Placing]
+    """With several loci, each is a mean over them. The spectrum's is its distance from the simulated mean."""
+    p_value: float
+    """How often a simulation's most extreme summary is as extreme as the sample's."""
+    replicates: int
+
+    @classmethod
+    def of(cls, trees: Sequence[AnyGenetree], model: Model, seed: int) -> "Goodness":
+        """The sample is ranked among the simulations as one of them, so no p-value is 0."""
+        samples = [[tree for tree in trees if tree.n > 1], *_simulated(trees, model, seed)]
+        spectra = _joined_spectra(samples, is_folded(trees))
+        # Hellinger's distance between the shares of sites gives rare and common classes an equal say.
+        roots = np.sqrt(spectra / spectra.sum(axis=1, keepdims=True).clip(1))
+        distances = np.linalg.norm(roots - np.sqrt(np.mean(roots**2, axis=0)), axis=1)
+        summaries = [
+            np.mean(
+                [(len(tree.multiplicities), max(tree.multiplicities), tajimas_d(tree)) for tree in loci], 0
+            )
+            for loci in samples
+        ]
+        columns = [distances, *np.transpose(summaries)]
+        tails = [_share_above(distances)]
+        tails += [
+            (2 * np.minimum(_share_above(each), _share_above(-each))).clip(max=1) for each in columns[1:]
+        ]
+        placings = {
+            name: Placing(float(values[0]), *np.quantile(values[1:], (0.025, 0.975)).tolist(), float(tail[0]))
+            for name, values, tail in zip(_TITLES, columns, tails, strict=True)
+        }
+        return cls(placings, float(_share_above(-np.min(tails, axis=0))[0]), len(samples) - 1)
+
+    @property
+    def is_poor(self) -> bool:
+        return self.p_value <= POOR_FIT
+
+    @property
+    def p_text(self) -> str:
+        """Each summary can put one or two simulations at its extreme, so the p-value has a floor."""
+        is_extreme = min(placing.p_value for placing in self.placings.values()) <= 2 / (self.replicates + 1)
+        return f"{'≤ ' * is_extreme}{self.p_value:.2g}"
+
+    @property
+    def misfits(self) -> str:
+        return listing([_TITLES[name] for name, each in self.placings.items() if each.p_value <= POOR_FIT])
+
+    def table(self, caption: str = "Goodness of fit") -> Columns:
+        rows = [
+            [_TITLES[name], f"{observed:z.3g}", f"{low:z.3g} to {high:z.3g}", f"{p_value:.2g}"]
+            for name, (observed, low, high, p_value) in self.placings.items()
+        ]
+        rows[0][0] += " (distance)"
+        rows.append(["all four together", "", "", self.p_text])
+        header = ["summary", "observed", "95% of simulations", "p-value"]
+        return Columns(header, rows, f"{caption}, among {self.replicates} simulated samples:")
+
+    def to_dict(self) -> dict[str, Any]:
+        placings = {name: placing._asdict() for name, placing in self.placings.items()}
+        return {"replicates": self.replicates, "p_value": self.p_value, **placings}
+
+
+def spectrum_envelope(trees: Sequence[AnyGenetree], model: Model, seed: int) -> np.ndarray:
+    """The ends of the middle 95% of the simulated numbers of sites, in each class of ``class_starts``."""
+    spectra = _joined_spectra(list(_simulated(trees, model, seed)), is_folded(trees))
+    return np.quantile(spectra, (0.025, 0.975), axis=0)
+
+
+def _simulated(trees: Sequence[AnyGenetree], model: Model, seed: int) -> Iterator[list[AnyGenetree]]:
+    count = int(
+        np.clip(_MOST_SEQUENCES // sum(tree.n for tree in trees), _FEWEST_REPLICATES, _USUAL_REPLICATES)
+    )
+    return simulated_loci(Counter((tree.n, True) for tree in trees if tree.n > 1), model, count, seed)
+
+
+def _joined_spectra(samples: Sequence[Sequence[AnyGenetree]], folded: bool) -> np.ndarray:
+    spectra = np.array([spectrum_of(loci, folded) for loci in samples])
+    return np.add.reduceat(spectra, class_starts(spectra.shape[1]), axis=1)
+
+
+def _share_above(values: np.ndarray) -> np.ndarray:
+    """For each value, the share of all that are at least as large, but for rounding."""
+    return (len(values) - np.searchsorted(np.sort(values), values - 1e-12)) / len(values)
