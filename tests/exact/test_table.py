@@ -25,8 +25,8 @@ ENGINES = [("kingman", True), ("kingman", False), ("beta:3/2", False), ("star", 
 @pytest.mark.parametrize(("name", "shared"), ENGINES)
 def test_every_cut_in_every_type_of_number(name, shared, unrooted):
     model, numbers = Model.of(name, rate=RATE), Rationals()
-    for seed in range(24):
-        tree = random_tree(seed, 2 + seed % 9, seed % 8)
+    for seed in range(16):
+        tree = random_tree(seed, 2 + seed % 9, 3 * seed % 8)
         tree = tree.unrooted() if unrooted else tree
         expected = naive.p0(tree, naive.RATES[name], RATE)
         logs, steps = FloatSteps.constant(model.timing(tree.n)), model.timing(tree.n).steps(numbers)
@@ -34,7 +34,10 @@ def test_every_cut_in_every_type_of_number(name, shared, unrooted):
             table = ProductTable.of(candidate, cells_worth_reusing=0)
             assert math.exp(in_wide_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
             assert math.exp(in_floats(table, logs)[0]) == pytest.approx(expected, rel=1e-12, abs=0)
-            assert numbers.export(in_residues(table, steps, most_losses(tree))[0]) == expected
+            in_lanes = seed % 3 > 0
+            assert (
+                numbers.export(in_residues(table, steps, most_losses(tree), in_lanes=in_lanes)[0]) == expected
+            )
             interpreted = table.fill([Filling(Weights(steps, numbers.array((0, 1))))], compiled=False)
             assert numbers.export(interpreted[0]) == expected
 

@@ -10,6 +10,9 @@ from exactgt.arithmetic import Parameter
 from exactgt.coalescent.sizes import SizeHistory
 from exactgt.errors import InputError
 
+COARSEST_LEVEL = -2
+"""Level 0 serves most single histories. A sum over many is smoother, and most settle on this level."""
+
 # Each finer mesh has this many times the panels. At order 31, that divides the error by some thousands.
 _REFINEMENT = 1.3
 # A function whose log changes by this much across a panel of 16 points is still integrated to about 1e-9.
@@ -85,7 +88,7 @@ class Meshes:
         spans = []
         for start, end, change in self._epochs:
             count = 0
-            for each in range(level + 1):
+            for each in range(min(level, COARSEST_LEVEL), level + 1):
                 wanted = change[-1] / (_CHANGE_A_PANEL * min(order / 16, 1) ** 2) * _REFINEMENT**each
                 count = max(math.ceil(wanted), count + 1)
             shares = np.interp(np.linspace(0, change[-1], count + 1), change, _PLACES)

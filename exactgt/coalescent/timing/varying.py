@@ -16,7 +16,7 @@ from exactgt.coalescent.sizes import SizeHistory
 from exactgt.coalescent.steps import event_rates, log_event_rates
 from exactgt.coalescent.timing.grid import ORDER, TimeGrid
 from exactgt.coalescent.timing.histories import log_waits, sum_over_events
-from exactgt.coalescent.timing.mesh import Meshes
+from exactgt.coalescent.timing.mesh import COARSEST_LEVEL, Meshes
 from exactgt.coalescent.timing.radau import midpoints, radau
 from exactgt.errors import ExactgtError, InputError
 from exactgt.runtime.deadline import check_deadline
@@ -30,7 +30,7 @@ _FLOAT_DIGITS = 8
 _ROUNDING = 1e-11
 # What a grid leaves out is this many digits below the tolerance.
 _SPARE_DIGITS = 3
-# The finest mesh has about 200 times the panels of the first.
+# The finest mesh has about 200 times the panels of level 0.
 _FINEST_LEVEL = 20
 # After two grids that differ by this much, the next level could not agree either, and is skipped.
 _FAR_APART = 1e-2
@@ -87,7 +87,7 @@ class VaryingTiming:
         """
         meshes, in_balls = self._meshes(sites, numbers), isinstance(numbers, Balls)
         allowed = flint.arb(10) ** -(_digits(numbers) + 1) if in_balls else tolerance
-        coarser, level = None, 0
+        coarser, level = None, COARSEST_LEVEL
         while level <= _FINEST_LEVEL:
             check_deadline()
             with np.errstate(all="ignore"):

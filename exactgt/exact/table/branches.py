@@ -55,6 +55,7 @@ class Branches:
         self.shapes: list[Branch] = []
         self._ids: dict[Branch, int] = {}
         self._extents: list[Extent] = []
+        self._forests: dict[tuple[int, ...], tuple[int, int]] = {}
 
     def add(self, mutations: int, count: int, children: Iterable[int], holds_root: bool = False) -> int:
         branch = Branch(mutations, count, holds_root, tuple(sorted(children)))
@@ -109,6 +110,11 @@ class Branches:
 
     def forests(self, siblings: Iterable[int]) -> tuple[int, int]:
         """The number of joint states of the siblings, and the sum over these of how many have arrived."""
+        if (key := tuple(siblings)) not in self._forests:
+            self._forests[key] = self._count_forests(key)
+        return self._forests[key]
+
+    def _count_forests(self, siblings: Iterable[int]) -> tuple[int, int]:
         total, arrived = 1, 0
         for group in self.groups(siblings):
             if self.shapes[group[0]].holds_root:

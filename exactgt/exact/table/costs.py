@@ -16,7 +16,7 @@ from exactgt.coalescent.timing import ORDER
 from exactgt.engines import Task
 from exactgt.errors import InputError
 from exactgt.exact.table.cut import Cut
-from exactgt.exact.table.residues import common_denominator, most_losses
+from exactgt.exact.table.residues import common_denominator, is_for_lanes, most_losses
 from exactgt.runtime.costs import Work
 
 # With shared coalescences the values span about 2^n, which passes the range of floats near this many.
@@ -108,7 +108,8 @@ def _in_fractions(cut: Cut, task: Task, rates: float) -> FillCost:
     factors = most_losses(task.tree) + 1.0  # How often each total rate r_m divides the result.
     bits = _denominator_bits(task, factors)
     rate_bytes = rates * (_FRACTION_BYTES + bits / float(factors.sum()))
-    a_prime = 1.5 * cut.fill_work + Work(byte_modulo_prime=rate_bytes, inverse_modulo_prime=task.tree.n)
+    fill = (cut.fill_work + Work(table_fill=3)) * (0.4 if is_for_lanes(cut.live_cells) else 1.5)
+    a_prime = fill + Work(byte_modulo_prime=rate_bytes, inverse_modulo_prime=task.tree.n)
     return FillCost(8, rate_bytes + 10 * bits, a_prime * (bits / _BITS_A_PRIME), in_fractions=True)
 
 

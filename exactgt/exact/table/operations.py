@@ -5,8 +5,8 @@
     int64       residues modulo a prime, between about −p/2 and p/2
     object      any Python number; these, and small tables of floats, run in the interpreter
 
-Under a changing size each cell holds a row of such numbers, one for each point of a panel of time. The
-functions here are the interpreted forms, and ``lanes`` and ``vector_cells`` have the compiled ones.
+A cell may also hold a row of numbers: one for each point of a panel of time, or for each of many primes.
+The functions here are the interpreted forms, and ``lanes`` and ``vector_cells`` have the compiled ones.
 """
 
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ class Weights(NamedTuple):
     """An event's weight, by the number of lineages and its size. Cells with more lineages are skipped."""
     zero_and_one: np.ndarray
     ring: np.ndarray = np.zeros(2)
-    """The prime and its reciprocal for residues, and the safe range for floats."""
+    """The primes and then their reciprocals for residues, and the safe range for floats."""
     operators: np.ndarray = np.zeros((0, 0, 0))
     """Under a changing size, the matrices of one panel of time."""
 

@@ -89,17 +89,28 @@ class ProductTable:
         return self._length + self._cells_a_thread
 
     @property
+    def largest_factor(self) -> float:
+        """A bound on the whole number by which a step is multiplied."""
+        rows, columns, crossing = (
+            float(factors.max(initial=1))
+            for factors in (self.layout.rows.factor, self.layout.columns.factor, self.layout.crossing_factor)
+        )
+        return max(rows * crossing, columns, self.n)
+
+    @property
     def _cells_a_thread(self) -> int:
         return self._turned_length * (1 + self.shares_coalescences)
 
     def _passes(self, lineages: int) -> int:
         return lineages if self.shares_coalescences else 1
 
+    def fits(self, memory: float) -> bool:
+        """Whether this many bytes are within the limits."""
+        return not self._limits.excess(Cost("", 0, memory, Work()))
+
     def _threads_that_fit(self, common_bytes: float, bytes_each: float) -> int:
-        for threads in range(thread_count(), 1, -1):
-            if not self._limits.excess(Cost("", 0, common_bytes + threads * bytes_each, Work())):
-                return threads
-        return 1
+        counts = range(thread_count(), 1, -1)
+        return next((count for count in counts if self.fits(common_bytes + count * bytes_each)), 1)
 
     def map_fills(
         self, function: Callable[[Any], Any], items: Sequence[Any], fill_bytes: float
@@ -121,7 +132,7 @@ class ProductTable:
         remaining = iter(fillings)
         first = next(remaining)
         zero = first.weights.zero_and_one[:1]
-        spaces = self._workspaces(zero, max(lineages[:-1], default=0), compiled)
+        spaces = self._workspaces(zero, lineages, compiled)
         table, spare = spaces[0].table, SimpleQueue[Workspace]()
         for space in spaces:
             spare.put(space)
@@ -151,16 +162,16 @@ class ProductTable:
                         return None
                     advance(stage.terms)
         values = table[self._sample_cells]
-        return values if values.ndim == 1 else values[:, -1]
+        return values[:, -1] if lineages else values
 
-    def _workspaces(self, zero: np.ndarray, carried_lineages: int, compiled: bool) -> list[Workspace]:
+    def _workspaces(self, zero: np.ndarray, lineages: Sequence[int], compiled: bool) -> list[Workspace]:
         """One for each thread, around one table of cells like ``zero``."""
 
         def cells(count: int) -> np.ndarray:
             return np.empty((count, *zero.shape[1:]), zero.dtype)
 
-        carried_passes = carried_lineages + 2 if self.shares_coalescences else 1
-        carried = np.full((carried_passes, self.cells if zero.ndim == 2 else 0), zero.flat[0], zero.dtype)
+        carried_passes = max(lineages[:-1], default=0) + 2 if self.shares_coalescences else 1
+        carried = np.full((carried_passes, self.cells if lineages else 0), zero.flat[0], zero.dtype)
         table, turned_before = cells(self._length), self._turned_length * self.shares_coalescences
         threads = 1
         if compiled and self._schedule.is_worth_threads(zero.size):

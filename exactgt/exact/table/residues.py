@@ -11,11 +11,16 @@ from typing import Any
 import flint
 import numpy as np
 
+from exactgt.coalescent.timing import ORDER
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.progress import progress
 
+# Lanes are about four times as quick but take 16 times the memory, and may not take more than this.
+_MOST_BYTES_IN_LANES = 5e8
+# In lanes the residues are floats below 2^27 in size, and their product with a factor must stay below 2^53.
+_LARGEST_FACTOR_IN_LANES = 2**26
 _SPARE_BITS = 28  # With too small a denominator, the remainders would fill these too.
 
 
@@ -38,34 +43,76 @@ def most_losses(tree: AnyGenetree) -> np.ndarray:
     )
 
 
-def in_residues(table: ProductTable, steps: np.ndarray, losses: np.ndarray | None = None) -> list[Any]:
-    """Return p0 of each sample as a fraction, given the steps as fractions. ``most_losses`` saves primes."""
-    by_level = [math.lcm(*(int(step.q) for step in row)) for row in steps]
+def in_residues(
+    table: ProductTable, steps: np.ndarray, losses: np.ndarray | None = None, *, in_lanes: bool | None = None
+) -> list[Any]:
+    """Return p0 of each sample as a fraction, given the steps as fractions. ``most_losses`` saves primes.
+
+    ``in_lanes`` fills the table for many primes at once, which is the default where the memory allows it.
+    """
+    if in_lanes is None:
+        in_lanes = table.fits(table.cells_in_memory * ORDER * 8) and is_for_lanes(table.cells_in_memory)
+    by_level = np.array([math.lcm(*(int(step.q) for step in row)) for row in steps], object)
     denominator = common_denominator(steps, int(table.sites.max()), losses)
     used = np.nonzero(steps != 0)
     numerators = np.array([int(steps[n, k] * by_level[n]) for n, k in zip(*used, strict=True)], object)
 
-    def residues(prime: int) -> np.ndarray:
-        inverses = np.array([pow(common, -1, prime) for common in by_level])
-        reduced = np.zeros(steps.shape, np.int64)
-        reduced[used] = (numerators % prime).astype(np.int64) * inverses[used[0]] % prime
-        reduced -= prime * (reduced > prime // 2)
-        weights = Weights(reduced, np.array([0, 1]), np.array([prime, 1 / prime]))
-        values = table.fill([Filling(weights)], compiled=True)
-        assert values is not None
-        return values * int(denominator % prime) % prime
-
     # p0 is a probability times a symmetry count, which is at most the number of orders of the mutations.
     largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
-    primes = list(_primes(table.most_terms, largest.bit_length() + _SPARE_BITS, avoiding=math.lcm(*by_level)))
+    bits = largest.bit_length() + _SPARE_BITS
+    # The primes below x have over x bits in all. Floats allow smaller primes than integers do.
+    in_lanes &= table.largest_factor < _LARGEST_FACTOR_IN_LANES and bits < _highest_prime(table, 53)
+    lanes, highest = (ORDER, _highest_prime(table, 53)) if in_lanes else (1, _highest_prime(table, 63))
+    primes = list(_primes(highest, bits, lanes, avoiding=math.lcm(*by_level)))
+
+    def residues(primes: np.ndarray) -> np.ndarray:
+        """The numerators of p0, by prime and sample."""
+        inverses = _inverses(_modulo(by_level, primes), primes)
+        reduced = np.zeros((*steps.shape, len(primes)), np.int64)
+        reduced[used] = _modulo(numerators, primes) * inverses[used[0]] % primes
+        reduced -= primes * (reduced > primes // 2)
+        ring = np.append(primes, 1 / primes)
+        if in_lanes:
+            weights = Weights(reduced.astype(float), np.repeat([[0.0], [1.0]], ORDER, axis=1), ring)
+        else:
+            weights = Weights(reduced[..., 0], np.array([0, 1]), ring)
+        values = table.fill([Filling(weights)], compiled=True)
+        assert values is not None
+        scale = _modulo(np.array([int(denominator)], object), primes)
+        return (values.astype(np.int64).reshape(-1, len(primes)) * scale % primes).T
+
+    batches = list(np.reshape(primes, (-1, lanes)))
     found: list[np.ndarray] = []
-    with progress("Summing modulo primes", len(primes)) as advance:
-        for values in table.map_fills(residues, primes, 8 * table.cells_in_memory):
-            found.append(values)
+    with progress("Summing modulo primes", len(batches)) as advance:
+        for values in table.map_fills(residues, batches, 8 * lanes * table.cells_in_memory):
+            found.extend(values)
             advance(1)
     wholes = _combine(primes, found)[1]
     assert max(wholes) <= largest
     return [flint.fmpq(whole, denominator) for whole in wholes]
+
+
+def is_for_lanes(cells: float) -> bool:
+    """Whether a table with this many live cells is small enough to hold a number for each of many primes."""
+    return cells * ORDER * 8 <= _MOST_BYTES_IN_LANES
+
+
+def _highest_prime(table: ProductTable, exact_bits: int) -> int:
+    """A cell's sum of products of two residues, each up to half the prime, must fit in this many bits."""
+    return min(math.isqrt(2 ** (exact_bits + 1) // table.most_terms), 2**31 - 1)
+
+
+def _modulo(wholes: np.ndarray, primes: np.ndarray) -> np.ndarray:
+    return (wholes[:, None] % primes.astype(object)).astype(np.int64)
+
+
+def _inverses(values: np.ndarray, primes: np.ndarray) -> np.ndarray:
+    """By Fermat's little theorem, the inverse is the power p − 2."""
+    result = np.ones_like(values)
+    for bit in range(int(primes.max()).bit_length()):
+        result = np.where((primes - 2) >> bit & 1, result * values % primes, result)
+        values = values * values % primes
+    return result
 
 
 def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None = None) -> Any:
@@ -78,12 +125,12 @@ def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None 
     return denominator
 
 
-def _primes(terms: int, bits: float, avoiding: Any) -> Iterator[int]:
-    """Primes with this many bits in all, small enough that a cell's sum of products fits in 63 bits."""
-    candidate = min(math.isqrt(2**64 // terms), 2**31 - 1) | 1
-    while bits > 0:
+def _primes(highest: int, bits: float, multiple: int, avoiding: int) -> Iterator[int]:
+    """Primes from the highest down, until they have this many bits and their count is a multiple of this."""
+    candidate, count = highest - 1 | 1, 0
+    while bits > 0 or count % multiple:
         if flint.fmpz(candidate).is_prime() and avoiding % candidate:
-            bits -= math.log2(candidate)
+            bits, count = bits - math.log2(candidate), count + 1
             yield candidate
         candidate -= 2
 

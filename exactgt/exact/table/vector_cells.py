@@ -1,4 +1,8 @@
-"""The compiled row operations for cells that hold a number for each point of a panel of time."""
+"""The compiled row operations for cells that hold several numbers.
+
+They hold one for each point of a panel of time, or one for each of several primes. Residues are then whole
+floats, so that both share one compiled kernel. The ring tells them apart: it is a range, or it lists primes.
+"""
 
 from typing import Any
 
@@ -20,7 +24,16 @@ _copy_cell, _scale_cell, _add_to_cell, _add_cell_terms, _apply_operator = (
     for name in ("copy_cell", "scale_cell", "add_to_cell", "add_cell_terms", "apply_operator")
 )
 
+_reduce_cell, _add_to_residues = (
+    Intrinsic("exactgt.exact.table.vectors", name) for name in ("reduce_cell", "add_to_residues")
+)
+
 # Floats.
+
+
+@form
+def _lists_primes(ring: np.ndarray) -> bool:
+    return len(ring) > 2
 
 
 @form
@@ -32,11 +45,16 @@ def copy(into: np.ndarray, i: int, step: int, source: np.ndarray, j: int, stride
 @form
 def set_float(weights: np.ndarray, term: int, step: Any, factor: int, ring: np.ndarray) -> None:
     _scale_cell(weights, term, step, factor)
+    if _lists_primes(ring):
+        _reduce_cell(weights, term, ring)
 
 
 @form
 def add_float(into: np.ndarray, i: int, step: Any, factor: int, value: Any, ring: np.ndarray) -> None:
-    _add_to_cell(into, i, step, factor, value)
+    if _lists_primes(ring):
+        _add_to_residues(into, i, step, factor, value, ring)
+    else:
+        _add_to_cell(into, i, step, factor, value)
 
 
 @form
@@ -49,6 +67,10 @@ def add_terms(into: np.ndarray, i: int, source: np.ndarray, terms: Any, count: i
 def settle_floats(
     values: np.ndarray, i: int, length: int, weights: Any, n: int, carried: Any, j: int
 ) -> None:
+    if _lists_primes(weights.ring):
+        for lane in range(length):
+            _reduce_cell(values, i + lane, weights.ring)
+        return
     operator = weights.operators[n]
     for lane in range(unsigned(length)):
         _apply_operator(values, unsigned(i) + lane, operator, carried[unsigned(j) + lane])
@@ -59,7 +81,7 @@ def settle_floats(
 def floats_are_unsafe(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> bool:
     """A function is a polynomial of modest range within a panel, so its two ends stand for all of it."""
     lowest, highest, unsafe = ring[0], ring[1], 0
-    for lane in range(unsigned(length)):
+    for lane in range(unsigned(0 if _lists_primes(ring) else length)):
         size = abs(values[unsigned(i) + lane, 0]) + abs(values[unsigned(i) + lane, ORDER - 1])
         unsafe += (size > highest) | ((size < lowest) & (size > 0))
     return unsafe > 0

@@ -48,7 +48,7 @@ def _entry(builder: Any, array: Any, index: Any) -> Any:
     return builder.load(builder.gep(array, [index]))
 
 
-def _masked(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
@@ -71,7 +71,7 @@ def add_vector_terms(
             return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
 
         def load(pointer: Any) -> Any:
-            return _masked(
+            return _call(
                 builder, f"llvm.masked.load.{suffix}", vector, [pointer, alignment, mask, vector(None)]
             )
 
@@ -81,7 +81,7 @@ def add_vector_terms(
             run = load(address(source, builder.add(j, _entry(builder, places, loop.index))))
             builder.store(_plus_product(builder, builder.load(total), weight, run), total)
         stored = [builder.load(total), address(into, i), alignment, mask]
-        _masked(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), stored)
+        _call(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), stored)
 
     return _procedure(body, into, whole, source, whole, weights, places, whole, whole)
 
@@ -172,3 +172,31 @@ def apply_operator(typing: Any, values: Any, i: Any, operator: Any, carried: Any
         _store(builder, builder.fadd(*totals), values, i)
 
     return _procedure(body, values, types.int64, operator, types.float64)
+
+
+def _reduced(builder: Any, cell: Any, ring: Any) -> Any:
+    """The cell less the nearest multiples of the primes. The ring holds them, and then their reciprocals."""
+    quotients = builder.fmul(cell, _load(builder, ring, _INDEX(1)))
+    rounded = _call(builder, f"llvm.rint.v{ORDER}f64", _CELL, [quotients])
+    return builder.fsub(cell, builder.fmul(rounded, _load(builder, ring)))
+
+
+@intrinsic
+def reduce_cell(typing: Any, values: Any, i: Any, ring: Any) -> Any:
+    """values[i] %= primes"""
+
+    def body(builder: Any, values: Any, i: Any, ring: Any) -> None:
+        _store(builder, _reduced(builder, _load(builder, values, i), ring), values, i)
+
+    return _procedure(body, values, types.int64, ring)
+
+
+@intrinsic
+def add_to_residues(typing: Any, into: Any, i: Any, step: Any, factor: Any, value: Any, ring: Any) -> Any:
+    """into[i] += (step * factor % primes) * value"""
+
+    def body(builder: Any, into: Any, i: Any, step: Any, factor: Any, value: Any, ring: Any) -> None:
+        weight, before = _reduced(builder, _scaled(builder, step, factor), ring), _load(builder, into, i)
+        _store(builder, _plus_product(builder, before, weight, _load(builder, value)), into, i)
+
+    return _procedure(body, into, types.int64, step, types.float64, value, ring)
