@@ -78,6 +78,11 @@ class Model(Parametrised):
         return None if self.rate is None else 2 * self.rate
 
     @property
+    def without_rate(self) -> "Coalescent | Model":
+        """What to pass as a model beside a θ: the measure alone, unless the size changes."""
+        return self.measure if self.sizes.is_constant else dataclasses.replace(self, rate=None)
+
+    @property
     def ranges(self) -> dict[str, Range]:
         return self.measure.ranges | self.sizes.ranges | {"theta": _THETA}
 

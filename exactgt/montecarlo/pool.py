@@ -171,6 +171,21 @@ class HistoryPool(Prepared):
             self.tree, target, self._store.chunks, weights, self._summary(target, weights)
         )
 
+    def weighted_among(self, models: Sequence[Model], chances: np.ndarray) -> list[WeightedHistories]:
+        """The histories as a sample from the mixture of the models' laws given the data.
+
+        Each history falls to one model, by that model's chance given the history. All the weights sum to 1.
+        """
+        logs = self.log_weights(models)
+        logs += np.log(chances)[:, None] - [[log_mean(row)] for row in logs]
+        totals = np.logaddexp.reduce(logs)
+        whole = WeightedHistories.of(
+            self.tree, models[0], self._store.chunks, totals, self._summary(models[0], totals)
+        )
+        noise = np.random.default_rng(self.seed).gumbel(size=logs.shape)
+        chosen = (logs + noise).argmax(axis=0)[whole.rows]
+        return [replace(whole.take(chosen == index), model=models[index]) for index in np.unique(chosen)]
+
     def _each_log_weights(self, models: Sequence[Model]) -> Iterator[np.ndarray]:
         """Under a model whose answer is evident, every history has that answer as its weight."""
         answers = [evident_answer(self.tree, model) for model in models]

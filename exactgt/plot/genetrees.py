@@ -11,8 +11,9 @@ from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, checked_tr
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.groups import GroupColours
 from exactgt.plot.layout import Sheet
-from exactgt.plot.layout_rooted import add_time_axis, even_heights, is_crowded, rooted_sheet, timed_heights
+from exactgt.plot.layout_rooted import even_heights, is_crowded, rooted_sheet, timed_heights
 from exactgt.plot.layout_unrooted import unrooted_sheet
+from exactgt.plot.time_axis import TimeAxis
 from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ def timed_genetree(
     tmrca: float,
     path: str | Path | None = None,
     *,
+    intervals: Mapping[Any, tuple[float, float]] | None = None,
+    unit: str = "coalescent units",
     scale: str = "auto",
     site_labels: bool = True,
     names: bool = True,
@@ -64,7 +67,8 @@ def timed_genetree(
 ) -> "Figure":
     """Draw a rooted genetree on a time axis, with each site at its age and the root at ``tmrca``.
 
-    Only the mutations and the root are to scale: a fork is drawn midway between the mutations around it.
+    Only the mutations and the root are to scale. A fork has no age, so it is dashed, and lies midway between
+    the mutations around it. ``intervals`` are shaded: one for each site, and under the label 0 the root's.
     ``scale`` is "linear", "sqrt", or "auto", which takes the square root if young mutations would crowd.
     """
     _check(tree, path)
@@ -84,8 +88,13 @@ def timed_genetree(
         scale = "sqrt" if is_crowded(tree, timed_heights(tree, by_edge, tmrca, 1)) else "linear"
     power = 0.5 if scale == "sqrt" else 1
     heights = timed_heights(tree, by_edge, tmrca, power)
-    sheet = rooted_sheet(tree, heights, site_labels, names)
-    add_time_axis(sheet, heights.forks[0], tmrca, power)
+    axis, spans = TimeAxis(heights.forks[0], tmrca, power), {str(k): v for k, v in (intervals or {}).items()}
+    spans_by_edge = [
+        [spans[site] for site in map(str, edge or (0,)) if site in spans] for edge in tree.mutations
+    ]
+    bands = [[(axis.height(low), axis.height(high)) for low, high in edge] for edge in spans_by_edge]
+    sheet = rooted_sheet(tree, heights, site_labels, names, bands)
+    axis.add_to(sheet, max([tmrca, *(high for _, high in spans.values())]), unit)
     if groups:
         sheet.colour(GroupColours.of(tree))
     return finish(sheet.draw(title, ax), path)

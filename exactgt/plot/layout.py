@@ -42,6 +42,8 @@ class Sheet:
 
     branches: list[list[complex]] = field(default_factory=list)
     guides: list[list[complex]] = field(default_factory=list)
+    undated_forks: list[list[complex]] = field(default_factory=list)
+    bands: list[list[complex]] = field(default_factory=list)
     mutations: list[complex] = field(default_factory=list)
     _discs: list[tuple[complex, float, str]] = field(default_factory=list)
     _pies: list[tuple[complex, float, Slices]] = field(default_factory=list)
@@ -117,11 +119,15 @@ class Sheet:
             axes.set_aspect("equal")
         axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag))
         axes.set_axis_off()
-        for lines, color, weight in (self.guides, GREY, 0.5), (self.branches, INK, 0.9):
+        strokes: list[tuple[list[list[complex]], float, dict[str, Any]]] = [
+            (self.bands, 2 * DOT_RADIUS + 1, {"colors": ACCENT, "alpha": 0.2}),
+            (self.guides, 0.5, {"colors": GREY}),
+            (self.undated_forks, 0.7, {"colors": GREY, "linestyles": "dashed"}),
+            (self.branches, 0.9, {"colors": INK, "capstyle": "round"}),
+        ]
+        for lines, weight, stroke in strokes:
             segments = [list(map(_pair, line)) for line in lines]
-            axes.add_collection(
-                LineCollection(segments, colors=color, linewidths=scale * weight, capstyle="round", zorder=1)
-            )
+            axes.add_collection(LineCollection(segments, linewidths=scale * weight, zorder=1, **stroke))
         # The dots of a long edge run together, and one to a point is enough to draw them.
         dots = {(round(at.real), round(at.imag)): (at, DOT_RADIUS, ACCENT) for at in self.mutations}
         for discs, outline in (list(dots.values()), 0.0), (self._discs, 0.7):

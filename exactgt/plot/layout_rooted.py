@@ -8,9 +8,7 @@ import numpy as np
 from exactgt.genetree import Genetree
 from exactgt.plot.layout import (
     ACCENT,
-    COUNT_FONT,
     DOT_RADIUS,
-    INK,
     LINE_HEIGHT,
     MOST_LABELS,
     SMALL_FONT,
@@ -76,7 +74,14 @@ def is_crowded(tree: Genetree, heights: Heights) -> bool:
     return short > len(tree.parents) / 10
 
 
-def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: bool) -> Sheet:
+def rooted_sheet(
+    tree: Genetree,
+    heights: Heights,
+    site_labels: bool,
+    names: bool,
+    bands: Sequence[Sequence[tuple[float, float]]] | None = None,
+) -> Sheet:
+    """A tree on a time axis has ``bands``: the heights between which to shade each vertex's stem."""
     sheet, radii = Sheet(), disc_radii(tree, _LARGEST_DISC)
     labels = [_edge_labels(tree, heights, vertex, site_labels) for vertex in range(len(radii))]
     stems, tips = _columns(
@@ -89,7 +94,10 @@ def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: boo
         sheet.branches.append([complex(x, top), complex(x, bottom)])
         ends = [stems[child] for child in tree.children[vertex]] + ([tips[vertex]] if vertex in tips else [])
         if len(ends) > 1:
-            sheet.branches.append([complex(min(ends), fork), complex(max(ends), fork)])
+            lines = sheet.undated_forks if bands and vertex else sheet.branches
+            lines.append([complex(min(ends), fork), complex(max(ends), fork)])
+        if bands and (spans := bands[vertex]):  # The intervals of an edge's mutations run together.
+            sheet.bands.append([complex(x, min(spans)[0]), complex(x, max(high for _, high in spans))])
         sheet.mutations += [complex(x, y) for y in heights.mutations[vertex]]
         for y, text in labels[vertex]:
             sheet.write(complex(x + _LABEL_OFFSET, y), text, 1, color=ACCENT)
@@ -103,26 +111,6 @@ def rooted_sheet(tree: Genetree, heights: Heights, site_labels: bool, names: boo
         if vertex in named:
             sheet.write(complex(x, -2 * largest - 6), named[vertex], -1j)
     return sheet
-
-
-def add_time_axis(sheet: Sheet, top: float, tmrca: float, power: float) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    x, widest = sheet.bounds()[0].real - 10, 0.0
-    sheet.guides.append([complex(x, 0), complex(x, top)])
-    ticks = list(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, tmrca))
-    if power < 1:
-        ticks += [ticks[1] / divisor for divisor in (2, 5, 20)]
-    for time in ticks:
-        if 0 <= time <= tmrca:
-            y, widest = top * (time / tmrca) ** power, max(widest, text_width(f"{time:g}", COUNT_FONT))
-            sheet.guides.append([complex(x - 3, y), complex(x, y)])
-            sheet.write(complex(x - 5, y), f"{time:g}", -1, size=COUNT_FONT, color=INK)
-    caption = f"Time before the sample (coalescent units{', square-root scale' * (power < 1)})"
-    start = complex(x - widest - 16, (top - text_width(caption, 9)) / 2)
-    sheet.write(start, caption, 1j, size=9, color=INK)
-    root = sheet.branches[0][0]
-    sheet.write(root + 7j, f"common ancestor at {tmrca:.3g}", size=COUNT_FONT, color=INK)
 
 
 def _edge_labels(tree: Genetree, heights: Heights, vertex: int, wanted: bool) -> list[tuple[float, str]]:

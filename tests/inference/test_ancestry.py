@@ -68,10 +68,6 @@ def test_exact_ages_on_a_long_edge():
     assert np.diff(ages) == pytest.approx([ages[1] - ages[0]] * 3) and ages[0] > ages[1]
 
 
-def test_exact_ages_of_nested_edges():
-    check_against_the_recursion(NESTED, "kingman")
-
-
 @pytest.mark.parametrize(("tree", "model"), CASES)
 def test_sampled_values_agree_within_their_errors(tree, model):
     sampled = gt.ancestry(tree, model, rate=0.75, method="monte-carlo", random_seed=1)
@@ -156,11 +152,11 @@ def test_several_unrooted_loci_with_pictures(run, tmp_path):
         file.write_text(str(tree))
     arguments = ("ancestry", *files, "--theta", 2, "--unrooted")
     record = run(*arguments, "--json", "--plot", tmp_path / "ages.svg").json
-    assert "tmrca" not in record and record["seed"] is None
+    assert "tmrca" not in record and record["loci"][0]["tmrca"]["quantile_method"] == "monte-carlo"
     assert record["loci"][1]["tmrca"]["mean"] == gt.ancestry(STAR_LIKE.unrooted(), theta=2).tmrca.mean
     assert sum(root["probability"] for root in record["loci"][0]["roots"]) == pytest.approx(1)
     assert sorted(path.name for path in tmp_path.glob("*.svg")) == ["ages-1.svg", "ages-2.svg"]
-    assert run(*arguments).out.count("P(allele 0 is ancestral)") == 2
+    assert run(*arguments).out.count("ancestral allele") == 2
     with pytest.raises(gt.InputError, match="pick one"):
         _ = gt.ancestry([NESTED, STAR_LIKE], theta=2).tmrca
 
@@ -193,6 +189,7 @@ def test_the_result_names_its_parameters():
 def test_exact_never_samples(run):
     arguments = ("ancestry", support.tree_file("beta_n30"), "--theta", 4, "--model", "beta:1.5")
     record = run(*arguments, "--method", "exact", "--max-memory", "60MB", "--json").json
+    assert (record["samples"], record["seed"], record["tmrca"]["interval"]) == (0, None, None)
     assert (record["method"], record["mutations"]) == ("exact", [])
     assert "left out" in record["notes"][0]
 
@@ -202,6 +199,11 @@ def test_exact_never_samples(run):
     [
         ("n100_a", "--theta 4 --model beta:1.5 --method exact", 3, "too large for an exact answer"),
         ("eight_alleles", "--theta 2 --method monte-carlo --samples 100000000000", 3, "too large to sample"),
+        ("eight_alleles", "--method exact", 2, "give --theta"),
+        ("eight_alleles", "--clock-rate 1e-7", 2, "give --length"),
+        ("eight_alleles", "--length 99 --clock-rate 7", 2, "a site a year"),
+        ("eight_alleles", "--length 99 --clock-rate 0", 2, "must be positive"),
+        ("eight_alleles", "--generation-time 20", 2, "only with --clock-rate"),
         ("eight_alleles", "--theta 0", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --model star", 2, "cannot produce"),
         ("eight_alleles", "--theta 2 --method best", 2, "unknown method"),

@@ -3,24 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent import Model, SizeOptions
 from exactgt.errors import TooLargeError
 from exactgt.formats.trees.writing import newick_name
 from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
-from exactgt.inference.ancestry.sampled import draw_histories, require_possible, some_histories
+from exactgt.inference.ancestry.parameters import PlausibleModels
+from exactgt.inference.ancestry.sampled import draw_histories, require_possible
 from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
-from exactgt.montecarlo.driving import Point
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.runtime.choices import checked_count, chosen_seed
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.extras import import_extra
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.genealogy import Genealogy
 from exactgt.simulate.samples import MAX_REPLICATES, Samples
 
+# Resampling is biased by about 1 over the effective size. With four for each draw, few draws share a history.
 _LEAST_EFFECTIVE_SIZE, _EFFECTIVE_FOR_EACH_DRAW = 2000, 4
 
 
@@ -38,7 +40,7 @@ class DrawnGenealogy(Genealogy):
     """A genealogy that fits a sample. Its leaves are the sequences, type by type in the sample's order."""
 
     names: tuple[str, ...]
-    """Of the leaves: the sample's own, or else 1, ..., n."""
+    """The leaves have the sample's own names, or else 1, ..., n."""
     events: tuple[Mutation, ...]
     """The mutations, in the order of the sample's ``labels``."""
 
@@ -91,9 +93,10 @@ class DrawnGenealogy(Genealogy):
         return tables.tree_sequence()
 
 
+@obeys_max_time
 def genealogies(
     tree: AnyGenetree,
-    model: Coalescent | str | None = None,
+    model: Any = None,
     *,
     theta: Any = None,
     rate: Any = None,
@@ -101,6 +104,7 @@ def genealogies(
     random_seed: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Samples[DrawnGenealogy]:
     """Draw genealogies of one locus given its data, with times in coalescent units.
 
@@ -113,14 +117,14 @@ def genealogies(
     ((3, 3, 4, 4, -1), ('a', 'b', 'c'), True)
     """
     checked_tree(tree)
-    point, seed = Point.of(model, rate, theta=theta), chosen_seed(random_seed)
+    model, seed = Model.of(model, theta=theta, rate=rate, **sizes), chosen_seed(random_seed)
     count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
     limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))
-    require_possible(tree, point)
+    require_possible(tree, model)
     if tree.n == 1:
         return _numbered(count, lambda _: DrawnGenealogy((-1,), (0.0,), (0,), names, ()), seed)
     effective = max(_LEAST_EFFECTIVE_SIZE, _EFFECTIVE_FOR_EACH_DRAW * count)
-    histories = draw_histories(tree, point, seed, limits, effective=effective)
+    (histories,) = draw_histories(tree, PlausibleModels.only(model), seed, limits, effective=effective)
     summary = histories.summary
     if not summary.reliable or summary.effective_sample_size < effective:
         short = (
@@ -131,7 +135,7 @@ def genealogies(
             "Take a subsample, or parameters that fit the data better."
         )
     chosen = np.random.default_rng([seed, 1]).choice(len(histories.weights), count, p=histories.weights)
-    return _numbered(count, _Builder(some_histories(histories, chosen), names, seed).build, seed)
+    return _numbered(count, _GenealogyBuilder(histories.take(chosen), names, seed).build, seed)
 
 
 def _numbered(count: int, build: Callable[[int], DrawnGenealogy], seed: int) -> Samples[DrawnGenealogy]:
@@ -151,7 +155,7 @@ def _leaf_names(tree: Genetree) -> tuple[str, ...]:
     return tuple(names)
 
 
-class _Builder:
+class _GenealogyBuilder:
     """Gives a history its times, the lineages that each merger takes, and an order of each edge's sites."""
 
     def __init__(self, histories: WeightedHistories, names: tuple[str, ...], seed: int) -> None:
@@ -163,12 +167,13 @@ class _Builder:
         for edge, sites in enumerate(sites_by_edge(histories.tree)):
             self._edges[sites] = edge
         self._by_edge = np.argsort(self._edges)
+        self._ages = histories.draw_times(np.random.default_rng([seed, 3]))
         self._rooted = cache(histories.rooted)
 
     def build(self, row: int) -> DrawnGenealogy:
         histories, rng = self._histories, np.random.default_rng([self._seed, 2, row])
         tree, sizes = self._rooted(histories.roots[row]), histories.sizes[row]
-        ages = np.cumsum(rng.standard_exponential(len(sizes)) / histories.rates[row])
+        ages = self._ages[row]
         shuffled = np.empty_like(self._edges)
         shuffled[self._by_edge] = np.lexsort((rng.random(tree.sites), self._edges))
         uniforms = iter(rng.random(2 * tree.n).tolist())

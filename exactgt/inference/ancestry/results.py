@@ -1,66 +1,26 @@
-"""What ``ancestry`` returns. Every quantity says whether it is exact or sampled."""
+"""What ``ancestry`` returns."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from exactgt.coalescent import Coalescent
-from exactgt.engines import EXACT, SAMPLED, method_name
+from exactgt.coalescent import Coalescent, Model
+from exactgt.engines import method_name
 from exactgt.errors import InputError
 from exactgt.exact.roots import RootPosterior
 from exactgt.genetree import AnyGenetree, Genetree, Label
-from exactgt.montecarlo.driving import Point
+from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
+from exactgt.inference.ancestry import text
+from exactgt.inference.ancestry.calendar import Calendar
+from exactgt.inference.ancestry.parameters import PlausibleModels
+from exactgt.inference.ancestry.quantities import Chance, Duration, Timeline
+from exactgt.inference.fitting.maximum import Estimate
+from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
+from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, interval_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Duration:
-    """An age or a length given the data, in coalescent units.
-
-    The errors are Monte Carlo standard errors: 0 if exact, and None if the estimate is not reliable.
-    """
-
-    mean: float
-    sd: float
-    method: str = EXACT
-    standard_error: float | None = 0.0
-    """Of the mean."""
-    sd_standard_error: float | None = 0.0
-    quantiles: dict[float, float] | None = None
-    """Only if sampled."""
-    quantile_standard_errors: dict[float, float] | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            name: {str(level): each for level, each in value.items()} if isinstance(value, dict) else value
-            for name, value in asdict(self).items()
-        }
-
-
-@dataclass(frozen=True)
-class Chance:
-    """A probability given the data, with its error as in ``Duration``."""
-
-    probability: float
-    method: str = EXACT
-    standard_error: float | None = 0.0
-
-
-class Timeline(NamedTuple):
-    """Mean ages under one root, with the sites of each edge taken in the tree's own order."""
-
-    root: Label
-    ages: Mapping[Label, float]
-    tmrca: float
-
-
-class Ages(NamedTuple):
-    mutations: dict[Label, Duration]
-    timeline: Timeline
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,33 +28,40 @@ class LocusAncestry:
     """The ancestry of one locus."""
 
     tree: AnyGenetree
-    point: Point
+    assumptions: str
+    """The model in a few words, for the picture's title."""
     tmrca: Duration
     tree_length: Duration
     mutations: dict[Label, Duration] = field(default_factory=dict)
-    """The age of each site's mutation; empty if the ages were left out."""
+    """The age of each site's mutation. It is empty if the ages were left out."""
     roots: dict[Label, Chance] = field(default_factory=dict)
-    """For each of an unrooted tree's ``roots``."""
+    """The chance of each of an unrooted tree's ``roots``."""
     ancestral: dict[Label, Chance] = field(default_factory=dict)
-    """For each site of an unrooted tree, that the allele written 0 is the ancestral one."""
+    """For each site of an unrooted tree, the chance that the allele written 0 is the ancestral one."""
     timeline: Timeline | None = None
     sampling: Summary | None = None
     notes: tuple[str, ...] = ()
 
     @property
     def method(self) -> str:
-        """exact, monte-carlo, or mixed if the quantities differ."""
-        return _common({quantity.method for quantity in self._quantities()})
+        """How the means and chances were found: exact, monte-carlo, or mixed if they differ."""
+        quantities = self.tmrca, self.tree_length, *self.mutations.values(), *self.roots.values()
+        return _common({quantity.method for quantity in quantities})  # type: ignore[attr-defined]
 
     @property
     def reliable(self) -> bool:
-        """False when the weights behind the sampled quantities are degenerate."""
+        """False when a few histories dominate the sampled quantities."""
         return self.sampling is None or self.sampling.reliable
 
-    def _quantities(self) -> Iterator[Duration | Chance]:
-        yield from (self.tmrca, self.tree_length)
-        yield from self.mutations.values()
-        yield from self.roots.values()
+    @property
+    def ancestral_bases(self) -> dict[Label, tuple[str, Chance]]:
+        """Each site's likelier ancestral allele with its chance, as a base if the data have bases."""
+        likelier = {}
+        for site, zero in self.ancestral.items():
+            first, second = self.tree.origin.bases.get(site, ("0", "1"))
+            one = replace(zero, probability=1 - zero.probability)
+            likelier[site] = (first, zero) if zero.probability >= 0.5 else (second, one)
+        return likelier
 
     def plot(self, path: str | Path | None = None, **options: Any) -> "Figure":
         """Draw the genetree on a time axis; an unrooted one under its most probable root.
@@ -105,47 +72,54 @@ class LocusAncestry:
 
         if self.timeline is None:
             raise InputError("a time axis needs the mutations' ages, and they were left out")
-        root, ages, tmrca = self.timeline
-        method = next(iter(self.mutations.values()), self.tmrca).method
-        title = f"Mean ages ({method}), {self.point.model} with θ = {2 * float(self.point.rate):.4g}" + (
-            "" if self.reliable else " and NOT RELIABLE"
-        )
-        tree = self.tree
+        tree, (root, ages, tmrca, intervals) = self.tree, self.timeline
+        title = f"Mean ages{' and 95% intervals' * bool(intervals)} under {self.assumptions}"
         if not isinstance(tree, Genetree):
-            tree = tree.rooted_at(root)
-            title += f", given root {root} (P = {self.roots[root].probability:.2f})"
-        return timed_genetree(tree, ages, tmrca, path, **{"title": title, **options})
+            tree = tree.rooted_at(root).with_origin(tree.origin)
+            title += f",\ngiven the most probable root (P = {self.roots[root].probability:.2f})"
+        title += "" if self.reliable else " (NOT RELIABLE)"
+        unit = "years" if self.tmrca.years else "coalescent units"
+        options = {"title": title, "intervals": intervals, "unit": unit} | options
+        return timed_genetree(tree, ages, tmrca, path, **options)
 
-    def to_dict(self) -> dict[str, Any]:
-        record = {
-            "tmrca": self.tmrca.to_dict(),
-            "tree_length": self.tree_length.to_dict(),
-            "mutations": [{"site": site, **age.to_dict()} for site, age in self.mutations.items()],
+    @property
+    def record(self) -> dict[str, Any]:
+        return {
+            "tmrca": self.tmrca.record,
+            "tree_length": self.tree_length.record,
+            "mutations": [{"site": site, **age.record} for site, age in self.mutations.items()],
+            **self._root_records(),
+            "method": self.method,
+            "reliable": self.reliable,
+            "samples": self.sampling.samples if self.sampling else 0,
+            "effective_sample_size": self.sampling.effective_sample_size if self.sampling else None,
+            "notes": [*self.tree.origin.notes, *self.notes],
         }
-        return (
-            record
-            | self._root_records()
-            | {
-                "method": self.method,
-                "reliable": self.reliable,
-                "samples": self.sampling.samples if self.sampling else 0,
-                "effective_sample_size": self.sampling.effective_sample_size if self.sampling else None,
-                "n": self.tree.n,
-                "sites": self.tree.sites,
-                "rooted": isinstance(self.tree, Genetree),
-                "notes": list(self.notes),
-            }
-        )
 
     def _root_records(self) -> dict[str, Any]:
         if isinstance(self.tree, Genetree):
             return {}
         roots = {root: chance.probability for root, chance in self.roots.items()}
-        described = RootPosterior(self.tree, roots, {}).to_dict()["roots"]
+        described = RootPosterior(self.tree, roots, {}).record["roots"]
         return {
-            "roots": [record | asdict(self.roots[record["root"]]) for record in described],
-            "ancestral_alleles": [{"site": site, **asdict(each)} for site, each in self.ancestral.items()],
+            "roots": [entry | self.roots[entry["root"]].record for entry in described],
+            "ancestral_alleles": [
+                {
+                    "site": site,
+                    **self.ancestral[site].record,
+                    "base": base,
+                    "base_probability": chance.probability,
+                }
+                for site, (base, chance) in self.ancestral_bases.items()
+            ],
         }
+
+    def blocks(self, caption: str, in_full: bool) -> list[Block]:
+        totals = {"tmrca": self.tmrca, "tree length": self.tree_length}
+        blocks = text.duration_blocks(self.tree, totals, self.mutations, caption, in_full)
+        if self.roots:
+            blocks += text.root_blocks(self._root_records()["roots"], self.ancestral_bases, in_full)
+        return blocks
 
     def __repr__(self) -> str:
         doubt = "" if self.reliable else ", not reliable"
@@ -153,29 +127,50 @@ class LocusAncestry:
 
 
 @dataclass(frozen=True, repr=False)
-class Ancestry:
+class Ancestry(Result):
     """The ancestry of independent loci. With one locus, its quantities can be read from here."""
 
     loci: tuple[LocusAncestry, ...]
     seed: int
+    _plausible: PlausibleModels
+    fit: Fit | None = None
+    """The fit whose uncertainty the ages include, unless θ was given."""
+    _calendar: Calendar | None = None
+    _in_full: bool = False
 
     @property
-    def model(self) -> Coalescent:
-        return self.loci[0].point.model
+    def _central(self) -> Model:
+        return self.fit.fitted if self.fit else self._plausible.models[0]
+
+    @property
+    def model(self) -> Coalescent | Model:
+        """The measure, or under a size history a model of both. It leaves θ out."""
+        return self._central.without_rate
 
     @property
     def rate(self) -> float:
-        return float(self.loci[0].point.rate)
+        return float(self._central.rate)
 
     @property
     def theta(self) -> float:
         return 2 * self.rate
 
     @property
+    def effective_size(self) -> Estimate | None:
+        """The effective population size with its interval, if a generation time was given."""
+        if self._calendar is None or self._calendar.generation_time is None:
+            return None
+        theta = self.fit.estimates["theta"] if self.fit else Estimate(self.theta, (self.theta, self.theta))
+        return theta.times(self._calendar.effective_size(self._central.replace(theta=1)))
+
+    @property
     def notes(self) -> list[str]:
-        if len(self.loci) == 1:
-            return list(self.loci[0].notes)
-        return [f"locus {i}: {note}" for i, locus in enumerate(self.loci, 1) for note in locus.notes]
+        return [
+            *sample_notes([locus.tree for locus in self.loci], [locus.notes for locus in self.loci]),
+            *self._central.notes,
+            *(text.notes_on_fit(self.fit) if self.fit else ()),
+            *(self._calendar.notes(self._central) if self._calendar else ()),
+        ]
 
     @property
     def tmrca(self) -> Duration:
@@ -198,34 +193,85 @@ class Ancestry:
         return self._only().ancestral
 
     @property
+    def ancestral_bases(self) -> dict[Label, tuple[str, Chance]]:
+        return self._only().ancestral_bases
+
+    @property
     def method(self) -> str:
         return _common({locus.method for locus in self.loci})
 
     @property
     def reliable(self) -> bool:
-        return all(locus.reliable for locus in self.loci)
+        return all(locus.reliable for locus in self.loci) and (self.fit is None or self.fit.reliable)
 
     def plot(self, path: str | Path | None = None, **options: Any) -> "Figure":
         """See ``LocusAncestry.plot``."""
         return self._only().plot(path, **options)
+
+    def in_full(self) -> "Ancestry":
+        """The same result, whose report lists every mutation, root and allele."""
+        return replace(self, _in_full=True)
 
     def _only(self) -> LocusAncestry:
         if len(self.loci) > 1:
             raise InputError(f"each of the {len(self.loci)} loci has its own ancestry; pick one from .loci")
         return self.loci[0]
 
-    def to_dict(self) -> dict[str, Any]:
-        parts = [locus.to_dict() for locus in self.loci]
-        overall = {
+    def report(self) -> Report:
+        trees, parts = [locus.tree for locus in self.loci], [locus.record for locus in self.loci]
+        size, calendar = self.effective_size, self._calendar
+        samples = sum(part["samples"] for part in parts)
+        record = {
+            **(parts[0] if len(parts) == 1 else {}),
             "method": self.method,
             "reliable": self.reliable,
-            **{key: sum(part[key] for part in parts) for key in ("samples", "n", "sites")},
-            "rooted": all(part["rooted"] for part in parts),
-            "notes": self.notes,
+            "samples": samples,
+            **self._central.record,
+            "fit": self.fit and self.fit.to_dict(),
+            "clock_rate": calendar and calendar.clock_rate,
+            "generation_time": calendar and calendar.generation_time,
+            "effective_size": size
+            and calendar
+            and {
+                "estimate": size.value,
+                "interval": self.fit and list(size.interval),
+                "ploidy": calendar.ploidy,
+            },
+            "seed": self.seed if samples else None,
+            **sample_record(trees, parts),
         }
-        seed = None if self.method == EXACT else self.seed
-        shared = self.loci[0].point.to_dict() | {"seed": seed, "loci": parts}
-        return (parts[0] if len(parts) == 1 else overall) | shared
+        blocks = [
+            block
+            for locus, name in zip(self.loci, locus_names(trees), strict=True)
+            for block in locus.blocks(
+                f"{name}: {sample_text([locus.tree])}" * (len(trees) > 1), self._in_full
+            )
+        ]
+        warning = "NOT RELIABLE: a few histories dominate the sampled values, so they may be far off."
+        return Report(
+            self.notes, record, [*blocks, self._settings(samples)], None if self.reliable else warning
+        )
+
+    def _settings(self, samples: int) -> Fields:
+        size, estimates = self.effective_size, self.fit.maximum.estimates if self.fit else {}
+        fitted = {**estimates, **({"effective size": size} if size else {})}
+        least = min(
+            (locus.sampling.effective_sample_size for locus in self.loci if locus.sampling), default=0
+        )
+        return Fields(
+            {
+                "sample": sample_text([locus.tree for locus in self.loci]),
+                "model": f"{self.fit.family}, fitted" if self.fit else self._central,
+                **{
+                    name: f"{each.value:.4g}" + (f" ({interval_text(*each.interval)})" if self.fit else "")
+                    for name, each in fitted.items()
+                },
+                "histories": f"{samples:,}, worth {least:,.0f} independent ones a locus; seed {self.seed}; "
+                "± is the Monte Carlo error"
+                if samples
+                else None,
+            }
+        )
 
     def __repr__(self) -> str:
         doubt = "" if self.reliable else ", not reliable"

@@ -1,0 +1,100 @@
+"""An ancestry as text. Unless all is asked for, it shows only what fits a screen."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from exactgt.errors import listing
+from exactgt.genetree import AnyGenetree, Label
+from exactgt.inference.ancestry.quantities import Chance, Duration
+from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
+from exactgt.inference.fitting.result import Fit
+from exactgt.report import Block, Columns, Value, interval_text
+
+_SHOWN_EDGES, _SHOWN_ROOTS, _SHOWN_ALLELES = 5, 3, 4
+_ALL = "--all lists the rest"
+
+
+def notes_on_fit(fit: Fit) -> list[str]:
+    names = " and ".join(fit.maximum.estimates)
+    notes = [
+        f"The ages include the uncertainty of {names}: they are averaged over the values that the data "
+        f"allow, weighted by the likelihood. They assume the model {fit.family}."
+    ]
+    if any(high == math.inf for _, high in fit.intervals.values()):
+        notes.append(
+            "The data set no upper limit on growth, so ages in coalescent units say little. Ages in years "
+            "do not share this weakness."
+        )
+    return notes
+
+
+def duration_blocks(
+    tree: AnyGenetree,
+    totals: Mapping[str, Duration],
+    mutations: Mapping[Label, Duration],
+    caption: str,
+    in_full: bool,
+) -> list[Block]:
+    """The sites of an edge have one age, so they share a row. Years replace units where there are any."""
+    labels = reference_of(tree).labels
+    edges = [[labels[site] for site in edge] for edge in sites_by_edge(tree)] if mutations else []
+    edges.sort(key=lambda sites: -mutations[sites[0]].mean)
+    shown = edges if in_full else edges[:_SHOWN_EDGES]
+    named = dict(totals) | {
+        f"age of site{'s' * (len(sites) > 1)} {listing(sites, len(sites) if in_full else 2)}": mutations[
+            sites[0]
+        ]
+        for sites in shown
+    }
+    rows = [(name, duration.years or duration) for name, duration in named.items()]
+    in_years = totals["tmrca"].years is not None
+    if in_years:
+        rows.insert(1, ("tmrca, coalescent units", totals["tmrca"]))
+    has_intervals = totals["tmrca"].interval is not None
+    header = ["years" if in_years else "coalescent units", "mean", "sd", "method"]
+    table = Columns(
+        [*header, "95% interval (sampled)"] if has_intervals else header,
+        [
+            [name, each.mean_value.text(7), each.sd_value.text(7), each.method]
+            + ([interval_text(*each.interval, digits=3)] if each.interval else [])
+            for name, each in rows
+        ],
+        caption,
+    )
+    hidden = sum(map(len, edges[len(shown) :]))
+    return [table, f"These are the oldest mutations, and {hidden:,} are younger; {_ALL}." if hidden else None]
+
+
+def root_blocks(
+    roots: Sequence[Mapping[str, Any]], alleles: Mapping[Label, tuple[str, Chance]], in_full: bool
+) -> list[Block]:
+    likeliest = sorted(roots, key=lambda root: -root["probability"])[: None if in_full else _SHOWN_ROOTS]
+    doubtful = sorted(alleles.items(), key=lambda item: item[1][1].probability)[:_SHOWN_ALLELES]
+    root_rows = [
+        (
+            root["root"],
+            listing(root["names"], 2) or (f"{root['count']:,} sampled" if root["count"] else "not sampled"),
+            Value(root["probability"], root["standard_error"]).text(7),
+        )
+        for root in likeliest
+    ]
+    allele_rows = [
+        (site, allele, chance.value.text(7))
+        for site, (allele, chance) in (alleles.items() if in_full else doubtful)
+    ]
+    is_cut = len(allele_rows) < len(alleles)
+    return [
+        Columns(
+            ("root", "sequences there", "probability"),
+            root_rows,
+            "The likeliest roots. Root 0 has allele 0 everywhere; the others lie just below that site.",
+        ),
+        Columns(
+            ("site", "ancestral allele", "probability"),
+            allele_rows,
+            f"The least certain sites; {_ALL}." * is_cut,
+        )
+        if alleles
+        else None,
+    ]

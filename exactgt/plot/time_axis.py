@@ -1,0 +1,43 @@
+"""The axis of time beside a rooted genetree."""
+
+from typing import NamedTuple
+
+from exactgt.plot.layout import COUNT_FONT, INK, Sheet, text_width
+
+_CAPTION_FONT = 9
+
+
+class TimeAxis(NamedTuple):
+    """Heights go as a power of the time, and the root at ``tmrca`` has the height ``top``."""
+
+    top: float
+    tmrca: float
+    power: float
+
+    def height(self, time: float) -> float:
+        return self.top * (time / self.tmrca) ** self.power
+
+    def add_to(self, sheet: Sheet, oldest: float, unit: str) -> None:
+        """Draw the axis up to the time ``oldest``, name the root's age, and explain the dashed forks."""
+        from matplotlib.ticker import MaxNLocator
+
+        x, widest = sheet.bounds()[0].real - 10, 0.0
+        sheet.guides.append([complex(x, 0), complex(x, self.height(oldest))])
+        ticks = list(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, oldest))
+        if self.power < 1:
+            ticks += [ticks[1] / divisor for divisor in (2, 5, 20)]
+        for time in (tick for tick in ticks if 0 <= tick <= oldest):
+            y, widest = self.height(time), max(widest, text_width(_time_text(time), COUNT_FONT))
+            sheet.guides.append([complex(x - 3, y), complex(x, y)])
+            sheet.write(complex(x - 5, y), _time_text(time), -1, size=COUNT_FONT, color=INK)
+        caption = f"Time before the sample ({unit}{', square-root scale' * (self.power < 1)})"
+        start = complex(x - widest - 16, (self.height(oldest) - text_width(caption, _CAPTION_FONT)) / 2)
+        sheet.write(start, caption, 1j, size=_CAPTION_FONT, color=INK)
+        root = sheet.branches[0][0]
+        sheet.write(root + 6, f"common ancestor at {_time_text(self.tmrca)}", 1, size=COUNT_FONT, color=INK)
+        if sheet.undated_forks:
+            sheet.write(complex(x, sheet.bounds()[0].imag - 10), "Dashed forks are not dated.", 1)
+
+
+def _time_text(time: float) -> str:
+    return f"{float(f'{time:.3g}'):,.12g}"
