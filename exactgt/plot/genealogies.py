@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from exactgt.errors import InputError, TooLargeError
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.layout import ACCENT, COUNT_FONT, DOT_RADIUS, INK, LINE_HEIGHT, Sheet, shortened, text_width
-from exactgt.plot.layout_rooted import add_time_axis
+from exactgt.plot.time_axis import TimeAxis
 from exactgt.simulate.genealogy import Genealogy
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def genealogy(
     for x, time, name in zip(xs, tree.times, leaves, strict=False):
         at = complex(x, scale * time - (9 if are_short else 5))
         sheet.write(at, name, 0 if are_short else -1j, size=COUNT_FONT, color=INK)
-    add_time_axis(sheet, _HEIGHT, tree.tmrca, 1)
+    TimeAxis(_HEIGHT, tree.tmrca, 1).add_to(sheet, tree.tmrca, "coalescent units")
     return finish(sheet.draw(title, ax), path)
 
 

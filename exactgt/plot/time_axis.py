@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from exactgt.plot.layout import COUNT_FONT, INK, Sheet, text_width
+from exactgt.report import rounded_text
 
 _CAPTION_FONT = 9
 
@@ -27,17 +28,15 @@ class TimeAxis(NamedTuple):
         if self.power < 1:
             ticks += [ticks[1] / divisor for divisor in (2, 5, 20)]
         for time in (tick for tick in ticks if 0 <= tick <= oldest):
-            y, widest = self.height(time), max(widest, text_width(_time_text(time), COUNT_FONT))
+            y, widest = self.height(time), max(widest, text_width(rounded_text(time, 3), COUNT_FONT))
             sheet.guides.append([complex(x - 3, y), complex(x, y)])
-            sheet.write(complex(x - 5, y), _time_text(time), -1, size=COUNT_FONT, color=INK)
+            sheet.write(complex(x - 5, y), rounded_text(time, 3), -1, size=COUNT_FONT, color=INK)
         caption = f"Time before the sample ({unit}{', square-root scale' * (self.power < 1)})"
         start = complex(x - widest - 16, (self.height(oldest) - text_width(caption, _CAPTION_FONT)) / 2)
         sheet.write(start, caption, 1j, size=_CAPTION_FONT, color=INK)
         root = sheet.branches[0][0]
-        sheet.write(root + 6, f"common ancestor at {_time_text(self.tmrca)}", 1, size=COUNT_FONT, color=INK)
+        sheet.write(
+            root + 6, f"common ancestor at {rounded_text(self.tmrca, 3)}", 1, size=COUNT_FONT, color=INK
+        )
         if sheet.undated_forks:
             sheet.write(complex(x, sheet.bounds()[0].imag - 10), "Dashed forks are not dated.", 1)
-
-
-def _time_text(time: float) -> str:
-    return f"{float(f'{time:.3g}'):,.12g}"

@@ -1,7 +1,7 @@
 """A value with its error, and the one form in which every result is printed."""
 
 from exactgt.report.report import Block, Columns, Fields, Report, Result
-from exactgt.report.value import EXACT, MIXED, SAMPLED, Value, interval_text
+from exactgt.report.value import EXACT, MIXED, SAMPLED, Value, interval_text, rounded_text
 
 __all__ = [
     "EXACT",
@@ -14,4 +14,5 @@ __all__ = [
     "Result",
     "Value",
     "interval_text",
+    "rounded_text",
 ]

@@ -68,6 +68,17 @@ def interval_text(low: float, high: float, digits: int = 4) -> str:
     >>> interval_text(2.6094, 8.6531), interval_text(12, math.inf)
     ('2.609 to 8.653', '12 and above (open)')
     """
+    first, last = rounded_text(low, digits), rounded_text(high, digits)
     if high == math.inf:
-        return "any value (open)" if low == -math.inf else f"{low:.{digits}g} and above (open)"
-    return f"up to {high:.{digits}g} (open)" if low == -math.inf else f"{low:.{digits}g} to {high:.{digits}g}"
+        return "any value (open)" if low == -math.inf else f"{first} and above (open)"
+    return f"up to {last} (open)" if low == -math.inf else f"{first} to {last}"
+
+
+def rounded_text(number: float, digits: int = 4) -> str:
+    """A number to this many significant digits. Large ones, such as years and sizes, are written out.
+
+    >>> rounded_text(0.0123456), rounded_text(1783219)
+    ('0.01235', '1,783,000')
+    """
+    text = f"{number:.{digits}g}"
+    return f"{float(text):,.0f}" if 1e4 <= abs(float(text)) < 1e12 or "e+03" in text else text

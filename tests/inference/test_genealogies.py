@@ -7,7 +7,6 @@ from Bio import Phylo
 from scipy import stats
 
 import exactgt as gt
-from exactgt.inference.ancestry import sampled as ancestry_sampled
 from tests import naive, support
 from tests.inference import naive_ancestry
 
@@ -115,14 +114,12 @@ def test_one_sequence():
     assert genealogy.newick() == "'only one';" and genealogy.tskit().num_samples == 1
 
 
-def test_refusals(monkeypatch):
+def test_refusals():
     with pytest.raises(gt.InputError, match="cannot produce"):
         gt.genealogies(NAMED, theta=0)
     with pytest.raises(gt.InputError, match="expected a genetree"):
         gt.genealogies([NAMED], theta=1)
     with pytest.raises(gt.TooLargeError, match="memory"):
         gt.genealogies(NAMED, theta=1, num_replicates=10**9)
-    monkeypatch.setattr(ancestry_sampled, "_MOST_HISTORIES_FOR_EACH_EFFECTIVE", 1)
-    monkeypatch.setattr(ancestry_sampled, "_FIRST_HISTORIES_FOR_EACH_EFFECTIVE", 0.5)
     with pytest.raises(gt.TooLargeError, match="effective sample size"):
-        gt.genealogies(NAMED.unrooted(), "beta:1.5", theta=1, random_seed=1)
+        gt.genealogies(NAMED.unrooted(), "beta:1.5", theta=1, random_seed=1, max_memory="1.8MB")

@@ -17,7 +17,7 @@ from exactgt.inference.ancestry.quantities import Chance, Duration, Timeline
 from exactgt.inference.fitting.maximum import Estimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
-from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, interval_text
+from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, interval_text, rounded_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -263,7 +263,8 @@ class Ancestry(Result):
                 "sample": sample_text([locus.tree for locus in self.loci]),
                 "model": f"{self.fit.family}, fitted" if self.fit else self._central,
                 **{
-                    name: f"{each.value:.4g}" + (f" ({interval_text(*each.interval)})" if self.fit else "")
+                    name: rounded_text(each.value or 0)
+                    + (f" ({interval_text(*each.interval)})" if self.fit else "")
                     for name, each in fitted.items()
                 },
                 "histories": f"{samples:,}, worth {least:,.0f} independent ones a locus; seed {self.seed}; "

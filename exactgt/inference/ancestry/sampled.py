@@ -24,6 +24,7 @@ from exactgt.inference.ancestry.sites import alike_sites, reference_of
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.report import SAMPLED
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.threads import thread_map
 
@@ -33,6 +34,8 @@ _CHUNK_EVENTS = 200_000
 _TMRCA, _LENGTH = -2, -1
 # Among many plausible models, each needs only a small part of the effective size that all have together.
 _SHARE_OF_EACH_MODEL = 0.1
+# A model with under this share of the average chance gets no histories of its own.
+_LIGHT = 0.1
 
 
 def require_possible(tree: AnyGenetree, model: Model) -> None:
@@ -50,15 +53,21 @@ def draw_histories(
     samples: int | None = None,
 ) -> list[WeightedHistories]:
     """Draw ``samples`` histories, or else enough for this effective size, and share them among models."""
-    models, chances = plausible
+    (models, chances), count = plausible, samples or effective
+    # A history keeps its events, the times of its sites, and its weight under each model.
+    memory = count * (400.0 + 24 * tree.complexity + 64 * tree.sites + 24 * len(models))
+    limits.require(
+        Cost(SAMPLED, count, memory, Work()), "Ask for fewer.", purpose="to sample", unit="histories"
+    )
     pool = HistoryPool(
         tree, random_seed=seed, detailed=True, max_memory=limits.memory, max_time=limits.max_time
     )
-    # A target of 1 asks for nothing beyond the effective size.
-    pool.refine(models[:1], None if samples else 1.0, samples=samples, effective=0 if samples else effective)
+    pool.refine(models[:1], samples=samples, effective=effective)
     if samples is None and len(models) > 1:
-        heavy = [model for model, chance in zip(models, chances, strict=True) if chance > 0.1 / len(models)]
-        pool.refine(heavy, 1.0, insist=False, effective=_SHARE_OF_EACH_MODEL * effective)
+        heavy = [
+            model for model, chance in zip(models, chances, strict=True) if chance > _LIGHT / len(models)
+        ]
+        pool.refine(heavy, insist=False, effective=_SHARE_OF_EACH_MODEL * effective)
     return pool.weighted_among(models, chances)
 
 
@@ -72,9 +81,10 @@ class SampledAncestry:
         self._parts, self._seed, self._tree, self.summary = parts, seed, parts[0].tree, parts[0].summary
         self._weights = np.concatenate([part.weights for part in parts])
         self._roots = np.concatenate([part.roots for part in parts])
-        self._years_a_unit = calendar and np.concatenate(
-            [np.full(len(part.weights), calendar.years_a_unit(part.model)) for part in parts]
-        )
+        self._years_a_unit = None
+        if calendar:
+            units = [calendar.years_a_unit(part.model) for part in parts]
+            self._years_a_unit = np.repeat(units, [len(part.weights) for part in parts])
 
     def tmrca(self) -> Duration:
         return self._duration([_TMRCA])

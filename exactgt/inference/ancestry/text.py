@@ -42,7 +42,7 @@ def duration_blocks(
     edges.sort(key=lambda sites: -mutations[sites[0]].mean)
     shown = edges if in_full else edges[:_SHOWN_EDGES]
     named = dict(totals) | {
-        f"age of site{'s' * (len(sites) > 1)} {listing(sites, len(sites) if in_full else 2)}": mutations[
+        f"age of site{'s' * (len(sites) > 1)} {listing(sites, len(sites) if in_full or len(sites) < 4 else 2)}": mutations[
             sites[0]
         ]
         for sites in shown
