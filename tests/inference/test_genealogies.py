@@ -7,6 +7,7 @@ from Bio import Phylo
 from scipy import stats
 
 import exactgt as gt
+from exactgt.montecarlo.pool import HistoryPool
 from tests import naive, support
 from tests.inference import naive_ancestry
 
@@ -121,5 +122,9 @@ def test_refusals():
         gt.genealogies([NAMED], theta=1)
     with pytest.raises(gt.TooLargeError, match="memory"):
         gt.genealogies(NAMED, theta=1, num_replicates=10**9)
+
+
+def test_a_sampler_that_falls_short_gives_no_genealogies(monkeypatch):
+    monkeypatch.setattr(HistoryPool, "refine", lambda pool, models, **_: pool.add(models[0], samples=1000))
     with pytest.raises(gt.TooLargeError, match="effective sample size"):
-        gt.genealogies(NAMED.unrooted(), "beta:1.5", theta=1, random_seed=1, max_memory="1.8MB")
+        gt.genealogies(NAMED.unrooted(), "beta:1.5", theta=1, random_seed=1)

@@ -41,12 +41,7 @@ def duration_blocks(
     edges = [[labels[site] for site in edge] for edge in sites_by_edge(tree)] if mutations else []
     edges.sort(key=lambda sites: -mutations[sites[0]].mean)
     shown = edges if in_full else edges[:_SHOWN_EDGES]
-    named = dict(totals) | {
-        f"age of site{'s' * (len(sites) > 1)} {listing(sites, len(sites) if in_full or len(sites) < 4 else 2)}": mutations[
-            sites[0]
-        ]
-        for sites in shown
-    }
+    named = dict(totals) | {_edge_name(sites, in_full): mutations[sites[0]] for sites in shown}
     rows = [(name, duration.years or duration) for name, duration in named.items()]
     in_years = totals["tmrca"].years is not None
     if in_years:
@@ -64,6 +59,11 @@ def duration_blocks(
     )
     hidden = sum(map(len, edges[len(shown) :]))
     return [table, f"These are the oldest mutations, and {hidden:,} are younger; {_ALL}." if hidden else None]
+
+
+def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
+    named = len(sites) if in_full or len(sites) < 4 else 2
+    return f"age of site{'s' * (len(sites) > 1)} {listing(sites, named)}"
 
 
 def root_blocks(
