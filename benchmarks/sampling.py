@@ -34,11 +34,11 @@ N100 = {"n100_a": "beta:1.25", "n100_b": "beta:1.5", "n100_c": "beta:1.75", "n10
 
 def fan(shapes: list[tuple[int, int]], count: int = 1) -> gt.Genetree:
     """A root with this count, and a child for each pair of (mutations, count)."""
-    paths, used = [(0,)], 0
-    for mutations, _ in shapes:
-        paths.append((*range(used + 1, used + mutations + 1), 0))
+    counts, used = {(0,): count} if count else {}, 0
+    for mutations, copies in shapes:
+        counts[*range(used + 1, used + mutations + 1), 0] = copies
         used += mutations
-    return gt.Genetree.from_paths(paths, [count, *(copies for _, copies in shapes)])
+    return gt.Genetree.from_paths(counts, counts.values())
 
 
 def z_scores(cases: range) -> np.ndarray:

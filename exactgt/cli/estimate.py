@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from exactgt.cli.options import Convention, Json, LimitOptions, Seed
+from exactgt.cli.options import Convention, Json, LimitOptions, Seed, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.cli.samples import SampleOptions
 
@@ -42,20 +42,20 @@ class ParameterOptions:
         Several, Option(metavar="M", help="Draw the histories under this model; may be repeated.")
     ] = None
 
-    def targets(self) -> "list[Model]":
-        return _pairs(self.model, self.theta, self.rate)
+    def targets(self, sizes: SizeHistoryOptions) -> "list[Model]":
+        return _pairs(self.model, self.theta, self.rate, sizes)
 
-    def drivers(self) -> "list[Model]":
+    def drivers(self, sizes: SizeHistoryOptions) -> "list[Model]":
         own = self.driving_theta or self.driving_rate
         rates = (self.driving_theta, self.driving_rate) if own else (self.theta, self.rate)
-        return _pairs(self.driving_model or self.model, *rates)
+        return _pairs(self.driving_model or self.model, *rates, sizes)
 
 
-def _pairs(models: Several, thetas: Several, rates: Several) -> "list[Model]":
+def _pairs(models: Several, thetas: Several, rates: Several, sizes: SizeHistoryOptions) -> "list[Model]":
     from exactgt.coalescent.model import Model
 
     return [
-        Model.of(model, rate=rate, theta=theta)
+        Model.of(model, rate=rate, theta=theta, **asdict(sizes))
         for model in models or ["kingman"]
         for theta in thetas or [None]  # type: ignore[list-item]
         for rate in rates or [None]  # type: ignore[list-item]
@@ -65,6 +65,7 @@ def _pairs(models: Several, thetas: Several, rates: Several) -> "list[Model]":
 def command(
     sample: SampleOptions,
     parameters: ParameterOptions,
+    sizes: SizeHistoryOptions,
     limits: LimitOptions,
     method: Annotated[
         str, Option(metavar="NAME", help="clock, griffiths-tavare or stephens-donnelly.")
@@ -86,11 +87,11 @@ def command(
     loci = sample.load()
     results = estimate_many(
         [locus.tree for locus in loci],
-        parameters.targets(),
+        parameters.targets(sizes),
         method=method,
         samples=samples,
         target_se=target_se,
-        driving=parameters.drivers(),
+        driving=parameters.drivers(sizes),
         random_seed=seed,
         convention=convention,
         **asdict(limits),

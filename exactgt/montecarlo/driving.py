@@ -28,10 +28,7 @@ def as_models(items: Any, what: str = "parameters", **sizes: Any) -> list[Model]
     pairs = [(item, None) if isinstance(item, Model) else item for item in listed]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise InputError(f"the {what} must be a list of (model, rate) pairs, such as [('beta:1.5', 2)]")
-    models = [Model.of(model, rate=rate, **sizes) for model, rate in pairs]
-    if not all(model.sizes.is_constant for model in models):
-        raise InputError("the samplers need a population of constant size")
-    return models
+    return [Model.of(model, rate=rate, **sizes) for model, rate in pairs]
 
 
 class Point(NamedTuple):

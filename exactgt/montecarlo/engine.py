@@ -16,7 +16,7 @@ class SamplingEngine:
     is_exact = False
 
     def plan(self, task: Task) -> Plan | None:
-        if task.arithmetic != "float" or not task.model.sizes.is_constant:
+        if task.arithmetic != "float":
             return None
         events = task.tree.complexity
         work = Work(clock_event=2 * events, order_term=6 * events**2)

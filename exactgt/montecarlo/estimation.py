@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,7 +19,7 @@ from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
 from exactgt.montecarlo.sources import METHODS, HistorySource, require_tables
-from exactgt.montecarlo.weighing import Weigher
+from exactgt.montecarlo.weighing import Weigher, examples_among, log_bases
 from exactgt.montecarlo.weights import Summary, summarise
 from exactgt.runtime.choices import chosen_seed
 from exactgt.runtime.costs import Cost, Work
@@ -191,8 +192,11 @@ class _SharedHistories:
                 f"{len(drivers)} driving values need at least as many samples, not {goal.samples}"
             )
         columns = list(dict.fromkeys(drivers + targets))
-        self._columns, self._weigher = [columns.index(target) for target in targets], Weigher(columns, tree.n)
+        self._columns = [columns.index(target) for target in targets]
         self._sources = [HistorySource(tree, driver, method, seed.spawn(1)[0], goal) for driver in drivers]
+        self._weigher = None
+        if len(columns) > 1:
+            self._weigher = Weigher(columns, tree.n, self._sources[0].draw(16, examples_among)[0])
         self._weights = [np.empty((0, len(columns))) for _ in drivers]
         work = sum((source.proposal.work for source in self._sources), Work()) * (1 / len(drivers))
         self._cost = Cost(
@@ -215,11 +219,14 @@ class _SharedHistories:
     def draw_for(self, index: int, count: int) -> None:
         count = max(count, len(self._sources))
         for d, source in enumerate(self._sources):
-            drawn = source.draw((count + d) // len(self._sources), self._weigh)
+            drawn = source.draw((count + d) // len(self._sources), partial(self._weigh, d))
             self._weights[d] = np.concatenate([self._weights[d], *drawn])
 
-    def _weigh(self, histories: Histories) -> np.ndarray:
-        return self._weigher(histories.sizes) + histories.log_base[:, None]
+    def _weigh(self, driver: int, histories: Histories) -> np.ndarray:
+        if self._weigher is None:
+            return histories.log_weights[:, None]
+        log_timings = self._weigher(histories.sizes)
+        return log_timings + log_bases(histories, log_timings[:, driver])[:, None]
 
 
 def _notes(

@@ -1,7 +1,8 @@
 """What every proposal hands to the estimator."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,29 +15,25 @@ from exactgt.runtime.limits import Limits
 class Histories:
     """Histories that fit one sample, rooted or not.
 
-    A history's weight as an estimate of p0, at any parameters, is ``exp(log_base + Σ log step[n, k])``
-    over its events, with the table of ``coalescent.steps.log_step_weights``.
+    A history's weight under another model is its own, times T(h) under that model over T(h) where it was
+    drawn.
     """
 
     sizes: np.ndarray
     """int32 (histories, events), youngest event first: 1 is a mutation, k a k-merger, and 0 pads the end."""
-    log_base: np.ndarray
-    """The log of the history's integer factor in (17), minus the log of its chance under the proposal."""
+    log_weights: np.ndarray
+    """The logs of unbiased estimates of p0 at the driving value. A failed draw has −inf."""
     places: np.ndarray | None = None
     """Like ``sizes``, as indices of ``(0, *labels)``: the site that a mutation hit, or the sequence in which
     a merger happened. Sequences are named as in ``UnrootedGenetree.roots``. Only from ``clock``."""
     roots: np.ndarray | None = None
     """Each history's ancestral sequence, named in the same way. Only from ``clock``."""
 
-
-class Traced(NamedTuple):
-    """Histories with ``places`` and ``roots``, and with what another proposal needs to weigh them."""
-
-    histories: Histories
-    vertices: np.ndarray
-    """Like ``sizes``: the vertex of the (reference) tree whose lineages move; −1 if the last join decides."""
-    nominal: np.ndarray
-    """``log_base`` without the part that depends on how a history was drawn."""
+    @classmethod
+    def joined(cls, parts: Iterable["Histories"]) -> "Histories":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        arrays: list[Any] = [None if column[0] is None else np.concatenate(column) for column in columns]
+        return cls(*arrays)
 
 
 class Proposal(Protocol):

@@ -91,7 +91,7 @@ class HistoryPool(Prepared):
 
         Returns the estimate there from its own histories. One at which the sample is impossible adds nothing.
         """
-        (driver,) = as_models([Model.of(model, theta=theta, rate=rate, **sizes)])
+        driver = Model.of(model, theta=theta, rate=rate, **sizes)
         goal = Goal.of(self._limits, samples, target_se)
         with deadline(self._limits.max_time):
             return evident_answer(self.tree, driver) or goal.pursue(_OwnHistories(self, [driver], goal), 1)[0]

@@ -11,6 +11,7 @@ from exactgt.coalescent.steps import total_rates
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.montecarlo.histories import Histories, lineages_before
+from exactgt.montecarlo.times import FINE_LEVEL, draw_times
 from exactgt.montecarlo.weights import Summary
 
 
@@ -71,7 +72,7 @@ class WeightedHistories:
 
     def draw_times(self, rng: np.random.Generator) -> np.ndarray:
         """One draw of every event's time, given each history. Padding repeats the last time."""
-        return np.cumsum(rng.standard_exponential(self.sizes.shape) / self.rates, axis=1)
+        return draw_times(self.model, self.tree.n, self.sizes, rng, FINE_LEVEL)
 
     @cached_property
     def lineages(self) -> np.ndarray:
@@ -81,6 +82,8 @@ class WeightedHistories:
     @cached_property
     def rates(self) -> np.ndarray:
         """r_n for the wait before each event. Padding has an infinite rate, and so takes no time."""
+        if not self.model.sizes.is_constant:
+            raise InputError("the waits are not exponential when the size changes; use draw_times")
         totals = total_rates(self.model.measure, self.model.rate, self.tree.n)
         totals[0] = np.inf
         return totals[self.lineages]

@@ -1,6 +1,7 @@
 """Histories from several driving values, kept so that they can be weighed under any model."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,11 +10,20 @@ import numpy as np
 from exactgt.coalescent.model import Model
 from exactgt.montecarlo.driving import balance
 from exactgt.montecarlo.histories import Histories
-from exactgt.montecarlo.weighing import Weigher, model_batches, with_runs, without_runs
+from exactgt.montecarlo.weighing import (
+    Weigher,
+    examples_among,
+    log_bases,
+    model_batches,
+    with_runs,
+    without_runs,
+)
 from exactgt.runtime.threads import thread_map
 
 # The weights of the latest models are remembered, since a fit asks for them again, up to this many in all.
 _REMEMBERED_WEIGHTS = 4_000_000
+# A thread takes chunks for about this long at a time, which is far more than it costs to hand them over.
+_SECONDS_A_TASK = 1e-3
 
 
 class HistoryStore:
@@ -26,6 +36,8 @@ class HistoryStore:
         self.owners = np.empty(0, np.int32)
         """Each history's index among the driving values."""
         self._known: dict[Model, list[np.ndarray]] = {}  # The log weights of the first few chunks.
+        self._log_bases: list[np.ndarray] = []  # The log weights without T(h).
+        self._examples = np.empty((0, events), np.int32)
         self._offsets: np.ndarray | None = None
 
     @property
@@ -42,6 +54,12 @@ class HistoryStore:
     def add(self, driver: Model, chunks: list[Histories]) -> None:
         if driver not in self.drivers:
             self.drivers.append(driver)
+        if not self.chunks:
+            self._examples = examples_among(chunks[0])
+        timings = self._weighed([driver], chunks)
+        self._log_bases += [log_bases(chunk, each[:, 0]) for chunk, each in zip(chunks, timings, strict=True)]
+        if len(known := self._known.setdefault(driver, [])) == len(self.chunks):
+            known += [chunk.log_weights for chunk in chunks]
         self.chunks += chunks
         count = sum(len(chunk.sizes) for chunk in chunks)
         self.owners = np.append(self.owners, np.full(count, self.drivers.index(driver), np.int32))
@@ -77,16 +95,18 @@ class HistoryStore:
             known = {model: self._known.pop(model, []) for model in dict.fromkeys(batch)}
             for done in {len(parts) for parts in known.values()} - {len(self.chunks)}:
                 behind = [model for model, parts in known.items() if len(parts) == done]
-                for chunk, timings in zip(self.chunks[done:], self._weighed(behind, done), strict=True):
+                by_chunk = self._weighed(behind, self.chunks[done:])
+                for bases, timings in zip(self._log_bases[done:], by_chunk, strict=True):
                     for model, column in zip(behind, timings.T, strict=True):
-                        known[model].append(column + chunk.log_base)
+                        known[model].append(column + bases)
             self._known |= known
             self._forget_oldest()
             yield from (np.concatenate(known[model]) for model in batch)
 
-    def _weighed(self, models: list[Model], first_chunk: int) -> Iterator[np.ndarray]:
-        weigh, chunks = Weigher(models, self._n), self.chunks[first_chunk:]
-        groups = [chunks[start : start + 8] for start in range(0, len(chunks), 8)]
+    def _weighed(self, models: list[Model], chunks: list[Histories]) -> Iterator[np.ndarray]:
+        weigh = Weigher(models, self._n, self._examples)
+        size = math.ceil(_SECONDS_A_TASK / (chunks[0].sizes.size * weigh.work.seconds + 1e-6))
+        groups = [chunks[start : start + size] for start in range(0, len(chunks), size)]
         by_group = thread_map(lambda group: [weigh(chunk.sizes) for chunk in group], groups)
         return itertools.chain.from_iterable(by_group)
 

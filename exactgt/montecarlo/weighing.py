@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.steps import log_step_weights
+from exactgt.coalescent.sizes import Growth
+from exactgt.coalescent.timing import ConstantTiming, TimeGrid, Timing, VaryingTiming
+from exactgt.coalescent.timing.histories import most_mutations, sum_over_events
+from exactgt.montecarlo.histories import Histories
+from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
 
 # Models are weighed together in batches, whose tables of steps should stay in the cache.
 _TABLE_CELLS, _MOST_MODELS = 4_000_000, 32
+_EXAMPLES = 16
 
 
 @lru_cache(maxsize=8)
-def log_steps(model: Model, n: int) -> np.ndarray:
-    """The log steps by (n, k) at constant size. Callers share the array, and must not change it."""
-    return log_step_weights(model.measure, model.rate, max(n, 2))
+def timing_of(model: Model, n: int) -> Timing:
+    """The model's timing, with the tables that earlier callers made."""
+    return model.timing(n)
 
 
 def model_batches(models: Sequence[Model], n: int) -> Iterator[Sequence[Model]]:
@@ -29,34 +34,59 @@ def model_batches(models: Sequence[Model], n: int) -> Iterator[Sequence[Model]]:
 class Weigher:
     """Gives log T(h) under each of some models, for histories of a sample of n."""
 
-    def __init__(self, models: Sequence[Model], n: int) -> None:
-        tables = [log_steps(model, n) for model in models]
-        self._tables = np.full((n + 1, max(table.shape[1] for table in tables), len(models)), -np.inf)
+    def __init__(self, models: Sequence[Model], n: int, examples: np.ndarray) -> None:
+        """``examples`` are the event sizes of a few histories, on which the grids of time are tried."""
+        self._timings = [timing_of(model, n) for model in models]
+        self._grids = [_grid(timing, examples) for timing in self._timings]
+
+    @property
+    def work(self) -> Work:
+        """What one event takes."""
+        constant = sum(isinstance(timing, ConstantTiming) for timing in self._timings)
+        return Work(weighed_event=constant, weighed_event_in_time=len(self._timings) - constant)
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        """The log steps by (n, k, model), for the models of constant size."""
+        tables = [timing.log_steps for timing in self._timings if isinstance(timing, ConstantTiming)]
+        stacked = np.full((len(tables[0]), max(table.shape[1] for table in tables), len(tables)), -np.inf)
         for index, table in enumerate(tables):
-            self._tables[:, : table.shape[1], index] = table
+            stacked[:, : table.shape[1], index] = table
+        return stacked
 
     def __call__(self, sizes: np.ndarray) -> np.ndarray:
         """By history and model. The sizes may be plain, or have their mutations in runs."""
-        return _log_step_sums(sizes, self._tables)
+        is_constant = np.array([isinstance(timing, ConstantTiming) for timing in self._timings])
+        if is_constant.all():
+            return sum_over_events(sizes, self._steps)
+        logs = np.zeros((len(sizes), len(self._timings)))
+        if is_constant.any():
+            logs[:, is_constant] = sum_over_events(sizes, self._steps)
+        for index, timing in enumerate(self._timings):
+            if isinstance(timing, VaryingTiming) and len(sizes):
+                logs[:, index] = timing.log_weights(sizes, self._grids[index])
+        return logs
 
 
-@kernel()
-def _log_step_sums(sizes: np.ndarray, tables: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(sizes), tables.shape[2]))
-    for h in range(len(sizes)):
-        n = len(tables) - 1
-        for size in sizes[h]:
-            if size == 0:
-                break
-            if size >= tables.shape[1]:
-                for model in range(tables.shape[2]):
-                    sums[h, model] = -math.inf
-                break
-            k, repeats = max(size, 1), max(-size, 1)
-            for model in range(tables.shape[2]):
-                sums[h, model] += repeats * tables[n, k, model]
-            n -= k - 1
-    return sums
+def _grid(timing: Timing, examples: np.ndarray) -> TimeGrid | None:
+    """Plain growth needs no trial, since on random trees the first grid was always right to 1e-7."""
+    if isinstance(timing, ConstantTiming):
+        return None
+    is_growth = isinstance(timing.sizes, Growth)
+    grid = timing.grid(most_mutations(examples)) if is_growth else timing.grid_for(examples)
+    _ = grid.operators  # They are made now, and not by every thread that weighs a chunk.
+    return grid
+
+
+def examples_among(histories: Histories) -> np.ndarray:
+    """The event sizes of the heaviest histories."""
+    return histories.sizes[np.argsort(-histories.log_weights)[:_EXAMPLES]]
+
+
+def log_bases(histories: Histories, log_timings: np.ndarray) -> np.ndarray:
+    """The log weights without T(h), given its log at their driving value."""
+    drawn = histories.log_weights > -math.inf
+    return np.subtract(histories.log_weights, log_timings, out=np.full(len(drawn), -math.inf), where=drawn)
 
 
 def with_runs(sizes: np.ndarray) -> np.ndarray:

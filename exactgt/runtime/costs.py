@@ -62,6 +62,7 @@ SECONDS_PER = {
     "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
     "reach_cell": 6e-9,  # One state of a vertex at one time, in the clock method's table.
     "reach_term": 1.5e-10,  # One step into such a state.
+    "mean_path": 3e-3,  # Fitting the clock method to some histories.
     "metropolis_move": 1.5e-7,  # One proposed change to a genealogy.
     "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
     "weighed_event_in_time": 3e-8,  # The same under a changing size.

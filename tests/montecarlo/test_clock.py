@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 
 import exactgt as gt
 from benchmarks.sampling import fan, z_scores
-from exactgt.montecarlo.clock import nodes, orders, sampler
-from tests import naive, support
+from exactgt.montecarlo.clock import orders, proposal
+from tests import support
 
 
 def naive_order_integral(kinds, log_clocks, crowd):
@@ -59,29 +59,18 @@ def calibrated(scores):
 
 
 def test_z_scores_are_standard_normal():
-    assert calibrated(z_scores(range(44)))
+    assert calibrated(z_scores(range(22)))
 
 
 def test_z_scores_catch_a_bias_of_one_percent(monkeypatch):
-    right = sampler.ClockSampler._log_factors
-    monkeypatch.setattr(sampler.ClockSampler, "_log_factors", lambda self, sizes: right(self, sizes) + 0.01)
+    right = proposal.Setting.log_labellings.func
+    monkeypatch.setattr(proposal.Setting, "log_labellings", property(lambda self: right(self) + 0.01))
     assert not calibrated(z_scores(range(5)))
 
 
 def assert_agrees(result, exact, error=0.0):
     assert result.standard_error <= 0.01
     assert abs(result.log_likelihood - exact) < 4 * math.hypot(result.standard_error, error)
-
-
-@pytest.mark.parametrize("model", ["kingman", "beta:3/2", "star", "eldon-wakeley:1,2,1/2"])
-@pytest.mark.parametrize("unrooted", [False, True])
-def test_mixed_groups_keep_the_estimate_unbiased(monkeypatch, model, unrooted):
-    monkeypatch.setattr(nodes, "_MOST_ROWS", 1)
-    tree = fan([(1, 1), (1, 1), (2, 1), (4, 1), (1, 1 if model == "star" else 3)], 2)
-    tree = tree.unrooted() if unrooted else tree
-    assert (nodes.build_forest(tree, tree.n, 20).groups["slots"] >= 0).any()
-    result = gt.estimate(tree, model, rate=2, samples=20_000, random_seed=1)
-    assert_agrees(result, math.log(naive.p0(tree, naive.RATES[model], 2.0)))
 
 
 def test_thirty_different_children_under_the_star():

@@ -33,4 +33,4 @@ class ConstantTiming:
 
     def log_weights(self, sizes: np.ndarray) -> np.ndarray:
         """log T of each row of event sizes. The youngest event comes first, and zeros pad the end."""
-        return sum_over_events(sizes, self.log_steps)
+        return sum_over_events(sizes, self.log_steps[:, :, None])[:, 0]

@@ -1,31 +1,49 @@
-"""Kernels that weigh single histories. A history is a row of event sizes, youngest first, padded with 0."""
+"""Kernels that weigh single histories.
+
+A history is a row of event sizes, youngest first, padded with 0. A run of m mutations may be written as −m.
+"""
 
 import math
 
 import numpy as np
 
+from exactgt.coalescent.timing.grid import ORDER
 from exactgt.runtime.jit import kernel
 
 # A panel's values are scaled back to 1 when they pass this or its inverse, far inside the range of floats.
 _RESCALE_AT = 1e40
+# This many histories take each number of lineages together, so that its matrices stay in the fastest cache.
+_TOGETHER = 32
+# The rows that a panel keeps beside its values: the log of their unit, and the older panel's unit over it.
+_LOG_UNIT, _OLDER_UNIT = range(2)
 _u = np.uint64  # Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
 
 
+def most_mutations(sizes: np.ndarray) -> int:
+    return int(((sizes == 1) - sizes.clip(max=0)).sum(axis=1).max())
+
+
 @kernel()
-def sum_over_events(sizes: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Σ ``table[lineages, size]`` over each history's events. A size beyond the table cannot happen."""
-    sums = np.zeros(len(sizes))
+def sum_over_events(sizes: np.ndarray, tables: np.ndarray) -> np.ndarray:
+    """Σ ``tables[lineages, size]`` over each history's events. A size beyond the tables cannot happen."""
+    sums = np.zeros((len(sizes), tables.shape[2]))
     for history in range(len(sizes)):
-        lineages = len(table) - 1
+        lineages = len(tables) - 1
         for size in sizes[history]:
             if size == 0:
                 break
-            sums[history] += table[lineages, size] if size < table.shape[1] else -math.inf
-            lineages -= size - 1
+            if size >= tables.shape[1]:
+                for table in range(tables.shape[2]):
+                    sums[history, table] = -math.inf
+                break
+            k, repeats = max(size, 1), max(-size, 1)
+            for table in range(tables.shape[2]):
+                sums[history, table] += repeats * tables[_u(lineages), _u(k), table]
+            lineages -= k - 1
     return sums
 
 
-@kernel(fastmath={"contract"})
+@kernel()
 def log_waits(
     sizes: np.ndarray, speeds: np.ndarray, operators: np.ndarray, first_operator: np.ndarray
 ) -> np.ndarray:
@@ -34,49 +52,83 @@ def log_waits(
     The operator is applied once for each event, from the oldest. Each panel has its own unit, since the
     values span a vast range in time. The result is NaN where too coarse a grid makes it negative.
     """
-    panels, order = speeds.shape
-    logs, matrices = np.empty(len(sizes)), operators.reshape(-1)
-    values, inflow = np.empty((panels, order)), np.empty(order + 1)
-    log_units, older_units = np.empty(panels), np.empty(panels)
-    for history in range(len(sizes)):
-        values[:], log_units[:], older_units[:] = 1.0, 0.0, 1.0
-        lineages, oldest = 1, 0
-        for size in sizes[history, ::-1]:
-            if size == 0:
-                continue
-            lineages += size - 1
-            while first_operator[oldest] + lineages >= first_operator[oldest + 1]:
-                oldest += 1
-            carried = 0.0
-            for panel in range(oldest, panels):
-                for i in range(_u(order)):
-                    inflow[i] = values[panel, i] * (speeds[panel, i] if size > 1 else 1.0)
-                inflow[order] = carried * older_units[panel]
-                _apply(
-                    inflow, matrices, (first_operator[panel] + lineages) * (order + 1) * order, values[panel]
-                )
-                scale = abs(values[panel, 0]) + abs(values[panel, order - 1])
-                if scale > _RESCALE_AT or 0 < scale < 1 / _RESCALE_AT:
-                    values[panel] /= scale
-                    log_units[panel] += math.log(scale)
-                    for each in range(max(panel, 1), min(panel + 2, panels)):
-                        older_units[each] = math.exp(min(log_units[each - 1] - log_units[each], 500.0))
-                carried = values[panel, order - 1]
-        logs[history] = math.log(values[-1, -1]) + log_units[-1] if values[-1, -1] > 0 else math.nan
+    logs, inflow = np.empty(len(sizes)), np.empty(ORDER)
+    values, units = np.empty((_TOGETHER, len(speeds), ORDER)), np.empty((_TOGETHER, len(speeds), 2))
+    events, lineages = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
+    for first in range(0, len(sizes), _TOGETHER):
+        count = min(_TOGETHER, len(sizes) - first)
+        for h in range(count):
+            _start(values, units, h)
+            events[h], lineages[h] = sizes.shape[1] - 1, 1
+        for m in range(2, first_operator[-1] - first_operator[-2]):
+            for h in range(count):
+                while events[h] >= 0:
+                    size = sizes[first + h, events[h]]
+                    if lineages[h] + max(size, 1) - 1 > m:
+                        break
+                    for _ in range(max(-size, 1) if size else 0):
+                        _wait(values, units, h, m, size > 1, speeds, operators, first_operator, inflow)
+                    events[h], lineages[h] = events[h] - 1, m if size else 1
+        for h in range(count):
+            present = values[h, -1, -1]
+            logs[first + h] = math.log(present) + units[h, -1, _LOG_UNIT] if present > 0 else math.nan
     return logs
 
 
-@kernel(fastmath={"contract"}, inline="always")
-def _apply(inflow: np.ndarray, matrices: np.ndarray, first: int, into: np.ndarray) -> None:
-    """Set ``into`` to the inflow times the matrix that starts at this place. The order is a multiple of 4."""
-    order = len(into)
-    for i in range(_u(order)):
-        into[i] = inflow[order] * matrices[_u(first + order * order) + i]
-    for point in range(0, order, 4):
-        a, b, c, d = inflow[point], inflow[point + 1], inflow[point + 2], inflow[point + 3]
-        row, width = _u(first + point * order), _u(order)
-        for i in range(width):
-            near, far = row + i, row + i + width + width
-            into[i] += (a * matrices[near] + b * matrices[near + width]) + (
-                c * matrices[far] + d * matrices[far + width]
-            )
+@kernel()
+def keep_waits(
+    sizes: np.ndarray, speeds: np.ndarray, operators: np.ndarray, first_operator: np.ndarray,
+    kept: np.ndarray, log_units: np.ndarray,
+) -> None:  # fmt: skip
+    """For one history with no runs, keep the function of time before each event, and its panels' units."""
+    values, units, inflow = np.empty((1, len(speeds), ORDER)), np.empty((1, len(speeds), 2)), np.empty(ORDER)
+    _start(values, units, 0)
+    m = 1
+    for event in range(len(sizes) - 1, -1, -1):
+        size = sizes[event]
+        if size:
+            m += size - 1
+            _wait(values, units, 0, m, size > 1, speeds, operators, first_operator, inflow)
+            for panel in range(len(speeds)):
+                log_units[event, panel] = units[0, panel, _LOG_UNIT]
+                is_served = first_operator[panel] + m < first_operator[panel + 1]
+                for i in range(ORDER):
+                    kept[event, panel * ORDER + i] = values[0, panel, i] * is_served
+
+
+@kernel(_nrt=False)
+def _start(values: np.ndarray, units: np.ndarray, h: int) -> None:
+    for panel in range(values.shape[1]):
+        units[h, panel, _LOG_UNIT], units[h, panel, _OLDER_UNIT] = 0.0, 1.0
+        for i in range(ORDER):
+            values[h, panel, i] = 1.0
+
+
+@kernel(_nrt=False, fastmath={"contract", "reassoc"})
+def _wait(
+    values: np.ndarray, units: np.ndarray, h: int, m: int, merges: bool, speeds: np.ndarray,
+    operators: np.ndarray, first_operator: np.ndarray, inflow: np.ndarray,
+) -> None:  # fmt: skip
+    """Apply the operator for m lineages to one history's values."""
+    carried, row = 0.0, _u(h)
+    for panel in range(_u(len(speeds))):
+        matrix = _u(first_operator[panel] + m)
+        if matrix >= first_operator[panel + _u(1)]:
+            continue
+        for i in range(_u(ORDER)):
+            inflow[i] = values[row, panel, i] * (speeds[panel, i] if merges else 1.0)
+        carried *= units[row, panel, _OLDER_UNIT]
+        for i in range(_u(ORDER)):
+            total = carried * operators[matrix, ORDER, i]
+            for point in range(_u(ORDER)):
+                total += inflow[point] * operators[matrix, point, i]
+            values[row, panel, i] = total
+        scale = abs(values[row, panel, 0]) + abs(values[row, panel, ORDER - 1])
+        if scale > _RESCALE_AT or 0 < scale < 1 / _RESCALE_AT:
+            for i in range(ORDER):
+                values[row, panel, i] /= scale
+            units[row, panel, _LOG_UNIT] += math.log(scale)
+            for each in range(max(np.int64(panel), 1), min(np.int64(panel) + 2, len(speeds))):
+                gap = units[row, each - 1, _LOG_UNIT] - units[row, each, _LOG_UNIT]
+                units[row, each, _OLDER_UNIT] = math.exp(min(gap, 500.0))
+        carried = values[row, panel, ORDER - 1]

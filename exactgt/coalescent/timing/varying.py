@@ -15,7 +15,7 @@ from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.sizes import SizeHistory
 from exactgt.coalescent.steps import event_rates, log_event_rates
 from exactgt.coalescent.timing.grid import ORDER, TimeGrid
-from exactgt.coalescent.timing.histories import log_waits, sum_over_events
+from exactgt.coalescent.timing.histories import log_waits, most_mutations, sum_over_events
 from exactgt.coalescent.timing.mesh import COARSEST_LEVEL, Meshes
 from exactgt.coalescent.timing.radau import midpoints, radau
 from exactgt.errors import ExactgtError, InputError
@@ -68,9 +68,9 @@ class VaryingTiming:
         survivors = np.arange(1.0, self.n + 2)[:, None] - np.arange(2, self.log_rates.shape[1])
         return np.exp(self.log_rates[:, 2:]) * survivors
 
-    def grid(self, sites: int, level: int = 0, numbers: Numbers = _FLOATS, order: int = 0) -> TimeGrid:
+    def grid(self, sites: int, level: int = 0, numbers: Numbers = _FLOATS) -> TimeGrid:
         """A grid for histories with up to this many mutations. Each level is finer than the one before."""
-        return self._grid(self._meshes(sites, numbers), level, numbers, order)
+        return self._grid(self._meshes(sites, numbers), level, numbers)
 
     def settled(
         self,
@@ -119,7 +119,7 @@ class VaryingTiming:
     def grid_for(self, sizes: np.ndarray) -> TimeGrid:
         """The coarsest grid that weighs histories like these to about 1e-5 in the log."""
         trial = sizes[:_TRIAL_HISTORIES]
-        sites = int((trial == 1).sum(axis=1).max())
+        sites = most_mutations(trial)
         return self.settled_grid(lambda grid: _log_waits(trial, grid), sites, _TOLERANCE_FOR_HISTORIES)
 
     def log_weights(self, sizes: np.ndarray, grid: TimeGrid | None = None) -> np.ndarray:
@@ -130,11 +130,11 @@ class VaryingTiming:
         grid = grid or self.grid_for(sizes)
         waits = _log_waits(sizes, grid)
         if (failed := np.isnan(waits)).any():  # An unusual history may need a finer grid than the rest.
-            sites = int((sizes == 1).sum(axis=1).max())
+            sites = most_mutations(sizes)
             waits[failed] = self.settled(
                 lambda finer: _log_waits(sizes[failed], finer), sites, tolerance=_TOLERANCE_FOR_HISTORIES
             )[0]
-        return sum_over_events(sizes, self.log_rates) + waits
+        return sum_over_events(sizes, self.log_rates[:, :, None])[:, 0] + waits
 
     def _meshes(self, sites: int, numbers: Numbers) -> Meshes:
         if not isinstance(numbers, Floats | Balls):
@@ -143,9 +143,9 @@ class VaryingTiming:
         shrinking = self._jump_rates @ np.arange(1.0, self._jump_rates.shape[1] + 1)
         return Meshes(self.sizes, self.merging, shrinking, _FLOATS.number(self.rate), sites, negligible)
 
-    def _grid(self, meshes: Meshes, level: int, numbers: Numbers, order: int = 0) -> TimeGrid:
+    def _grid(self, meshes: Meshes, level: int, numbers: Numbers) -> TimeGrid:
         in_balls = isinstance(numbers, Balls)
-        order = order or max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
+        order = max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
         spans = meshes.spans(level, order)[::-1]
 
         def exactly(time: Any) -> Any:

@@ -10,76 +10,26 @@ from exactgt.runtime.jit import kernel
 IMPOSSIBLE = -1e30
 """The logarithm of zero, kept finite so that rows can be interpolated."""
 
-CELLS_PER_BIN = 4
 ARITHMETIC = {"contract", "reassoc", "arcp"}
 """The fast arithmetic that keeps infinities."""
 
+# An integral rises at least this much in each cell, so that every time can be drawn.
 _LEAST_RISE = 1e-9
-_FIRST_BIN_REFINEMENT = 3
+_LOG_2 = math.log(2)
+_BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 
 
-class Grid(NamedTuple):
-    """Times from 0 to the number of bins. A bin's edge is listed twice, once with the clocks of each side."""
+class ReachGrid(NamedTuple):
+    """The points of a table, with two at each jump. A position is a cell and a fraction of it."""
 
     log_times: np.ndarray
-    bins: np.ndarray
+    """The log of the coordinate in which the event weights are densities."""
+    times: np.ndarray
+    """The model's time at each point, or about that."""
 
-
-def make_grid(bins: int) -> Grid:
-    first = np.linspace(0.15, 1, _FIRST_BIN_REFINEMENT * CELLS_PER_BIN + 1) ** 3
-    later = np.arange(1, bins)[:, None] + np.linspace(0, 1, CELLS_PER_BIN + 1)
-    owners = np.repeat(np.arange(bins), [len(first)] + [CELLS_PER_BIN + 1] * (bins - 1))
-    return Grid(np.log(np.append(first, later)), owners)
-
-
-def running_integral(log_density: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    out = np.empty(len(log_density))
-    integrate_sum(out, log_density[None].copy(), 1, spans.copy(), np.empty((2, len(out))))
-    return out
-
-
-@kernel(fastmath=True)
-def integrate_sum(
-    out: np.ndarray, terms: np.ndarray, used: int, spans: np.ndarray, scratch: np.ndarray
-) -> None:
-    """Set ``out`` to the log of the running integral of the sum of the exponentials of the terms."""
-    density, total, points = scratch[0], scratch[1], len(out)
-    for p in range(points):
-        density[p], total[p] = IMPOSSIBLE, 0.0
-    for term in range(used):
-        for p in range(points):
-            density[p] = max(density[p], terms[term, p])
-    if density[0] < IMPOSSIBLE / 2:
-        for p in range(points):
-            out[p] = IMPOSSIBLE
-        return
-    if used > 1:
-        for term in range(used):
-            for p in range(points):
-                total[p] += _rough_exp(terms[term, p] - density[p])
-        for p in range(points):
-            density[p] += math.log(total[p])
-    for p in range(points - 1):  # The mean of the density over each cell, relative to its larger end.
-        rise = abs(density[p + 1] - density[p]) + 1e-6
-        total[p] = spans[p] * (1 - _rough_exp(-rise)) / rise
-    out[0] = density[0] - math.log(max((density[1] - density[0]) / spans[0], 1.0))
-    for p in range(points - 1):
-        if spans[p] == 0:
-            out[p + 1] = out[p]
-        else:
-            gap = max(density[p], density[p + 1]) - out[p]
-            rise = math.log(1 + total[p] * math.exp(gap)) if gap < 40 else gap + math.log(total[p])
-            out[p + 1] = out[p] + max(rise, _LEAST_RISE)
-
-
-@kernel(fastmath=True)
-def _rough_exp(x: float) -> float:
-    """exp(x) for x <= 0 to about six decimals, in operations that fill vector lanes."""
-    z = max(x, -30.0) / 64
-    y = 1 + z * (1 + z * (1 / 2 + z * (1 / 6)))
-    for _ in range(6):
-        y *= y
-    return y
+    @property
+    def spans(self) -> np.ndarray:
+        return np.diff(self.log_times)
 
 
 @kernel(fastmath=ARITHMETIC)
@@ -89,7 +39,74 @@ def value_at(table: np.ndarray, row: int, cell: int, fraction: float) -> float:
 
 
 @kernel(fastmath=ARITHMETIC)
-def time_at(log_times: np.ndarray, position: float) -> float:
-    """The time at a cell plus a fraction."""
-    p = min(max(int(position), 0), len(log_times) - 2)
-    return math.exp(log_times[p] + (position - p) * (log_times[p + 1] - log_times[p]))
+def interpolated(values: np.ndarray, position: float) -> float:
+    p = min(max(int(position), 0), len(values) - 2)
+    return values[p] + (position - p) * (values[p + 1] - values[p])
+
+
+@kernel(fastmath=True)
+def lane_exp(x: float) -> float:
+    """exp(x) to eight digits for |x| <= 700, in operations that fill vector lanes."""
+    x = min(max(x, -700.0), 700.0)
+    power = np.floor(x / _LOG_2 + 0.5)
+    r = x - power * _LOG_2
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r / 5040))))))
+    # Adding 2⁵² leaves the biased exponent in the lowest bits.
+    return series * np.int64(np.float64(power + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
+
+
+@kernel(fastmath=True)
+def lane_log(x: float) -> float:
+    """log(x) to eight decimals for a positive x, in operations that fill vector lanes."""
+    bits = np.float64(x).view(np.int64)
+    power = (bits - _BITS_OF_ROOT_HALF) >> 52
+    mantissa = np.int64(bits - (power << 52)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    square = s * s
+    return (
+        s * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9))))) + power * _LOG_2
+    )
+
+
+@kernel(fastmath=True)
+def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: np.ndarray) -> None:
+    """Set ``out`` to the log of the running integral of a log density.
+
+    The integral is carried in units of the highest density so far, which needs no logarithm in the one loop
+    that cannot use vector lanes. ``scratch`` has four rows.
+    """
+    cells, units, decays, pieces, carried = len(spans), scratch[0], scratch[1], scratch[2], scratch[3]
+    if density[0] < IMPOSSIBLE / 2:
+        for p in range(cells + 1):
+            out[p] = IMPOSSIBLE
+        return
+    highest = density[0]
+    for p in range(cells + 1):
+        highest = density[p] if density[p] > highest else highest
+        units[p] = highest
+    for p in range(cells):
+        decays[p] = lane_exp(units[p] - units[p + 1])
+    for p in range(cells):
+        rise = abs(density[p + 1] - density[p]) + 1e-6
+        top = lane_exp(max(max(density[p], density[p + 1]) - units[p + 1], -600.0))
+        pieces[p] = spans[p] * top * (1 - lane_exp(-rise)) / rise
+    total = 1 / max((density[1] - density[0]) / spans[0], 1.0)  # Before the first point, the power goes on.
+    level = density[0] + math.log(total)
+    for p in range(cells):
+        carried[p] = total
+        total = total * decays[p] + (pieces[p] + 1e-300)
+    for p in range(cells):
+        gain = lane_log(decays[p] + pieces[p] / carried[p]) + (units[p + 1] - units[p])
+        pieces[p] = max(gain, _LEAST_RISE) if spans[p] > 0 else 0.0
+    for p in range(cells):
+        out[p] = level
+        level += pieces[p]
+    out[cells] = level
+
+
+@kernel()
+def integrate_rows(densities: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    out, scratch = np.empty_like(densities), np.empty((4, densities.shape[1]))
+    for row in range(len(out)):
+        integrate(out[row], densities[row], spans, scratch)
+    return out

@@ -1,121 +1,153 @@
-"""First guesses at the clocks: the model, linearised about the mean number of lineages at each time."""
+"""First guesses at the event weights: the model, linearised about the mean path of the lineages."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent.model import Model
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
-from exactgt.montecarlo.clock.paths import bin_coordinate, mean_path
+from exactgt.montecarlo.clock.paths import MeanPath
 from exactgt.montecarlo.histories import lineages_before
+from exactgt.montecarlo.times import draw_times
 
-_PRIOR_HISTORIES = 200
-
-
-class Clocks(NamedTuple):
-    """Log weights by bin. Row 1 is a mutation, row k a k-merger, and the second half the history's last."""
-
-    logs: np.ndarray
-    crowd: int
-    """The most events that one bin may hold."""
-    ends: np.ndarray
-    """About when each bin ends, in the model's time. It lets two settings of the clocks be compared."""
+_PRIOR_HISTORIES = 128
+# A mean path rests on about this many events, from at least this many histories.
+_EVENTS_FOR_A_MEAN, _FEWEST_FOR_A_MEAN, _MOST_FOR_A_MEAN = 20_000, 64, 1000
+# The fine axis of a path has this many steps until 98% of the histories have ended, and this many after that.
+_FINE_STEPS, _TAIL_STEPS, _USUAL_SHARE = 800, 100, 0.98
+# The tail goes on until two lineages have had twice the events of the longest history, and this many more.
+_SPARE_WAITS = 40.0
 
 
 class MeanField:
-    """The rates of a model, arranged so that clocks can be fitted to any set of histories."""
+    """The rates of a model, arranged so that event weights can be fitted to any set of histories."""
 
-    def __init__(self, log_jumps: np.ndarray, rate: float, largest: int, log_factorials: np.ndarray) -> None:
-        n = len(log_jumps) - 1
-        self._n, self._rate = n, rate
-        jumps = np.exp(log_jumps)
-        self._totals = jumps.sum(axis=1) + rate * np.arange(n + 1)
+    def __init__(self, model: Model, n: int, largest: int) -> None:
+        """``largest`` is the largest merger that both the model and the tree allow."""
+        self.model, self.rate, self.largest, self._n = model, float(model.rate), largest, n
+        self.log_factorials = factorials = np.array([math.lgamma(m + 1) for m in range(n + 1)])
+        log_jumps = model.measure.log_jump_rates(n)
+        jumps, m, k = np.exp(log_jumps), np.arange(n + 1)[:, None], np.arange(log_jumps.shape[1])
+        self.merging = jumps.sum(axis=1)
+        """q_m, the total rate of mergers among m lineages."""
         self._size_sums = np.cumsum(jumps[:, : largest + 1], axis=1)
-
-        def log_rate(m: np.ndarray, k: np.ndarray | int) -> np.ndarray:
-            return log_jumps[m, k] - log_factorials[m] + log_factorials[k] + log_factorials[m - k]
+        log_rates = log_jumps - factorials[m] + factorials[k] + factorials[(m - k).clip(0)]
+        self.log_rates = np.ascontiguousarray(log_rates[:, : largest + 1].clip(IMPOSSIBLE))
+        """log λ(m, k)."""
 
         # Any factor gauge[m] / gauge[m − k + 1] multiplies to a constant over a history. This one leaves
         # the Beta and Dirac rates a product of a function of k and a function of the survivors.
         slopes = np.zeros(n + 1)
-        if n > 4 and log_jumps.shape[1] > 4 and np.isfinite(log_jumps[n, 3:5]).all():
-            m = np.arange(4, n)
-            slopes[5:] = log_rate(m, 3) - log_rate(m + 1, 4)
+        if n > 4 and len(k) > 4 and np.isfinite(log_jumps[n, 3:5]).all():
+            slopes[5:] = log_rates[4:-1, 3] - log_rates[5:, 4]
             slopes[2:5] = slopes[5] + np.log(np.arange(1, 4) / 4) * _power(slopes[5:])
         else:
             slopes[2:] = np.log(np.arange(1, n))
-        gauge = np.cumsum(slopes)
-        sizes = np.arange(2, largest + 1)
+        gauge, sizes = np.cumsum(slopes), np.arange(2, largest + 1)
         survivors = np.minimum(np.arange(n + 2).clip(1)[:, None], n + 1 - sizes)
         before = survivors + sizes - 1
-        self._log_rates = np.full((n + 2, largest + 1), IMPOSSIBLE)  # by survivors and size
-        self._log_rates[:, 2:] = (log_rate(before, sizes) + gauge[before] - gauge[survivors]).clip(IMPOSSIBLE)
+        self._by_survivors = np.full((n + 2, largest + 1), IMPOSSIBLE)
+        self._by_survivors[:, 2:] = self.log_rates[before, sizes] + gauge[before] - gauge[survivors]
 
     @property
     def is_uneven(self) -> bool:
         """Whether few survivors raise a merger's rate by more than any Beta coalescent lets them."""
-        return bool((self._log_rates[2] - self._log_rates[-1]).max() > math.log(self._n))
+        return bool((self._by_survivors[2] - self._by_survivors[-1]).max() > math.log(self._n))
 
     def sizes(self, kinds: np.ndarray) -> np.ndarray:
-        """The sizes of the events whose rows of the clocks are given."""
-        return np.tile(np.arange(self._log_rates.shape[1], dtype=np.int32), 2)[kinds]
+        """The sizes of the events whose rows of the event weights are given."""
+        return np.tile(np.arange(self.largest + 1, dtype=np.int32), 2)[kinds]
 
     def kinds(self, sizes: np.ndarray) -> np.ndarray:
         kinds = sizes.copy()
-        kinds[np.arange(len(kinds)), np.count_nonzero(kinds, axis=1) - 1] += self._log_rates.shape[1]
+        kinds[np.arange(len(kinds)), np.count_nonzero(kinds, axis=1) - 1] += self.largest + 1
         return kinds
 
-    def mean_times(self, kinds: np.ndarray) -> np.ndarray:
-        return np.cumsum(1 / self._totals[lineages_before(self.sizes(kinds), self._n).clip(2)], axis=1)
-
-    def _rates_at(self, survivors: np.ndarray) -> np.ndarray:
-        """The log rates by bin and size, between whole numbers of survivors."""
-        low, sizes = survivors.clip(2).astype(int), np.arange(self._log_rates.shape[1])
-        below, above = self._log_rates[low, sizes], self._log_rates[low + 1, sizes]
-        return below + (survivors.clip(2) - low) * (above - below)
-
-    def prior_histories(self, sites: int, rng: np.random.Generator, free: float = math.inf) -> np.ndarray:
-        """Mergers drawn without regard to the data, with the mutations spread by the length of each level.
-
-        After ``free`` mergers, each is as large as the tree allows.
-        """
-        lineages, levels = np.full(_PRIOR_HISTORIES, self._n), []
-        mergers: list[np.ndarray] = []
+    def prior_histories(self, sites: int, rng: np.random.Generator) -> np.ndarray:
+        """Mergers drawn without regard to the data, with the mutations spread by the length of each level."""
+        lineages, mergers = np.full(_PRIOR_HISTORIES, self._n), []
         while lineages.max() > 1:
-            sums = self._size_sums[lineages]
-            sizes = (sums <= rng.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1)
-            sizes = sizes.clip(2) if len(mergers) < free else lineages
-            sizes = np.minimum(sizes, np.minimum(lineages, sums.shape[1] - 1)) * (lineages > 1)
-            levels.append(lineages)
-            mergers.append(sizes)
-            lineages = lineages - (sizes - 1).clip(0)
-        histories = []
-        for level, sizes in zip(np.transpose(levels), np.transpose(mergers), strict=True):
-            m = level[level > 1]
-            length = np.cumsum(m / (self._totals[m] - self._rate * m / 2 + 1e-300))
-            histories.append(np.insert(sizes, np.searchsorted(length, rng.random(sites) * length[-1]), 1))
-        return np.array(histories)
+            sizes = np.full(_PRIOR_HISTORIES, self.largest)
+            if self.largest > 2:
+                sums = self._size_sums[lineages]
+                sizes = (sums <= rng.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1).clip(2, self.largest)
+            mergers.append(np.minimum(sizes, lineages) * (lineages > 1))
+            lineages = lineages - (mergers[-1] - 1).clip(0)
+        by_level = np.transpose(mergers)
+        levels = lineages_before(by_level, self._n)
+        waits = (levels > 0) / (self.merging[levels.clip(2)] + 1e-300)
+        lengths = levels * np.diff(self.model.sizes.time_at(np.cumsum(waits, axis=1)), axis=1, prepend=0)
+        lengths /= 1 + self.rate * lengths / 2 / max(sites, 1)  # Long levels would have too many mutations.
+        mutations = rng.multinomial(sites, (lengths / lengths.sum(axis=1, keepdims=True))[:, ::-1])[:, ::-1]
+        histories = np.ones((_PRIOR_HISTORIES, by_level.shape[1] + sites), np.int32)
+        np.put_along_axis(histories, np.cumsum(mutations + 1, axis=1) - 1, by_level, axis=1)
+        return histories
 
-    def fit(self, sizes: np.ndarray, rng: np.random.Generator, *, aligned: bool = False) -> Clocks:
-        """Linearise about the mean path of the histories.
+    def path(self, sizes: np.ndarray, rng: np.random.Generator) -> MeanPath:
+        """Give the histories times, and average over them."""
+        n, history = self._n, self.model.sizes
+        copies = int(np.clip(_EVENTS_FOR_A_MEAN // sizes.shape[1], _FEWEST_FOR_A_MEAN, _MOST_FOR_A_MEAN))
+        sizes = sizes[np.arange(copies) * len(sizes) // copies]
+        times = draw_times(self.model, n, sizes, rng)
+        edges = self._fine_axis(times[:, -1])
+        merges = sizes > 1
+        k, m, cells = sizes[merges], lineages_before(sizes, n)[merges], np.searchsorted(edges, times[merges])
+        ends, after = m == k, (m - k + 1).clip(2)
 
-        A merger's rate is taken where it leaves the mean number of lineages. ``aligned`` moves each history's
-        largest merger to one time, so that the path keeps the sudden fall that averaging would smear.
-        """
-        path = mean_path(sizes, self._totals, self._log_rates, rng, aligned)
-        warp, crowd = bin_coordinate(path, sizes.shape[1])
-        bins = round(warp[-1])
-        widths = np.diff(np.interp(np.arange(bins + 1), warp, path.times))
-        middle = np.arange(bins) + 0.5
-        survivors, killing, ending = (
-            np.interp(middle, warp, y) for y in (path.lineages, path.killing, path.ending)
+        def summed(values: np.ndarray) -> np.ndarray:
+            """The sum over the mergers up to each time."""
+            return np.cumsum(np.bincount(cells, values, len(edges) + 1))[:-1]
+
+        def integral(by_lineages: np.ndarray, over: np.ndarray) -> np.ndarray:
+            return np.append(0, np.cumsum((by_lineages[1:] + by_lineages[:-1]) / 2 * np.diff(over)))
+
+        alive = (copies - summed(ends)).clip(1)
+        lineages = np.exp((copies * math.log(n) + summed(np.log((m - k + 1) / m))) / alive).clip(2, n)
+        levels, elapsed = np.arange(2, n + 1), history.elapsed(edges)
+        slope = np.interp(lineages, levels, np.gradient(self.merging[2:]) if n > 2 else self.merging[2:])
+        # One more survivor also changes the rate of each merger that it watches.
+        pull = self._by_survivors[after + 1, k] - self._by_survivors[after, k]
+        pull = np.diff(summed(np.where(~ends & (abs(pull) < 1e9), pull, 0))) / alive[:-1]
+        killing = self.rate * edges + integral(slope, elapsed) - np.append(0, np.cumsum(pull))
+        rest = np.interp(lineages, levels, self.merging[2:]) - (lineages - 1) * slope
+        ending = (
+            self.rate * edges + integral(rest, elapsed) + np.append(0, np.cumsum((lineages[1:] - 1) * pull))
         )
-        rates = self._rates_at(survivors[:, None] - 0.5)
-        common = np.log(widths) - np.outer(np.arange(-1, rates.shape[1] - 1), killing)
-        logs = np.vstack([rates.T + common, self._log_rates[1, :, None] + common - ending])
-        logs[0], logs[1] = 0, np.log(widths)
-        logs[logs.min(axis=1) < -1e20] = IMPOSSIBLE
-        return Clocks(logs, crowd, np.cumsum(widths))
+        speeding = np.append(0, np.cumsum(abs(np.diff(np.log(history.speed(edges))))))
+        events = np.cumsum(np.bincount(np.searchsorted(edges, times[sizes > 0]), minlength=len(edges) + 1))[
+            :-1
+        ]
+        change = self.rate * edges + integral(abs(slope), elapsed) + speeding
+        # Beyond five lineages a merger's time is pinned by its own size, and needs no finer division.
+        sensitivity = summed((k - 1.0).clip(1, 4) ** 2)
+        return MeanPath(
+            edges, lineages, killing, ending, change, events / copies, sensitivity / copies, _FINE_STEPS + 1
+        )
+
+    def _fine_axis(self, last_times: np.ndarray) -> np.ndarray:
+        history, late, latest = self.model.sizes, np.quantile(last_times, _USUAL_SHARE), last_times.max()
+        early = min(1 / (self.merging[-1] + self._n * self.rate), late / self._n)
+        usual = early * np.expm1(np.linspace(0, math.log1p(late / early), _FINE_STEPS + 1))
+        waits = 2 * (2 * self.rate * latest + self.merging[2] * history.elapsed(latest)) + _SPARE_WAITS
+        horizon = min(
+            history.time_at(waits / self.merging[2]), waits / (2 * self.rate) if self.rate else math.inf
+        )
+        return np.append(usual, np.geomspace(late, max(horizon, 1.01 * latest), _TAIL_STEPS + 1)[1:])
+
+    def event_weights(self, path: MeanPath, times: np.ndarray, log_speeds: np.ndarray) -> np.ndarray:
+        """The log weights by kind of event and time. A mutation has weight 1.
+
+        A merger's rate is taken where it leaves the mean number of lineages.
+        """
+        lineages, killing, ending = (np.interp(times, path.times, y) for y in path[1:4])
+        survivors = (lineages - 0.5).clip(2)
+        below, above = (self._by_survivors[survivors.astype(int) + step].T for step in (0, 1))
+        common = log_speeds - np.outer(np.arange(-1, self.largest), killing)
+        inner, last = below + survivors % 1 * (above - below), self._by_survivors[1, :, None] - ending
+        logs = np.vstack([inner + common, last + common])
+        logs[logs.min(axis=1) < IMPOSSIBLE / 2] = IMPOSSIBLE
+        logs[:2] = 0
+        return logs
 
 
 def _power(slopes: np.ndarray) -> float:

@@ -1,172 +1,226 @@
-"""A genetree as nodes, each with a small chain of states that the kernels address by arithmetic.
+"""The chains of ``exact.node_chains``, laid out as rows of one table for the kernels.
 
-A node is a vertex seen from the root, with the edge above it. An unrooted tree has a node for each end of
-each edge, and a root node for each rooting. A node's state is how many children of each group have arrived
-(a number in mixed radix, the code) and how many lineages it has lost to mergers. Its row in the table is
-``row + code * width + lost``, and the states on its edge follow the last of those.
+A node is a vertex seen from a root, with the edge above it. Its state is how many children of each group have
+arrived (a number in mixed radix, the block) and how many lineages it has lost to mergers. That state's row is
+``row + block * width + lost``. The rows from ``edge_row`` on count the mutations that it has lost after that.
 
-A group holds equivalent children. Where that leaves too many states, similar children share a group too.
-Such a mixed group has four more rows for each member; see ``mixed``.
+A group holds children of one shape. Where that leaves too many blocks, similar children share a group too.
+Such a mixed group has rows of its own; see ``mixed``.
+
+An unrooted tree has a root node for each rooting. A vertex seen from one of its children is its root node
+before that child has arrived, so it borrows that node's rows.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.exact.node_chains import ChainList
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.runtime.costs import Work
 
-NODE = np.dtype(
-    [(name, np.int64) for name in ("row", "count", "width", "codes", "edge", "first", "end", "place", "hub")]
-)
-GROUP = np.dtype([(name, np.int64) for name in ("size", "stride", "first", "slots")])
+_NODE_FIELDS = "row", "count", "width", "blocks", "first", "end", "hub", "absent", "edge_row", "edge", "place"
+NODE = np.dtype([(name, np.int64) for name in _NODE_FIELDS])
+GROUP = np.dtype([(name, np.int64) for name in ("size", "stride", "first", "mixed_row")])
 MEMBER = np.dtype([(name, np.int64) for name in ("node", "mutations", "row")])
 
-# What one node may take, over all bins, before its children are put in mixed groups.
-_MOST_STEPS, _MOST_ROWS = 2e7, 2e6
-_UNROOTED_SHARE = 0.25
+MIXED_ROWS = 5
+"""The rows that a mixed group has for each member."""
 
 
 class Forest(NamedTuple):
     nodes: np.ndarray
-    """Children come first. A root has no ``edge``. ``first`` and ``end`` bound a node's groups.
-    ``hub`` numbers the vertices that have mixed groups, and is −1 at the others."""
+    """Children come first, and a root has no ``edge``. ``first`` and ``end`` bound a node's groups.
+    ``hub`` numbers the vertices that have mixed groups, and is −1 at the others.
+    ``absent`` is the member that a borrowing node does without, or else −1."""
     groups: np.ndarray
-    """``first`` is the first member, and ``slots`` the first row of a mixed group, or else −1."""
+    """``first`` is the first member, and ``mixed_row`` the first row of a mixed group, or else −1."""
     members: np.ndarray
     """A child, the mutations between it and its parent, and its row when only one of them is left."""
     places: np.ndarray
     """From a node's ``place``: its sequence, then the sites on its edge, as indices of ``(0, *labels)``."""
-    vertices: np.ndarray
-    """For each of the places, the vertex that its node's lineages start from; −1 inside an edge."""
-    distinct: np.ndarray
-    """The nodes that own their rows. The others share those of an equivalent node."""
+    fills: np.ndarray
+    """For each node, whether it is the first to use its chain's rows, and whether the first to use its
+    edge's."""
     roots: np.ndarray
     rows: int
-    steps: float
-    """About how many steps lead into all the rows together."""
+    work: Work
+    """What it takes to fill all the rows at one time."""
+
+    @property
+    def hubs(self) -> int:
+        return int(self.nodes["hub"].max()) + 1
 
 
 class _Child(NamedTuple):
-    shape: tuple[int, int]
-    """The node's shape, and the mutations above it."""
     age: float
     """A rough measure of when it arrives, by which similar children are told."""
+    shape: int
+    mutations: int
     node: int
+
+
+def reference_of(tree: AnyGenetree) -> Genetree:
+    return tree if isinstance(tree, Genetree) else tree.reference
+
+
+def edge_places(reference: Genetree) -> list[list[int]]:
+    """The sites on the edge above each vertex, oldest first, as indices of ``(0, *labels)``.
+
+    The same index names the sequence just below a site, and 0 names the root.
+    """
+    index = {label: place for place, label in enumerate(reference.labels, 1)}
+    return [[index[label] for label in edge] for edge in reference.mutations]
+
+
+def allowed_roots(tree: AnyGenetree) -> np.ndarray:
+    """Whether each place may be the root."""
+    allowed = {0} if isinstance(tree, Genetree) else set(tree.allowed_roots)
+    return np.array([name in allowed for name in (0, *reference_of(tree).labels)])
 
 
 def vertex_widths(tree: AnyGenetree) -> np.ndarray:
     """The most lineages that each vertex can hold, with the root wherever it may be."""
-    reference = tree if isinstance(tree, Genetree) else tree.reference
+    reference = reference_of(tree)
     widths = np.add(reference.counts, [len(children) for children in reference.children])
     widths[1:] += reference is not tree
     return widths
 
 
-def build_forest(tree: AnyGenetree, largest_merger: int, bins: int) -> Forest:
-    """Lay out the chains of a tree, or of all the rootings of an unrooted one."""
-    rooted = isinstance(tree, Genetree)
-    reference = tree if isinstance(tree, Genetree) else tree.reference
-    index = {label: place for place, label in enumerate(reference.labels, 1)}
-    edges = [[index[label] for label in edge] for edge in reference.mutations]
+def build_forest(tree: AnyGenetree, largest_merger: int, most_rows: float) -> Forest:
+    """Lay out the chains of a tree, or of all the rootings of an unrooted one.
+
+    Children share mixed groups wherever their parent would otherwise have more than ``most_rows``.
+    """
+    reference, allowed = reference_of(tree), allowed_roots(tree)
+    counts, edges = reference.counts, edge_places(reference)
     places = [edge[-1] if edge else 0 for edge in edges]
-    builder = _Builder(reference.counts, largest_merger, (1 if rooted else _UNROOTED_SHARE) / bins)
-    down: dict[int, int] = {}
-    up: dict[int, int] = {}
+    # Towards each neighbour: the sites on the way, and the sequences between them.
+    ways: list[dict[int, tuple[list[int], list[int]]]] = [{} for _ in edges]
+    for vertex, parent in enumerate(reference.parents[1:], 1):
+        ways[parent][vertex] = edges[vertex], edges[vertex][:-1]
+        ways[vertex][parent] = edges[vertex][::-1], edges[vertex][-2::-1]
+    centre = 0 if reference is tree else int(vertex_widths(tree).argmax())
+    outwards, inner = [centre], {centre: -1}
+    for vertex in outwards:
+        beyond = [neighbour for neighbour in ways[vertex] if neighbour != inner[vertex]]
+        inner |= dict.fromkeys(beyond, vertex)
+        outwards += beyond
 
-    def neighbours(vertex: int) -> Iterator[tuple[int, int]]:
-        yield from ((down[child], len(edges[child])) for child in reference.children[vertex])
-        if vertex in up:
-            yield up[vertex], len(edges[vertex])
+    builder = _Builder(largest_merger, most_rows)
+    seen_from: dict[tuple[int, int], int] = {}  # The node of a vertex whose parent is the second vertex.
 
-    for vertex in reversed(range(len(edges))):
-        below = list(neighbours(vertex))
-        down[vertex] = builder.add(vertex, below, places[vertex], edges[vertex][::-1])
-    for vertex, parent in enumerate(reference.parents):
-        if vertex and not rooted:
-            others = [child for child in neighbours(parent) if child[0] != down[vertex]]
-            edge = edges[vertex]
-            up[vertex] = builder.add(parent, others, places[parent], edge)
-            builder.add(vertex, list(neighbours(vertex)), places[vertex], [])
-            for older, place in enumerate(edge[:-1], 1):
-                builder.add(-1, [(up[vertex], older), (down[vertex], len(edge) - older)], place, [])
-    return builder.forest()
+    def add(vertex: int, parent: int) -> int:
+        below = [
+            (seen_from[each, vertex], len(way[0])) for each, way in ways[vertex].items() if each != parent
+        ]
+        return builder.add(
+            counts[vertex], below, places[vertex], ways[vertex][parent][0] if parent >= 0 else []
+        )
+
+    for vertex in outwards[:0:-1]:
+        seen_from[vertex, inner[vertex]] = add(vertex, inner[vertex])
+    for vertex in outwards[:1] if reference is tree else outwards:
+        root = add(vertex, -1)
+        for child, (sites, between) in ways[vertex].items() if reference is not tree else ():
+            if child != inner[vertex]:
+                down = seen_from[child, vertex]
+                up = seen_from[vertex, child] = builder.borrow(root, down, places[vertex], sites)
+                for passed, place in enumerate(between, 1):
+                    if allowed[place]:
+                        builder.add(0, [(up, passed), (down, len(sites) - passed)], place, [])
+    return builder.forest(allowed)
 
 
 class _Builder:
-    def __init__(self, counts: Sequence[int], largest_merger: int, share: float) -> None:
-        self._counts, self._largest_merger, self._share = counts, largest_merger, share
+    def __init__(self, largest_merger: int, most_rows: float) -> None:
+        self._largest_merger, self._most_rows, self._chains = largest_merger, most_rows, ChainList()
         self._nodes: list[tuple[int, ...]] = []
         self._groups: list[tuple[int, ...]] = []
         self._members: list[tuple[int, ...]] = []
         self._places: list[int] = []
-        self._vertices: list[int] = []
-        self._summaries: list[tuple[int, float, int]] = []  # shape, age, and the row that ends its mergers
-        self._first_rows: dict[object, int] = {}
-        self._distinct: list[int] = []
+        self._fills: list[tuple[bool, bool]] = []
+        self._children: list[list[_Child]] = []
+        self._chain_rows: dict[int, int] = {}
+        self._edge_rows: dict[int, int] = {}
         self._hubs: dict[int, int] = {}
-        self._rows, self._steps = 0, 0.0
+        self._summaries: list[tuple[float, tuple[int, ...], int, int]] = []  # Age, shapes, count, edge_row.
+        self._rows, self._cells, self._terms = 0, 0, 0.0
 
-    def add(self, vertex: int, below: Sequence[tuple[int, int]], place: int, edge: list[int]) -> int:
+    def add(self, count: int, below: Sequence[tuple[int, int]], place: int, sites: list[int]) -> int:
         """Add a node, given its children as (node, mutations), and the sites on its edge, youngest first."""
-        children = sorted(
-            _Child((self._summaries[node][0], length), self._summaries[node][1] + length, node)
-            for node, length in below
-        )
-        count = self._counts[vertex] if vertex >= 0 else 0
+        children = sorted(self._child(*pair) for pair in below)
         width = count + len(children)
-        merger_steps = min(self._largest_merger - 1, width / 2)
-        most_rows = self._share * min(_MOST_ROWS, _MOST_STEPS / (merger_steps + 10))
-        groups = _group_children(children, most_rows / width)
-        codes = math.prod(len(group) + 1 for group in groups)
-        key = (count, len(edge), tuple(child.shape for child in children))
-        row = self._first_rows.setdefault(key, self._rows)
-        free, stride, first_group, hub = row + codes * width + len(edge), 1, len(self._groups), -1
+        groups = _group_children(children, self._most_rows / width)
+        blocks = math.prod(len(group) + 1 for group in groups)
+        shape = self._chains.add(count, min(len(sites), 1), (child.shape for child in children))
+        row = self._chain_rows.setdefault(shape, self._rows)
+        free, stride, first, hub = row + blocks * width, 1, len(self._groups), -1
         for group in groups:
             mixed = len({child.shape for child in group}) > 1
             hub = self._hubs.setdefault(place, len(self._hubs)) if mixed else hub
             self._groups.append((len(group), stride, len(self._members), free if mixed else -1))
             self._members += [
-                (child.node, child.shape[1], self._summaries[child.node][2] + child.shape[1] - 1)
+                (child.node, child.mutations, self._summaries[child.node][3] + child.mutations - 1)
                 for child in group
             ]
-            free, stride = free + 4 * len(group) * mixed, stride * (len(group) + 1)
-        if row == self._rows:
-            self._distinct.append(len(self._nodes))
-            self._rows = free
-            self._steps += codes * width * (merger_steps + len(groups)) + len(edge)
-        self._nodes.append(
-            (row, count, width, codes, len(edge), first_group, len(self._groups), len(self._places), hub)
-        )
-        self._places += [place, *edge]
-        self._vertices += [vertex] * (1 + len(edge))
-        age = max((child.age for child in children), default=0) + math.log(width)
-        self._summaries.append((row, age, row + codes * width - 1))
+            free, stride = free + MIXED_ROWS * len(group) * mixed, stride * (len(group) + 1)
+        if is_first := row == self._rows:
+            cells = blocks * (count + width) // 2
+            self._rows, self._cells = free, self._cells + cells
+            self._terms += cells * (min(self._largest_merger - 1, width / 2) + 4 * len(groups))
+        chain = row, count, width, blocks, first, len(self._groups), hub, -1
+        return self._finish(chain, is_first, children, place, sites)
+
+    def borrow(self, root: int, absent: int, place: int, sites: list[int]) -> int:
+        """Add the node that is a root node without one of its children."""
+        chain, children = self._nodes[root][:7], self._children[root]
+        first_member = self._groups[chain[4]][2]
+        member = first_member + [child.node for child in children].index(absent)
+        return self._finish((*chain, member), False, [c for c in children if c.node != absent], place, sites)
+
+    def _child(self, node: int, mutations: int) -> _Child:
+        age, shapes, count, _ = self._summaries[node]
+        return _Child(age + mutations, self._chains.add(count, mutations, shapes), mutations, node)
+
+    def _finish(
+        self, chain: tuple[int, ...], is_first: bool, children: list[_Child], place: int, sites: list[int]
+    ) -> int:
+        count, shapes = chain[1], tuple(child.shape for child in children)
+        edge_row = self._edge_rows.setdefault(self._chains.add(count, len(sites), shapes), self._rows)
+        if is_first_edge := bool(sites) and edge_row == self._rows:
+            self._rows, self._cells = self._rows + len(sites), self._cells + len(sites)
+        self._nodes.append((*chain, edge_row, len(sites), len(self._places)))
+        self._fills.append((is_first, is_first_edge))
+        self._places += [place, *sites]
+        self._children.append(children)
+        age = max((child.age for child in children), default=0) + math.log(count + len(children))
+        self._summaries.append((age, shapes, count, edge_row))
         return len(self._nodes) - 1
 
-    def forest(self) -> Forest:
-        nodes = np.array(self._nodes, NODE)
+    def forest(self, allowed: np.ndarray) -> Forest:
+        nodes, places = np.array(self._nodes, NODE), np.array(self._places, np.int32)
         return Forest(
             nodes,
             np.array(self._groups, GROUP),
             np.array(self._members, MEMBER),
-            np.array(self._places, np.int32),
-            np.array(self._vertices, np.int32),
-            np.array(self._distinct),
-            np.flatnonzero(nodes["edge"] == 0),
+            places,
+            np.array(self._fills),
+            np.flatnonzero((nodes["edge"] == 0) & allowed[places[nodes["place"]]]),
             self._rows,
-            self._steps,
+            Work(reach_cell=self._cells, reach_term=self._terms),
         )
 
 
-def _group_children(children: list[_Child], most_codes: float) -> list[list[_Child]]:
-    """Group equivalent children, then join the groups nearest in age until the codes are few enough."""
+def _group_children(children: list[_Child], most_blocks: float) -> list[list[_Child]]:
+    """Group children of one shape, then join the groups nearest in age until the blocks are few enough."""
     groups = [list(equal) for _, equal in groupby(children, lambda child: child.shape)]
-    groups.sort(key=lambda group: group[0].age)
-    while len(groups) > 1 and math.prod(len(group) + 1 for group in groups) > most_codes:
+    while len(groups) > 1 and math.prod(len(group) + 1 for group in groups) > most_blocks:
         sizes = np.array([len(group) for group in groups])
+        # A Poisson count has about the same spread at any mean on the scale of its square root.
         ages = np.array([sum(math.sqrt(child.age) for child in group) for group in groups]) / sizes
         nearest = int(np.argmin(np.diff(ages) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])))
         groups[nearest] += groups.pop(nearest + 1)

@@ -1,17 +1,23 @@
-"""The mean course of some histories in time, and the bins of time that suit it."""
+"""The mean course of some histories in time, and the divisions of time that suit it."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.histories import lineages_before
+from exactgt.coalescent.sizes import SizeHistory
+from exactgt.montecarlo.clock.grid import ReachGrid
 
-_FINE_STEPS = 400
-_FEWEST_BINS, _MOST_BINS = 20, 400
-_STEP_VARIANCE = 1.0
-_BINS_FOR_CROWDS = 0.7
-_EVENTS_FOR_A_MEAN = 60_000
+# Counts on the fine axis of a path are smoothed over this many of its steps.
+_WINDOW = np.hanning(81) / np.hanning(81).sum()
+
+# Bins: their bounds, the variance that steps in the event weights may add before the order is integrated
+# over, and the bins for each square root of the events, which balances the number of bins and their crowds.
+_FEWEST_BINS, MOST_BINS, _STEP_VARIANCE, _BINS_FOR_CROWDS = 20, 400, 0.5, 0.7
+
+# Cells of a grid in the model's own time: for each factor of e in time, for each square root of the events,
+# and the variance that cells may add by being too long. Together they keep a table's own noise near 0.1.
+_CELLS_FOR_DECADES, _CELLS_FOR_EVENTS, _CELL_VARIANCE, _MOST_CELLS = 3.0, 3.0, 0.1, 1500
 
 
 class MeanPath(NamedTuple):
@@ -19,82 +25,60 @@ class MeanPath(NamedTuple):
 
     times: np.ndarray
     lineages: np.ndarray
-    slope: np.ndarray
-    """Of the growth of r_n with n."""
     killing: np.ndarray
-    """The log cost of keeping one more lineage: the slope, less what it adds to the mergers' rates."""
+    """The log cost of keeping one more lineage: the slope of r_n in n, less what it adds to mergers'
+    rates."""
     ending: np.ndarray
     """The log cost of a history that lasts this long, whatever its lineages."""
+    change: np.ndarray
+    """How much the log weight of a pair merger has changed, up or down."""
     events: np.ndarray
     sensitivity: np.ndarray
-    """The events, each counted by how strongly its clock follows the slope."""
+    """The mergers, each counted by the square of how strongly its weight follows that change."""
+    usual: int
+    """How many of the times come before nearly all the histories have ended. The rest make a long tail."""
+
+    def for_change(self, variance: float) -> np.ndarray:
+        """The divisions up to each time that keep the variance from weights that change within them.
+
+        A division of length h adds (slope × h)² / 12 for each merger in it. The cube root is the best split.
+        """
+        mergers = np.convolve(np.diff(self.sensitivity), _WINDOW, "same")
+        need = np.append(0, np.cumsum(np.cbrt(mergers * np.diff(self.change) ** 2)))
+        return need * math.sqrt(need[-1] / (12 * variance))
+
+    def for_events(self) -> np.ndarray:
+        """The square root of the number of events, spread over time as they are."""
+        smoothed = np.convolve(np.diff(self.events), _WINDOW, "same")
+        return np.append(0, np.cumsum(smoothed)) / math.sqrt(self.events[-1])
 
 
-def mean_path(
-    sizes: np.ndarray, totals: np.ndarray, log_rates: np.ndarray, rng: np.random.Generator, aligned: bool
-) -> MeanPath:
-    """Give histories their waiting times, from r_n and the log rates by survivors and size."""
-    n = len(totals) - 1
-    copies = int(np.clip(_EVENTS_FOR_A_MEAN // sizes.shape[1], 100, 2000))
-    sizes = sizes[np.arange(copies) % len(sizes)]
-    before = lineages_before(sizes, n).clip(2)
-    waits = rng.standard_exponential(sizes.shape) / totals[before] * (sizes > 0)
-    if aligned:
-        leading = np.arange(sizes.shape[1]) <= sizes.argmax(axis=1)[:, None]
-        spans = (waits * leading).sum(axis=1, keepdims=True)
-        waits = np.where(leading, waits * spans.mean() / spans, waits)
-    times = np.cumsum(waits, axis=1)
-    early, late = 1 / totals[n], np.quantile(times[:, -1], 0.98)
-    edges = early * np.expm1(np.linspace(0, math.log1p(late / early), _FINE_STEPS + 1))
-    real = sizes > 0
-    k, m, ends, starts = sizes[real], before[real], times[real], (times - waits)[real]
-    cell_at_end, cell_at_start = np.searchsorted(edges, ends), np.searchsorted(edges, starts)
+def bin_edges(path: MeanPath, most_events: int) -> tuple[np.ndarray, int]:
+    """Lay bins so that none is crowded, and the weights change little within those that hold many mergers.
 
-    def summed(values: np.ndarray | None, cells: np.ndarray) -> np.ndarray:
-        """The sum over the events up to each time."""
-        return np.cumsum(np.bincount(cells, values, _FINE_STEPS + 2))[:-1]
-
-    def held(values: np.ndarray | None) -> np.ndarray:
-        """The sum over the events that are awaited at each time."""
-        return summed(values, cell_at_start) - summed(values, cell_at_end)
-
-    def integral(values: np.ndarray) -> np.ndarray:
-        return np.append(0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(edges)))
-
-    alive = held(None).clip(1)
-    lineages = np.exp(held(np.log(m)) / alive).clip(2, n)
-    levels = np.arange(2, n + 1)
-    slopes = np.gradient(totals[2:]) if n > 2 else totals[2:]
-    slope = np.interp(lineages, levels, slopes)
-    after = (m - k + 1).clip(2)
-    pull = log_rates[after + 1, k] - log_rates[after, k]
-    pull = np.diff(summed(np.where((m > k) & (abs(pull) < 1e9), pull, 0), cell_at_end)) / alive[:-1]
-    killing = integral(slope) - np.append(0, np.cumsum(pull))
-    ending = integral(np.interp(lineages, levels, totals[2:]) - (lineages - 1) * slope)
-    ending[1:] += np.cumsum((lineages[1:] - 1) * pull)
-    events, sensitivity = (summed(each, cell_at_end) / copies for each in (None, (k - 1.0).clip(1, 4) ** 2))
-    return MeanPath(edges, lineages, integral(slope), killing, ending, events, sensitivity)
-
-
-def bin_coordinate(path: MeanPath, most_events: int) -> tuple[np.ndarray, int]:
-    """Lay bins so that none is crowded, and the clocks change little within those that hold many events.
-
-    Returns the position in bins of each of the path's times, and the most events that a bin may hold.
+    Returns the times of their edges, and the most events that a bin may hold.
     """
-    events = path.events
-    count, change = np.diff(events), np.diff(path.slope)
-    window = np.hanning(41) / np.hanning(41).sum()
-    count = np.convolve(count, window, "same")
-    need = np.cumsum(np.cbrt(np.convolve(np.diff(path.sensitivity), window, "same") * change**2))
-    for_change = need * math.sqrt(need[-1] / (12 * _STEP_VARIANCE))
-    for_crowds = np.cumsum(count) / math.sqrt(events[-1]) * _BINS_FOR_CROWDS
-    warp = np.append(0, for_change + for_crowds) + np.linspace(0, 1, len(events))
-    bins = round(np.clip(warp[-1], _FEWEST_BINS, _MOST_BINS))
-    warp *= bins / warp[-1]
-    busiest = np.diff(np.interp(np.arange(bins + 1), warp, events)).max()
-    return warp, _crowd_limit(max(busiest, most_events / bins))
+    warp = (path.for_change(_STEP_VARIANCE) + _BINS_FOR_CROWDS * path.for_events())[: path.usual]
+    warp += np.linspace(0, 1, path.usual)
+    bins = round(np.clip(warp[-1], _FEWEST_BINS, MOST_BINS))
+    edges = np.interp(np.linspace(0, warp[-1], bins + 1), warp, path.times[: path.usual])
+    busiest = max(np.diff(np.interp(edges, path.times, path.events)).max(), most_events / bins)
+    # A Poisson count passes this limit about once in a thousand times.
+    return edges, 4 * math.ceil((busiest + 3.3 * math.sqrt(busiest) + 2) / 4)
 
 
-def _crowd_limit(mean: float) -> int:
-    """A limit that a bin with this many events on average passes about once in a thousand times."""
-    return 4 * math.ceil((mean + 3.3 * math.sqrt(mean) + 2) / 4)
+def timed_grid(paths: list[MeanPath], history: SizeHistory) -> ReachGrid:
+    """A grid in the model's own time that suits all the paths, with two points at each jump in the size."""
+    first, last = min(path.times[1] for path in paths), max(path.times[-1] for path in paths)
+    logs = np.linspace(math.log(first), math.log(last), 4 * _MOST_CELLS)
+    needs = [path.for_change(_CELL_VARIANCE) + _CELLS_FOR_EVENTS * path.for_events() for path in paths]
+    steps = [
+        np.diff(np.interp(np.exp(logs), path.times, need)) for path, need in zip(paths, needs, strict=True)
+    ]
+    warp = np.append(0, np.cumsum(np.max(steps, axis=0))) + _CELLS_FOR_DECADES * (logs - logs[0])
+    cells = math.ceil(min(warp[-1], _MOST_CELLS))
+    times = np.exp(np.interp(np.linspace(0, warp[-1], cells + 1), warp, logs))
+    jumps = np.array(history.breakpoints, float)
+    jumps = jumps[(jumps > times[0]) & (jumps < times[-1])]
+    times = np.sort(np.append(np.union1d(times, jumps), jumps))
+    return ReachGrid(np.log(times), times)

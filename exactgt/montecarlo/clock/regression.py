@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from exactgt.montecarlo.clock.meanfield import Clocks
+from exactgt.montecarlo.clock.binned import Bins
 from exactgt.montecarlo.clock.orders import expected_traits
-from exactgt.montecarlo.clock.proposal import Draws
+from exactgt.montecarlo.weights import tempered
 
 _TIME_KNOTS, _SIZE_KNOTS = 10, 8
 _LEAST_EFFECTIVE_SHARE = 0.4
@@ -12,31 +12,24 @@ _LARGEST_STEP = 2.5
 _RIDGE = 0.003
 
 
-def tempered(log_weights: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, flattened until a good share of the histories count."""
-    logs = log_weights - log_weights.max()
-    possible = np.isfinite(logs).sum()
-    while (weights := np.exp(logs)).sum() ** 2 < _LEAST_EFFECTIVE_SHARE * possible * (weights @ weights):
-        logs = 0.8 * logs
-    return weights / weights.sum()
-
-
-def correction(clocks: Clocks, draws: Draws, log_weights: np.ndarray) -> np.ndarray:
+def correction(
+    setting: Bins, kinds: np.ndarray, likely_bins: np.ndarray, log_weights: np.ndarray
+) -> np.ndarray:
     """One bounded Gauss–Newton step of the log clocks towards equal weights."""
     possible = np.isfinite(log_weights)
-    kinds, log_weights = draws.kinds[possible], log_weights[possible]
-    timed, untimed = _traits(len(clocks.logs) // 2 - 1)
-    bins = clocks.logs.shape[1]
-    hats = _hats(np.arange(bins), _TIME_KNOTS)
-    by_bin = expected_traits(kinds, draws.bins[possible], clocks.logs, clocks.crowd, timed)
-    features = np.hstack([(by_bin @ hats).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
-    weights = tempered(log_weights)
+    kinds, log_weights = kinds[possible], log_weights[possible]
+    timed, untimed = _traits(len(setting.event_weights) // 2 - 1)
+    bins = setting.event_weights.shape[1]
+    by_time = hats(np.arange(bins), np.linspace(0, bins - 1, _TIME_KNOTS))
+    by_bin = expected_traits(kinds, likely_bins[possible], setting.event_weights, setting.crowd, timed)
+    features = np.hstack([(by_bin @ by_time).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
+    weights = tempered(log_weights, _LEAST_EFFECTIVE_SHARE * len(log_weights))
     x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
     step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
     step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
     step = step.round(4)  # The last digits of linear algebra depend on its threads, and a run must not.
-    in_time, in_size = np.split(step, [timed.shape[1] * hats.shape[1]])
-    by_trait = np.einsum("tk,bk->tb", in_time.reshape(timed.shape[1], -1), hats)
+    in_time, in_size = np.split(step, [timed.shape[1] * by_time.shape[1]])
+    by_trait = np.einsum("tk,bk->tb", in_time.reshape(timed.shape[1], -1), by_time)
     return np.einsum("rt,tb->rb", timed, by_trait) + (untimed * in_size).sum(axis=1, keepdims=True)
 
 
@@ -47,12 +40,13 @@ def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
     timed = [k == 1, k >= 2, last]
     if largest == 2:
         return np.stack(timed, axis=1) * 1.0, np.zeros((len(k), 0))
-    by_size = _hats(log_losses, min(_SIZE_KNOTS, largest - 1)) * (k >= 2)[:, None]
+    by_size = (
+        hats(log_losses, np.linspace(0, log_losses.max(), min(_SIZE_KNOTS, largest - 1))) * (k >= 2)[:, None]
+    )
     timed += [(k - 1).clip(0) / 3, log_losses]
     return np.stack(timed, axis=1), np.hstack([by_size, by_size * last[:, None]])
 
 
-def _hats(values: np.ndarray, knots: int) -> np.ndarray:
-    """The piecewise linear basis on evenly spaced knots from 0 to the largest value."""
-    knots = min(knots, len(values))
-    return (1 - abs(values[:, None] / values.max() * (knots - 1) - np.arange(knots))).clip(0)
+def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The piecewise linear basis on rising knots, by value and knot. It is constant beyond the ends."""
+    return np.transpose([np.interp(values, knots, row) for row in np.eye(len(knots))])

@@ -1,210 +1,214 @@
-"""The search for good clocks, on pilot histories that no estimate uses."""
+"""The search for a good proposal, on pilot histories that no estimate uses.
+
+The first guess is often good enough. Each further step is taken only if the histories that it may save would
+cost more than the step does, so a rough estimate is hardly tuned at all.
+"""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.meanfield import Clocks, MeanField
-from exactgt.montecarlo.clock.mixed import guessed_merging, observed_merging
-from exactgt.montecarlo.clock.proposal import Blend, ClockProposal, Draws, joined
-from exactgt.montecarlo.clock.regression import correction, tempered
-from exactgt.montecarlo.weights import effective_size, log_mean
-from exactgt.runtime.progress import progress
+from exactgt.montecarlo.clock.annealing import AnnealedProposal
+from exactgt.montecarlo.clock.binned import BinnedProposal, Bins
+from exactgt.montecarlo.clock.covering import TimedHistories, broad_field, fitted_mixture
+from exactgt.montecarlo.clock.grid import ReachGrid
+from exactgt.montecarlo.clock.meanfield import MeanField
+from exactgt.montecarlo.clock.paths import MOST_BINS, MeanPath, timed_grid
+from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, Setting, joined
+from exactgt.montecarlo.clock.regression import correction
+from exactgt.montecarlo.clock.timed import TimedProposal, log_speeds_on
+from exactgt.montecarlo.goal import Goal
+from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.weighing import Weigher
+from exactgt.montecarlo.weights import effective_size, tempered
+from exactgt.runtime.costs import Work
+from exactgt.runtime.deadline import seconds_left
 from exactgt.runtime.threads import thread_map
 
-PILOT = 768
+Scheme = BinnedProposal | TimedProposal | AnnealedProposal
 
-_CHUNKS, _HEAVIEST = 4, 10
-_SCOUTS, _MOST_SWEEPS = 256, 3
-_MOST_REFITS, _MOST_ROUNDS, _MOST_PROPOSALS = 6, 20, 8
-_TILTS = (0.6, 1.5)
-# Relative variances: below the first, tuning costs more than it saves; above the second, it tries harder.
-_GOOD_ENOUGH, _ROUGH = 0.06, 1.5
-_MERGING_STEP = 1.12
-# The number of pilots is not known ahead, so each fills this share of what is left of the bar.
-_PROGRESS_A_PILOT = 0.1
+# The histories of a pilot that gives a mean path, and of one that fits the regression's 70 coefficients.
+_PILOT, _LARGE_PILOT = 128, 768
+# A mean path is fitted to weights that are flattened until this share of the pilot counts.
+_EFFECTIVE_SHARE = 0.4
+_MOST_REFITS, _MOST_REGRESSIONS = 8, 20
+# Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
+_ROUGH = 3.0
+# Below this, what is left is mostly the table's own noise.
+_NOISE_OF_TABLE = 0.04
+# The times are integrated out if that costs at most this many times as much as drawing a history.
+_WORTH_OF_INTEGRATING = 4
+# A hub is drawn often enough to add about this much to the relative variance, up to a limit.
+_VARIANCE_A_HUB, _MOST_TRIES = 0.25, 16
+# Annealing makes this many moves for each sequence, and at least this many in all. The first chains start
+# from mere guesses, and are this many times as long. From a fitted mixture they can start at a higher β.
+_MOVES_A_SEQUENCE, _FEWEST_MOVES, _FIRST_CHAINS, _FIRST_BETA = 12, 256, 4, 0.3
+_MOST_MIXTURES = 5
+# The second broad part has each merger's weight lowered by this log, and so draws a few large mergers.
+_LOG_PENALTY = 3.0
 
 
 class _Pilot(NamedTuple):
-    proposal: ClockProposal
+    scheme: Scheme
+    histories: Histories
     draws: Draws
-    log_weights: np.ndarray
     score: float
     """The mean log weight: the log-likelihood, less the proposal's divergence from the posterior."""
     variance: float
 
 
-def _better(*pilots: _Pilot) -> _Pilot:
-    return max(pilots, key=lambda pilot: pilot.score)
-
-
-def _relative_variance(log_weights: np.ndarray) -> float:
-    return len(log_weights) / effective_size(log_weights) - 1
-
-
 class Tuner:
-    """``build`` makes a proposal. ``weigh`` gives log weights, from the kinds of events and ``log_ratios``.
+    def __init__(self, setting: Setting, goal: Goal, rng: np.random.Generator) -> None:
+        self._setting, self._field, self._goal, self._rng = setting, setting.field, goal, rng
+        self._time_for_draws = seconds_left() / 2
 
-    ``scout`` gives the sizes and log weights of histories from a proposal that has nothing in common with
-    the clocks, and so may find what they miss.
-    """
+    def tune(self, start: np.ndarray | None) -> Scheme:
+        """``start`` has the event sizes of histories that are about right, if any are known."""
+        self._start = (
+            self._field.prior_histories(self._setting.tree.sites, self._rng) if start is None else start
+        )
+        path = self._field.path(self._start, self._rng)
+        if self._field.is_uneven:
+            return self._annealed(path).scheme
+        best = self._refitted(self._pilot(self._along(path)), lambda pilot: self._along(self._path_of(pilot)))
+        return self._regressed(best).scheme
 
-    def __init__(
-        self,
-        field: MeanField,
-        sites: int,
-        hubs: int,
-        build: Callable[[Clocks, np.ndarray], ClockProposal],
-        weigh: Callable[[np.ndarray, np.ndarray], np.ndarray],
-        scout: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]],
-        rng: np.random.Generator,
-        deadline: float,
-        good_enough: float,
-    ) -> None:
-        self._good_enough = min(good_enough, _ROUGH / 2)
-        self._stop_at = (time.monotonic() + deadline) / 2  # The other half is for the draws.
-        self._field, self._sites, self._hubs, self._rng = field, sites, hubs, rng
-        self._build, self._weigh, self._scout = build, weigh, scout
-        self._kept: list[ClockProposal] = []
-        self._to_go = 1.0
+    @cached_property
+    def _weigher(self) -> Weigher:
+        return Weigher([self._field.model], self._setting.tree.n, self._start)
 
-    def tune(self, clocks: Clocks) -> Blend:
-        with progress("Tuning the clocks", 1) as self._advance:
-            return self._tuned(clocks)
+    def _along(self, path: MeanPath) -> Scheme:
+        bins, events = Bins.along(self._setting, path), self._setting.tree.complexity
+        is_cheap = bins.work(events).seconds <= _WORTH_OF_INTEGRATING * self._setting.descent_work.seconds
+        if is_cheap and len(bins.edges) <= MOST_BINS:
+            return BinnedProposal(self._setting, bins, self._weigher)
+        return TimedProposal(self._setting, path)
 
-    def _is_done(self, best: _Pilot, variance: float = _GOOD_ENOUGH) -> bool:
-        return best.variance < max(variance, self._good_enough) or time.monotonic() > self._stop_at
-
-    def _tuned(self, clocks: Clocks) -> Blend:
-        """Improve the first guess. If the weights may stay uneven, add proposals for the heaviest ones."""
-        best = self._regressed(self._informed(self._refitted(self._first_pilot(clocks))))
-        if self._hubs and best.variance > _ROUGH:
-            best = self._regressed(self._informed(best))
-        self._kept = [best.proposal]
-        if not self._field.is_uneven or best.score == -math.inf:
-            return Blend(self._kept, np.ones(1))
-        aligned = self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, True))
-        self._kept.append(self._regressed(aligned).proposal)
-        self._kept += [self._tilted(best, tilt) for tilt in _TILTS]
-        return self._widened()
-
-    def _tilted(self, best: _Pilot, tilt: float) -> ClockProposal:
-        """The same clocks with smaller sweeps, which tuned clocks draw too seldom."""
-        clocks, half = best.proposal.clocks, self._field.sizes(best.draws.kinds).max(axis=1).mean() / 2
-        excess = (self._field.sizes(np.arange(len(clocks.logs))) - half).clip(0)
-        return self._build(clocks._replace(logs=clocks.logs - tilt * excess[:, None]), best.proposal.merging)
-
-    def _widened(self) -> Blend:
-        """Fit further proposals to the histories that add most to the variance, among the scouts too."""
-        scouts, scouted = self._scouts()
-        while True:
-            batches = [self._draw(self._kept, index) for index in range(len(self._kept))]
-            own = np.array([self._weigh(batch.kinds, batch.log_ratios) for batch in batches])
-            log_chances = Blend.even(self._kept).log_chances(scouts, self._field.mean_times(scouts))
-            squares = np.append(2 * own - math.log(len(own)), scouted + self._weigh(scouts, -log_chances))
-            moments = map(log_mean, (2 * own, *squares[own.size :].reshape(-1, _SCOUTS)))
-            log_moment = max(moments) - 2 * log_mean(own)
-            if len(self._kept) == _MOST_PROPOSALS or log_moment < math.log1p(_ROUGH):
-                break
-            heavy = np.argsort(squares)[-_HEAVIEST:]
-            kinds = np.concatenate([*(batch.kinds for batch in batches), scouts])[heavy]
-            pilot = self._first_pilot(self._fitted(kinds, squares[heavy], True))
-            self._kept.append(self._regressed(pilot).proposal)
-        needs = np.exp([(log_mean(2 * row) - log_mean(2 * own)) / 2 for row in own])
-        return Blend(self._kept, (needs / needs.sum() + 0.5 / len(needs)) / 1.5)
-
-    def _scouts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Histories drawn in other ways and resampled by weight, each with the log mean weight of its set.
-
-        Tuning settles on one number of sweeps, so some sets come from clocks fitted to each small number.
-        """
-        sizes, log_weights = self._scout(self._rng)
-        sets = [(self._field.kinds(sizes), log_weights)]
-        for free in range(_MOST_SWEEPS):
-            clocks = self._field.fit(
-                self._field.prior_histories(self._sites, self._rng, free), self._rng, aligned=True
-            )
-            draws = self._draw([self._build(clocks, self._guessed_merging(clocks))], 0)
-            sets.append((draws.kinds, self._weigh(draws.kinds, draws.log_ratios)))
-        sets = [(kinds, logs) for kinds, logs in sets if logs.max() > -math.inf]
-        chances = [np.exp(logs - logs.max()) for _, logs in sets]
-        chosen = [
-            self._rng.choice(kinds, _SCOUTS, p=p / p.sum())
-            for (kinds, _), p in zip(sets, chances, strict=True)
-        ]
-        return np.concatenate(chosen), np.repeat([log_mean(logs) for _, logs in sets], _SCOUTS)
-
-    def _guessed_merging(self, clocks: Clocks) -> np.ndarray:
-        return np.tile(guessed_merging(clocks.logs[2]), (self._hubs, 1))
-
-    def _draw(self, proposals: Sequence[ClockProposal], index: int) -> Draws:
-        blend, chunks = Blend.even(proposals), self._rng.spawn(_CHUNKS)
-        return joined(thread_map(lambda rng: blend.draw_from(index, PILOT // _CHUNKS, rng), chunks))
-
-    def _pilot(self, clocks: Clocks, merging: np.ndarray) -> _Pilot:
-        """Try the clocks, beside the proposals that are already kept."""
-        proposal = self._build(clocks, merging)
-        draws = self._draw([proposal, *self._kept], 0)
-        self._advance(self._to_go * _PROGRESS_A_PILOT)
-        self._to_go *= 1 - _PROGRESS_A_PILOT
-        if (draws.crowds > clocks.crowd).mean() > 0.02:
-            return self._pilot(clocks._replace(crowd=int(draws.crowds.max()) + 1), merging)
-        log_weights = self._weigh(draws.kinds, draws.log_ratios)
-        finite = log_weights[np.isfinite(log_weights)]
+    def _pilot(self, scheme: Scheme, count: int = _PILOT) -> _Pilot:
+        chunks = 2 if count == _PILOT else 4
+        batches = list(thread_map(lambda rng: scheme.draw(count // chunks, rng), self._rng.spawn(chunks)))
+        histories, draws = Histories.joined(pair[0] for pair in batches), joined(pair[1] for pair in batches)
+        if (
+            isinstance(scheme, BinnedProposal)
+            and ((crowds := scheme.crowds(draws)) > scheme.bins.crowd).mean() > 0.02
+        ):
+            scheme.bins = scheme.bins._replace(crowd=int(crowds.max()) + 2)
+            return self._pilot(scheme, count)
+        finite = histories.log_weights[histories.log_weights > -1e20]
         if not len(finite):
-            return _Pilot(proposal, draws, log_weights, -math.inf, 0.0)
-        score = finite.mean() + math.log(len(finite) / PILOT)
-        return _Pilot(proposal, draws, log_weights, score, max(finite.var(), _relative_variance(log_weights)))
+            return _Pilot(scheme, histories, draws, -math.inf, 0.0)
+        variance = count / effective_size(finite) - 1
+        if isinstance(
+            scheme, AnnealedProposal
+        ):  # Chains that start far away get tiny weights, which do no harm.
+            return _Pilot(scheme, histories, draws, -math.log1p(variance), variance)
+        variance = max(finite.var(), variance)
+        return _Pilot(scheme, histories, draws, finite.mean() + math.log(len(finite) / count), variance)
 
-    def _first_pilot(self, clocks: Clocks) -> _Pilot:
-        return self._pilot(clocks, self._guessed_merging(clocks))
+    def _is_worth(self, best: _Pilot, pilot_size: int) -> bool:
+        """Whether another step is likely to pay, if it halves the variance."""
+        if best.variance < _NOISE_OF_TABLE or seconds_left() < self._time_for_draws:
+            return False
+        first, each = self._goal.first_batch, best.scheme.work.seconds
+        # Even a first batch that meets the goal serves other models better if its weights are even.
+        saved = max(self._goal.histories_per_variance * best.variance - first, first * best.variance) / 2
+        step = sum((part.work for part in best.scheme.parts), Work(mean_path=len(best.scheme.parts)))
+        return best.variance > _ROUGH or saved * each > step.seconds + pilot_size * each
 
-    def _fitted(self, kinds: np.ndarray, log_weights: np.ndarray, aligned: bool) -> Clocks:
-        chosen = self._rng.choice(kinds, PILOT, p=tempered(log_weights))
-        return self._field.fit(self._field.sizes(chosen), self._rng, aligned=aligned)
+    def _resampled(self, pilot: _Pilot) -> np.ndarray:
+        chances = tempered(pilot.histories.log_weights, _EFFECTIVE_SHARE * len(pilot.histories.sizes))
+        points = (np.arange(_PILOT) + self._rng.random()) / _PILOT
+        return pilot.histories.sizes[np.searchsorted(np.cumsum(chances)[:-1], points)]
 
-    def _refitted(self, best: _Pilot) -> _Pilot:
-        """Fit the mean field to the histories that it draws, for as long as that gains much."""
+    def _path_of(self, pilot: _Pilot) -> MeanPath:
+        return self._field.path(self._resampled(pilot), self._rng)
+
+    def _refitted(self, best: _Pilot, refit: Callable[[_Pilot], Scheme]) -> _Pilot:
+        """Fit the proposal to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            if self._is_done(best):
+            self._learn_hubs(best)
+            if not self._is_worth(best, _PILOT):
+                return best
+            pilot = self._pilot(refit(best))
+            gain, best = pilot.score - best.score, max(best, pilot, key=lambda each: each.score)
+            if gain < max(best.variance / 4, 0.05):
                 break
-            pilot = self._first_pilot(self._fitted(best.draws.kinds, best.log_weights, False))
-            gain, best = pilot.score - best.score, _better(best, pilot)
-            if gain < 0.5:
-                break
+        self._learn_hubs(best)
         return best
 
-    def _informed(self, best: _Pilot) -> _Pilot:
-        """Try the rates at which arrivals in mixed groups were seen to merge, then multiples of the best."""
-        if not self._hubs or self._is_done(best):
-            return best
-        clocks, seen = best.proposal.clocks, observed_merging(best.draws.follow_ups, best.proposal.merging)
-        best = _better(best, self._pilot(clocks, seen))
-        for factor in (_MERGING_STEP, 1 / _MERGING_STEP):
-            while not self._is_done(best, _ROUGH):
-                pilot = self._pilot(clocks, factor * best.proposal.merging)
-                if pilot.score < best.score + 0.05:
-                    break
-                best = pilot
-        return best
+    def _learn_hubs(self, pilot: _Pilot) -> None:
+        """Take from a pilot how soon arrivals merge, and how noisy one draw of each hub is."""
+        if self._setting.forest.hubs:
+            part, (count, total, squares) = pilot.scheme.parts[0], pilot.draws.hub_moments.sum(axis=0)
+            self._setting.prospects = part.prospects.observed(part.grid, *pilot.draws.tallies.sum(axis=0))
+            variances = squares / count.clip(1) - (total / count.clip(1)) ** 2
+            tries = np.expm1(variances.clip(0, 10)) / _VARIANCE_A_HUB
+            self._setting.tries = tries.round().clip(1, _MOST_TRIES).astype(np.int64)
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
-        change, length, stalls = None, 1.0, 0
-        for _ in range(_MOST_ROUNDS):
-            if self._is_done(best) or stalls > min(best.variance, 2):
+        if not isinstance(best.scheme, BinnedProposal) or not self._is_worth(best, 4 * _LARGE_PILOT):
+            return best
+        best, change, length, stalls = self._pilot(best.scheme, _LARGE_PILOT), None, 1.0, 0
+        for _ in range(_MOST_REGRESSIONS):
+            scheme = best.scheme
+            assert isinstance(scheme, BinnedProposal)
+            if not self._is_worth(best, 3 * _LARGE_PILOT) or stalls > min(best.variance, 2):
                 break
-            clocks = best.proposal.clocks
             if change is None:
-                change = correction(clocks, best.draws, best.log_weights)
-            pilot = self._pilot(clocks._replace(logs=clocks.logs + length * change), best.proposal.merging)
-            noise = math.sqrt(2 * min(best.variance, 10) / PILOT)
+                change = correction(
+                    scheme.bins, best.draws.kinds, scheme.bins_of(best.draws), best.histories.log_weights
+                )
+            bins = scheme.bins._replace(event_weights=scheme.bins.event_weights + length * change)
+            pilot = self._pilot(BinnedProposal(self._setting, bins, self._weigher), _LARGE_PILOT)
+            noise = math.sqrt(2 * min(best.variance, 10) / _LARGE_PILOT)
             stalls = 0 if pilot.score > best.score + max(2 * noise, 0.03) else stalls + 1
             if pilot.score > best.score - noise:
                 best, change, length = pilot, None, min(1.5 * length, 1)
             else:
                 length /= 3
         return best
+
+    def _annealed(self, path: MeanPath) -> _Pilot:
+        """Find the posterior by long chains from first guesses, and then fit a mixture to start from."""
+        moves = max(_MOVES_A_SEQUENCE * self._setting.tree.n, _FEWEST_MOVES)
+        field = broad_field(self._field, self._setting.tree.n)
+        broad_path = field.path(field.prior_histories(self._setting.tree.sites, self._rng), self._rng)
+        guesses = self._guesses(path, field, broad_path)
+        shares = np.full(len(guesses), 1 / len(guesses))
+        best = self._pilot(AnnealedProposal(guesses, shares, _FIRST_CHAINS * moves, 0.0))
+        if best.score == -math.inf:
+            return best
+        self._learn_hubs(best)
+        parts = self._guesses(self._path_of(best), field, broad_path)
+        broad = parts[1:]
+        for _ in range(_MOST_MIXTURES):
+            parts, shares = fitted_mixture(
+                parts, broad, self._timed_histories(best, broad[0].grid), self._rng
+            )
+            scheme = AnnealedProposal(parts, shares, moves, _FIRST_BETA)
+            scheme.mergers = (self._resampled(best) > 1).sum(axis=1).mean()
+            best = self._pilot(scheme)
+            if not self._is_worth(best, 8 * _PILOT):
+                break
+            moves *= 2 if best.variance > _ROUGH else 1
+        return best
+
+    def _guesses(self, path: MeanPath, broad: MeanField, broad_path: MeanPath) -> list[ClockProposal]:
+        """The model's own mean field, then the broad one, and the broad one with fewer mergers."""
+        grid = timed_grid([path, broad_path], self._field.model.sizes)
+        log_speeds = log_speeds_on(grid, self._field.model.sizes)
+        many = broad.event_weights(broad_path, grid.times, log_speeds)
+        few = many - _LOG_PENALTY * (np.arange(len(many)) > 1)[:, None]
+        weights = self._field.event_weights(path, grid.times, log_speeds), many, few
+        return [ClockProposal(self._setting, grid, each) for each in weights]
+
+    def _timed_histories(self, pilot: _Pilot, grid: ReachGrid) -> TimedHistories:
+        own, logs = pilot.scheme.parts[0].grid.log_times, pilot.histories.log_weights
+        log_times = np.interp(pilot.draws.positions, np.arange(len(own)), own)
+        positions, drawn = np.interp(log_times, grid.log_times, np.arange(len(grid.times))), logs > -math.inf
+        weights = tempered(logs[drawn], _EFFECTIVE_SHARE * len(logs))
+        return TimedHistories(pilot.draws.kinds[drawn], positions[drawn], weights)

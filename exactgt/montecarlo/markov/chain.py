@@ -4,7 +4,8 @@ The tree is undirected here. A lineage can lose a mutation when it is alone at a
 known root has an extra edge that is never used, so nothing leaves it; that is all that tells Corollary 2
 from Corollary 3.
 
-A chain fills in ``sizes`` and ``vertices``. If they are ``given``, it follows them to find ``log_base``.
+A chain fills in each history's event sizes, the place of its root, and the log of its
+integer factor in (17) over its chance.
 """
 
 import math
@@ -14,9 +15,10 @@ import numpy as np
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.runtime.jit import kernel
 
-# The rows of a state. Edge v lies above vertex v of the rooted tree. The last two rows hold the exclusive
-# or over a vertex's edges, which names the edge and the neighbour once only one is left.
-COUNT, DEGREE, LENGTH, EDGE, NEIGHBOUR = range(5)
+# The rows of a state. Edge v lies above vertex v of the rooted tree. EDGE and NEIGHBOUR hold the exclusive
+# or over a vertex's edges, which names the edge and the neighbour once only one is left. PLACE is the
+# sequence that the vertex's lineages have now, and OLDEST the oldest site that is left on its edge.
+COUNT, DEGREE, LENGTH, EDGE, NEIGHBOUR, PLACE, OLDEST = range(7)
 
 # Factors are multiplied up to here before a logarithm is taken.
 _RESCALE_AT = 1e30
@@ -24,8 +26,10 @@ _RESCALE_AT = 1e30
 
 def starting_state(tree: AnyGenetree) -> np.ndarray:
     rooted = tree if isinstance(tree, Genetree) else tree.reference
-    state = np.zeros((5, len(rooted.counts)), np.int64)
+    state = np.zeros((7, len(rooted.counts)), np.int64)
     state[COUNT], state[LENGTH], state[DEGREE, 0] = rooted.counts, rooted.lengths, rooted is tree
+    state[PLACE] = np.cumsum(rooted.lengths)  # Here sites are numbered edge by edge, oldest first.
+    state[OLDEST] = state[PLACE] - state[LENGTH] + 1
     for child, parent in enumerate(rooted.parents[1:], 1):
         for end, other in ((child, parent), (parent, child)):
             state[DEGREE, end] += 1
@@ -39,6 +43,11 @@ def _lose_mutation(state: np.ndarray, vertex: int) -> int:
     """Remove a mutation from the lone lineage at the vertex, and return the vertex that it is left in."""
     edge, neighbour = state[EDGE, vertex], state[NEIGHBOUR, vertex]
     state[LENGTH, edge] -= 1
+    if edge == vertex:
+        state[PLACE, vertex] -= 1
+    else:  # It moves down the edge, away from the reference's root.
+        state[PLACE, vertex] = state[OLDEST, edge]
+        state[OLDEST, edge] += 1
     if state[LENGTH, edge]:
         return vertex
     state[COUNT, vertex] = 0
@@ -55,7 +64,7 @@ def _restart(state: np.ndarray, start: np.ndarray) -> int:
     n = 0
     for vertex in range(start.shape[1]):
         n += start[COUNT, vertex]
-        for row in range(5):
+        for row in range(7):
             state[row, vertex] = start[row, vertex]
     return n
 
@@ -67,10 +76,9 @@ def griffiths_tavare(
     sums: np.ndarray,
     double_sums: np.ndarray,
     generator: np.random.Generator,
-    given: bool,
     sizes: np.ndarray,
-    vertices: np.ndarray,
-    log_base: np.ndarray,
+    roots: np.ndarray,
+    log_bases: np.ndarray,
 ) -> None:
     """Take each move with a chance proportional to its coefficient in (17).
 
@@ -94,19 +102,15 @@ def griffiths_tavare(
             if total == 0:
                 log_factor = -math.inf
                 break
-            if not given:
-                point, vertex = generator.random() * total, 0
-                for below in running:
-                    vertex += int(below <= point)
-                vertices[history, event] = vertex
-            elif vertices[history, event] >= 0:
-                vertex = vertices[history, event]
+            point, vertex = generator.random() * total, 0
+            for below in running:
+                vertex += int(below <= point)
             count, k = state[COUNT, vertex], 1
             if count == 1:
                 vertex = _lose_mutation(state, vertex)
             else:
-                k, top = sizes[history, event] if given else 2, min(count, largest)
-                if top > 2 and not given:
+                k, top = 2, min(count, largest)
+                if top > 2:
                     point = generator.random() * double_sums[n, top] - (count - 1) * steps[n, 2]
                     while point >= 0 and k < top:
                         k += 1
@@ -117,7 +121,7 @@ def griffiths_tavare(
                 factor, log_factor = 1.0, log_factor + math.log(factor)
             sizes[history, event] = k
             n, event = n - k + 1, event + 1
-        log_base[history] = log_factor + math.log(factor)
+        roots[history], log_bases[history] = state[PLACE, vertex], log_factor + math.log(factor)
 
 
 @kernel(inline="always")
@@ -135,10 +139,9 @@ def stephens_donnelly(
     jumps: np.ndarray,
     sums: np.ndarray,
     generator: np.random.Generator,
-    given: bool,
     sizes: np.ndarray,
-    vertices: np.ndarray,
-    log_base: np.ndarray,
+    roots: np.ndarray,
+    log_bases: np.ndarray,
 ) -> None:
     """Pick a lineage that can move uniformly, then a merger size that its type allows by ``jumps``.
 
@@ -146,7 +149,7 @@ def stephens_donnelly(
     before the last event, so only the vertices that a move touches are counted again.
     """
     state, largest = np.empty_like(start), jumps.shape[1] - 1
-    movable = np.empty(start.shape[1], np.int64)
+    movable, vertex = np.empty(start.shape[1], np.int64), 0
     for history in range(len(sizes)):
         n, event, factor, log_factor, total = _restart(state, start), 0, 1.0, 0.0, 0
         for vertex in range(len(movable)):
@@ -156,14 +159,10 @@ def stephens_donnelly(
             if total == 0:
                 log_factor = -math.inf
                 break
-            if not given:
-                lineage, vertex = int(generator.random() * total), 0
-                while lineage >= movable[vertex]:
-                    lineage -= movable[vertex]
-                    vertex += 1
-                vertices[history, event] = vertex
-            elif vertices[history, event] >= 0:
-                vertex = vertices[history, event]
+            lineage, vertex = int(generator.random() * total), 0
+            while lineage >= movable[vertex]:
+                lineage -= movable[vertex]
+                vertex += 1
             count, k = state[COUNT, vertex], 1
             factor *= total / count
             total -= count
@@ -171,9 +170,9 @@ def stephens_donnelly(
             if count == 1:
                 vertex = _lose_mutation(state, vertex)
             else:
-                k, top = sizes[history, event] if given else 2, min(count, largest)
+                k, top = 2, min(count, largest)
                 if top > 2:
-                    point = -1.0 if given else generator.random() * sums[n, top]
+                    point = generator.random() * sums[n, top]
                     while sums[n, k] <= point and k < top:
                         k += 1
                     factor *= sums[n, top] / jumps[n, k]
@@ -186,34 +185,4 @@ def stephens_donnelly(
             now_movable = _movable(state, vertex, sums, n)
             total += now_movable - movable[vertex]
             movable[vertex] = now_movable
-        log_base[history] = log_factor + math.log(factor)
-
-
-@kernel()
-def locate(
-    start: np.ndarray, sites: np.ndarray, sizes: np.ndarray, vertices: np.ndarray, places: np.ndarray
-) -> None:
-    """Fill in the ``places`` of ``Histories``. ``sites`` holds 0, then each edge's sites, oldest first."""
-    state = np.empty_like(start)
-    oldest, sequence = np.empty(start.shape[1], np.int64), np.empty(start.shape[1], np.int64)
-    for history in range(len(sizes)):
-        _restart(state, start)
-        passed = 0
-        for vertex in range(len(oldest)):
-            oldest[vertex] = passed + 1
-            passed += start[LENGTH, vertex]
-            sequence[vertex] = passed
-        for event in range(sizes.shape[1]):
-            k, vertex = sizes[history, event], vertices[history, event]
-            if k > 1:
-                places[history, event] = sites[sequence[vertex]]
-            elif k == 1:
-                edge = state[EDGE, vertex]
-                if edge == vertex:  # Upwards, so it loses the youngest site that is left on the edge.
-                    site = oldest[edge] + state[LENGTH, edge] - 1
-                    sequence[vertex] = site - 1
-                else:
-                    site = sequence[vertex] = oldest[edge]
-                    oldest[edge] += 1
-                places[history, event] = sites[site]
-                _lose_mutation(state, vertex)
+        roots[history], log_bases[history] = state[PLACE, vertex], log_factor + math.log(factor)

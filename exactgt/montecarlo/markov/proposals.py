@@ -1,12 +1,16 @@
 """The two proposals that build a history one event at a time, going back from the sample."""
 
+import itertools
+
 import numpy as np
 
 from exactgt.coalescent.model import Model
+from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.montecarlo.histories import Histories, Traced
+from exactgt.montecarlo.clock.nodes import allowed_roots, edge_places, reference_of
+from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.markov import chain as markov_chain
-from exactgt.montecarlo.weighing import log_steps
+from exactgt.montecarlo.weighing import Weigher, examples_among
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import Kernel, worth_compiling
 
@@ -18,37 +22,32 @@ _SECONDS_AN_INTERPRETED_EVENT = 1e-5
 class MarkovProposal:
     """A chain on the ancestral configurations, run by a kernel from tables over (n, k)."""
 
-    def __init__(self, tree: AnyGenetree, chain: Kernel, *tables: np.ndarray) -> None:
+    def __init__(self, tree: AnyGenetree, model: Model, chain: Kernel, *tables: np.ndarray) -> None:
+        self._tree, self._model, self._chain, self._tables = tree, model, chain, tables
         self._start = markov_chain.starting_state(tree)
-        self._events = tree.complexity - 1
-        self.work = Work(markov_event=tree.complexity)
-        self._chain, self._tables = chain, tables
-        reference = tree if isinstance(tree, Genetree) else tree.reference
-        index = {label: place for place, label in enumerate(reference.labels, 1)}
-        self._sites = np.array([0, *(index[label] for edge in reference.mutations for label in edge)])
+        places = [0, *itertools.chain(*edge_places(reference_of(tree)))]
+        self._may_be_root = allowed_roots(tree)[places] | isinstance(tree, Genetree)
+        self._weigher = Weigher([model], tree.n, examples_among(self._run(16, np.random.SeedSequence(0))))
+        self.work = tree.complexity * (Work(markov_event=1) + self._weigher.work)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
-        sizes, vertices = np.zeros((2, count, self._events), np.int32)
-        return Histories(sizes, self._run(seed, sizes, vertices))
+        drawn = self._run(count, seed)
+        whole = drawn.log_weights > -np.inf
+        drawn.log_weights[whole] += self._weigher(drawn.sizes if whole.all() else drawn.sizes[whole])[:, 0]
+        return drawn
 
-    def trace(self, count: int, seed: np.random.SeedSequence) -> Traced:
-        sizes, vertices, places = np.zeros((3, count, self._events), np.int32)
-        log_base = self._run(seed, sizes, vertices)
-        markov_chain.locate(self._start, self._sites, sizes, vertices, places)
-        roots = places[np.arange(count), np.count_nonzero(sizes, axis=1) - 1]
-        return Traced(Histories(sizes, log_base, places, roots), vertices, log_base)
-
-    def log_bases(self, sizes: np.ndarray, vertices: np.ndarray) -> np.ndarray:
-        return self._run(None, sizes, vertices)
-
-    def _run(
-        self, seed: np.random.SeedSequence | None, sizes: np.ndarray, vertices: np.ndarray
-    ) -> np.ndarray:
-        """Draw the moves, or without a seed follow them."""
-        log_base, compiled = np.empty(len(sizes)), worth_compiling(sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
-        run = self._chain if compiled else self._chain.interpreted
-        run(self._start, *self._tables, np.random.default_rng(seed), seed is None, sizes, vertices, log_base)
-        return log_base
+    def _run(self, count: int, seed: np.random.SeedSequence) -> Histories:
+        """Histories whose weights still lack T(h)."""
+        sizes, log_bases = np.zeros((count, self._tree.complexity - 1), np.int32), np.empty(count)
+        roots = np.empty(count, np.int64)
+        run = (
+            self._chain
+            if worth_compiling(sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
+            else self._chain.interpreted
+        )
+        run(self._start, *self._tables, np.random.default_rng(seed), sizes, roots, log_bases)
+        log_bases[~self._may_be_root[roots]] = -np.inf
+        return Histories(sizes, log_bases)
 
 
 class GriffithsTavare(MarkovProposal):
@@ -58,9 +57,9 @@ class GriffithsTavare(MarkovProposal):
     """
 
     def __init__(self, tree: AnyGenetree, model: Model) -> None:
-        self._steps = _positive_rates(log_steps(model, tree.n))
+        self._steps = _positive_rates(_level_steps(model, tree))
         sums = _merger_sums(self._steps)
-        super().__init__(tree, markov_chain.griffiths_tavare, self._steps, sums, _merger_sums(sums))
+        super().__init__(tree, model, markov_chain.griffiths_tavare, self._steps, sums, _merger_sums(sums))
 
     def shares(self, n: int, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
         """The relative chances of moves from n lineages, of size k, that leave ``ways`` in their type."""
@@ -78,13 +77,13 @@ class StephensDonnelly(MarkovProposal):
     def __init__(self, tree: AnyGenetree, model: Model) -> None:
         log_jumps = model.measure.log_jump_rates(max(tree.n, 2))
         n, k = map(np.arange, log_jumps.shape)
-        theta = 2 * float(model.rate) / np.exp(log_jumps[2, 2])
+        theta = 2 * float(model.rate) / np.exp(log_jumps[2, 2]) / _level_speeds(model, log_jumps)
         log_products = np.log1p(theta / n.clip(1)).cumsum()
         log_jumps -= log_products[(n[:, None] - k).clip(0)]
         log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)
         self._jumps = _positive_rates(log_jumps)
         self._sums = _merger_sums(self._jumps)
-        super().__init__(tree, markov_chain.stephens_donnelly, self._jumps, self._sums)
+        super().__init__(tree, model, markov_chain.stephens_donnelly, self._jumps, self._sums)
 
     def shares(self, n: int, k: np.ndarray, ways: np.ndarray) -> np.ndarray:
         """The relative chances of moves from n lineages, of size k, that leave ``ways`` in their type."""
@@ -99,6 +98,23 @@ MARKOV_PROPOSALS: dict[str, type[GriffithsTavare | StephensDonnelly]] = {
     "griffiths-tavare": GriffithsTavare,
     "stephens-donnelly": StephensDonnelly,
 }
+
+
+def _level_speeds(model: Model, log_jumps: np.ndarray) -> np.ndarray:
+    """About the speed ν while there are m lineages. The chains know no times, and steer by this."""
+    if model.sizes.is_constant:
+        return np.ones(len(log_jumps))
+    waits = 1 / (np.exp(log_jumps[:1:-1]) @ np.arange(-1, log_jumps.shape[1] - 1))
+    lengths = np.diff(model.sizes.time_at(np.cumsum(waits)), prepend=0)
+    return np.append([1, 1], (waits / lengths)[::-1])
+
+
+def _level_steps(model: Model, tree: AnyGenetree) -> np.ndarray:
+    """The log steps by (n, k), up to a factor for each n."""
+    steps = log_step_weights(model.measure, model.rate, max(tree.n, 2))
+    if not model.sizes.is_constant:
+        steps[:, 1] -= np.log(_level_speeds(model, model.measure.log_jump_rates(max(tree.n, 2))))
+    return steps
 
 
 def _positive_rates(log_rates: np.ndarray) -> np.ndarray:

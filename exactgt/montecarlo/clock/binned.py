@@ -1,0 +1,84 @@
+"""Histories whose times are integrated out. This takes event weights that are constant within bins of time.
+
+It removes all the noise of the times, at a cost that grows as the square of the number of events.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactgt.montecarlo.clock.grid import ReachGrid
+from exactgt.montecarlo.clock.orders import log_order_integrals
+from exactgt.montecarlo.clock.paths import MeanPath, bin_edges
+from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, Setting
+from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.weighing import Weigher
+from exactgt.runtime.costs import Work
+
+# Four cells keep the table's own noise near 0.01. The first bin needs more, since it reaches down to time 0.
+_CELLS_A_BIN, _CELLS_IN_FIRST_BIN = 4, 12
+
+
+class Bins(NamedTuple):
+    edges: np.ndarray
+    """In the model's time."""
+    crowd: int
+    """The most events that one bin may hold."""
+    event_weights: np.ndarray
+    """Their logs by kind and bin, where each bin has length 1."""
+
+    @classmethod
+    def along(cls, setting: Setting, path: MeanPath) -> "Bins":
+        edges, crowd = bin_edges(path, setting.tree.complexity - 1)
+        widths = np.diff(edges)
+        log_speeds = np.log(np.diff(setting.field.model.sizes.elapsed(edges)) / widths)
+        return cls(
+            edges,
+            crowd,
+            setting.field.event_weights(path, edges[1:] - widths / 2, log_speeds) + np.log(widths),
+        )
+
+    def work(self, events: int) -> Work:
+        return Work(order_term=events * (len(self.edges) - 1) * (self.crowd + 8))
+
+
+class BinnedProposal:
+    def __init__(self, setting: Setting, bins: Bins, weigher: Weigher) -> None:
+        self.bins, self._setting, self._weigher = bins, setting, weigher
+        count = len(bins.edges) - 1
+        first = np.linspace(0.15, 1, _CELLS_IN_FIRST_BIN + 1) ** 3
+        coordinates = np.append(first, np.arange(1, count)[:, None] + np.linspace(0, 1, _CELLS_A_BIN + 1))
+        self._owners = np.repeat(np.arange(count), [len(first)] + [_CELLS_A_BIN + 1] * (count - 1))
+        grid = ReachGrid(np.log(coordinates), np.interp(coordinates, np.arange(count + 1), bins.edges))
+        self.parts = [ClockProposal(setting, grid, bins.event_weights[:, self._owners])]
+
+    @property
+    def work(self) -> Work:
+        events = self._setting.tree.complexity
+        return self._setting.descent_work + self.bins.work(events) + events * self._weigher.work
+
+    def bins_of(self, draws: Draws) -> np.ndarray:
+        return self._owners[draws.positions.astype(np.int64).clip(0)]
+
+    def crowds(self, draws: Draws) -> np.ndarray:
+        """The most events that each history has in one bin."""
+        count, bins = len(draws.kinds), len(self.bins.edges)
+        slots = (self.bins_of(draws) + bins * np.arange(count)[:, None])[draws.kinds > 0]
+        return np.bincount(slots, minlength=count * bins).reshape(count, bins).max(axis=1)
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Histories, Draws]:
+        draws, field, bins = self.parts[0].draw(count, rng), self._setting.field, self.bins
+        sizes = field.sizes(draws.kinds)
+        # The integral leaves out crowded bins, so a draw that has one must count for nothing.
+        counts = (self.crowds(draws) <= bins.crowd) & (draws.log_ratios > -math.inf)
+        integrals = log_order_integrals(draws.kinds, self.bins_of(draws), bins.event_weights, bins.crowd)
+        # From p to p0, and less the factors C(n, k) / (n − k + 1) of the steps, which make n! / ∏k!.
+        factors = (
+            self._setting.log_labellings + field.log_factorials[sizes].sum(axis=1) - field.log_factorials[-1]
+        )
+        log_weights = np.full(count, -math.inf)
+        log_weights[counts] = (draws.log_ratios - integrals + factors)[counts] + self._weigher(sizes[counts])[
+            :, 0
+        ]
+        return Histories(sizes, log_weights, draws.places, draws.roots), draws
