@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -31,27 +31,8 @@ def as_models(items: Any, what: str = "parameters", **sizes: Any) -> list[Model]
     return [Model.of(model, rate=rate, **sizes) for model, rate in pairs]
 
 
-class Point(NamedTuple):
-    """A measure with a mutation rate r."""
-
-    model: Coalescent
-    rate: Any
-
-    @classmethod
-    def of(cls, model: Any = None, rate: Any = None, *, theta: Any = None) -> "Point":
-        whole = Model.of(model, theta=theta, rate=rate)
-        return cls(whole.measure, whole.rate)
-
-    def to_dict(self) -> dict[str, Any]:
-        return Model(*self).record
-
-    def __str__(self) -> str:
-        return str(Model(*self))
-
-
-def evident_answer(tree: AnyGenetree, model: Model | Point) -> Summary | None:
+def evident_answer(tree: AnyGenetree, model: Model) -> Summary | None:
     """The likelihood of a single sequence, or of a sample that the model cannot produce."""
-    model = Model(*model) if isinstance(model, Point) else model
     if tree.n == 1:
         return Summary.certain(0.0)
     return Summary.certain(-math.inf) if is_impossible(tree, model) else None

@@ -6,9 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactgt.errors import TooLargeError
-from exactgt.runtime.costs import Cost, Work
-from exactgt.runtime.limits import Limits
+from exactgt.runtime.costs import Work
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,3 @@ def lineages_before(sizes: np.ndarray, n: int) -> np.ndarray:
     """The number of lineages while each event is awaited; 0 for padding."""
     losses = (sizes - 1).clip(0)
     return (n - np.cumsum(losses, axis=1, dtype=np.int32) + losses) * (sizes > 0)
-
-
-def require_room(limits: Limits, what: str, memory: float, seconds: float, advice: str) -> None:
-    if excess := limits.excess(Cost("monte-carlo", 0, memory, seconds)):
-        raise TooLargeError(f"too large to sample: {what} would need {excess}. {advice}")
