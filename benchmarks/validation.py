@@ -4,11 +4,15 @@ import re
 import shutil
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import exactgt as gt
 from benchmarks.harness import Measurement, run_command, run_program, time_call, tree_file
+from tests.validation.msprime_samples import from_msprime
+from tests.validation.planted import MISTAKES, sampler
 
 THETA = 4.8
 
@@ -65,6 +69,54 @@ def _validator() -> Iterator[Measurement]:
             yield Measurement(f"validate --estimates, {rows:,} rows", run.seconds)
 
 
+def suite(runs: int = 200) -> Iterator[Measurement]:
+    """How often the suite, with its defaults, catches planted mistakes and fails a correct sampler."""
+    results = {name: gt.validate_suite(partial(sampler, mistake=name), random_seed=1) for name in MISTAKES}
+    caught = {name: result.smallest_failure for name, result in results.items() if result.smallest_failure}
+    first = ", ".join(f"{name} at {failure.case.name}" for name, failure in caught.items())
+    yield Measurement(f"suite: mistakes caught, of {len(MISTAKES)}", len(caught), "", 10, True, first)
+    verdicts = Counter(gt.validate_suite(sampler, random_seed=seed).verdict for seed in range(runs))
+    share = 100 * (1 - verdicts["pass"] / runs)
+    yield Measurement(
+        f"suite: a correct sampler does not pass, {runs} runs", share, "%", 1, beside=str(dict(verdicts))
+    )
+    ours = gt.validate_suite(random_seed=1)
+    yield Measurement(
+        "suite: our three samplers' cases that do not pass",
+        sum(each.check.verdict != "pass" for each in ours.cases),
+        "",
+        0,
+    )
+
+
+def simulators(replicates: int = 10_000, runs: int = 200) -> Iterator[Measurement]:
+    """msprime under each model, a wrong α, and how often a correct simulator fails."""
+    import msprime
+
+    for name, theirs, growth, model, verdict in (
+        ("Kingman", msprime.StandardCoalescent(), 0, "kingman", "pass"),
+        ("Beta(1.5)", msprime.BetaCoalescent(alpha=1.5), 0, "beta:1.5", "pass"),
+        ("growth 3", msprime.StandardCoalescent(), 3, "kingman+growth:3", "pass"),
+        ("Beta(1.5) with growth 3", msprime.BetaCoalescent(alpha=1.5), 3, "beta:1.5+growth:3", "pass"),
+        ("Beta(1.3) as Beta(1.5)", msprime.BetaCoalescent(alpha=1.3), 0, "beta:1.5", "fail"),
+    ):
+        result = gt.validate_simulator(from_msprime(theirs, replicates, 8, 2, growth), model, theta=2)
+        beside = (
+            f"{result.verdict}; classes p = {result.tests[0].p_value:.2g}, resolving {result.resolution:.1%}"
+        )
+        yield Measurement(
+            f"msprime, {name}: wrong verdicts", int(result.verdict != verdict), "", 0, beside=beside
+        )
+    draw = partial(gt.simulate.genetrees, 6, "beta:1.5", theta=1.5, num_replicates=replicates // 10)
+    failures = sum(
+        not gt.validate_simulator(draw(random_seed=seed), "beta:1.5", theta=1.5).passed
+        for seed in range(runs)
+    )
+    yield Measurement(f"a correct simulator does not pass, {runs} runs", 100 * failures / runs, "%", 0.5)
+
+
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     yield from _samplers(peers)
     yield from _validator()
+    yield from suite()
+    yield from simulators()

@@ -30,6 +30,9 @@ from .inference.surfaces.surface import surface
 from .montecarlo.estimation import estimate
 from .runtime.progress import show_progress
 from .validation.estimators import validate
+from .validation.simulators.verdict import validate_simulator
+from .validation.suite.folder import write_suite
+from .validation.suite.running import assert_unbiased, validate_suite
 
 __version__: str
 
@@ -55,6 +58,7 @@ __all__ = [
     "allele_likelihood",
     "allele_number_distribution",
     "ancestry",
+    "assert_unbiased",
     "comes_down_from_infinity",
     "compare",
     "cost",
@@ -76,5 +80,8 @@ __all__ = [
     "surface",
     "tables",
     "validate",
+    "validate_simulator",
+    "validate_suite",
     "write",
+    "write_suite",
 ]

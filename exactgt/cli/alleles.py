@@ -61,13 +61,13 @@ def command(
         settings["matrix"] = read_mutation_matrix(matrix)
     result: Any
     if counts:
-        result = allele_likelihood(_parse_counts(" ".join(counts)), convention=convention, **settings)
+        result = allele_likelihood(parse_counts(" ".join(counts)), convention=convention, **settings)
     else:
         result = (allele_number_distribution if every is None else allele_distribution)(sizes[0], **settings)
     print_result(result.with_latex() if latex else result, json)
 
 
-def _parse_counts(text: str) -> list[int]:
+def parse_counts(text: str) -> list[int]:
     cells = re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ,"))
     if not all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells):
         raise InputError(f"cannot read the allele counts {text!r}; write whole numbers, such as 3,2,1,1")

@@ -56,8 +56,7 @@ def trees(
     from exactgt import tables
 
     options = _all({"convention": convention, **models.keywords(), **rates.keywords()}, arithmetic, limits)
-    loci = [locus.tree for locus in sample.load()]
-    output.deliver("genetrees", partial(tables.trees, loci, **options), job, sample.inputs)
+    output.deliver("genetrees", partial(tables.trees, sample.trees(), **options), job, sample.inputs)
 
 
 def partitions(

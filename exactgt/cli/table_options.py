@@ -1,20 +1,22 @@
 """The options of the commands that make tables."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import Json
+from exactgt.cli.options import Json, SizeHistoryOptions
 from exactgt.cli.output import check_outputs
 from exactgt.cli.samples import SampleOptions
 from exactgt.errors import InputError
 
 if TYPE_CHECKING:
+    from exactgt.genetree import AnyGenetree
     from exactgt.tables import ReferenceTable
 
 
@@ -22,7 +24,10 @@ Sizes = Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or
 
 
 @dataclass(frozen=True)
-class ModelLists:
+class ModelLists(SizeHistoryOptions):
+    growth: Annotated[
+        list[str] | None, Option(metavar="G", help="Rates of exponential growth, such as 0,1,10.")
+    ] = None  # type: ignore[assignment]
     model: Annotated[
         list[str] | None,
         Option(
@@ -34,13 +39,24 @@ class ModelLists:
     def keywords(self) -> dict[str, Any]:
         from exactgt.coalescent.parsing import split_models
 
-        return {"model": [model for text in self.model or () for model in split_models(text)] or None}
+        models = [model for text in self.model or () for model in split_models(text)]
+        return {
+            **vars(self),
+            "model": models or None,
+            "growth": self.growth and ",".join(self.growth).split(","),
+        }
 
 
 @dataclass(frozen=True)
 class OwnTrees(SampleOptions):
     format: ClassVar[None] = None  # type: ignore[misc]
     """In a table's command, ``--format`` is that of the table."""
+
+    def trees(self) -> "list[AnyGenetree]":
+        """A FILE may also be a tree on one line, as in the command that a table records."""
+        from exactgt.formats import read_loci
+
+        return [locus.tree for locus in read_loci(list(map(str, self.files)), **self.keywords)]
 
 
 @dataclass(frozen=True)
@@ -72,7 +88,7 @@ class TableOutput:
     json: Json = False
 
     def deliver(
-        self, kind: str, make: "Callable[..., ReferenceTable]", job: JobOptions, inputs: Iterable[Path] = ()
+        self, kind: str, make: "partial[ReferenceTable]", job: JobOptions, inputs: Iterable[Path | None] = ()
     ) -> None:
         """Make the table as a job, and write or print it."""
         from exactgt.formats.rows import chosen_format
@@ -84,7 +100,7 @@ class TableOutput:
         wide = self.wide and checked_parameter(SCHEMAS[kind], self.wide)
         if self.json and self.format and format != "json" and self.output is None:
             raise InputError("give --json or --format, not both")
-        check_outputs([self.output, job.checkpoint], inputs)
+        check_outputs([self.output, job.checkpoint], [*inputs, make.keywords.get("demes")])
         with job.keywords(self.output) as keywords:
             table = make(**keywords)
             table = table.wide(wide) if wide else table

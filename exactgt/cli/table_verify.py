@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from exactgt.cli.options import Json, LimitOptions
+from exactgt.cli.options import Json, LimitOptions, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
@@ -35,6 +35,7 @@ def verify(
         list[str] | None, Option(metavar="TITLE", help="Pass over this column; may be repeated.")
     ] = None,
     *,
+    sizes: SizeHistoryOptions,
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
@@ -57,6 +58,7 @@ def verify(
         species_tree=species_tree,
         tolerance=tolerance,
         ignore=ignore or (),
+        **vars(sizes),
         **vars(limits),
     )
     print_result(result, json)

@@ -1,183 +1,231 @@
-"""Checking an estimator of a genetree's likelihood, ours or anyone's, against the exact value."""
+"""Checking an estimator, ours or anyone's, against an exact value."""
 
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from exactgt.arithmetic import Parameter, mutation_rate, parameter_text
-from exactgt.coalescent import Coalescent, as_model
-from exactgt.errors import InputError, TooLargeError
-from exactgt.exact.likelihood import likelihood
-from exactgt.genetree import AnyGenetree, Genetree, as_loci
-from exactgt.genetree.conventions import CONVENTIONS, checked_convention, convention_divisor
-from exactgt.montecarlo.estimation import estimate
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeOptions
+from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from exactgt.montecarlo.markov.variance import relative_variances
-from exactgt.montecarlo.sources import METHODS
 from exactgt.runtime.choices import checked_count, choose, chosen_seed
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
-from exactgt.validation.replicate_files import read_replicates
-from exactgt.validation.replicates import SCALES, from_results, run_replicates
-from exactgt.validation.verdict import VERDICTS, Check, judge
+from exactgt.validation import quantities
+from exactgt.validation.means import judge_mean
+from exactgt.validation.quantities import Quantity, Sampler
+from exactgt.validation.replicate_files import read_replicates, read_spectra
+from exactgt.validation.replicates import (
+    Replicates,
+    checked_scale,
+    from_results,
+    spectrum_classes,
+    timed_runs,
+)
+from exactgt.validation.results import Validation, worst_verdict
+from exactgt.validation.verdict import LEVEL, Check, judge
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-# Histories in one replicate. The Markov samplers' are cheap, and many more are needed.
-_DEFAULT_SAMPLES, _DEFAULT_MARKOV_SAMPLES = 1_000, 10_000
+# These are the histories in one replicate. The Markov samplers' are cheap, and many more are needed.
+DEFAULT_SAMPLES, _DEFAULT_MARKOV_SAMPLES = 1_000, 10_000
 _MAX_REPLICATES = 1_000_000
 # The exact variance is an extra, so by default it gets less than the exact value.
 _VARIANCE_BYTES, _VARIANCE_SECONDS = 2e9, 60
 
 
-@dataclass(frozen=True, repr=False)
-class Validation:
-    """The exact value, and a check of each estimator against it."""
-
-    log_likelihood: float
-    convention: str
-    model: Coalescent
-    rate: Parameter
-    tree: AnyGenetree
-    seed: int | None
-    """None if nothing was run."""
-    target_se: float
-    estimators: tuple[Check, ...]
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"<Validation: {', '.join(f'{check.method} {check.verdict}' for check in self.estimators)}>"
-
-    @property
-    def theta(self) -> Parameter:
-        return 2 * self.rate
-
-    @property
-    def verdict(self) -> str:
-        """The worst of the estimators' verdicts: pass, inconclusive or fail."""
-        return max((check.verdict for check in self.estimators), key=VERDICTS.index)
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
-
-    def plot(self, path: str | Path | None = None) -> "Figure":
-        from exactgt.plot.convergence import convergence
-
-        return convergence(self, path)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "log_likelihood": self.log_likelihood,
-            "convention": self.convention,
-            "model": str(self.model),
-            "theta": float(2 * self.rate),
-            "rate": float(self.rate),
-            "n": self.tree.n,
-            "sites": self.tree.sites,
-            "rooted": isinstance(self.tree, Genetree),
-            "seed": self.seed,
-            "target_se": self.target_se,
-            "estimators": [check.to_dict() for check in self.estimators],
-            "notes": list(self.notes),
-        }
-
-
+@obeys_max_time
 def validate(
-    tree: AnyGenetree | Iterable[AnyGenetree],
-    model: Coalescent | str | None = None,
+    tree: Any,
+    model: Any = None,
     *,
     theta: Any = None,
     rate: Any = None,
+    quantity: str = "likelihood",
     method: str | Sequence[str] | None = None,
-    estimator: Callable[[int, int], Any] | None = None,
+    estimator: Sampler | None = None,
     estimates: str | os.PathLike[str] | Iterable[Any] | Mapping[str, Iterable[Any]] | None = None,
-    convention: str = "ordered",
+    convention: str | None = None,
     scale: str | None = None,
     column: str | None = None,
     samples: int | None = None,
     num_replicates: int = 50,
     target_se: float = 0.01,
+    matrix: Any = None,
+    folded: bool = False,
+    loci: int | None = None,
+    alleles: Any = None,
     random_seed: int | None = None,
     max_memory: float | str | None = None,
     max_time: float | str | None = None,
+    **sizes: Unpack[SizeOptions],
 ) -> Validation:
-    """Test estimators for bias and honest error bars against the exact likelihood in ``convention``.
+    """Test estimators for bias and honest error bars against an exact value.
 
-    ``method`` names our samplers; all three run if nothing else is given. ``estimator(samples, seed)`` is
-    called for each replicate, and returns an estimate, a pair (estimate, standard error), or an object
-    with ``log_likelihood`` and ``standard_error``. ``estimates`` is a list of those, a dict of such lists
-    by name, or a CSV file.
-    ``scale`` is log, log10, minus-log or probability, and is needed only where the values do not show it.
+    ``quantity`` is ``"likelihood"``, ``"tmrca"``, ``"tree-length"`` or ``"age:SITE"`` for a genetree.
+    In place of the tree, ``"tmrca"``, ``"tree-length"`` and ``"spectrum"`` take a sample size, ``"alleles"``
+    takes allele counts, and ``"glass"`` takes a species tree.
+
+    ``method`` names our samplers, which all run if nothing else is given. ``estimator(samples, seed)`` is
+    called for each replicate, and returns an estimate, a pair (estimate, standard error), or one of our
+    results. ``estimates`` is a list of those, a dict of such lists by name, or a CSV file.
+    ``scale`` is log, log10, minus-log or linear, and is needed only where the values do not show it.
     The Markov samplers also get their exact variance, and the histories needed to reach ``target_se``.
 
+    >>> from exactgt import Genetree
     >>> tree = Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1])
     >>> result = validate(tree, theta=1, estimates=[0.00707, 0.00712, 0.00710, 0.00708, 0.00711])
     >>> result.verdict, result.estimators[0].matching_convention
     ('fail', 'labelled')
     """
-    tree, *more = as_loci(tree)
-    if more:
-        raise InputError(f"validate takes one locus, but the input has {len(more) + 1}")
-    model, rate, convention = as_model(model), mutation_rate(theta, rate), checked_convention(convention)
-    scale = scale and choose("scale", scale, SCALES)
-    if not method and estimator is None and estimates is None:
-        method = list(METHODS)
-    names = [method] if isinstance(method, str) else method or []
-    methods = list(dict.fromkeys(choose("method", name, METHODS) for name in names))
-    _check_design(estimator, samples, num_replicates, target_se)
+    seed, scale = chosen_seed(random_seed), checked_scale(scale)
+    seeds = replicate_seeds(seed, num_replicates)
+    _check_design(estimator, samples, target_se)
+    options = {
+        "convention": convention,
+        "matrix": matrix,
+        "folded": folded or None,
+        "loci": loci,
+        "alleles": alleles,
+    }
+    template = Model.template(model, theta=theta, rate=rate, **sizes)
+    exact = _exact_quantity(tree, template, quantity, options, Limits.of(max_memory, max_time))
+    methods = chosen_methods(exact, method, estimator is not None or estimates is not None)
 
-    log_p0 = likelihood(tree, model, rate=rate, max_memory=max_memory, max_time=max_time).log_likelihood
-    if log_p0 is None or log_p0 == -math.inf:
-        raise InputError(
-            f"this sample has probability 0 under {model} at rate {parameter_text(rate)}, so there is "
-            "nothing to validate"
-        )
-    others = _in_each_convention(tree, log_p0)
-    exact_log = others.pop(convention)
-    seed = chosen_seed(random_seed)
-    seeds = np.random.default_rng(seed).choice(2**31 - 1, num_replicates, replace=False).tolist()
-
-    outside = []
+    outside: list[list[Replicates]] = []
     if isinstance(estimates, str | os.PathLike):
-        outside += read_replicates(Path(estimates), column, scale, exact_log)
+        outside += _from_file(Path(estimates), exact, column, scale)
     elif estimates is not None:
         named = estimates if isinstance(estimates, Mapping) and estimates else {"estimates": estimates}
-        outside += [from_results(str(name), values, scale, exact_log) for name, values in named.items()]
+        outside += [_gathered(str(name), values, exact, scale) for name, values in named.items()]
     if estimator is not None:
-        name, count = getattr(estimator, "__name__", "estimator"), samples or _DEFAULT_SAMPLES
-        outside.append(run_replicates(name, estimator, count, seeds, scale, exact_log))
+        name = getattr(estimator, "__name__", "estimator")
+        outside.append(run_estimator(name, estimator, samples or DEFAULT_SAMPLES, seeds, exact, scale))
 
-    limits = Limits.of(max_memory or _VARIANCE_BYTES, max_time or _VARIANCE_SECONDS)
-    variances, notes = _exact_variances(tree, model, rate, methods, limits)
-
-    def check_ours(name: str) -> Check:
-        def run(count: int, seed: int) -> Any:
-            return estimate(
-                tree, model, rate=rate, method=name, samples=count, random_seed=seed, convention=convention
-            )
-
-        count = samples or (_DEFAULT_MARKOV_SAMPLES if name in MARKOV_PROPOSALS else _DEFAULT_SAMPLES)
-        replicates = run_replicates(name, run, count, seeds, "log", exact_log)
-        variance = variances.get(name)
-        check = judge(replicates, exact_log, others, relative_variance=variance, reports_degeneracy=True)
+    variances, notes = _exact_variances(
+        exact, methods, Limits.of(max_memory or _VARIANCE_BYTES, max_time or _VARIANCE_SECONDS)
+    )
+    checks = []
+    for name in methods:
+        runs = run_estimator(name, exact.samplers[name], samples or default_samples(name), seeds, exact, None)
+        (check,) = judged(
+            runs, exact, relative_variance=(variance := variances.get(name)), reports_degeneracy=True
+        )
         needed = None if variance is None else max(float(np.ceil(variance / target_se**2)), 1.0)
-        return replace(check, exact_relative_variance=variance, histories_needed=needed)
-
-    checks = (*map(check_ours, methods), *(judge(replicates, exact_log, others) for replicates in outside))
+        checks.append(replace(check, exact_relative_variance=variance, histories_needed=needed))
+    checks += [check for runs in outside for check in judged(runs, exact)]
+    notes = (*exact.notes, *template.notes, *notes)
     used_seed = seed if methods or estimator is not None else None
-    return Validation(exact_log, convention, model, rate, tree, used_seed, target_se, checks, notes)
+    return Validation(
+        worst_verdict(check.verdict for check in checks), exact, used_seed, target_se, tuple(checks), notes
+    )
 
 
-def _check_design(estimator: Any, samples: int | None, num_replicates: int, target_se: float) -> None:
-    checked_count(num_replicates, "the number of replicates", 2, _MAX_REPLICATES)
+def replicate_seeds(seed: int, count: int) -> list[int]:
+    """Distinct seeds that fit a signed 32-bit integer, as most programs need."""
+    count = checked_count(count, "the number of replicates", 2, _MAX_REPLICATES)
+    return np.random.default_rng(seed).choice(2**31 - 1, count, replace=False).tolist()
+
+
+def default_samples(method: str) -> int:
+    return _DEFAULT_MARKOV_SAMPLES if method in MARKOV_PROPOSALS else DEFAULT_SAMPLES
+
+
+def chosen_methods(exact: Quantity, method: str | Sequence[str] | None, has_others: bool) -> list[str]:
+    """Our samplers that are named, or all of them if there is nothing else to judge."""
+    if not exact.samplers and (method or not has_others):
+        raise InputError(
+            f"give the estimates of the {exact.meaning} (--estimates), or a function (--estimator)"
+        )
+    names = [method] if isinstance(method, str) else method or ([] if has_others else exact.samplers)
+    return list(dict.fromkeys(choose("method", name, exact.samplers) for name in names))
+
+
+def run_estimator(
+    name: str, estimator: Sampler, samples: int, seeds: Sequence[int], exact: Quantity, scale: str | None
+) -> list[Replicates]:
+    results, seconds = timed_runs(name, estimator, samples, seeds)
+    return [
+        replace(runs, samples=samples, seconds=seconds) for runs in _gathered(name, results, exact, scale)
+    ]
+
+
+def judged(
+    runs: Sequence[Replicates], exact: Quantity, level: float = LEVEL, **knowledge: Any
+) -> list[Check]:
+    """A check for each of the quantity's values. They share the level equally."""
+    checks = []
+    for copies, (replicates, value) in enumerate(zip(runs, exact.values, strict=True), 1):
+        replicates = replace(replicates, rounding=max(replicates.rounding, exact.error))
+        if exact.is_likelihood:
+            checks.append(judge(replicates, value, exact.other_conventions, level=level, **knowledge))
+        else:
+            check = judge_mean(replicates, value, is_share=exact.name == "glass", level=level / len(runs))
+            checks.append(replace(check, copies=copies) if exact.name == "spectrum" else check)
+    return checks
+
+
+def _exact_quantity(data: Any, model: Model, text: str, options: dict[str, Any], limits: Limits) -> Quantity:
+    name, site = quantities.parsed_quantity(text)
+    own = {
+        "likelihood": ["convention"],
+        "alleles": ["convention", "matrix"],
+        "spectrum": ["folded"],
+        "glass": ["loci", "alleles"],
+    }
+    if unused := [
+        option for option, value in options.items() if value is not None and option not in own.get(name, ())
+    ]:
+        raise InputError(f"--{unused[0]} does not apply to the quantity {name}")
+    if name == "glass":
+        if model != Model.template():
+            raise InputError(
+                "the probability that GLASS is right depends on the species tree, not on a model or theta"
+            )
+        return quantities.glass_probability(data, options["loci"], options["alleles"] or 1, limits)
+    if isinstance(data, Integral) and name in ("tmrca", "tree-length"):
+        return quantities.mean_of_model(name, data, model, False, limits)
+    model = Model.of(model)
+    if name == "spectrum":
+        return quantities.mean_of_model(name, data, model, bool(options["folded"]), limits)
+    if name == "alleles":
+        return quantities.allele_probability(data, model, options["matrix"], options["convention"], limits)
+    if name == "likelihood":
+        return quantities.tree_likelihood(data, model, options["convention"], limits)
+    return quantities.time_given_tree(name, site, data, model, limits)
+
+
+def _gathered(name: str, results: Iterable[Any], exact: Quantity, scale: str | None) -> list[Replicates]:
+    """The replicates of each of the quantity's values."""
+    if exact.is_likelihood:
+        return [from_results(name, results, scale, exact.values[0])]
+    if exact.name != "spectrum":
+        return [from_results(name, results, scale or "linear", 0)]
+    spectra = [
+        spectrum_classes(result, len(exact.values), exact.record["n"], f"{name}, replicate {number}")
+        for number, result in enumerate(results, 1)
+    ]
+    return [
+        from_results(name, [each[place] for each in spectra], scale or "linear", 0)
+        for place in range(len(exact.values))
+    ]
+
+
+def _from_file(path: Path, exact: Quantity, column: str | None, scale: str | None) -> list[list[Replicates]]:
+    if exact.name == "spectrum":
+        return [read_spectra(path, len(exact.values), exact.record["n"], scale or "linear")]
+    if exact.is_likelihood:
+        return [[runs] for runs in read_replicates(path, column, scale, exact.values[0])]
+    return [[runs] for runs in read_replicates(path, column, scale, None, exact.name)]
+
+
+def _check_design(estimator: Any, samples: int | None, target_se: float) -> None:
     if samples is not None and samples < 1:
         raise InputError(f"the number of samples must be positive, not {samples}")
     if not 1e-100 < target_se < math.inf:
@@ -189,21 +237,18 @@ def _check_design(estimator: Any, samples: int | None, num_replicates: int, targ
             raise InputError("the estimator must be callable as estimator(samples, seed)") from None
 
 
-def _in_each_convention(tree: AnyGenetree, log_p0: float) -> dict[str, float]:
-    """The exact log in our conventions, and with the d types in random order as in the paper's step (v)."""
-    divisors = {name: convention_divisor(tree, name) for name in CONVENTIONS}
-    divisors["random-order"] = math.factorial(len(tree.multiplicities))
-    return {name: log_p0 - math.log(divisor) for name, divisor in divisors.items()}
-
-
 def _exact_variances(
-    tree: AnyGenetree, model: Coalescent, rate: Parameter, methods: Sequence[str], limits: Limits
+    exact: Quantity, methods: Sequence[str], limits: Limits
 ) -> tuple[dict[str, float], tuple[str, ...]]:
     """The relative variance of each Markov sampler among the methods, or a note on why there is none."""
     markov = [name for name in methods if name in MARKOV_PROPOSALS]
-    if not markov:
+    if not markov or exact.tree is None or exact.model is None:
         return {}, ()
+    if not exact.model.sizes.is_constant:
+        return {}, ("The exact variance is known only for a population of constant size.",)
     try:
-        return relative_variances(tree, model, rate, markov, limits), ()
+        return relative_variances(exact.tree, exact.model.measure, exact.model.rate, markov, limits), ()
+    except DeadlineError:
+        raise
     except TooLargeError as error:
         return {}, (f"The exact variance is out of reach. Its graph is {error}",)

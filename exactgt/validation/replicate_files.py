@@ -12,19 +12,27 @@ from typing import NamedTuple
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 from exactgt.formats.text.opening import open_text
-from exactgt.validation.replicates import Entry, Replicates, evident_scale
+from exactgt.validation.replicates import GivenEstimate, Replicates, evident_scale, spectrum_classes
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
 _MISSING = re.compile(r"|-|#?n/?a|nan|none|null")
 _SUMMARY = re.compile(r"(grand )?(mean|average|total|sum|median|sd|std|stdev|exact):?")
-# What a column holds, by the words in its name. The first that fits counts.
+# The words in its name say what a column holds. The first role that fits counts.
 _ROLES = {
     "other": r"\b(exact|true|truth|reference|expected|lower|upper|ci|var|variance|bias|ess|effective)\b",
     "error": r"\b(se|s e|sem|mcse|sd|std|stderr|stdev|stddev|err|errors?|standarderror|sigma|cv)\b",
     "seconds": r"\b(seconds|secs?)\b|^(cpu |run |wall )?(time|elapsed|runtime)( s)?$",
     "method": r"^(method|estimator|sampler|proposal|program)$",
+    "case": r"^case( name)?$",
     "samples": r"^(n |num )?(samples|histories|particles|draws)$",
     "estimate": r"lik|prob|estimat|\b(est|value|mean|p|p0|phat|l|n?ll|(log|log10|ln)(p|p0|l|z)?)\b",
+}
+# A file may hold several quantities. These words mark the column of each.
+_QUANTITY_WORDS = {
+    "tmrca": r"\b(t ?mrca|height)\b|^time$",
+    "tree-length": r"\blength\b",
+    "age": r"\bage\b|^time$",
+    "glass": r"\b(success|correct|right)",
 }
 _SCALES = {
     "minus-log": r"\bnll\b|\b(neg|negative|minus) ?(log|ln|ll)",
@@ -33,7 +41,7 @@ _SCALES = {
 }
 
 
-class _Row(NamedTuple):
+class _FileRow(NamedTuple):
     line: int
     cells: list[str]
     commented: bool
@@ -55,24 +63,26 @@ def _role(name: str) -> str | None:
     return next((role for role, pattern in _ROLES.items() if re.search(pattern, _words(name))), None)
 
 
-def _rows(path: Path) -> list[_Row]:
+def _rows(path: Path) -> list[_FileRow]:
     with open_text(path) as file:
         lines = list(table_lines(line.replace("−", "-").strip(" \n") for line in file))
     numeric = [line for _, line in lines if re.search(r"\d", line) and not line.startswith("#")]
     separator = find_separator(numeric, maybe_one_column=True)
     if separator == " " and 2 * sum(len(line.split()) > 1 for line in numeric) <= len(numeric):
         separator = "\t"  # There is one column, whose title may hold spaces.
-    return [_Row(number, split_cells(line.lstrip("# "), separator), line[0] == "#") for number, line in lines]
+    return [
+        _FileRow(number, split_cells(line.lstrip("# "), separator), line[0] == "#") for number, line in lines
+    ]
 
 
-def _holds_values(row: _Row) -> bool:
+def _holds_values(row: _FileRow) -> bool:
     """Whether a cell is a number, even a mistyped or missing one. pandas heads a nameless column with 0."""
     pattern = r"[+-]?[.,]?\d\S*|-?inf|#?n/?a|nan"
     is_value = any(re.fullmatch(pattern, cell.lower()) for cell in row.cells)
     return is_value and not row.commented and row.cells[:2] != ["", "0"]
 
 
-def _header_and_body(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+def _header_and_body(rows: list[_FileRow]) -> tuple[list[str], list[_FileRow]]:
     """Drop titles and comments. The header, if there is one, is a row of names just above values."""
     widths = [len(row.cells) for row in reversed(rows) if _holds_values(row)]
     if not widths:
@@ -92,18 +102,31 @@ def _header_and_body(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     header = max(
         headers,
         key=lambda row: sum(_role(cell) is not None for cell in row.cells),
-        default=_Row(first.line - 1, [], False),
+        default=_FileRow(first.line - 1, [], False),
     )
     body = [row for row in rows if row.line > header.line and not row.commented]
     return header.cells, [row for row in body if row.cells != header.cells]
 
 
-def _columns(path: Path, header: list[str], body: list[_Row], column: str | None) -> dict[str | None, int]:
+def _columns(
+    path: Path, header: list[str], body: list[_FileRow], column: str | None, quantity: str
+) -> dict[str | None, int]:
     """The column of each role."""
     roles = [_role(name) for name in header]
     found = {role: roles.index(role) for role in roles}
+    marked = [
+        index
+        for index, name in enumerate(header)
+        if quantity
+        and roles[index] not in ("other", "error")
+        and re.search(_QUANTITY_WORDS[quantity], _words(name))
+    ]
     if column is not None:
         choices = [index for index, name in enumerate(header) if _words(name) == _words(column)]
+    elif marked:
+        choices = [index for index in marked if roles[index] != "seconds"] or marked
+    elif quantity and len(body[0].cells) == 1:
+        choices = [0]
     elif "estimate" in found:
         choices = [index for index, role in enumerate(roles) if role == "estimate"]
         choices = [index for index in choices if _named_scale(header[index])] or choices
@@ -126,7 +149,7 @@ def _columns(path: Path, header: list[str], body: list[_Row], column: str | None
     if roles.count("error") > 1:
         names = " and ".join(name for name in header if _role(name) == "error")
         raise InputError(f"{path}: {names} could each be the standard error; keep one")
-    return found | {"estimate": choices[0]}
+    return {role: index for role, index in found.items() if index != choices[0]} | {"estimate": choices[0]}
 
 
 def _named_scale(name: str) -> str | None:
@@ -147,46 +170,83 @@ def _count(cell: str) -> int | None:
     return int(float(plain)) if re.fullmatch(r"\d{1,18}(\.\d*)?(e\+?\d\d?)?", plain) else None
 
 
-def _entry(path: Path, row: _Row, columns: dict[str | None, int], width: int) -> Entry:
+def _entry(path: Path, row: _FileRow, columns: dict[str | None, int], width: int) -> GivenEstimate:
     place = f"{path}, line {row.line}"
     if any(row.cells[width:]):
         raise InputError(f"{place}: this row has more cells than the first")
     value, error = (_number(place, row.cell(columns.get(role))) for role in ("estimate", "error"))
     if value is None:
         raise InputError(f"{place}: the estimate is missing; remove the row if that run did not finish")
-    return Entry(place, value, error if error is not None and error.is_finite() else None)
+    return GivenEstimate(place, value, error if error is not None and error.is_finite() else None)
 
 
-def _groups(body: list[_Row], columns: dict[str | None, int]) -> dict[tuple[str, int | None], list[int]]:
-    """The rows of each method and number of samples, unless each run chose its own number."""
-    keys = [
-        (row.cell(columns.get("method")).lower(), _count(row.cell(columns.get("samples")))) for row in body
-    ]
+def _groups(
+    body: list[_FileRow], columns: dict[str | None, int]
+) -> dict[tuple[str, str, int | None], list[int]]:
+    """The rows of each case, method and number of samples, unless each run chose its own number."""
+    case, method, samples = map(columns.get, ("case", "method", "samples"))
+    keys = [(row.cell(case).lower(), row.cell(method).lower(), _count(row.cell(samples))) for row in body]
     if min(Counter(keys).values()) < 2:
-        keys = [(method, None) for method, _ in keys]
+        keys = [(*key[:2], None) for key in keys]
     groups = defaultdict(list)
     for index, key in enumerate(keys):
         groups[key].append(index)
     return groups
 
 
-def read_replicates(path: Path, column: str | None, scale: str | None, exact_log: float) -> list[Replicates]:
-    """Read one estimate a row. Rows with another ``method`` or number of ``samples`` are judged apart."""
+def read_spectra(path: Path, classes: int, n: int, scale: str) -> list[Replicates]:
+    """Read one spectrum a row, and return the replicates for each number of copies."""
+    rows = [row for row in _rows(path) if not row.commented and not _SUMMARY.fullmatch(row.cell(0).lower())]
+    rows = list(itertools.dropwhile(lambda row: not all(map(_is_number, filter(None, row.cells))), rows))
+    # A header may be the numbers of copies themselves, and a first column may number the rows.
+    rows = [row._replace(cells=list(filter(None, row.cells))) for row in rows]
+    if (
+        rows
+        and rows[0].cells in (_numerals(0, classes), _numerals(1, classes), _numerals(0, n + 1))
+        and classes > 1
+    ):
+        rows = rows[1:]
+    is_numbered = [row.cell(0) for row in rows] in (_numerals(0, len(rows)), _numerals(1, len(rows)))
+    columns: list[list[GivenEstimate]] = [[] for _ in range(classes)]
+    for row in rows:
+        place, cells = f"{path}, line {row.line}", row.cells[is_numbered and len(row.cells) != classes :]
+        for entries, value in zip(
+            columns,
+            spectrum_classes([_number(place, cell) for cell in cells], classes, n, place),
+            strict=True,
+        ):
+            if value is None:
+                raise InputError(f"{place}: a value is missing; remove the row if that run did not finish")
+            entries.append(GivenEstimate(place, value))
+    return [Replicates.of(path.name, entries, scale) for entries in columns]
+
+
+def _numerals(first: int, count: int) -> list[str]:
+    return list(map(str, range(first, first + count)))
+
+
+def read_replicates(
+    path: Path, column: str | None, scale: str | None, exact_log: float | None, quantity: str = ""
+) -> list[Replicates]:
+    """Read one estimate a row. Rows with another ``method`` or number of ``samples`` are judged apart.
+
+    A likelihood has its ``exact_log``, which helps to tell the scale. Anything else names its ``quantity``.
+    """
     header, body = _header_and_body(_rows(path))
     body = [row for row in body if not _SUMMARY.fullmatch(row.cell(0).lower())]
     if not body:
-        raise InputError(f"{path}: found no estimates; write one number on each line")
+        raise InputError(f"{path}: found no estimates; write one replicate on each line")
     if len(body) == 1 and not header and len(body[0].cells) > 2:
         body = [body[0]._replace(cells=[cell]) for cell in body[0].cells if cell]
-    columns = _columns(path, header, body, column)
+    columns = _columns(path, header, body, column, quantity)
     entries = [_entry(path, row, columns, len(header or body[0].cells)) for row in body]
 
-    name, error_name = (_Row(0, header, False).cell(columns.get(role)) for role in ("estimate", "error"))
+    name, error_name = (_FileRow(0, header, False).cell(columns.get(role)) for role in ("estimate", "error"))
     scale = scale or _named_scale(name)
     if scale is None and re.search("lik|prob", name.lower()) and all(entry.value >= 0 for entry in entries):
         scale = "probability"
-    scale = scale or evident_scale(str(path), entries, exact_log)
-    if scale == "probability" and re.search(r"\b(log|ln|rel|relative|cv)\b", _words(error_name)):
+    scale = scale or ("linear" if exact_log is None else evident_scale(str(path), entries, exact_log))
+    if scale in ("probability", "linear") and re.search(r"\b(log|ln|rel|relative|cv)\b", _words(error_name)):
         entries = [entry._replace(error=entry.error and entry.error * entry.value) for entry in entries]
 
     times = [
@@ -194,12 +254,13 @@ def read_replicates(path: Path, column: str | None, scale: str | None, exact_log
         for entry, row in zip(entries, body, strict=True)
     ]
     gathered = []
-    for (method, samples), members in _groups(body, columns).items():
+    for (case, method, samples), members in _groups(body, columns).items():
         seconds = [float(time) for index in members if (time := times[index]) and time > 0]
         gathered.append(
             replace(
                 Replicates.of(method or path.name, [entries[index] for index in members], scale),
                 samples=samples,
+                case=case,
                 seconds=statistics.median(seconds) if seconds else None,
             )
         )

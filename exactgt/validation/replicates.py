@@ -1,4 +1,4 @@
-"""Independent estimates of one likelihood, and the scales that people write them in."""
+"""Independent estimates of one quantity, and the scales that people write them in."""
 
 import math
 import time
@@ -11,15 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.errors import InputError
+from exactgt.report import Value
+from exactgt.runtime.choices import choose
 from exactgt.runtime.progress import progress
 
 _LOG_10 = math.log(10)
-# name: the factor to natural logarithms
+# Each of these scales has its factor to natural logarithms.
 _LOG_SCALES = {"log": 1.0, "log10": _LOG_10, "minus-log": -1.0}
-SCALES = (*_LOG_SCALES, "probability")
+SCALES = (*_LOG_SCALES, "probability", "linear")
+"""The last two both mean the values themselves."""
 
 
-class Entry(NamedTuple):
+class GivenEstimate(NamedTuple):
     """One estimate as it was given, in decimals so that a probability of 1e-400 survives."""
 
     place: str
@@ -34,7 +37,7 @@ class Replicates:
     name: str
     logs: np.ndarray
     standard_errors: np.ndarray
-    """Of the logs; NaN where none is claimed."""
+    """The standard errors of the logs, with NaN where none is claimed."""
     scale: str
     """The scale that they were given in."""
     rounding: float = 0.0
@@ -42,9 +45,11 @@ class Replicates:
     samples: int | None = None
     seconds: float | None = None
     """The median time for one replicate."""
+    case: str = ""
+    """The case of the suite that a file gives them for."""
 
     @classmethod
-    def of(cls, name: str, entries: Sequence[Entry], scale: str) -> "Replicates":
+    def of(cls, name: str, entries: Sequence[GivenEstimate], scale: str) -> "Replicates":
         if len(entries) < 2:
             found = f"only one ({entries[0].place})" if entries else "none"
             raise InputError(f"validation needs at least 2 replicates, but {name} has {found}")
@@ -52,7 +57,11 @@ class Replicates:
         return cls(name, logs, errors, scale, float(roundings.min()))
 
 
-def evident_scale(name: str, entries: Sequence[Entry], exact_log: float) -> str:
+def checked_scale(scale: str | None) -> str | None:
+    return scale and choose("scale", scale, SCALES)
+
+
+def evident_scale(name: str, entries: Sequence[GivenEstimate], exact_log: float) -> str:
     """The only scale that the values can sensibly be in."""
     if not entries or any(entry.value < 0 for entry in entries):
         return "log"
@@ -64,18 +73,18 @@ def evident_scale(name: str, entries: Sequence[Entry], exact_log: float) -> str:
     )
 
 
-def _as_logs(entry: Entry, scale: str) -> tuple[float, float, float]:
+def _as_logs(entry: GivenEstimate, scale: str) -> tuple[float, float, float]:
     """The log of the estimate, with its standard error and its rounding."""
     place, value, error = entry
     if error is not None and error < 0:
         raise InputError(f"{place}: a standard error cannot be negative, but this is {error}")
     _, digits, exponent = value.as_tuple()
-    if scale != "probability":
+    if scale in _LOG_SCALES:
         factor = _LOG_SCALES[scale]
         log, unit = factor * float(value), abs(factor)
         rounding = unit * 10.0 ** min(exponent, 0) / 2 if isinstance(exponent, int) else math.inf
     elif value < 0:
-        raise InputError(f"{place}: a probability cannot be negative, but this is {value}")
+        raise InputError(f"{place}: an estimate on the {scale} scale cannot be negative, but this is {value}")
     elif value == 0 or value.is_infinite():
         log, unit, rounding = math.inf if value else -math.inf, math.nan, math.inf
     else:
@@ -86,7 +95,7 @@ def _as_logs(entry: Entry, scale: str) -> tuple[float, float, float]:
         )
         unit, error = 1.0, None if error is None else error / value
     if log == math.inf:
-        raise InputError(f"{place}: the estimate {value} is an infinite probability")
+        raise InputError(f"{place}: the estimate {value} is infinite")
     return log, math.nan if error is None else unit * float(error), rounding
 
 
@@ -101,15 +110,19 @@ def _decimal(number: Any, place: str) -> Decimal:
         ) from None
 
 
-def _entry(result: Any, place: str) -> Entry:
+def _entry(result: Any, place: str) -> GivenEstimate:
     if hasattr(result, "log_likelihood"):
         result = result.log_likelihood, getattr(result, "standard_error", None)
+    elif isinstance(result, Value):
+        result = result.estimate, result.error
+    elif hasattr(result, "standard_error"):
+        result = result.mean, result.standard_error
     is_pair = isinstance(result, tuple | list | np.ndarray) and np.shape(result) == (2,)
     value, error = result if is_pair else (result, None)
     value, error = _decimal(value, place), _decimal(math.nan if error is None else error, place)
     if value.is_nan():
         raise InputError(f"{place}: the estimate is not a number")
-    return Entry(place, value, error if error.is_finite() else None)
+    return GivenEstimate(place, value, error if error.is_finite() else None)
 
 
 def from_results(name: str, results: Iterable[Any], scale: str | None, exact_log: float) -> Replicates:
@@ -123,15 +136,25 @@ def from_results(name: str, results: Iterable[Any], scale: str | None, exact_log
     return replace(Replicates.of(name, entries, scale), rounding=0.0)
 
 
-def run_replicates(
-    name: str,
-    estimator: Callable[[int, int], Any],
-    samples: int,
-    seeds: Sequence[int],
-    scale: str | None,
-    exact_log: float,
-) -> Replicates:
-    """Call ``estimator(samples, seed)`` for each seed in turn, and time it."""
+def spectrum_classes(spectrum: Any, classes: int, n: int, place: str) -> Sequence[Any]:
+    """The entries for 1, 2, ... copies. tskit pads its spectra with zeros, to run from 0 to n."""
+    entries = list(spectrum) if isinstance(spectrum, Iterable) else [spectrum]
+    if len(entries) == n + 1 and not np.any([entries[0], *entries[classes + 1 :]]):
+        return entries[1 : classes + 1]
+    if len(entries) != classes:
+        raise InputError(
+            f"{place}: expected the numbers of sites with 1 to {classes} copies, not {len(entries)} values"
+        )
+    return entries
+
+
+def timed_runs(
+    name: str, estimator: Callable[[int, int], Any], samples: int, seeds: Sequence[int]
+) -> tuple[list[Any], float]:
+    """The result of ``estimator(samples, seed)`` for each seed, and the median time of a call.
+
+    The median leaves out the first call's imports and compilation.
+    """
     results, seconds = [], []
     with progress(name, len(seeds)) as advance:
         for seed in seeds:
@@ -139,7 +162,4 @@ def run_replicates(
             results.append(estimator(samples, seed))
             seconds.append(time.perf_counter() - started)
             advance(1)
-    # The median leaves out the first call's imports and compilation.
-    return replace(
-        from_results(name, results, scale, exact_log), samples=samples, seconds=float(np.median(seconds))
-    )
+    return results, float(np.median(seconds))

@@ -1,7 +1,7 @@
 """The tests that replicate estimates must pass. Unbiased means unbiased for the probability, not its log."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -10,18 +10,18 @@ from scipy.special import bdtr, stdtrit
 
 from exactgt.validation.replicates import Replicates
 
-# From best to worst.
+# These run from best to worst.
 VERDICTS = ("pass", "inconclusive", "fail")
 
-# The chance that one test rejects a correct estimator with light tails.
-_LEVEL = 1e-3
-_NORMAL_95 = 1.959964
+# This is the chance that one test rejects a correct estimator with light tails.
+LEVEL = 1e-3
+NORMAL_95 = 1.959964
 # Normal intervals round a skewed estimate cover a little less than 95%, which is no fault.
 _LEAST_COVERAGE = 0.85
 # An estimator whose mean is lower by more than this, in the log, is of no use whatever the cause.
 _HOPELESS = math.log(1000)
 # No difference below this, in the log, can be told from the rounding of floats.
-_FLOAT_ERROR = 1e-9
+FLOAT_ERROR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Check:
     seconds: float | None
     scale: str
     """How the estimates were read: as logs, as probabilities, ..."""
-    log_likelihood: float
-    """The log of the mean of the replicates."""
+    log_likelihood: float | None
+    """The log of the mean of the replicates, if they are likelihoods."""
     relative_bias: float
     z_score: float
     coverage: float | None
@@ -58,6 +58,15 @@ class Check:
     exact_relative_variance: float | None = None
     """The variance of one weight over its squared mean, for the Markov samplers."""
     histories_needed: float | None = None
+    mean: float | None = None
+    """For a quantity that is no likelihood, the mean of the replicates. ``exact`` is what it should be."""
+    exact: float | None = None
+    copies: int | None = None
+    """In a spectrum, the copies of the allele that this check is for."""
+
+    @property
+    def label(self) -> str:
+        return self.method if self.copies is None else f"{self.method} [{self.copies}]"
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -79,7 +88,8 @@ def _skew_explains_shortfall(ratios: np.ndarray, margin: float, log_mean: float)
 
     ``ratios`` are the replicates over their mean. The upper confidence limit is raised twice: by a rare
     replicate up to 20 times as far out as the tail seen, and by a multiple of the variance of the logs,
-    since a lognormal mean lies half that variance above the typical value.
+    since a lognormal mean lies half that variance above the typical value. The constants are rules of
+    thumb, set on runs of the Markov samplers and on Pareto and lognormal weights.
     """
     if -log_mean > _HOPELESS:
         return False
@@ -92,7 +102,7 @@ def _skew_explains_shortfall(ratios: np.ndarray, margin: float, log_mean: float)
     )
 
 
-def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None) -> _Bias:
+def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None, level: float) -> _Bias:
     """Test the logs of estimate over exact value. ``mean_variance`` is the exact one for their mean."""
     count, log_mean = len(errors), float(_log_mean(errors))
     if log_mean == -math.inf:
@@ -101,20 +111,20 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None)
     ratios = np.exp(errors - log_mean)
     spread = float(ratios.std(ddof=1))
     # Rounding averages out only where the noise is larger.
-    rounding = max(rounding if spread < rounding else 0, _FLOAT_ERROR)
+    rounding = max(rounding if spread < rounding else 0, FLOAT_ERROR)
     standard_error = max(spread / math.sqrt(count), rounding / 2)
     with np.errstate(over="ignore"):
         z_score = float(-np.expm1(-log_mean) / standard_error)
-    limit = float(stdtrit(count - 1, 1 - _LEVEL / 2))
+    limit = float(stdtrit(count - 1, 1 - level / 2))
     margin = max(limit * spread / math.sqrt(count), 2 * rounding)
     side = "above" if log_mean > 0 else "below"
     gap = f"the mean is {side} the exact value by {abs(log_mean):.3g} in the log"
 
     # A product of unbiased ratios has mean 1, so Markov's inequality bounds it whatever the tails.
-    if z_score * standard_error > margin or errors.sum() > count * rounding - math.log(_LEVEL):
+    if z_score * standard_error > margin or errors.sum() > count * rounding - math.log(level):
         verdict, reason = "fail", f"biased: {gap}"
     elif z_score * standard_error < -margin:
-        # A mean of non-negative terms has a sub-Gaussian lower tail.
+        # A mean of non-negative terms has a sub-Gaussian lower tail, which is exp(−8) at this distance.
         by_chance = mean_variance is not None and math.expm1(log_mean) ** 2 < 16 * mean_variance
         if by_chance or _skew_explains_shortfall(ratios, margin, log_mean):
             verdict, reason = "inconclusive", f"{gap}, but rare large weights could make that up"
@@ -127,12 +137,20 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None)
     return _Bias(log_mean, z_score, verdict, reason)
 
 
-def _convergence(errors: np.ndarray, seconds: float | None) -> tuple[ErrorPoint, ...]:
+def coverage_fault(covered: int, intervals: int, level: float) -> str | None:
+    if intervals and bdtr(covered, intervals, _LEAST_COVERAGE) < level:
+        return f"standard errors too small: {covered} of {intervals} 95% intervals hold the exact value"
+    return None
+
+
+def convergence(
+    errors: np.ndarray, seconds: float | None, average: Callable[[np.ndarray], np.ndarray] = _log_mean
+) -> tuple[ErrorPoint, ...]:
     """Average 1, 2, 4, ... replicates, while that leaves three groups."""
     points = []
     for size in (2**power for power in range(max(len(errors) // 3, 1).bit_length())):
         groups = errors[: len(errors) // size * size].reshape(-1, size)
-        error = math.sqrt(np.mean(_log_mean(groups) ** 2))
+        error = math.sqrt(np.mean(average(groups) ** 2))
         points.append(ErrorPoint(size, None if seconds is None else size * seconds, error))
     return tuple(points)
 
@@ -144,6 +162,7 @@ def judge(
     *,
     relative_variance: float | None = None,
     reports_degeneracy: bool = False,
+    level: float = LEVEL,
 ) -> Check:
     """Test for bias and for honest error bars. ``other_conventions`` holds the exact log in each.
 
@@ -153,10 +172,10 @@ def judge(
     mean_variance = None
     if relative_variance is not None and replicates.samples:
         mean_variance = (1 + relative_variance) / (count * replicates.samples)
-    log_ratio, z_score, verdict, reason = _test_bias(errors, replicates.rounding, mean_variance)
+    log_ratio, z_score, verdict, reason = _test_bias(errors, replicates.rounding, mean_variance, level)
 
     claimed = ~np.isnan(replicates.standard_errors)
-    reach = _NORMAL_95 * replicates.standard_errors + replicates.rounding + _FLOAT_ERROR
+    reach = NORMAL_95 * replicates.standard_errors + replicates.rounding + FLOAT_ERROR
     intervals, covered = int(claimed.sum()), int((np.abs(errors) <= reach).sum())
     matching = None
     if reports_degeneracy and intervals < count / 2 and not (verdict == "fail" and log_ratio > 0):
@@ -166,13 +185,12 @@ def judge(
         fits = {
             name: abs(bias.z_score)
             for name, log in other_conventions.items()
-            if (bias := _test_bias(replicates.logs - log, replicates.rounding, None)).verdict == "pass"
+            if (bias := _test_bias(replicates.logs - log, replicates.rounding, None, level)).verdict == "pass"
         }
         if matching := min(fits, key=fits.__getitem__, default=None):
             reason += f"; that is exactly a change of convention, to {matching}"
-    elif intervals and bdtr(covered, intervals, _LEAST_COVERAGE) < _LEVEL:
-        verdict = "fail"
-        reason = f"standard errors too small: {covered} of {intervals} 95% intervals hold the exact value"
+    elif fault := coverage_fault(covered, intervals, level):
+        verdict, reason = "fail", fault
     with np.errstate(over="ignore"):
         relative_bias = float(np.expm1(log_ratio))
     return Check(
@@ -189,6 +207,6 @@ def judge(
         coverage=covered / intervals if intervals else None,
         intervals=intervals,
         matching_convention=matching,
-        convergence=_convergence(errors, replicates.seconds),
+        convergence=convergence(errors, replicates.seconds),
         log_estimates=tuple(replicates.logs.tolist()),
     )

@@ -103,6 +103,8 @@ def test_a_species_tree_keeps_its_population_sizes():
         "genetrees --size 3 --max-sites 1 --model 2*star+dirac,eldon-wakeley:1,2,0.5 --arithmetic symbolic",
         "partitions --size 2:4 --theta 1 --theta 2 --arithmetic mp --digits 20",
         f"finite-alleles --size 3 --matrix '{MATRIX}' --theta 1",
+        "trees '2 : 0 | 1 : 7 0' '1 : 0 | 1 : 1 0 # unrooted' --theta 1,2 --epochs 0.2:0.05,0.3:2",
+        "genetrees --size 3 --max-sites 1 --theta 1 --model kingman,beta:1.5 --growth 0,2 --wide growth",
         "green --size 2:6:2 --model dirac:0.3",
         "spectra --size 5 --theta 1 --folded",
         "glass --species-tree '((A:1,B:1):0.1,C:1.1);' --loci 1:3 --alleles 1,2",
@@ -211,6 +213,10 @@ def test_a_table_of_own_trees(run, tmp_path, arithmetic):
             "spectra --size 4 --theta 1,2 --model beta:1,1.5 --wide alpha --arithmetic rational",
             ["alpha=1", "alpha=1.5"],
         ),
+        (
+            "genetrees --size 3 --max-sites 1 --theta 1 --model beta:1.5 --growth 0,2 --wide growth",
+            ["growth=0", "growth=2"],
+        ),
         ("green --size 2:4 --wide n", ["n=2", "n=3", "n=4"]),
         (
             "glass --species-tree '((A:1,B:1):1,C:2);' --loci 1,2 --alleles 1,2 --wide loci",
@@ -231,6 +237,29 @@ def test_a_wide_table_verifies_and_shows_a_planted_error(run, tmp_path, argument
     assert [(wrong.row, wrong.column) for wrong in gt.tables.verify(path).differences] == [
         (len(rows), titles[-1])
     ]
+
+
+@pytest.mark.parametrize("format", ["csv", "latex"])
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("genetrees --max-sites 0 --theta 1", 1 / 2 - math.exp(-2) / 2 + math.exp(-2) * 4 / 5),
+        ("partitions --theta 1", 1 / 2 - math.exp(-2) / 2 + math.exp(-2) * 4 / 5),
+        ("green", 1 - math.exp(-1) + math.exp(-1) / 4),
+        ("spectra --theta 1", 1 - math.exp(-1) + math.exp(-1) / 4),
+    ],
+)
+def test_two_sequences_in_a_population_that_was_a_quarter_as_large(run, tmp_path, kind, expected, format):
+    path, arguments = tmp_path / "t", kind.split()
+    assert (
+        run("table", *arguments, "--size", 2, "--epochs", "1:1/4", "--format", format, "-o", path).status == 0
+    )
+    table = gt.tables.read(path)
+    (cell,) = (cell for cell in table.rows[0] if cell.startswith("0."))
+    assert cell == f"{expected:.8f}"
+    assert gt.tables.verify(path).ok
+    path.write_text(path.read_text().replace(cell, f"{expected + 1e-7:.8f}"))
+    assert not gt.tables.verify(path).ok
 
 
 def test_executors_give_the_same_table(run):

@@ -256,3 +256,11 @@ def test_a_version_1_caption_counts_without_its_comments(verify):
     assert not verify(pasted.replace("convention = unordered", "convention = labelled")).ok
     with pytest.raises(gt.InputError, match="unordered by a comment, but labelled by the caption"):
         verify(text.replace("convention = unordered", "convention = labelled"))
+
+
+def test_a_size_history_comes_from_a_column_or_an_option(verify):
+    p = f"{gt.likelihood(parse_paths('3 : 0'), 'beta:1.5', theta=1, growth=3).probability:.6f}"
+    assert verify(f"tree,alpha,growth,p\n3 : 0,1.5,3,{p}\n", theta=1).ok
+    assert verify(f"tree,alpha,p\n3 : 0,1.5,{p}\n", theta=1, growth=3).ok
+    assert verify(f"tree,growth,p\n3 : 0,3,{p}\n", "beta:1.5", theta=1).ok
+    assert not verify(f"tree,alpha,p\n3 : 0,1.5,{p}\n", theta=1).ok

@@ -48,6 +48,14 @@ def test_our_samplers_pass_and_scatter_as_their_exact_variance_says():
         assert check.histories_needed == math.ceil(check.exact_relative_variance * 1e4)
 
 
+def test_a_size_history_reaches_the_exact_value(run, csv_file):
+    path = csv_file(gt.likelihood(TREE, theta=2, growth=3).log_likelihood + NOISE)
+    record = run("validate", FILE, "--theta", 2, "--growth", 3, "--estimates", path, "--json").json
+    assert (record["verdict"], record["model"]) == ("pass", "kingman+growth:3")
+    assert record["log_likelihood"] == pytest.approx(gt.likelihood(TREE, theta=2, growth=3).log_likelihood)
+    assert gt.validate(TREE, theta=2, growth=3, estimates=LOG_P0 + NOISE).verdict == "fail"
+
+
 def test_a_degenerate_sampler_is_inconclusive_and_its_variance_out_of_reach(run):
     options = ["--rate", 2, "--model", "beta:1", "--method", "griffiths-tavare", "--seed", 1, "--json"]
     arguments = ["validate", support.tree_file("n100_a"), *options, "--samples", 500, "--replicates", 8]

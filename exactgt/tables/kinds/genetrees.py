@@ -114,8 +114,6 @@ def _probabilities(
 
 
 def _of_each_class(shared: ClassList, setting: Setting, evaluation: Evaluation) -> list[Any]:
-    if not setting["model"].sizes.is_constant:
-        raise InputError("a table of genetrees needs a population of constant size")
     return shared.probabilities(
         model_of(setting), setting["convention"], evaluation.arithmetic, evaluation.digits
     )
@@ -123,11 +121,8 @@ def _of_each_class(shared: ClassList, setting: Setting, evaluation: Evaluation) 
 
 def probability_alone(evaluator: Evaluator, setting: Setting, evaluation: Evaluation) -> Any:
     """The probability of one tree, which shares no work with others."""
-    if not setting["model"].sizes.is_constant:
-        raise InputError("a table of genetrees needs a population of constant size")
     return evaluator.likelihood(
-        setting["model"].measure,
-        theta=setting["theta"],
+        model_of(setting),
         convention=setting["convention"],
         arithmetic=evaluation.arithmetic,
         digits=evaluation.digits,

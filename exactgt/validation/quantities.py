@@ -1,0 +1,190 @@
+"""The quantities that are known exactly, and that an estimator can therefore be checked against."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from exactgt.coalescent.blocks import BlockCounting
+from exactgt.coalescent.model import Model
+from exactgt.errors import InputError, TooLargeError, listing
+from exactgt.exact.alleles import allele_likelihood
+from exactgt.exact.likelihood import likelihood
+from exactgt.genetree import AnyGenetree, as_loci
+from exactgt.genetree.conventions import CONVENTIONS, checked_convention, convention_divisor
+from exactgt.genetree.descriptions import sample_notes, sample_record
+from exactgt.runtime.choices import choose
+from exactgt.runtime.limits import Limits
+
+QUANTITIES = ("likelihood", "tmrca", "tree-length", "age", "alleles", "spectrum", "glass")
+_SYNONYMS = {"length": "tree-length", "allele": "alleles", "allele-probability": "alleles", "sfs": "spectrum"}
+_TIMES = {"tmrca": "time to the common ancestor", "tree-length": "length of the tree"}
+# Times given the data are numerical derivatives, and a changing size needs a numerical integral.
+_NUMERICAL_ERROR = 1e-7
+
+Sampler = Callable[[int, int], Any]
+"""A function of the number of samples and a seed."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """One exact value, or for a spectrum several."""
+
+    name: str
+    meaning: str
+    values: Sequence[float]
+    """For a likelihood, of a tree or of allele counts, the value is its natural log."""
+    model: Model | None
+    record: Mapping[str, Any]
+    """The JSON keys that describe the data."""
+    notes: Sequence[str] = ()
+    tree: AnyGenetree | None = None
+    convention: str | None = None
+    """Only a likelihood has one."""
+    other_conventions: Mapping[str, float] = field(default_factory=dict)
+    samplers: Mapping[str, Sampler] = field(default_factory=dict)
+    """Our own estimators of it."""
+    error: float = 0.0
+    """The relative error that the values may have beyond the rounding of floats."""
+
+    @property
+    def is_likelihood(self) -> bool:
+        return self.convention is not None
+
+
+def parsed_quantity(text: str) -> tuple[str, str]:
+    """The name of a quantity, and the site after ``age:``."""
+    name, _, site = (part.strip() for part in str(text).partition(":"))
+    name = name.lower().replace("_", "-")
+    name = choose("quantity", _SYNONYMS.get(name, name), QUANTITIES)
+    if site and name != "age":
+        raise InputError(f"only an age takes a site, so write {name} and not {text}")
+    return name, site
+
+
+def tree_likelihood(data: Any, model: Model, convention: str | None, limits: Limits) -> Quantity:
+    from exactgt.montecarlo.estimation import estimate
+    from exactgt.montecarlo.sources import METHODS
+
+    tree, convention = _one_tree(data), checked_convention(convention or "ordered")
+    log_p0 = _possible(likelihood(tree, model, **_keywords(limits)).log_likelihood, model)
+    divisors = {name: convention_divisor(tree, name) for name in CONVENTIONS}
+    # Step (v) of the paper's section 3 puts the d types in a random order.
+    divisors["random-order"] = math.factorial(len(tree.multiplicities))
+    logs = {name: log_p0 - math.log(divisor) for name, divisor in divisors.items()}
+
+    def sample(method: str, samples: int, seed: int) -> Any:
+        return estimate(tree, model, method=method, samples=samples, random_seed=seed, convention=convention)
+
+    samplers = {method: partial(sample, method) for method in METHODS}
+    data_parts = model, sample_record([tree]), sample_notes([tree]), tree
+    meaning = f"log-likelihood ({convention})"
+    return Quantity(
+        "likelihood", meaning, [logs.pop(convention)], *data_parts, convention, logs, samplers, _error(model)
+    )
+
+
+def allele_probability(
+    counts: Any, model: Model, matrix: Any, convention: str | None, limits: Limits
+) -> Quantity:
+    convention = checked_convention(convention or "unordered")
+    compute = partial(allele_likelihood, counts, model, matrix=matrix)
+    results = {name: compute(convention=name, **_keywords(limits)) for name in CONVENTIONS}
+    logs = {name: _possible(result.log_likelihood, model) for name, result in results.items()}
+    record = {"counts": list(results[convention].counts), "n": results[convention].n}
+    meaning = f"log-likelihood of the allele counts ({convention})"
+    return Quantity(
+        "alleles",
+        meaning,
+        [logs.pop(convention)],
+        model,
+        record,
+        convention=convention,
+        other_conventions=logs,
+        error=_error(model),
+    )
+
+
+def time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limits) -> Quantity:
+    """The mean time to the common ancestor, length of the tree or age of a mutation, given the sample."""
+    from exactgt.inference.ancestry.estimates import ancestry
+
+    tree = _one_tree(data)
+    sites = {str(label): label for label in getattr(tree, "reference", tree).labels}
+    if name == "age" and site not in sites:
+        raise InputError(
+            f"write the quantity as age:SITE, with one of the tree's sites: {listing(list(sites)) or 'none'}"
+        )
+
+    def duration(**options: Any) -> Any:
+        (found,) = ancestry(tree, model, ages=name == "age", **options).loci
+        if name != "age":
+            return getattr(found, name.replace("-", "_"))
+        if not found.mutations:
+            raise TooLargeError(f"too large for an exact age: {' '.join(found.notes)}")
+        return found.mutations[sites[site]]
+
+    def sample(samples: int, seed: int) -> Any:
+        return duration(method="monte-carlo", samples=samples, random_seed=seed)
+
+    what = f"age of the mutation at site {site}" if name == "age" else _TIMES[name]
+    exact = duration(method="exact", **_keywords(limits)).mean
+    data_parts = model, sample_record([tree]), sample_notes([tree]), tree
+    return Quantity(
+        name,
+        f"mean {what}, given the sample",
+        [exact],
+        *data_parts,
+        samplers={"clock": sample},
+        error=_NUMERICAL_ERROR,
+    )
+
+
+def mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Limits) -> Quantity:
+    """A mean over all samples of a size: the time to the common ancestor, the length, or the spectrum."""
+    n = int(data) if isinstance(data, Integral) else _one_tree(data).n
+    blocks = BlockCounting(n, model, **_keywords(limits))
+    if name == "spectrum":
+        what = f"number of sites with each count of the {'minor' if folded else 'derived'} allele"
+        values = blocks.expected_spectrum(rate=model.rate, folded=folded)
+    else:
+        what, values = _TIMES[name], [blocks.mean_tmrca() if name == "tmrca" else blocks.mean_tree_length()]
+    return Quantity(
+        name, f"mean {what} for {n} sequences", list(map(float, values)), model, {"n": n}, error=_error(model)
+    )
+
+
+def glass_probability(species_tree: Any, loci: Any, alleles: Any, limits: Limits) -> Quantity:
+    from exactgt.glass import exact_probability
+
+    if loci is None:
+        raise InputError("the probability that GLASS is right needs the number of loci (--loci)")
+    exact = exact_probability(species_tree, loci, alleles=alleles, **_keywords(limits))
+    meaning = f"probability that GLASS is right with {loci} loci"
+    return Quantity("glass", meaning, [exact], None, {"loci": loci, "alleles": alleles})
+
+
+def _one_tree(data: Any) -> AnyGenetree:
+    tree, *more = as_loci(data)
+    if more:
+        raise InputError(
+            f"validate takes one locus, but the input has {len(more) + 1}; "
+            "to check the simulator that made them, give --simulated (validate_simulator in Python)"
+        )
+    return tree
+
+
+def _possible(log_probability: float | None, model: Model) -> float:
+    if log_probability is None or log_probability == -math.inf:
+        raise InputError(f"this sample has probability 0 under {model}, so there is nothing to validate")
+    return log_probability
+
+
+def _keywords(limits: Limits) -> dict[str, Any]:
+    return {"max_memory": limits.memory, "max_time": limits.max_time}
+
+
+def _error(model: Model) -> float:
+    return 0.0 if model.sizes.is_constant else _NUMERICAL_ERROR

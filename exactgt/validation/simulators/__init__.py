@@ -1,0 +1,1 @@
+"""Checking a simulator: the frequencies of its genetrees against their exact probabilities."""
