@@ -27,7 +27,7 @@ _USED_WITH = {
 
 @dataclass(frozen=True)
 class OptionalSample(SampleOptions):
-    files: Annotated[
+    files: Annotated[  # type: ignore[assignment]
         list[Path] | None,
         Argument(
             metavar="[FILE]...",

@@ -64,10 +64,11 @@ def state_graph(graph: "nx.DiGraph", path: str | Path | None = None, *, ax: "Axe
         if graph.number_of_edges() <= _MOST_WRITTEN_ARROWS:
             middle = (start + end) / 2 - 0.5j * bend * (end - start)
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+            small: dict[str, Any] = style | {"color": colour, "size": 7, "bbox": backing}
             ax.text(
                 *_xy(middle),
                 _label(event["coefficient"]),
-                **style | {"color": colour, "size": 7, "bbox": backing},
+                **small,
             )
     sizes = sorted({min(size, 3) for *_, size in graph.edges(data="size")})
     keys = [Line2D([], [], color=_EVENTS[size][1], label=_EVENTS[size][0]) for size in sizes]

@@ -112,7 +112,7 @@ def time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limit
     from exactgt.inference.ancestry.estimates import ancestry
 
     tree = _one_tree(data)
-    sites = {str(label): label for label in getattr(tree, "reference", tree).labels}
+    sites = {str(label): label for label in tree.unrooted().reference.labels}
     if name == "age" and site not in sites:
         raise InputError(
             f"write the quantity as age:SITE, with one of the tree's sites: {listing(list(sites)) or 'none'}"

@@ -163,7 +163,7 @@ def verify(
     return Verification(
         entries.table.source,
         entries.schema.name,
-        len(entries.table),
+        len(entries.table.rows),
         values,
         tuple(sorted(differences, key=lambda difference: difference.row)),
         (*entries.notes, *check.notes()),

@@ -51,7 +51,7 @@ def known_classes(
                 or seen.get(place, 0) > 1
                 or (place in seen and not probability)
             ):
-                tree = parse_paths(text)
+                tree: AnyGenetree = parse_paths(text)
                 known.append(
                     KnownClass(tree if rooted else tree.unrooted(), float(probability), seen.get(place, 0))
                 )

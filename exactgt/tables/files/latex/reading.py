@@ -81,7 +81,7 @@ def _in_our_spelling(table: TableContents) -> TableContents:
             tree.removesuffix(UNROOTED_END) + UNROOTED_END if rooted == "false" else tree
             for tree, rooted in trees
         ]
-    titles, order = list(table.columns), range(len(names))
+    titles, order = list(table.columns), list(range(len(names)))
     if schema := SCHEMAS.get(table.about.get("kind", "")):
         ours = [NAME, *(name for name in schema.columns if name not in SETTINGS)]
         for place, (title, name) in enumerate(zip(table.columns, names, strict=True)):
