@@ -63,10 +63,18 @@ def use_scale(axes: "Axes", side: str, name: str, values: np.ndarray) -> None:
     steps = (1,) if decades > 3 else (1, 3) if decades > 1.8 else (1, 2, 5)
     powers = range(math.floor(math.log10(least)), math.ceil(math.log10(high)) + 1, 1 + int(decades / 5.5))
     axis.set_major_locator(
-        FixedLocator([0] * (low == 0) + [step * 10.0**power for power in powers for step in steps])
+        FixedLocator(
+            [0] * (low == 0 and decades < 4) + [step * 10.0**power for power in powers for step in steps]
+        )
     )
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number_text(value)))
+    axis.set_major_formatter(
+        FuncFormatter(
+            lambda value, _: (
+                number_text(value) if value < 1e4 or decades < 3 else f"$10^{{{math.log10(value):.0f}}}$"
+            )
+        )
+    )
 
 
 def smoothed(nodes: np.ndarray, heights: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:

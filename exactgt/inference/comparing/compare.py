@@ -112,10 +112,8 @@ def _named(datasets: Any) -> dict[str, list[AnyGenetree]]:
 
 def _fits(search: Search, spaces: Sequence[ModelSpace], seed: int) -> list[Fit]:
     fits = []
-    for index, best in enumerate(search.maxima(spaces, seed)):
-        goodness = (
-            Goodness.of(search.data.trees, best.model, derived_seed(seed, 4, index)) if best.top else None
-        )
+    for best in search.maxima(spaces, seed):
+        goodness = Goodness.of(search.data.trees, best.model, derived_seed(seed, 4)) if best.top else None
         fits.append(Fit(best, None, search, seed, goodness=goodness))
     return fits
 

@@ -42,7 +42,7 @@ class DatasetComparison:
     def notes(self) -> Iterator[str]:
         yield from sample_notes(self.best.data.trees)
         for fit in self.fits:
-            doubts = [*notes.on_reliability(fit.maximum, None), *notes.on_other_peaks(fit.maximum)]
+            doubts = [*notes.on_reliability(fit.maximum, None), *notes.on_the_search(fit.maximum)]
             yield from (f"{fit.family}: {note}" for note in (*fit.fitted.notes, *doubts))
         for test in self.tests.values():
             yield from test.notes

@@ -43,10 +43,15 @@ def on_the_maximum(best: Maximum) -> Iterator[str]:
         return
     for name in best.space.ranges:
         yield from _on_a_parameter(best, name)
-    yield from on_other_peaks(best)
+    yield from on_the_search(best)
 
 
-def on_other_peaks(best: Maximum) -> Iterator[str]:
+def on_the_search(best: Maximum) -> Iterator[str]:
+    for name in (name for name in best.space.ranges if best.values[name] == SEARCH_LIMIT):
+        yield (
+            f"The likelihood still rises at {name} = {SEARCH_LIMIT:g}, where the search ends. So only the "
+            f"lower ends of {name} and theta mean anything."
+        )
     for values, height in best.rival_peaks:
         place = " and ".join(f"{name} = {value:.3g}" for name, value in values.items())
         yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."
@@ -65,14 +70,9 @@ def _on_a_parameter(best: Maximum, name: str) -> Iterator[str]:
         else:
             meaning = ", which is Kingman's coalescent" * best.model.measure.is_kingman
         yield f"The maximum is on the boundary {name} = {value:g}{meaning}."
-    if span.high == math.inf and value >= SEARCH_LIMIT:
-        yield (
-            f"The likelihood still rises at {name} = {SEARCH_LIMIT:g}, where the search ends. So only the "
-            f"lower ends of {name} and theta mean anything."
-        )
-    elif interval == (span.low, span.high) and best.pieces == 1:
+    if interval == (span.low, span.high) and best.pieces == 1:
         yield f"The data rule out no value of {name}."
-    elif interval[1] == math.inf:
+    elif interval[1] == math.inf and value < SEARCH_LIMIT:
         yield f"The data set no upper end to {name}, nor to theta, which rises with it."
     if name == "alpha" and value < 1:
         yield "Schweinsberg's population model gives only 1 <= alpha <= 2; --bounds 1:2 keeps to that range."

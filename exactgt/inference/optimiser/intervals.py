@@ -10,15 +10,15 @@ from exactgt.inference.optimiser.landscape import Landscape, Place
 from exactgt.inference.optimiser.quadratic import Quadratic, Smooth, coordinate, maximise
 from exactgt.inference.optimiser.scans import Crest
 
-# In standard errors. A last step along the slope makes the ends several times more precise than this.
-_EXACT_TOLERANCE, _SAMPLED_TOLERANCE = 2e-4, 1e-2
+# About how far an end may be off, in standard errors.
+_EXACT_TOLERANCE, _SAMPLED_TOLERANCE = 2e-4, 2e-3
 _SMOOTHING = 0.01
 """This keeps the root of the fall differentiable at the top."""
-_DEEPEST_START = 4
+_DEEPEST_START = 1.5
 """A search starts no more than this many times as far below the top as the level is."""
-_MOST_HALVINGS = 30
+_MOST_RETREATS = 30
 _JUST_BEYOND = 1e-3
-_OFF_THE_LEVEL = 0.05
+_OFF_THE_LEVEL = 0.1
 """A search that ends farther than this from the level has failed."""
 
 
@@ -97,11 +97,13 @@ class Region:
         step = peak.frame @ across * math.sqrt(2 * (peak.height - self._level) / (across @ across))
         if peak.place[axis] == self._bound(axis, side):
             return peak.place
-        for _ in range(_MOST_HALVINGS):
-            place = self._landscape.inside(peak.place + step)
-            if self._fall(place) < _DEEPEST_START * self._drop:
+        place = self._landscape.inside(peak.place + step)
+        for _ in range(_MOST_RETREATS):
+            if (excess := self._fall(place) / self._drop) < _DEEPEST_START:
                 break
-            step /= 2
+            place = self._landscape.inside(
+                peak.place + np.subtract(place, peak.place) * max(excess**-0.5, 0.5)
+            )
         return place
 
     def _search(self, peak: Quadratic, axis: int, side: int, start: Place) -> End:
@@ -113,7 +115,7 @@ class Region:
             goal = coordinate(landscape, axis, side * math.sqrt(2 * self._drop) / float(spread))
             tolerance = _EXACT_TOLERANCE if landscape.is_exact else _SAMPLED_TOLERANCE
             place = maximise(landscape, goal, start, peak.frame, tolerance, not_negative=self._headroom(peak))
-        if self._fall(place) > self._drop + _OFF_THE_LEVEL:
+        if self._fall(place) > self._drop + (_OFF_THE_LEVEL if place[axis] != bound else 0):
             place = self._crossing(peak.place, place)
         value, headroom = float(landscape.position(place)[axis]), self._drop - self._fall(place)
         if place[axis] == bound:

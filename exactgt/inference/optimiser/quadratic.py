@@ -108,6 +108,10 @@ def coordinate(landscape: Landscape, axis: int, factor: float = 1.0, origin: flo
     return Smooth(value, gradient)
 
 
+class _ArrivedError(Exception):
+    """It stops scipy's optimiser from within a function."""
+
+
 def maximise(
     landscape: Landscape,
     goal: Smooth,
@@ -121,18 +125,31 @@ def maximise(
     """Sequential quadratic programming within the box, and within the constraints that are given.
 
     SLSQP first takes the curvature to be the identity. In the coordinates of ``frame`` that is nearly right,
-    so it needs about three iterations.
+    so it needs about three iterations. It is stopped as soon as it tries a step that can gain no more than
+    ``tolerance``, since its line search would only lose itself in rounding errors there.
     """
     from scipy.optimize import minimize
+
+    reached = np.zeros(len(start))
 
     def place(point: np.ndarray) -> Place:
         return landscape.inside(start + frame @ point)
 
+    def violation() -> float:
+        below = min(not_negative.value(place(reached)), 0) if not_negative else 0
+        return abs(below) + (abs(zero.value(place(reached))) if zero else 0)
+
     def in_frame(function: Smooth, sign: int = 1) -> dict[str, Callable[[np.ndarray], object]]:
-        return {
-            "fun": lambda point: sign * function.value(place(point)),
-            "jac": lambda point: sign * function.gradient(place(point)) @ frame,
-        }
+        def value(point: np.ndarray) -> float:
+            if 0 < np.square(point - reached).sum() < tolerance and violation() ** 2 < tolerance:
+                raise _ArrivedError
+            return sign * function.value(place(point))
+
+        def gradient(point: np.ndarray) -> np.ndarray:
+            reached[:] = point
+            return sign * function.gradient(place(point)) @ frame
+
+        return {"fun": value, "jac": gradient}
 
     room, sides = np.append(start - landscape.low, landscape.high - start), np.vstack([frame, -frame])
     constraints = [{"type": "ineq", "fun": lambda point: room + sides @ point, "jac": lambda point: sides}]
@@ -140,14 +157,18 @@ def maximise(
         {"type": kind, **in_frame(each)} for kind, each in (("ineq", not_negative), ("eq", zero)) if each
     ]
     options = {"ftol": tolerance, "maxiter": _MOST_ITERATIONS}
-    found = minimize(
-        **in_frame(goal, -1),
-        x0=np.zeros(len(start)),
-        method="SLSQP",
-        constraints=constraints,
-        options=options,
-    )
-    return place(found.x)
+    try:
+        return place(
+            minimize(
+                **in_frame(goal, -1),
+                x0=reached.copy(),
+                method="SLSQP",
+                constraints=constraints,
+                options=options,
+            ).x
+        )
+    except _ArrivedError:
+        return place(reached)
 
 
 def height_above(landscape: Landscape, near: Quadratic) -> Smooth:
