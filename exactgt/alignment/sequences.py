@@ -1,7 +1,7 @@
 """Sequences by sites: the value that every format but the path formats is read into."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,6 +51,9 @@ class Alignment:
     """How many bases were sequenced, if the columns are only some of them and the file says so."""
     lists_variants: bool = False
     """Whether the format leaves out the columns that do not vary, as VCF does."""
+    ages: Mapping[str, float] | None = None
+    """The age of each name, if the file gives them."""
+    age_unit: str = ""
     notes: tuple[str, ...] = ()
     """What was left out or assumed on the way to this value."""
 

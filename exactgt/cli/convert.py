@@ -37,6 +37,8 @@ def command(
             notes.append(
                 f"The {to} format cannot hold the roots that the outgroup allows; --to tree keeps them."
             )
+        if to != "tree" and locus.tree.is_dated:
+            notes.append(f"The {to} format cannot hold the ages of the sequences; --to tree keeps them.")
         for note in notes:
             print(f"{locus.name}: {note}", file=sys.stderr)
     trees = [locus.tree for locus in loci]

@@ -56,10 +56,20 @@ class SampleOptions:
         ),
     ] = None
     metadata: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV or TSV file with a row for each sequence.")
+        Path | None, Option(metavar="FILE", help="A CSV or TSV file with the sequences' groups or dates.")
     ] = None
     group_by: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of --metadata that holds the groups.")
+    ] = None
+    ignore_dates: Annotated[
+        bool, Option("--ignore-dates", help="Treat the sequences as taken at one time.")
+    ] = False
+    date_order: Annotated[
+        str | None, Option(metavar="HOW", help="Dates such as 01/02/2024 are day-first or month-first.")
+    ] = None
+    time_scale: Annotated[
+        float | None,
+        Option(metavar="G", help="For dated samples, the years or generations in a coalescent unit."),
     ] = None
     format: Annotated[
         str | None,

@@ -1,8 +1,7 @@
 """From files to loci."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -10,14 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactgt.alignment.relatives import RootRecords
 from exactgt.alignment.reports import ColumnReport
-from exactgt.errors import DeadlineError, InputError, TooLargeError, listing, plural
+from exactgt.errors import DeadlineError, InputError, TooLargeError, plural
+from exactgt.formats.locus import WHOLE_SAMPLES, Groups, Locus
 from exactgt.formats.samples.choosing import group_counts, with_groups_merged
+from exactgt.formats.samples.dating import NamedAges, dated_sample, with_chosen_ages
 from exactgt.formats.samples.dispatch import READERS, is_tree_sequence, open_sample, read_parts
-from exactgt.formats.samples.haplotype_lists import haplotype_list_notes
 from exactgt.formats.samples.options import ReadOptions, as_list
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
-from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree import AnyGenetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
 
@@ -26,73 +26,9 @@ if TYPE_CHECKING:
     from exactgt.alignment.phylogenies import GivenTree
     from exactgt.alignment.sequences import Alignment
 
-# These formats cannot hold a list of haplotypes without counts, nor codes for heterozygotes.
-_WHOLE_SAMPLES = ("tree", "ptree", "vcf", "tskit", "ms")
 _FAR_FROM_THE_MODEL = "Such data are far from infinite sites; use a shorter region or fewer sequences."
 
 Paths: TypeAlias = str | Path | Iterable[str | Path]
-Groups: TypeAlias = Mapping[str, Mapping[str, int]]
-
-
-@dataclass(frozen=True)
-class Locus:
-    """One genetree, where it came from, and what was left out or inferred on the way."""
-
-    name: str
-    tree: AnyGenetree
-    format: str = "tree"
-    report: ColumnReport | None = None
-    """What happened to the columns; None for the path formats."""
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        tree: AnyGenetree,
-        format: str,
-        report: ColumnReport | None,
-        remarks: Sequence[str],
-        groups: Groups,
-    ) -> "Locus":
-        """Give the tree its origin. ``remarks`` say what the reader passed over or assumed."""
-        notes = [*(report.notes if report else ()), *remarks, *tree.origin.notes]
-        if format not in _WHOLE_SAMPLES:
-            notes[:0] = haplotype_list_notes(tree)
-        sizes: Counter[str] = Counter()
-        for copies in groups.values():
-            sizes.update({group: count for group, count in copies.items() if group})
-        if len(sizes) > 1:
-            named = listing([f"{group} {size:,}" for group, size in sizes.items()], 8)
-            notes.append(f"Treated {len(sizes)} groups as one population ({named}); --population chooses.")
-        if fixed := list(tree.fixed_sites) if isinstance(tree, Genetree) else []:
-            sites = f"{plural(len(fixed), 'site')} ({listing(fixed)})"
-            notes.append(f"Not segregating, as the whole sample differs from the root: {sites}.")
-        record = {
-            "locus": name,
-            "format": format,
-            **(report.to_dict() if report else {}),
-            "fixed_sites": fixed,
-            **({"groups": dict(sizes)} if sizes else {}),
-        }
-        if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
-            record["allowed_roots"] = list(tree.allowed_roots)
-        origin = replace(
-            tree.origin,
-            name=name,
-            notes=tuple(notes),
-            groups=groups,
-            record=record | {"length": tree.origin.length},
-        )
-        return cls(name, tree.with_origin(origin), format, report)
-
-    @property
-    def notes(self) -> list[str]:
-        """Sentences that a command prints before its result."""
-        return list(self.tree.origin.notes)
-
-    def to_dict(self) -> dict[str, object]:
-        """The JSON keys that describe the input."""
-        return dict(self.tree.origin.record)
 
 
 @dataclass(frozen=True)
@@ -106,6 +42,7 @@ class Sample:
     options: ReadOptions
     phylogeny: "GivenTree | None"
     groups: Groups
+    ages: NamedAges | None
 
     def builder(self) -> "GenetreeBuilder":
         from exactgt.alignment.building import GenetreeBuilder, TreeOptions
@@ -119,7 +56,7 @@ class Sample:
 
     def locus(self) -> Locus:
         if isinstance(self.content, AnyGenetree):
-            return Locus.of(self.name, self.content, self.format, None, self.remarks, self.groups)
+            return self._described(self.content, None)
         try:
             tree, report = self.builder().build()
         except InputError as error:
@@ -128,6 +65,11 @@ class Sample:
             raise
         except TooLargeError as error:
             raise TooLargeError(f"{self.name}: {error}. {_FAR_FROM_THE_MODEL}") from None
+        return self._described(self.ages.given_to(tree) if self.ages else tree, report)
+
+    def _described(self, tree: AnyGenetree, report: ColumnReport | None) -> Locus:
+        with naming(self.name):
+            tree = with_chosen_ages(tree, self.options)
         return Locus.of(self.name, tree, self.format, report, self.remarks, self.groups)
 
 
@@ -189,17 +131,17 @@ def _samples(
             if option := next((option for option, given in asking.items() if given), None):
                 raise source.error(f"{option} names a record, but paths have no names and end in their root")
             content = (part.unrooted() if options.unrooted else part).with_origin(Origin(length=length))
-            notes, groups = (), {}
+            notes, groups, ages = (), {}, None
         else:
             with naming(name):
-                content, groups = _chosen(part, options, relatives, index, length)
-                if format not in _WHOLE_SAMPLES and options.ploidy != 1:
+                content, groups, ages = _chosen(part, options, relatives, index, length)
+                if format not in WHOLE_SAMPLES and options.ploidy != 1:
                     from exactgt.formats.samples.diploids import refuse_unphased_diploids
 
                     refuse_unphased_diploids(content)
             notes = content.notes
         remarks = tuple(dict.fromkeys([*source.notes, *notes]))
-        samples.append(Sample(name, format, content, remarks, options, phylogeny, groups))
+        samples.append(Sample(name, format, content, remarks, options, phylogeny, groups, ages))
     return samples
 
 
@@ -216,8 +158,8 @@ def _phylogeny(source: str | Path) -> "GivenTree":
 
 def _chosen(
     alignment: "Alignment", options: ReadOptions, relatives: RootRecords, index: int, length: int | None
-) -> "tuple[Alignment, Groups]":
-    """The sample alone, with its root or its outgroup set apart; and the groups of its sequences."""
+) -> "tuple[Alignment, Groups, NamedAges | None]":
+    """The sample alone, with its root or its outgroup set apart; and its groups and ages."""
     from exactgt.alignment.columns import holds_only_variants
 
     if length is not None and length < len(alignment.sites):
@@ -232,12 +174,16 @@ def _chosen(
         )
     if not len(alignment.codes):
         raise InputError("no sequence is left in the sample")
+    groups = group_counts(alignment)
+    alignment, ages = dated_sample(with_groups_merged(alignment), options)
+    if ages:
+        groups = {name: own for name, own in groups.items() if name in ages.ages}
     if options.unrooted:
         alignment = replace(alignment, root=None, outgroup=None)
     elif alignment.root is None and alignment.outgroup is None and alignment.names:
         note = "No ancestor is known, so the tree is unrooted; --outgroup or --ancestor roots it."
         alignment = alignment.noting(note)
-    return with_groups_merged(alignment), group_counts(alignment)
+    return alignment, groups, ages
 
 
 def read_loci(
@@ -260,6 +206,9 @@ def read_loci(
     population: str | Sequence[str] | None = None,
     metadata: str | Path | None = None,
     group_by: str | None = None,
+    ignore_dates: bool = False,
+    date_order: str | None = None,
+    time_scale: float | None = None,
 ) -> list[Locus]:
     """Read independent loci: one from each file, or from each replicate in it. ``-`` is standard input.
 
@@ -280,8 +229,11 @@ def read_loci(
     :param contigs: Contigs are ``linked``, ``independent`` or, with those of the header, ``declared``.
     :param exclude: The names of sequences to leave out, or a file that lists them. ``*`` matches any text.
     :param population: The groups to keep, from the file itself or from any column of the metadata.
-    :param metadata: A table with a row for each sequence.
+    :param metadata: A table with a row for each sequence. Its column ``date`` dates them.
     :param group_by: The column of the metadata that holds the groups.
+    :param ignore_dates: Treat the sequences as taken at one time, whatever their dates or ages.
+    :param date_order: ``day-first`` or ``month-first``, for dates such as 01/02/2024.
+    :param time_scale: The years or generations in one coalescent unit, to convert the ages.
     """
     options = ReadOptions(**{name: value for name, value in locals().items() if name != "paths"})
     return [sample.locus() for sample in read_samples(paths, options)]

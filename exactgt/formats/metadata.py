@@ -23,7 +23,7 @@ GROUP_TITLES = (
     *("region", "division", "location", "clade", "haplogroup", "species"),
 )
 """The titles of columns that hold groups, with the likeliest first."""
-
+_DATE_TITLES = ("date", "num date", "decimal date", "collection date", "sampling date", "sample date", "year")
 _NO_VALUE = ("", "?", "na", "n/a", "nan", "unknown")
 
 
@@ -86,6 +86,11 @@ class Metadata:
         known = [titles.index(title) for title in GROUP_TITLES if title in titles]
         others = [i for i, title in enumerate(titles) if i and title and not _is_known_title(title)]
         return known[0] if known else others[0] if len(others) == 1 else None
+
+    @cached_property
+    def date_column(self) -> int | None:
+        titles = self._folded_titles
+        return next((titles.index(title) for title in _DATE_TITLES if title in titles), None)
 
     def rows_of(self, names: Sequence[Sequence[str]]) -> list[list[int]]:
         """The rows of each record, given its names. The column that matches the most records is used."""

@@ -25,11 +25,11 @@ def outline(tree: AnyGenetree) -> str:
     names = dict(zip(drawn.types, drawn.names, strict=False))
 
     def sampled(vertex: int) -> str:
-        return (
-            f" ×{drawn.counts[vertex]} {listing(names.get(vertex, ()), _MAX_NAMES)}"
-            if drawn.counts[vertex]
-            else ""
-        )
+        if not drawn.counts[vertex]:
+            return ""
+        counts = [f"×{count} @ {age:.4g}" for age, count in drawn.counts_by_age[vertex]]
+        count = listing(counts, _MAX_NAMES) if drawn.is_dated else f"×{drawn.counts[vertex]}"
+        return f" {count} {listing(names.get(vertex, ()), _MAX_NAMES)}"
 
     lines: list[str] = []
     parts = [0]

@@ -8,12 +8,15 @@ from pathlib import Path
 from exactgt.errors import InputError
 from exactgt.formats.trees.writing import format_newick, newick_name
 from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
+from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.runtime.choices import choose
 from exactgt.runtime.files import written_whole
 
 UNROOTED_MARK = "unrooted"
 COUNTS_MARK = "last column: counts"
 ROOT_MARK = "[root]"
+AGES_MARK = "ages in"
+"""After it comes the unit of the ages, unless they are in coalescent units."""
 ROOTS_MARK = "roots:"
 """After it come the roots that an outgroup allows, each as 0 or as the site just above it."""
 
@@ -33,11 +36,10 @@ def _numbers(tree: Genetree, renumber: bool = False) -> dict[Label, str]:
     return {label: str(rank if renumber else label) for rank, label in enumerate((0, *tree.labels))}
 
 
-def _paths(tree: Genetree, renumber: bool = False) -> list[tuple[int, str]]:
-    """Each type's count and path."""
+def _paths(tree: Genetree, renumber: bool = False) -> list[tuple[str, str]]:
+    """Each line's count, with any age, and its path."""
     numbers = _numbers(tree, renumber)
-    paths = (" ".join(map(numbers.__getitem__, path)) for path in tree.paths)
-    return list(zip(tree.multiplicities, paths, strict=True))
+    return [(sample, " ".join(map(numbers.__getitem__, path))) for sample, path in tree.written_rows()]
 
 
 def _rows(tree: Genetree, alleles: bytes = b"01") -> list[str]:
@@ -58,12 +60,14 @@ def _sequence_names(tree: Genetree) -> list[list[str]]:
 
 def _tree(tree: Genetree, rooted: bool) -> list[str]:
     marks = [] if rooted else [f"# {UNROOTED_MARK}"]
+    if tree.ages and tree.ages.unit != COALESCENT_UNITS:
+        marks.append(f"# {AGES_MARK} {tree.ages.caption}")
     return marks + [f"{count} : {path}" for count, path in _paths(tree)]
 
 
 def _ptree(tree: Genetree, rooted: bool) -> list[str]:
     marks = [] if rooted else [f"/* {UNROOTED_MARK} */"]
-    return marks + [f"{path} {count}" for count, path in _paths(tree, renumber=True)]
+    return marks + [f"{path} {count}" for count, path in _paths(tree.with_ages(None), renumber=True)]
 
 
 def _matrix(tree: Genetree, rooted: bool) -> list[str]:

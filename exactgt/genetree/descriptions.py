@@ -37,6 +37,7 @@ def sample_record(trees: Sequence[AnyGenetree], own_keys: Sequence[Mapping[str, 
 def sample_text(trees: Sequence[AnyGenetree]) -> str:
     size = _size(trees)
     text = f"{size['n']} sequences, {size['sites']} sites, {'rooted' if size['rooted'] else 'unrooted'}"
+    text += ", dated" * any(tree.is_dated for tree in trees)
     return text if len(trees) == 1 else f"{text}, in {len(trees)} loci"
 
 

@@ -1,6 +1,7 @@
 """Rooted genetrees (Birkner and Blath 2008, section 2.1)."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactgt.errors import InputError
+from exactgt.genetree.ages import AgeCounts, SampleAges, age_text, tally
 from exactgt.genetree.origin import Origin
 from exactgt.genetree.shapes import automorphisms, subtree_digests
 
@@ -59,6 +61,8 @@ class Genetree:
     """Mutations that the whole sample carries. They are not segregating, so they are not in the tree."""
     origin: Origin = field(default=Origin(), compare=False)
     """Where the sample came from, and what was left out or assumed on the way."""
+    ages: SampleAges | None = None
+    """When the sequences were sampled, or None if that was at one time."""
 
     @classmethod
     def from_paths(
@@ -67,8 +71,12 @@ class Genetree:
         multiplicities: Iterable[int] | None = None,
         *,
         names: Iterable[Sequence[str]] | None = None,
+        ages: Iterable[float] | None = None,
     ) -> "Genetree":
-        """Build from paths of mutations, youngest first and ending in the root 0. Equal paths are pooled."""
+        """Build from paths of mutations, youngest first and ending in the root 0. Equal paths are joined.
+
+        ``ages`` gives the age of each path's sequences, in coalescent units.
+        """
         rows = [tuple(path) for path in paths]
         older: dict[Label, Label] = {}
         for row, path in enumerate(rows):
@@ -83,7 +91,7 @@ class Genetree:
                         else f"mutation {label} lies below {above} here but below {older[label]} in an "
                         "earlier path, so the paths form no tree",
                     )
-        return cls.from_ancestry(older, [path[0] for path in rows], multiplicities, names=names)
+        return cls.from_ancestry(older, [path[0] for path in rows], multiplicities, names=names, ages=ages)
 
     @classmethod
     def from_ancestry(
@@ -93,9 +101,12 @@ class Genetree:
         multiplicities: Iterable[int] | None = None,
         *,
         names: Iterable[Sequence[str]] | None = None,
+        ages: Iterable[float] | None = None,
     ) -> "Genetree":
         """Build from the next older mutation of each mutation, and each row's youngest; 0 is the root."""
-        counts, named = _pool_rows(youngest, multiplicities, names)
+        given = [1] * len(youngest) if multiplicities is None else list(multiplicities)
+        groups = None if names is None else [[own] if isinstance(own, str) else own for own in names]
+        counts, named = _joined_rows(youngest, given, groups)
         younger: dict[Label, list[Label]] = {0: []}
         for label in counts:  # Only mutations that some type carries are reached.
             path = []
@@ -116,7 +127,7 @@ class Genetree:
             pending.extend((len(parents), child) for child in younger[edge[-1]])
             parents.append(parent)
             edges.append(tuple(edge))
-        return cls(
+        tree = cls(
             parents=tuple(parents),
             mutations=((), *edges[1:]),
             counts=tuple(counts.get(label, 0) for label in vertex_of),
@@ -124,6 +135,7 @@ class Genetree:
             names=tuple(tuple(group) for group in named.values()),
             fixed_sites=edges[0][1:],
         )
+        return tree if ages is None else tree.with_ages(_ages_of_rows(youngest, given, groups, list(ages)))
 
     @classmethod
     def from_matrix(
@@ -133,12 +145,13 @@ class Genetree:
         *,
         sites: Sequence[Label] | None = None,
         names: Iterable[Sequence[str]] | None = None,
+        ages: Iterable[float] | None = None,
     ) -> "Genetree":
         """Build from rows of 0 (ancestral) and 1 (derived). ``sites`` labels the columns, else 1, 2, ..."""
         from exactgt.genetree.matrices import binary_matrix, perfect_phylogeny
 
         return cls.from_ancestry(
-            *perfect_phylogeny(*binary_matrix(matrix, sites)), multiplicities, names=names
+            *perfect_phylogeny(*binary_matrix(matrix, sites)), multiplicities, names=names, ages=ages
         )
 
     @cached_property
@@ -155,6 +168,29 @@ class Genetree:
     def complexity(self) -> int:
         """Equation (27): the sample size plus the number of segregating sites."""
         return self.n + self.sites
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether the sequences were sampled at different times."""
+        return self.ages is not None
+
+    @cached_property
+    def counts_by_age(self) -> tuple[AgeCounts, ...]:
+        """For each vertex, the ages of its sequences with their numbers. Without dates every age is 0."""
+        if self.ages is None:
+            return tuple(((0.0, count),) if count else () for count in self.counts)
+        by_vertex = dict(zip(self.types, self.ages.by_type, strict=True))
+        return tuple(by_vertex.get(vertex, ()) for vertex in range(len(self.counts)))
+
+    def with_ages(self, ages: SampleAges | None) -> "Genetree":
+        """The same sample with these ages, or with none if they are all equal."""
+        if ages and tuple(sum(count for _, count in own) for own in ages.by_type) != self.multiplicities:
+            raise InputError("the ages do not match the numbers of sequences of the types")
+        return replace(self, ages=ages if ages and len(ages.totals) > 1 else None)
+
+    def in_coalescent_units(self, time_scale: float) -> "Genetree":
+        """Convert ages in years or generations, given how many of them make one coalescent unit."""
+        return self.with_ages(self.ages.in_coalescent_units(time_scale)) if self.ages else self
 
     @cached_property
     def lengths(self) -> tuple[int, ...]:
@@ -218,7 +254,8 @@ class Genetree:
     @cached_property
     def shapes(self) -> list[bytes]:
         """For each vertex, a digest that is equal just when the subtrees, with their edges, are ≈."""
-        return subtree_digests(self.children, self.lengths, self.counts)
+        ages = [f"{own} {self.ages.unit}" for own in self.counts_by_age] if self.ages else ()
+        return subtree_digests(self.children, self.lengths, self.counts, ages)
 
     @property
     def digest(self) -> str:
@@ -232,37 +269,45 @@ class Genetree:
 
     @cached_property
     def labellings(self) -> int:
-        """n!/∏n_i!, the factor from the labelled probability p to p0."""
+        """n!/∏n_i!, the factor from the labelled probability p to p0.
+
+        Only sequences of one age are exchangeable, so a dated sample has such a factor for each age.
+        """
         from flint import fmpz
 
-        ways, placed = fmpz(1), 0
-        for count in self.counts:
-            placed += count
-            ways *= fmpz.bin_uiui(placed, count)
+        ways, placed = fmpz(1), dict[float, int]()
+        for age, count in itertools.chain(*self.counts_by_age):
+            placed[age] = placed.get(age, 0) + count
+            ways *= fmpz.bin_uiui(placed[age], count)
         return int(ways)
 
     def canonical(self) -> "Genetree":
         """The one representative of the ≈ class: types in depth-first order, mutations numbered from 1."""
         older: dict[Label, Label] = {}
-        youngest, counts, pending = [], [], [(0, 0)]
+        youngest, vertices, pending = [], [], [(0, 0)]
         while pending:
             vertex, label = pending.pop()
             for _ in self.mutations[vertex]:
                 older[len(older) + 1], label = label, len(older) + 1
             if self.counts[vertex]:
                 youngest.append(label)
-                counts.append(self.counts[vertex])
+                vertices.append(vertex)
             order = sorted(
                 self.children[vertex], key=lambda v: (self.clade_sizes[v], self.lengths[v], self.shapes[v])
             )
             pending.extend((child, label) for child in reversed(order))
-        return Genetree.from_ancestry(older, youngest, counts)
+        tree = Genetree.from_ancestry(older, youngest, [self.counts[vertex] for vertex in vertices])
+        if self.ages is None:
+            return tree
+        index = {vertex: place for place, vertex in enumerate(self.types)}
+        return replace(tree, ages=self.ages.of_types(map(index.__getitem__, vertices)))
 
     def similar(self, other: "Genetree") -> bool:
         """The relation ∼ of (7): equal multiplicities, and equal paths once the mutations are relabelled."""
         # Vertices are numbered by the order of the types alone, so the labels drop out.
         return all(
-            getattr(self, part) == getattr(other, part) for part in ("parents", "lengths", "counts", "types")
+            getattr(self, part) == getattr(other, part)
+            for part in ("parents", "lengths", "counts", "types", "ages")
         )
 
     def equivalent(self, other: "Genetree") -> bool:
@@ -281,12 +326,19 @@ class Genetree:
         return int.from_bytes(self.shapes[0][:7])
 
     def __str__(self) -> str:
-        """The ``count : path 0`` format."""
-        rows = zip(self.multiplicities, self.paths, strict=True)
-        return "\n".join(f"{count} : {' '.join(map(str, path))}" for count, path in rows)
+        """The ``count : path 0`` format, or ``count @ age : path 0`` for a dated sample."""
+        return "\n".join(f"{sample} : {' '.join(map(str, path))}" for sample, path in self.written_rows())
+
+    def written_rows(self) -> list[tuple[str, tuple[Label, ...]]]:
+        """What stands before the colon on each line of the tree format, with that line's path."""
+        if self.ages is None:
+            return list(zip(map(str, self.multiplicities), self.paths, strict=True))
+        rows = zip(self.ages.by_type, self.paths, strict=True)
+        return [(f"{count} @ {age_text(age)}", path) for own, path in rows for age, count in own]
 
     def __repr__(self) -> str:
-        return f"<Genetree: {self.n} sequences, {len(self.types)} types, {self.sites} sites>"
+        ages = f", {len(self.ages.totals)} ages" if self.ages else ""
+        return f"<Genetree: {self.n} sequences, {len(self.types)} types, {self.sites} sites{ages}>"
 
     def _repr_png_(self) -> bytes:
         """Draw the tree inline in Jupyter."""
@@ -302,12 +354,27 @@ def _site_order(label: Label) -> tuple[int, float, str]:
         return 1, 0.0, str(label)
 
 
-def _pool_rows(
-    youngest: Sequence[Label], multiplicities: Iterable[int] | None, names: Iterable[Sequence[str]] | None
+def _ages_of_rows(
+    youngest: Sequence[Label],
+    counts: Sequence[int],
+    names: Sequence[Sequence[str]] | None,
+    ages: Sequence[float],
+) -> SampleAges:
+    if len(ages) != len(youngest):
+        raise InputError(f"there are {len(youngest)} types but {len(ages)} ages")
+    by_type: dict[Label, list[tuple[float, int]]] = {}
+    for row, (label, age, count) in enumerate(zip(youngest, ages, counts, strict=True)):
+        if not isinstance(age, int | Real) or not 0 <= float(age) < math.inf:
+            raise PathError(row, f"the age must be zero or more and finite, not {age}")
+        by_type.setdefault(label, []).append((age, int(count)))
+    by_name = {name: float(age) for own, age in zip(names or (), ages, strict=False) for name in own}
+    return SampleAges(tuple(map(tally, by_type.values())), by_name=by_name)
+
+
+def _joined_rows(
+    youngest: Sequence[Label], given: Sequence[int], groups: Sequence[Sequence[str]] | None
 ) -> tuple[dict[Label, int], dict[Label, list[str]]]:
     """Sum the counts, and gather the names, of the rows that share a youngest mutation."""
-    given = [1] * len(youngest) if multiplicities is None else list(multiplicities)
-    groups = None if names is None else [[group] if isinstance(group, str) else group for group in names]
     if not youngest:
         raise InputError("a genetree needs at least one sequence")
     for what, values in (("multiplicities", given), ("groups of names", groups)):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError
+from exactgt.genetree.ages import SampleAges
 from exactgt.genetree.origin import Origin
 from exactgt.genetree.rooted import Genetree, Label
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 MAX_DISTANCE = 1_000_000
+_MARK_AGE = -1.0
+"""No sequence has this age, so it tells the marks of allowed roots from the sample."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,13 +42,16 @@ class UnrootedGenetree:
         *,
         sites: Sequence[Label] | None = None,
         names: Iterable[Sequence[str]] | None = None,
+        ages: Iterable[float] | None = None,
     ) -> "UnrootedGenetree":
         """Build from unpolarised rows of 0 and 1. The reference is rooted at the first row."""
         from exactgt.genetree.matrices import ConflictError, binary_matrix
 
         array, sites = binary_matrix(matrix, sites)
         try:
-            return cls(Genetree.from_matrix(array ^ array[0], multiplicities, sites=sites, names=names))
+            return cls(
+                Genetree.from_matrix(array ^ array[0], multiplicities, sites=sites, names=names, ages=ages)
+            )
         except ConflictError as conflict:
             raise ConflictError(*conflict.sites, rooted=False) from None
 
@@ -99,6 +105,20 @@ class UnrootedGenetree:
 
     def with_origin(self, origin: Origin) -> "UnrootedGenetree":
         return replace(self, reference=self.reference.with_origin(origin))
+
+    @property
+    def ages(self) -> SampleAges | None:
+        return self.reference.ages
+
+    @property
+    def is_dated(self) -> bool:
+        return self.reference.is_dated
+
+    def with_ages(self, ages: SampleAges | None) -> "UnrootedGenetree":
+        return replace(self, reference=self.reference.with_ages(ages))
+
+    def in_coalescent_units(self, time_scale: float) -> "UnrootedGenetree":
+        return replace(self, reference=self.reference.in_coalescent_units(time_scale))
 
     def unrooted(self) -> "UnrootedGenetree":
         return self
@@ -157,7 +177,8 @@ class UnrootedGenetree:
         older.update((site, renamed[site]) for site in path[:-1])
         tree = self.reference
         youngest = [renamed.get(label := self._vertex_roots[vertex], label) for vertex in tree.types]
-        return Genetree.from_ancestry(older, youngest, tree.multiplicities, names=tree.names or None)
+        rooted = Genetree.from_ancestry(older, youngest, tree.multiplicities, names=tree.names or None)
+        return replace(rooted, ages=tree.ages) if tree.ages else rooted
 
     def rootings(self) -> list[Genetree]:
         """The rooted trees of (12), one for each of ``allowed_roots``."""
@@ -169,7 +190,13 @@ class UnrootedGenetree:
         tree, allowed = self.reference, self.allowed_roots
         youngest = [*(self._vertex_roots[vertex] for vertex in tree.types), *allowed]
         counts = [*tree.multiplicities, *[tree.n + 1] * len(allowed)]
-        return UnrootedGenetree(Genetree.from_ancestry(self._older, youngest, counts))
+        marked = Genetree.from_ancestry(self._older, youngest, counts)
+        if tree.ages:
+            by_place = dict(zip(youngest, tree.ages.by_type, strict=False))
+            for place in allowed:
+                by_place[place] = ((_MARK_AGE, tree.n + 1), *by_place.get(place, ()))
+            marked = marked.with_ages(replace(tree.ages, by_type=tuple(by_place.values())))
+        return UnrootedGenetree(marked)
 
     @cached_property
     def _central_rootings(self) -> list[Genetree]:
@@ -201,11 +228,15 @@ class UnrootedGenetree:
         totals = dict(zip(places, marked.multiplicities, strict=True))
         counts = {place: count for place, total in totals.items() if (count := total % (self.n + 1))}
         allowed = frozenset(place for place, total in totals.items() if total > self.n)
-        return UnrootedGenetree(Genetree.from_ancestry(marked._older, list(counts), counts.values()), allowed)
+        tree = Genetree.from_ancestry(marked._older, list(counts), counts.values())
+        if marked.ages:
+            unmarked = (tuple(pair for pair in own if pair[0] != _MARK_AGE) for own in marked.ages.by_type)
+            tree = tree.with_ages(replace(marked.ages, by_type=tuple(filter(None, unmarked))))
+        return UnrootedGenetree(tree, allowed)
 
     def similar(self, other: "UnrootedGenetree") -> bool:
         """The relation ∼u of (11): equal multiplicities, and equal distances between the types."""
-        return self.multiplicities == other.multiplicities and bool(
+        return (self.multiplicities, self.ages) == (other.multiplicities, other.ages) and bool(
             (self.distances() == other.distances()).all()
         )
 

@@ -10,7 +10,8 @@ from exactgt.alignment.reports import ColumnReport, InfiniteSitesError
 from exactgt.coalescent import Coalescent
 from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.likelihood import cost
-from exactgt.formats.loci import Locus, Paths, Sample, read_samples
+from exactgt.formats.loci import Paths, Sample, read_samples
+from exactgt.formats.locus import Locus
 from exactgt.formats.outline import outline
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
@@ -116,7 +117,7 @@ def summarise(
     else:
         summaries = [_of_locus(item, number) for number, item in enumerate(data, 1)]
     for index, summary in enumerate(summaries):
-        if summary.tree:
+        if summary.tree and not summary.tree.is_dated:
             costs = {str(model): cost(summary.tree, model) for model in models}
             quotes = (Quote(name, price, limits.excess(price)) for name, price in costs.items())
             summaries[index] = replace(summary, quotes=tuple(quotes))
@@ -163,6 +164,7 @@ def _tree_fields(tree: AnyGenetree, variable_sites: int) -> Fields:
         {
             "rooted": rooted,
             "sequences": tree.n,
+            "ages": f"{len(tree.ages.totals)}, shown after @, in {tree.ages.caption}" if tree.ages else None,
             "types": len(tree.multiplicities),
             "sites": tree.sites,
             "variable sites": None if variable_sites == tree.sites else variable_sites,
@@ -193,6 +195,11 @@ def _tree_record(tree: AnyGenetree) -> dict[str, Any]:
                 "sites": list(drawn.mutations[vertex]),
                 "count": drawn.counts[vertex],
                 "names": list(names.get(vertex, ())),
+                **(
+                    {"ages": [{"age": a, "count": c} for a, c in drawn.counts_by_age[vertex]]}
+                    if tree.ages
+                    else {}
+                ),
             }
             for vertex, parent in enumerate(drawn.parents)
         ],

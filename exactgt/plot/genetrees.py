@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, checked_tree
+from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.groups import GroupColours
 from exactgt.plot.layout import Sheet
@@ -57,7 +58,7 @@ def timed_genetree(
     path: str | Path | None = None,
     *,
     intervals: Mapping[Any, tuple[float, float]] | None = None,
-    unit: str = "coalescent units",
+    unit: str | None = None,
     scale: str = "auto",
     site_labels: bool = True,
     names: bool = True,
@@ -70,6 +71,7 @@ def timed_genetree(
     Only the mutations and the root are to scale. A fork has no age, so it is dashed, and lies midway between
     the mutations around it. ``intervals`` are shaded: one for each site, and under the label 0 the root's.
     ``scale`` is "linear", "sqrt", or "auto", which takes the square root if young mutations would crowd.
+    A dated tree's sequences are drawn at their ages, in whose unit the other times must be.
     """
     _check(tree, path)
     if isinstance(tree, UnrootedGenetree):
@@ -82,6 +84,10 @@ def timed_genetree(
             raise InputError(f"site {site} has no age")
         if not 0 <= age_of[site] <= tmrca:
             raise InputError(f"the age of site {site} is {age_of[site]:g}, outside 0 to {tmrca:g}")
+    if tree.ages and tree.ages.totals[-1][0] > tmrca:
+        raise InputError(
+            f"a sequence has the age {tree.ages.totals[-1][0]:g}, above the common ancestor's {tmrca:g}"
+        )
     by_edge = [[age_of[str(site)] for site in edge] for edge in tree.mutations]
     scale = choose("time scale", scale, ("auto", "linear", "sqrt"))
     if scale == "auto":
@@ -94,6 +100,7 @@ def timed_genetree(
     ]
     bands = [[(axis.height(low), axis.height(high)) for low, high in edge] for edge in spans_by_edge]
     sheet = rooted_sheet(tree, heights, site_labels, names, bands)
+    unit = unit or (tree.ages.unit if tree.ages else COALESCENT_UNITS)
     axis.add_to(sheet, max([tmrca, *(high for _, high in spans.values())]), unit)
     if groups:
         sheet.colour(GroupColours.of(tree))
@@ -115,7 +122,7 @@ def inline_png(tree: AnyGenetree) -> bytes:
 
 def _check(tree: AnyGenetree, path: str | Path | None) -> None:
     check_format(path)
-    if (haplotypes := len(checked_tree(tree).multiplicities)) > MAX_HAPLOTYPES:
+    if (haplotypes := len(checked_tree(tree, any_unit=True).multiplicities)) > MAX_HAPLOTYPES:
         raise TooLargeError(
             f"the tree has {haplotypes:,} haplotypes, and a picture holds at most {MAX_HAPLOTYPES:,}. "
             "Draw its frequency spectrum, or a part of the sample."

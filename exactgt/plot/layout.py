@@ -59,6 +59,10 @@ class Sheet:
             self.write(at, str(count), size=COUNT_FONT, color=INK)
             self._haplotypes.append((at, radius, names))
 
+    def sample(self, at: complex) -> None:
+        """Add an open dot, which marks a time at which a haplotype was sampled."""
+        self._discs.append((at, DOT_RADIUS, "white"))
+
     def colour(self, colours: GroupColours) -> None:
         """Divide each haplotype's disc among its groups, and put their legend to the right."""
         if not colours.legend:
@@ -198,7 +202,23 @@ def names_by_vertex(tree: Genetree) -> dict[int, tuple[str, ...]]:
     return dict(zip(tree.types, tree.names, strict=False))
 
 
-def name_texts(tree: Genetree) -> dict[int, str]:
+def tip_texts(tree: Genetree, with_names: bool) -> dict[int, str]:
+    """What is written beside each haplotype: when it was sampled, if the sample is dated, and its names."""
+    texts = _name_texts(tree) if with_names else {}
+    for vertex in tree.types if tree.ages else ():
+        texts[vertex] = f"{_sampling_times(tree, vertex)}  {texts.get(vertex, '')}".strip()
+    return texts
+
+
+def _sampling_times(tree: Genetree, vertex: int) -> str:
+    """The first and last date of a haplotype, or else its least and greatest age."""
+    (youngest, _), (oldest, _) = tree.counts_by_age[vertex][0], tree.counts_by_age[vertex][-1]
+    if tree.ages and (latest := tree.ages.latest_date) is not None:
+        return "–".join(dict.fromkeys(f"{latest - age:.1f}" for age in (oldest, youngest)))
+    return "age " + "–".join(dict.fromkeys(f"{age:.3g}" for age in (youngest, oldest)))
+
+
+def _name_texts(tree: Genetree) -> dict[int, str]:
     """For each vertex with named samples, as many names as fit on a short line, and how many are left."""
     texts = {}
     for vertex, names in names_by_vertex(tree).items():

@@ -14,10 +14,10 @@ from exactgt.plot.layout import (
     SMALL_FONT,
     Sheet,
     disc_radii,
-    name_texts,
     names_by_vertex,
     site_texts,
     text_width,
+    tip_texts,
 )
 
 # These sizes, in points, were chosen by eye. A step is the height that one labelled mutation needs, and a
@@ -32,9 +32,11 @@ class Heights(NamedTuple):
     """How far each part of the tree lies above the tips, in points."""
 
     forks: list[float]
-    """Where each vertex branches; 0 for a leaf."""
+    """Where each vertex branches; for a leaf, where it ends."""
     mutations: list[list[float]]
     """The mutations above each vertex, oldest first."""
+    samples: Sequence[Sequence[float]] = ()
+    """On a time axis, the times at which each vertex of a dated tree was sampled, youngest first."""
 
 
 def even_heights(tree: Genetree) -> Heights:
@@ -58,11 +60,12 @@ def timed_heights(tree: Genetree, ages: Sequence[Sequence[float]], tmrca: float,
     """Heights that go as a power of the ages. A fork lies midway between the mutations above and below it."""
     top = max(290.0, 1.5 * even_heights(tree).forks[0])
     mutations = [[top * (age / tmrca) ** power for age in edge] for edge in ages]
+    samples = [[top * (age / tmrca) ** power for age, _ in own] for own in tree.counts_by_age]
     forks = [top]
     for vertex, children in enumerate(tree.children[1:], 1):
-        oldest_below = max((max(mutations[child]) for child in children), default=None)
-        forks.append(0.0 if oldest_below is None else (min(mutations[vertex]) + oldest_below) / 2)
-    return Heights(forks, mutations)
+        oldest_below = max([*samples[vertex], *(max(mutations[child]) for child in children)])
+        forks.append((min(mutations[vertex]) + oldest_below) / 2 if children else samples[vertex][0])
+    return Heights(forks, mutations, samples if tree.is_dated else ())
 
 
 def is_crowded(tree: Genetree, heights: Heights) -> bool:
@@ -87,10 +90,10 @@ def rooted_sheet(
     stems, tips = _columns(
         tree, radii, [max((text_width(text) for _, text in edge), default=0) for edge in labels]
     )
-    largest, named = max(radii), name_texts(tree) if names else {}
+    largest, named = max(radii), tip_texts(tree, names)
     for vertex, (x, fork) in enumerate(zip(stems, heights.forks, strict=True)):
         top = heights.forks[tree.parents[vertex]] if vertex else fork + _STEP
-        bottom = fork if tree.children[vertex] else -largest
+        bottom = fork if tree.children[vertex] else fork - largest
         sheet.branches.append([complex(x, top), complex(x, bottom)])
         ends = [stems[child] for child in tree.children[vertex]] + ([tips[vertex]] if vertex in tips else [])
         if len(ends) > 1:
@@ -103,13 +106,16 @@ def rooted_sheet(
             sheet.write(complex(x + _LABEL_OFFSET, y), text, 1, color=ACCENT)
     carriers = names_by_vertex(tree)
     for vertex, x in tips.items():
+        times = heights.samples[vertex] if heights.samples else []
+        end = (times[0] if times else 0) - largest
         if tree.children[vertex]:
-            sheet.branches.append([complex(x, heights.forks[vertex]), complex(x, -largest)])
-        sheet.haplotype(
-            complex(x, -largest - DOT_RADIUS), tree.counts[vertex], radii[vertex], carriers.get(vertex, ())
-        )
+            sheet.branches.append([complex(x, heights.forks[vertex]), complex(x, end)])
+        for y in times:
+            sheet.sample(complex(x, y))
+        centre = complex(x, end - DOT_RADIUS * (2 if times else 1))
+        sheet.haplotype(centre, tree.counts[vertex], radii[vertex], carriers.get(vertex, ()))
         if vertex in named:
-            sheet.write(complex(x, -2 * largest - 6), named[vertex], -1j)
+            sheet.write(centre - 1j * (largest + 6 - DOT_RADIUS), named[vertex], -1j)
     return sheet
 
 

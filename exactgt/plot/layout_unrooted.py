@@ -17,10 +17,10 @@ from exactgt.plot.layout import (
     MOST_LABELS,
     Sheet,
     disc_radii,
-    name_texts,
     names_by_vertex,
     site_texts,
     text_width,
+    tip_texts,
 )
 
 _STRETCHES = np.geomspace(20, 2e5, 160) - 20
@@ -121,7 +121,7 @@ class _Layout:
             site_texts(tree, vertex) if site_labels or length > MOST_LABELS else []
             for vertex, length in enumerate(tree.lengths)
         ]
-        self._names = name_texts(tree) if names else {}
+        self._names = tip_texts(tree, names)
         self._limbs: dict[int, list[_Limb]] = {}
         self._outlines: dict[int, _Outline] = {}
         for vertex in reversed(range(len(tree.parents))):

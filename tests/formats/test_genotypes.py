@@ -203,10 +203,13 @@ def test_a_tree_sequence_with_migrations_and_flanks():
     assert gt.read(tables.tree_sequence(), population="pop_1").n == 6
 
 
-def test_tree_sequences_outside_the_model_are_refused():
+def test_a_tree_sequence_gives_ages():
     dated = msprime.sim_ancestry([msprime.SampleSet(2), msprime.SampleSet(1, time=0.5)], random_seed=1)
-    with pytest.raises(gt.InputError, match=r"different times, from 0 to 0\.5"):
-        gt.read(dated)
-    assert gt.read(dated, exclude="n4,n5").n == 4
+    assert (gt.read(dated).ages.totals, gt.read(dated).ages.unit) == (((0, 4), (0.5, 2)), "generations")
+    assert gt.read(dated, time_scale=2).ages.by_name["n5"] == 0.25
+    assert not gt.read(dated, exclude="n4,n5").is_dated
+
+
+def test_a_tree_sequence_with_several_roots_is_refused():
     with pytest.raises(gt.InputError, match="roots, so the samples have not all coalesced"):
         gt.read(msprime.sim_ancestry(5, end_time=0.05, random_seed=1))

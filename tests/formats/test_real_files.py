@@ -91,5 +91,5 @@ def test_bpps_loci_hold_unphased_diploids(data):
 def test_a_cluster_is_chosen_from_metadata(data):
     metadata, path = data / "samples" / "tb_lee2015.metadata.tsv", data / "samples" / "tb_lee2015_sites.fasta"
     members = {line.split()[0] for line in metadata.read_text().splitlines() if line.endswith("\tMj-V.a")}
-    tree = gt.read(path, metadata=metadata, population="Mj-V.a", drop_conflicts=True)
+    tree = gt.read(path, metadata=metadata, population="Mj-V.a", ignore_dates=True, drop_conflicts=True)
     assert set(itertools.chain(*tree.reference.names)) == members

@@ -178,3 +178,13 @@ def test_a_genetree_is_drawn_into_given_axes():
     left, right = figure.subplots(1, 2)
     assert gt.plot.genetree(gt.Genetree.from_paths([(0,), (1, 0)], [4, 2]), ax=right) is figure
     assert (len(left.texts), sorted(text.get_text() for text in right.texts)) == (0, ["1", "2", "4"])
+
+
+def test_a_dated_tree_shows_when_each_haplotype_was_sampled():
+    tree = gt.read("2 @ 0 : 0 | 1 @ 0.5 : 0 | 1 @ 0.25 : 1 0")
+    assert {"age 0–0.5", "age 0.25"} <= {text.get_text() for text in gt.plot.genetree(tree).axes[0].texts}
+    (axes,) = gt.plot.timed_genetree(tree, {1: 0.75}, 1, scale="linear").axes
+    mutations, discs = axes.collections[-2:]
+    is_open = [to_hex(colour) == "#ffffff" for colour in discs.get_facecolors()]
+    heights = discs.get_offsets()[is_open, 1] / mutations.get_offsets()[0, 1] * 0.75
+    assert sorted(heights) == pytest.approx([0, 0.25, 0.5])

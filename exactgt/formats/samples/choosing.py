@@ -54,7 +54,7 @@ class SequenceChoice:
             roots = {row for name in root_names for row in alignment.rows_named(name)}
         if len(alignment.codes) == len(roots):
             return alignment
-        rows = self._metadata_rows(alignment)
+        rows = self.metadata_rows(alignment)
         if self.metadata:
             column = self.metadata.column(self.group_by) if self.group_by else self.metadata.group_column
             if column is not None:
@@ -96,7 +96,7 @@ class SequenceChoice:
     def _excluded_rows(self, alignment: "Alignment") -> set[int]:
         exact: dict[str, list[int]] = {}
         loose: dict[str, list[int]] = {}
-        for row, names in enumerate(_names_of_rows(alignment) if self.excluded or self.listed else ()):
+        for row, names in enumerate(names_of_rows(alignment) if self.excluded or self.listed else ()):
             for name in names:
                 exact.setdefault(name, []).append(row)
                 loose.setdefault(folded(name), []).append(row)
@@ -110,10 +110,10 @@ class SequenceChoice:
             self._found.update([name] if found else [])
         return rows
 
-    def _metadata_rows(self, alignment: "Alignment") -> list[list[int]]:
+    def metadata_rows(self, alignment: "Alignment") -> list[list[int]]:
         if self.metadata and not alignment.names:
             raise InputError("--metadata needs named sequences, and these have no names")
-        return self.metadata.rows_of(_names_of_rows(alignment)) if self.metadata else []
+        return self.metadata.rows_of(names_of_rows(alignment)) if self.metadata else []
 
     def _within_populations(
         self, alignment: "Alignment", rows: list[list[int]], roots: set[int], noun: str
@@ -186,7 +186,7 @@ def _listed_in(path: str) -> list[str]:
         return [name for line in file if (name := line.partition("#")[0].strip().lstrip(">"))]
 
 
-def _names_of_rows(alignment: "Alignment") -> list[list[str]]:
+def names_of_rows(alignment: "Alignment") -> list[list[str]]:
     """Each record's name and title. BPP writes an individual's name after a ^."""
     names = alignment.names or ()
     return [

@@ -33,7 +33,7 @@ READERS = {
     **dict.fromkeys(("table", "matrix", "csv", "tsv"), ("tables.reading", "read_table")),
 }
 
-_TREE_TEXT = re.compile(r"\s*(#.*\n\s*)*[0-9]+\s*:\s*[0-9]")
+_TREE_TEXT = re.compile(r"\s*(#.*\n\s*)*[0-9]+\s*(@[^:]*)?:\s*[0-9]")
 
 
 def is_tree_sequence(given: object) -> bool:

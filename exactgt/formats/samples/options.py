@@ -32,6 +32,9 @@ class ReadOptions:
     population: str | Sequence[str] | None = None
     metadata: str | Path | None = None
     group_by: str | None = None
+    ignore_dates: bool = False
+    date_order: str | None = None
+    time_scale: float | None = None
 
     @cached_property
     def choice(self) -> SequenceChoice:

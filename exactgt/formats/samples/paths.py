@@ -3,21 +3,27 @@
 import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from exactgt.errors import InputError, listing
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source, blank_out, excerpt
-from exactgt.formats.writers import ROOTS_MARK, UNROOTED_MARK
+from exactgt.formats.writers import AGES_MARK, ROOTS_MARK, UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
+from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.genetree.rooted import PathError
 
 Row = tuple[int, str]
 
 _MAX_DIGITS = 18
+_AGE = re.compile(r"([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,2})?(?:/([1-9][0-9]*))?", re.IGNORECASE)
+_UNIT = re.compile(rf"{AGES_MARK} ([a-z ]+?)(?: before (-?[0-9]+(?:\.[0-9]+)?))?")
 
 # A colon before a path, or after a count: either marks a row as a type, however mistyped, and not a title.
-TYPE_ROW = re.compile(r"^[-+0-9.\s]*:|:[0-9\s,;]*(?<![0-9])0[\s,;]*$|^\S+\s*:\s*[0-9]{1,3}\s+[0-9\s]*$")
+TYPE_ROW = re.compile(
+    r"^[-+0-9.\s]*(@[^:]*)?:|:[0-9\s,;]*(?<![0-9])0[\s,;]*$|^\S+\s*:\s*[0-9]{1,3}\s+[0-9\s]*$"
+)
 
 
 def parse_paths(text: str, source: str = "the tree") -> Genetree:
@@ -51,7 +57,12 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
 
 
 def _as_marked(source: Source, tree: Genetree, comments: Sequence[Row]) -> AnyGenetree:
-    """The tree is unrooted if a comment says so, and then another may list the roots that are possible."""
+    """Comments may give the unit of the ages, say that the tree is unrooted, and list its possible roots."""
+    for _, comment in comments:
+        if tree.ages and (unit := _UNIT.fullmatch(comment)) and unit[1] != COALESCENT_UNITS:
+            tree = tree.with_ages(
+                replace(tree.ages, unit=unit[1], latest_date=float(unit[2]) if unit[2] else None)
+            )
     if not any(comment == UNROOTED_MARK for _, comment in comments):
         return tree
     for line, comment in comments:
@@ -95,7 +106,8 @@ def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
 
 def _joined_subpopulations(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetree:
     """Griffiths' genetree program writes the number of a subpopulation before each count."""
-    types = [_count_then_path(source, *row) for row in rows]
+    ages = _ages(source, rows)
+    types = [_count_then_path(source, line, re.sub("@[^:]*", "", row)) for line, row in rows]
     for (line, _), (before, _) in zip(rows, types, strict=True):
         if len(before) > 2 or len(before) != len(types[0][0]):
             cause = "expected a count before the colon, or in every row a subpopulation and a count"
@@ -105,13 +117,30 @@ def _joined_subpopulations(source: Source, rows: Sequence[Row], options: ReadOpt
         with naming(source.name):
             members = options.choice.members(groups)
         rows, types = list(itertools.compress(rows, members)), list(itertools.compress(types, members))
+        ages = ages and list(itertools.compress(ages, members))
         source.notes.append(
             f"Kept only the subpopulation {listing(options.choice.populations)} (--population)."
         )
     elif any(groups):
         named = listing(sorted(set(map(int, groups))))
         source.notes.append(f"Treated the subpopulations {named} as one population; --population chooses.")
-    return _build(source, rows, [(before[-1], path) for before, path in types])
+    return _build(source, rows, [(before[-1], path) for before, path in types], ages)
+
+
+def _ages(source: Source, rows: Sequence[Row]) -> list[float] | None:
+    """The age in each row of ``count @ age : path``. Either all rows have one, or none."""
+    if not any("@" in row for _, row in rows):
+        return None
+    ages = []
+    for line, row in rows:
+        text = row.partition("@")[2].partition(":")[0].strip()
+        if not (age := _AGE.fullmatch(text)):
+            cause = (
+                f"an age is a number of zero or more, not {excerpt(text)}" if text else "this row has no age"
+            )
+            raise source.error(f"{cause}; write every row as 'count @ age : mutations 0'", line)
+        ages.append(float(text.partition("/")[0].replace(",", ".")) / float(age[3] or 1))
+    return ages
 
 
 def _count_then_path(source: Source, line: int, row: str) -> tuple[list[int], list[int]]:
@@ -122,9 +151,14 @@ def _count_then_path(source: Source, line: int, row: str) -> tuple[list[int], li
     return _numbers(source, line, before, layout), _numbers(source, line, after, layout)
 
 
-def _build(source: Source, rows: Sequence[Row], types: Sequence[tuple[int, list[int]]]) -> Genetree:
+def _build(
+    source: Source,
+    rows: Sequence[Row],
+    types: Sequence[tuple[int, list[int]]],
+    ages: list[float] | None = None,
+) -> Genetree:
     try:
-        return Genetree.from_paths([path for _, path in types], [count for count, _ in types])
+        return Genetree.from_paths([path for _, path in types], [count for count, _ in types], ages=ages)
     except PathError as error:
         raise source.error(error.cause, rows[error.row][0]) from None
     except InputError as error:

@@ -1,4 +1,4 @@
-"""tskit tree sequences that hold one genealogy, of sequences that were sampled at one time."""
+"""tskit tree sequences that hold one genealogy."""
 
 import tempfile
 from dataclasses import replace
@@ -12,6 +12,7 @@ from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import site_labels
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
+from exactgt.genetree.ages import COALESCENT_UNITS, GENERATIONS, YEARS
 from exactgt.runtime.extras import import_extra
 
 
@@ -76,7 +77,7 @@ def _carriers(sequence: Any, tree: Any, nodes: list[int]) -> np.ndarray:
 
 
 def _sample_nodes(sequence: Any) -> Alignment:
-    """The names and populations of the sample nodes, as yet without sites."""
+    """The names, populations and ages of the sample nodes, as yet without sites."""
     populations = {-1: ""}
     for population in sequence.populations():
         metadata = population.metadata if isinstance(population.metadata, dict) else {}
@@ -85,17 +86,15 @@ def _sample_nodes(sequence: Any) -> Alignment:
     groups = [populations[population] for population in sequence.nodes_population[nodes].tolist()]
     names = [f"n{node}" for node in nodes]
     codes = np.empty((len(nodes), 0), np.uint8)
-    return Alignment(codes, (), names, groups=groups, has_bases=False, lists_variants=True)
+    ages = dict(zip(names, sequence.nodes_time[nodes].tolist(), strict=True))
+    unit = sequence.time_units if sequence.time_units in (COALESCENT_UNITS, YEARS) else GENERATIONS
+    return Alignment(
+        codes, (), names, groups=groups, has_bases=False, lists_variants=True, ages=ages, age_unit=unit
+    )
 
 
 def _only_genealogy(source: Source, sequence: Any) -> Any:
     """The one tree. Intervals that were cut away have no edges, and do not count."""
-    times = sequence.nodes_time[sequence.samples()]
-    if times.min() < times.max():
-        raise source.error(
-            f"the samples were taken at different times, from {times.min():g} to {times.max():g}, but the "
-            "model samples at one time; leave the older ones out with --exclude, or with tskit's simplify"
-        )
     # Each child has one parent along the whole sequence just when all the trees are the same.
     pairs = np.unique(np.stack([sequence.edges_child, sequence.edges_parent]), axis=1)
     sizes = [tree.num_edges for tree in sequence.trees()]
