@@ -11,7 +11,7 @@ import exactgt as gt
 KAPPA = 20
 
 
-class Locus(NamedTuple):
+class SimulatedLocus(NamedTuple):
     """Kingman's coalescent with HKY mutations. Time is in coalescent units, and θ and ρ are for the locus."""
 
     n: int = 50
@@ -31,7 +31,7 @@ class Truth(NamedTuple):
     tmrca: float
 
 
-def simulate(locus: Locus, seed: int, path: Path) -> Truth:
+def simulate(locus: SimulatedLocus, seed: int, path: Path) -> Truth:
     """Save a FASTA file, in which an outgroup is the record ``out``."""
     random = np.random.default_rng(seed)
     demography = msprime.Demography.isolated_model([1, 1])
