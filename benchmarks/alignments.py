@@ -46,7 +46,9 @@ def accuracy(name: str, locus: SimulatedLocus, count: int, within: float | None)
     trees = [(_passing(path), truth.tree) for path, truth in _replicates(locus, count)]
     fits = np.array([(*_theta(tree), *_theta(true.unrooted())) for tree, true in trees if tree and true])
     ratio = fits[:, 0].mean() / fits[:, 3].mean()
-    covers = [100 * np.mean((low <= locus.theta) & (locus.theta <= high)) for low, high in (fits.T[1:3], fits.T[4:])]
+    covers = [
+        100 * np.mean((low <= locus.theta) & (locus.theta <= high)) for low, high in (fits.T[1:3], fits.T[4:])
+    ]
     beside = f"mean θ̂ is {ratio:.3f} of that from the true genetree"
     yield Measurement(f"{name}: error of mean θ̂", 100 * abs(ratio - 1), "%", within, beside=beside)
     beside = f"{covers[1]:.0f}% with the true genetree"
@@ -62,12 +64,16 @@ def outgroup(name: str, locus: SimulatedLocus, count: int) -> Iterator[Measureme
             shares.append(len(getattr(rooted, "allowed_roots", [0])) / (rooted.sites + 1))
             for tree in (rooted, gt.read(path, outgroup="out", unrooted=True)):
                 theta, low, high = _theta(tree)
-                ages = gt.ancestry(tree, theta=theta, ages=False, **_LOOSE | {"target_se": 0.03}).tmrca.quantiles
+                ages = gt.ancestry(
+                    tree, theta=theta, ages=False, **_LOOSE | {"target_se": 0.03}
+                ).tmrca.quantiles
                 covered.append((low <= locus.theta <= high, ages[0.025] <= truth.tmrca <= ages[0.975]))
     with_it, without = (100 * np.mean(covered[start::2], axis=0) for start in (0, 1))
     beside = f"the target is that with no outgroup; {np.mean(shares):.0%} of the roots are allowed"
     for index, quantity in enumerate(("θ", "the TMRCA")):
-        yield Measurement(f"{name}: coverage of {quantity}", with_it[index], "%", without[index], True, beside)
+        yield Measurement(
+            f"{name}: coverage of {quantity}", with_it[index], "%", without[index], True, beside
+        )
 
 
 def recombination(name: str, locus: SimulatedLocus, count: int) -> Iterator[Measurement]:
@@ -102,13 +108,18 @@ def study(count: int) -> Iterator[Measurement]:
 
 def rules(count: int) -> Iterator[Measurement]:
     """θ̂ over that from the true genetree, with no stop, as sites saturate and as calls go missing."""
-    loci = [CONTROL_REGION._replace(n=n, shape=shape) for n in (50, 300) for shape in (0.26, 0.08, 0.04, 0.02)]
+    loci = [
+        CONTROL_REGION._replace(n=n, shape=shape) for n in (25, 50, 100) for shape in (0.26, 0.08, 0.04, 0.02)
+    ]
     for locus in loci + [FEW_REPEATS._replace(missing=share) for share in (0.1, 0.2, 0.3, 0.5)]:
         pairs = [(gt.read(path, force=True), truth.tree) for path, truth in _replicates(locus, count)]
-        found, true = np.mean([(_theta(tree)[0], _theta(true.unrooted())[0]) for tree, true in pairs if true], axis=0)
-        load = np.mean([tree.sites / tree.origin.record["variable_sites"] for tree, _ in pairs])
+        found, true = np.mean(
+            [(_theta(tree)[0], _theta(true.unrooted())[0]) for tree, true in pairs if true], axis=0
+        )
+        repeats = np.mean([tree.sites / tree.origin.record["variable_sites"] - 1 for tree, _ in pairs])
+        saturation = repeats / np.sum(1 / np.arange(1, locus.n))
         case = f"n = {locus.n}, shape {locus.shape}, {locus.missing:.0%} missing"
-        yield Measurement(case, found / true, "", beside=f"{load:.2f} mutations for each variable site")
+        yield Measurement(case, found / true, "", beside=f"saturation {saturation:.2f}")
 
 
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
@@ -117,6 +128,8 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
 
 
 if __name__ == "__main__":
-    for row in (rules if sys.argv[2:] == ["rules"] else study)(int(sys.argv[1]) if sys.argv[1:] else REPLICATES):
+    for row in (rules if sys.argv[2:] == ["rules"] else study)(
+        int(sys.argv[1]) if sys.argv[1:] else REPLICATES
+    ):
         target = "" if row.target is None else f", target {row.target:.3g}"
         print(f"{row.case}: {row.value:.3g}{row.unit}{target} ({row.beside})", flush=True)

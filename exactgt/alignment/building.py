@@ -125,9 +125,8 @@ class GenetreeBuilder:
             repeat_sites=alignment.labels(np.array(sorted(column for column in hits if hits[column] > 1))),
             alternatives=len(trees) - 1,
         )
-        if report.repeat_mutations > stops.LEAST_REPEATS_SHARE * mutations:
-            report = self._stopped(report, stops.recombination(haplotypes))
-        return trees, self._stopped(report, stops.saturation(mutations, len(hits)))
+        report = self._stopped(report, stops.recombination(haplotypes, report.repeat_mutations))
+        return trees, self._stopped(report, stops.saturation(trees[0].tree.n, mutations, len(hits)))
 
     def _distinct(self, haplotypes: Haplotypes, edges: list[tuple[int, int]] | None) -> Iterator[MappedTree]:
         seen = set()
@@ -151,12 +150,13 @@ class GenetreeBuilder:
     def _with_losses(self, report: ColumnReport, kept: np.ndarray) -> ColumnReport:
         whole, rest = self._haplotypes(np.flatnonzero(self._scan.varies)), self._haplotypes(kept)
         before, after = (Variation(each.distinct_count, each.diversity) for each in (whole, rest))
-        warning = stops.recombination(whole) if report.dropped else None  # Dropping sites never stops.
+        warning = stops.recombination(whole, len(report.dropped))  # Dropping sites never stops a run.
         return replace(report, losses=(before, after), stops=(warning,) if warning else report.stops)
 
     def _with_origin(self, trees: list[MappedTree], report: ColumnReport) -> AnyGenetree:
         alignment, best = self._alignment, trees[0]
         notes = (
+            *stops.saturation_notes(best.tree.n, best.tree.sites, best.tree.sites - report.repeat_mutations),
             *remarks.dominant_record(best.drawn, best.drawn is best.tree),
             *(remarks.unlikely_ancestor(best) if alignment.has_bases else ()),
             *remarks.root_notes(alignment, best),

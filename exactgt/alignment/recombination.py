@@ -5,28 +5,44 @@ This is the idea of the PHI test (Bruen, Philippe and Bryant 2006), with the mea
 window, so that it needs no scale.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from exactgt.alignment.haplotypes import Haplotypes
 from exactgt.alignment.sequences import ALLELES
 
 _SHUFFLES = 999
+_ROUNDING = 1e-9
 _MOST_SITES = 300
 """More informative sites are thinned evenly, which bounds the time. So many already give ample power."""
 
 
-def recombination_p_value(haplotypes: Haplotypes) -> float:
+class DistanceTrend(NamedTuple):
+    """How strongly conflicts grow with the distance between two sites, and how surely."""
+
+    correlation: float = 0.0
+    p_value: float = 1.0
     """The share of the orders of the sites that put the conflicting pairs at least as far apart."""
+    deviations: float = 0.0
+    """How far the true order lies above those orders, in their standard deviations."""
+
+
+def distance_trend(haplotypes: Haplotypes) -> DistanceTrend:
     sites = haplotypes.informative[:: max(-(-len(haplotypes.informative) // _MOST_SITES), 1)]
-    first, second = np.nonzero(np.triu(_conflicts(haplotypes, sites)))
-    if not len(first) or len(sites) < 4:
-        return 1.0
-    places = np.arange(len(sites))
+    conflicts = _conflicts(haplotypes, sites)
+    if len(sites) < 4 or (spread := np.linalg.norm(_centred(conflicts))) < _ROUNDING:
+        return DistanceTrend()
+    first, second = np.nonzero(np.triu(conflicts))
+    places, random = np.arange(len(sites)), np.random.default_rng(0)
     distances = _centred(np.log(np.maximum(np.abs(places[:, None] - places), 1)))
-    observed, random = distances[first, second].sum(), np.random.default_rng(0)
     orders = (random.permutation(len(sites)) for _ in range(_SHUFFLES))
-    as_far = sum(distances[order[first], order[second]].sum() >= observed - 1e-9 for order in orders)
-    return float((1 + as_far) / (1 + _SHUFFLES))
+    totals = np.array([distances[order[first], order[second]].sum() for order in (places, *orders)])
+    return DistanceTrend(
+        correlation=float(2 * totals[0] / spread / np.linalg.norm(distances)),
+        p_value=float(np.mean(totals >= totals[0] - _ROUNDING)),
+        deviations=float(totals[0] / totals[1:].std()),
+    )
 
 
 def _conflicts(haplotypes: Haplotypes, sites: np.ndarray) -> np.ndarray:
@@ -37,7 +53,9 @@ def _conflicts(haplotypes: Haplotypes, sites: np.ndarray) -> np.ndarray:
     return np.all([one.T @ other > 0 for one in carriers for other in carriers], axis=0)
 
 
-def _centred(distances: np.ndarray) -> np.ndarray:
-    """Make each site's distances to the others sum to 0, so that a fast site near an end is no evidence."""
-    size, totals = len(distances), distances.sum(axis=1)
-    return distances - (totals[:, None] + totals) / (size - 2) + totals.sum() / (size - 1) / (size - 2)
+def _centred(pairs: np.ndarray) -> np.ndarray:
+    """Make each site's values with the others sum to 0, so that a fast site near an end is no evidence."""
+    size, totals = len(pairs), pairs.sum(axis=1)
+    centred = pairs - (totals[:, None] + totals) / (size - 2) + totals.sum() / (size - 1) / (size - 2)
+    np.fill_diagonal(centred, 0)
+    return centred

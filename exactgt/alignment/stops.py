@@ -4,26 +4,37 @@ import numpy as np
 
 from exactgt.alignment.columns import ColumnScan
 from exactgt.alignment.haplotypes import Haplotypes
-from exactgt.alignment.recombination import recombination_p_value
+from exactgt.alignment.recombination import distance_trend
 from exactgt.alignment.reports import Stop
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import listing, plural
 
-MOST_MISSING_IN_A_SEQUENCE = 0.7
-MOST_MISSING_IN_ALL = 0.25
-RECOMBINATION_LEVEL = 0.02
-LEAST_REPEATS_SHARE = 0.05
-MOST_MUTATIONS_A_SITE = 2.5
-LEAST_SATURATING_REPEATS = 10
+_MOST_MISSING_IN_A_SEQUENCE = 0.7
+"""A sequence that lacks more of its calls fits many haplotypes, so its place would be a guess."""
+_MOST_UNCERTAIN_CALLS = 0.25
+"""With this share of the calls missing, θ comes out some 5% too low."""
+
+_LEAST_REPEATS = 0.05
+"""Where fewer of the mutations are repeats, one tree fits nearly all sites, whatever caused the rest."""
+_RECOMBINATION_LEVEL = 0.02
+_LEAST_CORRELATION = 0.15
+"""Recombination with ρ ≥ θ nearly always passes this, and the clustered hot spots of mtDNA do not."""
+_CERTAIN_DEVIATIONS = 5
+"""A weak trend still counts if it is this clear, as with short recombinant tracts in a long alignment."""
+
+_SATURATION_TO_NOTE, _SATURATION_TO_STOP = 0.06, 0.25
+"""At these values of ``_saturation``, θ comes out about 10% and about a third too low."""
+_LEAST_SATURATING_REPEATS = 10
+"""Fewer repeats than this arise by chance where there are few sites."""
 
 
 def missing_data(alignment: Alignment, scan: ColumnScan) -> Stop | None:
     shares = scan.missing_by_row / max(np.count_nonzero(scan.is_called), 1)
     worst = np.argsort(-shares, kind="stable").tolist()
     overall = scan.uncertain[scan.varies].sum() / max(scan.varies.sum() * alignment.row_counts.sum(), 1)
-    if sparse := [row for row in worst if shares[row] > MOST_MISSING_IN_A_SEQUENCE]:
+    if sparse := [row for row in worst if shares[row] > _MOST_MISSING_IN_A_SEQUENCE]:
         cause = f"{plural(len(sparse), 'sequence')} {'is' if len(sparse) == 1 else 'are'} mostly missing:"
-    elif overall > MOST_MISSING_IN_ALL:
+    elif overall > _MOST_UNCERTAIN_CALLS:
         sparse = [row for row in worst if shares[row]]
         cause = f"{overall:.0%} of the calls at variable sites are uncertain; the least complete are"
     else:
@@ -36,19 +47,40 @@ def missing_data(alignment: Alignment, scan: ColumnScan) -> Stop | None:
     )
 
 
-def recombination(haplotypes: Haplotypes) -> Stop | None:
-    if (p_value := recombination_p_value(haplotypes)) > RECOMBINATION_LEVEL:
+def recombination(haplotypes: Haplotypes, repeats: int) -> Stop | None:
+    """``repeats`` is the number of repeat mutations, or of the sites that were dropped in their place."""
+    if repeats <= _LEAST_REPEATS * (len(haplotypes.columns) + repeats):
+        return None
+    trend = distance_trend(haplotypes)
+    is_strong = trend.correlation >= _LEAST_CORRELATION or trend.deviations >= _CERTAIN_DEVIATIONS
+    if trend.p_value > _RECOMBINATION_LEVEL or not is_strong:
         return None
     return Stop(
         "recombination",
-        f"the data show recombination: sites conflict more the farther apart they lie (p = {p_value:.3f}). "
+        f"the data show recombination: sites conflict more the farther apart they lie (p ≤ {trend.p_value:.3f}). "
         "No one tree fits such data, and the best one looks like multiple mergers or growth",
         "Use a stretch without recombination, or mask recombinant tracts first, as Gubbins does.",
     )
 
 
-def saturation(mutations: int, variable_sites: int) -> Stop | None:
-    if mutations <= max(MOST_MUTATIONS_A_SITE * variable_sites, variable_sites + LEAST_SATURATING_REPEATS):
+def _saturation(n: int, mutations: int, variable_sites: int) -> float:
+    """The repeats at a variable site, for each unit of 1 + 1/2 + ... + 1/(n − 1), the tree's length.
+
+    A larger sample shows more repeats and hides no more, so the plain ratio would not serve all sizes.
+    """
+    if (repeats := mutations - variable_sites) < _LEAST_SATURATING_REPEATS:
+        return 0.0
+    return repeats / variable_sites / float(np.sum(1 / np.arange(1, n)))
+
+
+def saturation_notes(n: int, mutations: int, variable_sites: int) -> list[str]:
+    if not _SATURATION_TO_NOTE < _saturation(n, mutations, variable_sites) <= _SATURATION_TO_STOP:
+        return []
+    return ["With so many repeat mutations others go unseen: in simulations θ was then 10 to 35% too low."]
+
+
+def saturation(n: int, mutations: int, variable_sites: int) -> Stop | None:
+    if _saturation(n, mutations, variable_sites) <= _SATURATION_TO_STOP:
         return None
     return Stop(
         "saturation",

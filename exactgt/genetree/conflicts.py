@@ -10,16 +10,21 @@ import numpy as np
 from exactgt.errors import TooLargeError
 from exactgt.genetree.cover import OutOfReachError, members, minimum_vertex_cover
 
-MAX_PATTERNS = 12_000
+MAX_SPLITS = 12_000
+"""The table of their conflicts takes a byte for each pair, which makes 144 MB."""
 _MAX_PRODUCTS = 2e11
-_SPARSE_PRODUCT = 200  # What one product costs in a sparse matrix, in dense ones.
-_SPARSE_START = 1e10  # What importing scipy costs, likewise.
+"""This many multiplications in a dense matrix product take a few seconds."""
+_SPARSE_PRODUCT, _SPARSE_START = 200, 1e10
+"""One multiplication in a sparse product, and importing scipy, take as long as this many dense ones."""
 _BLOCK = 512
+"""Splits are handled this many at a time, which bounds the memory of the arrays in between."""
 
 
 @dataclass(frozen=True)
 class ConflictGraph:
-    """Sites that split the sample alike are one vertex. Sites are column numbers, counted from 0.
+    """The graph whose edges join conflicting sites. Sites are column numbers, counted from 0.
+
+    Sites that split the sample alike have the same conflicts, so they share one vertex.
 
     Nothing here depends on the order of the rows, or on how often a row is repeated.
 
@@ -35,10 +40,13 @@ class ConflictGraph:
     pair_count: int
 
     @classmethod
-    def of(cls, matrix: np.ndarray, *, rooted: bool) -> "ConflictGraph":
-        """Apply the four-gamete test to all pairs of sites; a known root counts as one more row."""
+    def of(cls, matrix: np.ndarray, *, rooted: bool, sparse: bool | None = None) -> "ConflictGraph":
+        """Apply the four-gamete test to all pairs of sites; a known root counts as one more row.
+
+        The test is a matrix product, which is ``sparse`` if that is quicker, unless the caller says.
+        """
         groups, splits = _distinct_splits(matrix, rooted)
-        conflicts = _crossing(splits)
+        conflicts = _crossing(splits, sparse)
         sizes = np.array([len(group) for group in groups], np.int64)
         rivals = np.array([sizes[row].sum() for row in conflicts], np.int64)
         order = np.argsort(rivals, kind="stable")[np.count_nonzero(rivals == 0) :]
@@ -74,7 +82,10 @@ class ConflictGraph:
 
 
 def _distinct_splits(matrix: np.ndarray, rooted: bool) -> tuple[list[list[int]], np.ndarray]:
-    """The splits of the distinct rows that could conflict, by their smaller side, and the sites of each."""
+    """The sites that make each split of the distinct rows, and the rows on its smaller side.
+
+    A split with a single row on one side conflicts with nothing, so it is left out.
+    """
     rows = dict.fromkeys(row.tobytes() for row in np.packbits(matrix, axis=1))
     if rooted:
         rows[bytes(-(-matrix.shape[1] // 8))] = None
@@ -91,15 +102,15 @@ def _distinct_splits(matrix: np.ndarray, rooted: bool) -> tuple[list[list[int]],
     return list(groups.values()), np.unpackbits(splits, axis=1).view(bool)
 
 
-def _crossing(splits: np.ndarray) -> np.ndarray:
-    """Which splits conflict. Two smaller sides do just when they overlap and neither holds the other."""
+def _crossing(splits: np.ndarray, sparse: bool | None) -> np.ndarray:
+    """Which splits conflict. They do just when their smaller sides overlap and neither holds the other."""
     count, rows = splits.shape
-    dense = float(count) ** 2 * rows
-    sparse = _SPARSE_PRODUCT * float(np.square(splits.sum(axis=0, dtype=np.float64)).sum())
-    if count > MAX_PATTERNS or min(dense, sparse) > _MAX_PRODUCTS:
+    dense_cost = float(count) ** 2 * rows
+    sparse_cost = _SPARSE_PRODUCT * float(np.square(splits.sum(axis=0, dtype=np.float64)).sum())
+    if count > MAX_SPLITS or min(dense_cost, sparse_cost) > _MAX_PRODUCTS:
         raise TooLargeError(f"the sites split the sample in {count:,} ways, too many to compare in pairs")
     sides: Any
-    if _SPARSE_START + sparse < dense:
+    if _SPARSE_START + sparse_cost < dense_cost if sparse is None else sparse:
         from scipy.sparse import csr_array
 
         sides = csr_array(splits).astype(np.float32)

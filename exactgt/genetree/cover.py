@@ -8,10 +8,12 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TypeAlias
 
 MAX_STEPS = 7_000_000
+"""A step of the search visits one vertex, and this many take a few seconds."""
 MAX_PROGRAMME_EDGES = 12_000
 _PROGRAMME_SECONDS = 15.0
+"""Integer programming gets this long, and is not tried on more edges, where it stalls."""
 
-# A search yields each search that it calls and is sent the result, so its depth is not Python's.
+# A search yields each search that it calls and is sent the result, so it can nest to any depth.
 _Task: TypeAlias = Generator[Any, int | None, int | None]
 
 
@@ -26,16 +28,19 @@ def members(vertices: int) -> Iterator[int]:
         vertices ^= lowest
 
 
-def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int]) -> list[int]:
+def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int], steps: float | None = None) -> list[int]:
     """The lightest set of vertices that touches every edge. It is fastest with vertices in order of degree.
+
+    ``neighbours`` has a set for each vertex, and ``steps`` is the budget of the search.
 
     >>> minimum_vertex_cover([0b010, 0b101, 0b010], [1, 1, 1])
     [1]
     """
+    steps = steps or MAX_STEPS
     if sum(map(int.bit_count, neighbours)) > 2 * MAX_PROGRAMME_EDGES:
-        return _searched_cover(neighbours, weights, MAX_STEPS)
-    try:
-        return _searched_cover(neighbours, weights, MAX_STEPS / 10)
+        return _searched_cover(neighbours, weights, steps)
+    try:  # With integer programming to fall back on, the search gives up sooner.
+        return _searched_cover(neighbours, weights, steps / 10)
     except OutOfReachError:
         return _programmed_cover(neighbours, weights)
 
@@ -79,6 +84,8 @@ def _searched_cover(neighbours: Sequence[int], weights: Sequence[int], steps: fl
 
 
 class _Search:
+    """Branch and bound. The *rivals* of a vertex are its neighbours among the vertices still undecided."""
+
     def __init__(self, neighbours: Sequence[int], weights: Sequence[int], steps: float) -> None:
         self.neighbours, self.weights, self.steps_left = neighbours, weights, steps
         self.step_cost = 1 + len(weights) / 2000  # Operations on longer integers take longer.
@@ -94,6 +101,7 @@ class _Search:
         return sum(self.weights[vertex] for vertex in self.visit(vertices))
 
     def around(self, vertices: int) -> int:
+        """All neighbours of these vertices."""
         reached = 0
         for vertex in self.visit(vertices):
             reached |= self.neighbours[vertex]
@@ -162,7 +170,7 @@ class _Search:
             vertices ^= part
 
     def bound(self, vertices: int) -> int:
-        """Cover the weights with cliques: an independent set takes at most one vertex from each."""
+        """No independent set is heavier than a cover by cliques, as it has at most one vertex of each."""
         order = sorted(self.visit(vertices), key=lambda v: (self.neighbours[v] & vertices).bit_count())
         left = {vertex: self.weights[vertex] for vertex in order}
         total = 0

@@ -1,4 +1,4 @@
-"""0/1 matrices: Gusfield's algorithm, the forbidden patterns of Figure 1, and distances."""
+"""Genetrees from matrices of 0 and 1, and the distances between rows (Birkner and Blath 2008, section 2)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -44,7 +44,11 @@ def binary_matrix(matrix: Any, sites: Sequence[Label] | None = None) -> tuple[np
 
 
 def perfect_phylogeny(matrix: np.ndarray, sites: Sequence[Label]) -> tuple[dict[Label, Label], list[Label]]:
-    """Return each site's next older site, and each row's youngest, taking the commoner sites as older."""
+    """Gusfield's (1991) algorithm: return each site's next older site, and each row's youngest.
+
+    A site with more carriers cannot be younger, so the sites are added from the commonest down. The carriers
+    of each must all have had the same youngest site until then, or else two sites conflict.
+    """
     columns = np.ascontiguousarray(matrix.T)
     carriers = columns.sum(axis=1)
     labels = [*sites, 0]  # Index −1 is the root.

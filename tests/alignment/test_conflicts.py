@@ -27,14 +27,12 @@ def lightest_cover(edges, weights):
 
 @pytest.mark.parametrize("rooted", [True, False])
 @pytest.mark.parametrize("sparse", [True, False])
-def test_the_graph_and_its_cover_match_naive_ones_in_any_order_of_rows(rooted, sparse, monkeypatch):
-    monkeypatch.setattr(conflicts, "_BLOCK", 2)
-    monkeypatch.setattr(conflicts, "_SPARSE_START", -np.inf if sparse else np.inf)
+def test_the_graph_and_its_cover_match_naive_ones_in_any_order_of_rows(rooted, sparse):
     generator = np.random.default_rng(1)
     for _ in range(30):
         shape = generator.integers(3, 12), generator.integers(2, 24)
         matrix = generator.random(shape) < generator.uniform(0.1, 0.8)
-        graph, pairs = ConflictGraph.of(matrix, rooted=rooted), naive_pairs(matrix, rooted)
+        graph, pairs = ConflictGraph.of(matrix, rooted=rooted, sparse=sparse), naive_pairs(matrix, rooted)
         assert (list(graph.pairs()), graph.pair_count) == (pairs, len(pairs))
         dropped = graph.smallest_cover()
         assert all(i in dropped or j in dropped for i, j in pairs)
@@ -44,16 +42,22 @@ def test_the_graph_and_its_cover_match_naive_ones_in_any_order_of_rows(rooted, s
         assert ConflictGraph.of(shuffled, rooted=rooted).smallest_cover() == dropped
 
 
+def test_more_splits_than_one_block_match_naive_ones():
+    matrix = np.random.default_rng(2).random((14, 4200)) < 0.2
+    ones, zeros = matrix.astype(np.float32), (~matrix).astype(np.float32)
+    both, one = ones.T @ ones > 0, ones.T @ zeros > 0
+    assert ConflictGraph.of(matrix, rooted=True).pair_count == (both & one & one.T).sum() // 2
+
+
 @pytest.mark.parametrize("steps", [cover.MAX_STEPS, 1], ids=["search", "programme"])
-def test_weighted_covers_are_lightest(monkeypatch, steps):
-    monkeypatch.setattr(cover, "MAX_STEPS", steps)
+def test_weighted_covers_are_lightest(steps):
     generator = random.Random(2)
     for _ in range(25):
         size, density = generator.randint(5, 30), generator.choice([0.08, 0.15, 0.3, 0.6])
         edges = [pair for pair in itertools.combinations(range(size), 2) if generator.random() < density]
         weights = generator.choices([1, 1, 2, 5], k=size)
         neighbours = [sum(1 << (i + j - v) for i, j in edges if v in (i, j)) for v in range(size)]
-        found = cover.minimum_vertex_cover(neighbours, weights)
+        found = cover.minimum_vertex_cover(neighbours, weights, steps)
         assert all(i in found or j in found for i, j in edges)
         assert sum(weights[vertex] for vertex in found) == lightest_cover(edges, weights)
 
@@ -80,7 +84,7 @@ def test_the_root_takes_part_in_conflicts(locus):
         locus(">root\nA\n>x\nC\n>y\nG\n", ancestor="root", parsimony=False)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(cover, "MAX_STEPS"), (conflicts, "MAX_PATTERNS")])
+@pytest.mark.parametrize(("module", "limit"), [(cover, "MAX_STEPS"), (conflicts, "MAX_SPLITS")])
 def test_out_of_reach_is_refused_but_still_shown(run, saved, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     monkeypatch.setattr(cover, "MAX_PROGRAMME_EDGES", 0)
