@@ -8,7 +8,7 @@ import numpy as np
 from exactgt.alignment.haplotypes import Haplotypes, unpack
 from exactgt.alignment.mutations import Change, MappedTree, label_by_site
 from exactgt.alignment.network import HaplotypeNetwork
-from exactgt.alignment.search import Edges, search
+from exactgt.alignment.search import Edges, require_kinship, search
 from exactgt.alignment.sequences import Alignment, is_certain
 from exactgt.genetree import Genetree, Label
 
@@ -26,6 +26,7 @@ def parsimonious_trees(
     """
     if phylogeny is not None:
         networks = [HaplotypeNetwork(haplotypes, phylogeny, delay=delay) for delay in (True, False)]
+        require_kinship(networks[0].changes, len(haplotypes.columns))
     else:
         found = [HaplotypeNetwork(haplotypes, edges, delay=True) for edges in search(haplotypes)]
         networks = _distinct(found)

@@ -12,7 +12,7 @@ from exactgt.errors import listing, plural
 _MOST_MISSING_IN_A_SEQUENCE = 0.7
 """A sequence that lacks more of its calls fits many haplotypes, so its place would be a guess."""
 _MOST_UNCERTAIN_CALLS = 0.25
-"""With this share of the calls missing, θ comes out some 5% too low."""
+"""With this share of the calls missing, θ comes out about 10% too low."""
 
 _LEAST_REPEATS = 0.05
 """Where fewer of the mutations are repeats, one tree fits nearly all sites, whatever caused the rest."""

@@ -46,7 +46,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Summary(Result):
+class LocusSummary(Result):
     """One locus."""
 
     name: str
@@ -85,7 +85,7 @@ class Summary(Result):
         return [table, "\n".join([*excesses, advice]) if excesses else None]
 
 
-class Summaries(list[Summary], Result):
+class Summaries(list[LocusSummary], Result):
     """The summary of each locus."""
 
     def report(self) -> Report:
@@ -124,13 +124,15 @@ def summarise(
     return Summaries(summaries)
 
 
-def _of_locus(locus: AnyGenetree | Locus, number: int = 1) -> Summary:
+def _of_locus(locus: AnyGenetree | Locus, number: int = 1) -> LocusSummary:
     tree, columns = (locus.tree, locus.report) if isinstance(locus, Locus) else (locus, None)
     origin = tree.origin
-    return Summary(origin.name or f"locus {number}", origin.record.get("format"), columns, tree, origin.notes)
+    return LocusSummary(
+        origin.name or f"locus {number}", origin.record.get("format"), columns, tree, origin.notes
+    )
 
 
-def _of_sample(sample: Sample) -> Summary:
+def _of_sample(sample: Sample) -> LocusSummary:
     """Build the tree whatever would stop another command, and say first what that is."""
     options, stops = sample.options, []
     try:
@@ -144,7 +146,7 @@ def _of_sample(sample: Sample) -> Summary:
     except TooLargeError as error:
         columns = sample.builder().screened
         notes = (f"No tree for {error}", *columns.notes, *sample.remarks)
-        return Summary(sample.name, sample.format, columns, None, notes)
+        return LocusSummary(sample.name, sample.format, columns, None, notes)
     if locus.report and options.parsimony and not (options.force or options.drop_conflicts):
         stops += [
             f"Other commands stop for {stop.kind} unless --force is given. {stop.way_forward}"
