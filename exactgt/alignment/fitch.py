@@ -38,7 +38,7 @@ def _facing(links: np.ndarray, node: int, neighbour: int) -> int:
     return 3 * node + _slot(links, node, neighbour)
 
 
-@kernel(_nrt=False)
+@kernel()
 def _cost(sets: np.ndarray, first: int, second: int, subtree: int, mask: np.ndarray, limit: int) -> int:
     """The changes at the sites in ``mask`` that a subtree adds on an edge. Counting stops past ``limit``."""
     cost = 0
@@ -55,7 +55,7 @@ def _cost(sets: np.ndarray, first: int, second: int, subtree: int, mask: np.ndar
     return cost
 
 
-@kernel(_nrt=False)
+@kernel()
 def _refresh(links: np.ndarray, sets: np.ndarray, stack: np.ndarray, start: int, behind: int) -> None:
     """Renew the sets that lead away from ``behind`` through ``start``, for as far as they change."""
     stack[0, 0], stack[0, 1], size = start, behind, 1
@@ -78,7 +78,7 @@ def _refresh(links: np.ndarray, sets: np.ndarray, stack: np.ndarray, start: int,
                 stack[size, 0], stack[size, 1], size = links[node, slot], node, size + 1
 
 
-@kernel(_nrt=False)
+@kernel()
 def _graft(
     links: np.ndarray,
     sets: np.ndarray,
