@@ -62,16 +62,18 @@ class GenetreeBuilder:
     def screened(self) -> ColumnReport:
         """What the columns hold, before any tree is chosen."""
         scan, left_out = self._scan, ~self._is_used
-        report = ColumnReport(
-            columns=len(left_out),
-            variable_sites=int(np.count_nonzero(scan.varies)),
+        report = ColumnReport(len(left_out), int(np.count_nonzero(scan.varies)))
+        report = self._screening.described_in(report)
+        if self._is_complete.all():
+            return report
+        return replace(
+            report,
             left_out=int(np.count_nonzero(left_out)),
             variable_left_out=self._alignment.labels(np.flatnonzero(left_out & scan.varies)),
             unknown_in_ancestor=int(np.count_nonzero(left_out & (scan.uncertain == 0))),
             filled_calls=int(scan.uncertain[self._variable].sum()),
             filled_invariant_calls=int(scan.uncertain[self._is_used & ~scan.varies].sum()),
         )
-        return self._screening.described_in(report)
 
     def build(self) -> tuple[AnyGenetree, ColumnReport]:
         """The genetree, whose origin has the notes, the length, the bases and the alternatives."""
@@ -90,11 +92,11 @@ class GenetreeBuilder:
             trees, report = self._inferred(report)
         elif is_clean or options.drop_conflicts:
             mapped, dropped = self._screening.resolved()
-            trees, report = [self._rooted(mapped)], replace(report, dropped=alignment.labels(dropped))
+            trees = [self._rooted(mapped)]
         else:
             raise self._screening.refusal(report)
         if len(dropped) or report.variable_left_out:
-            report = self._with_losses(report, np.setdiff1d(self._variable, dropped))
+            report = self._with_losses(report, dropped)
         return self._with_origin(trees, report), report
 
     def _haplotypes(self, columns: np.ndarray, *, with_ancestor: bool = False) -> Haplotypes:
@@ -109,12 +111,17 @@ class GenetreeBuilder:
 
     def _inferred(self, report: ColumnReport) -> tuple[list[MappedTree], ColumnReport]:
         alignment, phylogeny = self._alignment, self._options.phylogeny
-        haplotypes = self._haplotypes(self._variable, with_ancestor=not phylogeny)
+        root_leaf = (
+            phylogeny.leaves_named(alignment.root_name)[:1] if phylogeny and self._root is not None else []
+        )
+        haplotypes = self._haplotypes(self._variable, with_ancestor=not phylogeny or bool(root_leaf))
         edges = None
         if phylogeny:
             leaves = phylogeny.leaves_of(alignment)
             haplotypes = haplotypes.split_by(leaves)
-            edges = phylogeny.edges(leaves, haplotypes.of_row.tolist())
+            edges = phylogeny.edges(
+                leaves + root_leaf, haplotypes.of_row.tolist() + [haplotypes.ancestor] * len(root_leaf)
+            )
         trees = list(itertools.islice(self._distinct(haplotypes, edges), 1 + MOST_ALTERNATIVES))
         mutations = trees[0].tree.sites
         hits = Counter(change.column for change in trees[0].changes.values())
@@ -142,15 +149,17 @@ class GenetreeBuilder:
             return rooted_by(mapped, alleles, is_ancestor=False)
         if self._root is not None and not isinstance(mapped.tree, Genetree):
             mapped = rooted_by(mapped, self._root, is_ancestor=True)
-        if isinstance(mapped.tree, Genetree):
+        if isinstance(mapped.tree, Genetree) and self._is_fixed.any():
             fixed = self._alignment.labels(np.flatnonzero(self._is_fixed))
             return replace(mapped, tree=replace(mapped.tree, fixed_sites=fixed))
         return mapped
 
-    def _with_losses(self, report: ColumnReport, kept: np.ndarray) -> ColumnReport:
+    def _with_losses(self, report: ColumnReport, dropped: np.ndarray) -> ColumnReport:
+        kept = np.setdiff1d(self._variable, dropped)
         whole, rest = self._haplotypes(np.flatnonzero(self._scan.varies)), self._haplotypes(kept)
         before, after = (Variation(each.distinct_count, each.diversity) for each in (whole, rest))
-        warning = stops.recombination(whole, len(report.dropped))  # Dropping sites never stops a run.
+        warning = stops.recombination(whole, len(dropped))  # Dropping sites never stops a run.
+        report = replace(report, dropped=self._alignment.labels(dropped))
         return replace(report, losses=(before, after), stops=(warning,) if warning else report.stops)
 
     def _with_origin(self, trees: list[MappedTree], report: ColumnReport) -> AnyGenetree:

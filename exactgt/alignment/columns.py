@@ -1,6 +1,7 @@
 """One pass over an alignment: which columns vary, and where calls are missing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class ColumnScan:
                 missing_by_row += np.count_nonzero((block == MISSING) & is_called[columns], axis=1)
         return cls(shared, uncertain, is_called, missing_by_row)
 
-    @property
+    @cached_property
     def varies(self) -> np.ndarray:
         return self.shared == 0
 

@@ -58,7 +58,11 @@ class Haplotypes:
     def split_by(self, places: list[int]) -> "Haplotypes":
         """Keep equal rows apart if they have different places, as on a tree that the user gives."""
         pairs, of_row = np.unique(np.column_stack([self.of_row, places]), axis=0, return_inverse=True)
-        return replace(self, calls=self.calls[pairs[:, 0]], of_row=of_row)
+        if self.ancestor is None:
+            return replace(self, calls=self.calls[pairs[:, 0]], of_row=of_row)
+        return replace(
+            self, calls=self.calls[[*pairs[:, 0], self.ancestor]], of_row=of_row, ancestor=len(pairs)
+        )
 
     def as_in_file(self, calls: np.ndarray) -> np.ndarray:
         """Turn alleles back to the file's strand."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from exactgt.alignment.search import Edges
 from exactgt.alignment.sequences import Alignment
@@ -18,23 +19,31 @@ class GivenTree:
     """Parents come before their children, and the root's is −1."""
     leaves: Mapping[int, str]
 
+    def leaves_named(self, name: str) -> list[int]:
+        """Tree programs rewrite spaces and punctuation, so those may differ if no leaf has the very name."""
+        return self._by_label.get((name, True)) or self._by_label.get((_loosely(name), False), [])
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, bool], list[int]]:
+        """The leaves by their label, and by whether it is spelled exactly."""
+        leaves: dict[tuple[str, bool], list[int]] = {}
+        for node, label in self.leaves.items():
+            for key in ((label, True), (_loosely(label), False)) if label else ():
+                leaves.setdefault(key, []).append(node)
+        return leaves
+
     def leaves_of(self, alignment: Alignment) -> list[int]:
-        """The leaf of each row. Tree programs rewrite spaces and punctuation, so those may differ."""
+        """The leaf of each row."""
         if not alignment.names:
             raise InputError("--tree finds the sequences by name, but the records have no names")
-        exact: dict[str, list[int]] = {}
-        loose: dict[str, list[int]] = {}
-        for node, label in self.leaves.items():
-            exact.setdefault(label, []).append(node)
-            loose.setdefault(_loosely(label), []).append(node)
         found = [
-            exact.get(name) or loose.get(_loosely(name)) or loose.get(_loosely(title), [])
+            self.leaves_named(name) or self.leaves_named(title)
             for name, title in zip(alignment.names, alignment.titles or alignment.names, strict=True)
         ]
         if absent := [name for name, nodes in zip(alignment.names, found, strict=True) if not nodes]:
             raise InputError(
                 f"{self.name} lacks {plural(len(absent), 'sequence')}: {listing(absent, 8)}. Its leaves are "
-                f"{listing(list(exact), 4)}; rename them, or leave the sequences out with --exclude"
+                f"{listing(list(self.leaves.values()), 4)}; rename them, or leave the sequences out with --exclude"
             )
         if twice := [name for name, nodes in zip(alignment.names, found, strict=True) if len(nodes) > 1]:
             raise InputError(f"{self.name} has more than one leaf for {listing(twice, 8)}")

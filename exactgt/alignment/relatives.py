@@ -17,6 +17,11 @@ class RootRecords:
         self._given = {"--ancestor": ancestors, "--outgroup": outgroups}
         self._files, self.are_for_one_file = files, files == 1
         self._found: set[str] = set()
+        for option, given in self._given.items():
+            if not all(isinstance(names, str) and names.strip(", ") for names in given):
+                raise InputError(
+                    f"{option} takes the names of records, not {listing([repr(x) for x in given])}"
+                )
 
     def take_from(self, alignment: "Alignment", file: int) -> "Alignment":
         """Move the ancestor or the outgroup out of the sample of the file with this index."""

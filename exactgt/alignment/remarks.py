@@ -13,6 +13,8 @@ _LEAST_SAMPLE = 4
 
 def dominant_record(tree: Genetree, is_rooted: bool) -> list[str]:
     """Name a single sequence that alone carries most of the mutations, as a distant reference does."""
+    if not tree.names or tree.n < _LEAST_SAMPLE:
+        return []
     own = {vertex: tree.lengths[vertex] for vertex in tree.types if not tree.children[vertex]}
     if not is_rooted and len(tree.children[0]) == 1:
         own[0] = tree.lengths[1]
@@ -21,8 +23,7 @@ def dominant_record(tree: Genetree, is_rooted: bool) -> list[str]:
         f"The record {names[vertex][0]!r} alone carries {length:,} of the {tree.sites:,} sites. If it is a "
         "reference or another species, name it with --outgroup, or leave it out with --exclude."
         for vertex, length in own.items()
-        if tree.counts[vertex] == 1 and vertex in names and tree.n >= _LEAST_SAMPLE
-        if length >= _LEAST_TELLING_SITES and 2 * length > tree.sites
+        if tree.counts[vertex] == 1 and length >= _LEAST_TELLING_SITES and 2 * length > tree.sites
     ]
 
 
@@ -44,7 +45,7 @@ def root_notes(alignment: Alignment, mapped: MappedTree) -> list[str]:
     tree = mapped.tree
     if isinstance(tree, Genetree) or (alignment.outgroup is None and alignment.root is None):
         return []
-    source = "ancestor, which lacks some calls," if alignment.outgroup is None else "outgroup"
+    source = "ancestor" if alignment.outgroup is None else "outgroup"
     if tree.outgroup_roots is None:
         return [f"The {source} rules out no root, so the tree is unrooted."]
     return [

@@ -54,6 +54,8 @@ class Screening:
 
     def described_in(self, report: ColumnReport) -> ColumnReport:
         """The report, with the sites that have three alleles and those that conflict."""
+        if self.is_clean:
+            return report
         report = replace(report, multiallelic=self._alignment.labels(self.multiallelic))
         if not isinstance(self._attempt, ConflictError):
             return report
@@ -76,6 +78,10 @@ class Screening:
         if report.pairs:
             patterns = "01, 10 and 11" if self._is_rooted else "00, 01, 10 and 11"
             lines.append(f"Two sites conflict if they show all of the patterns {patterns}.")
+        if self._alignment.root_name:
+            lines.append(
+                "If the ancestor is only a relative, --outgroup keeps its own mutations out of this."
+            )
         lines.append(
             "Without --no-parsimony each change on a shortest tree counts as a mutation. "
             "--drop-conflicts removes a smallest set of sites."

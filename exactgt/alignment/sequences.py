@@ -54,6 +54,8 @@ class Alignment:
     ages: Mapping[str, float] | None = None
     """The age of each name, if the file gives them."""
     age_unit: str = ""
+    root_name: str = ""
+    """The record that gave ``root``, if one did."""
     notes: tuple[str, ...] = ()
     """What was left out or assumed on the way to this value."""
 
@@ -92,7 +94,7 @@ class Alignment:
         name = self.names[rows[0]]
         if (self.codes[rows] != self.codes[rows[0]]).any():
             raise InputError(f"{len(rows)} different records are named {name!r}; rename all but the root")
-        rooted = replace(self.without(rows), root=self.codes[rows[0]].copy())
+        rooted = replace(self.without(rows), root=self.codes[rows[0]].copy(), root_name=name)
         if self.counts and (copies := sum(self.counts[row] for row in rows)) > 1:
             return rooted.noting(f"The ancestor {name} has a count of {copies}; all are left out.")
         return rooted

@@ -29,6 +29,8 @@ _LEAST_SATURATING_REPEATS = 10
 
 
 def missing_data(alignment: Alignment, scan: ColumnScan) -> Stop | None:
+    if not scan.uncertain.any():
+        return None
     shares = scan.missing_by_row / max(np.count_nonzero(scan.is_called), 1)
     worst = np.argsort(-shares, kind="stable").tolist()
     overall = scan.uncertain[scan.varies].sum() / max(scan.varies.sum() * alignment.row_counts.sum(), 1)
@@ -43,12 +45,12 @@ def missing_data(alignment: Alignment, scan: ColumnScan) -> Stop | None:
     return Stop(
         "missing data",
         f"{cause} {named}. Filled calls hide mutations, and inflate the common haplotypes",
-        "Leave out such sequences with --exclude NAME,NAME, or the incomplete columns with --drop-missing.",
+        "Leave out such sequences with --exclude, or the incomplete columns with --drop-missing.",
     )
 
 
 def recombination(haplotypes: Haplotypes, repeats: int) -> Stop | None:
-    """``repeats`` is the number of repeat mutations, or of the sites that were dropped in their place."""
+    """``repeats`` counts the repeat mutations, or the sites that were dropped in their place."""
     if repeats <= _LEAST_REPEATS * (len(haplotypes.columns) + repeats):
         return None
     trend = distance_trend(haplotypes)
@@ -57,8 +59,8 @@ def recombination(haplotypes: Haplotypes, repeats: int) -> Stop | None:
         return None
     return Stop(
         "recombination",
-        f"the data show recombination: sites conflict more the farther apart they lie (p ≤ {trend.p_value:.3f}). "
-        "No one tree fits such data, and the best one looks like multiple mergers or growth",
+        f"the data show recombination: sites conflict more the farther apart they lie "
+        f"(p ≤ {trend.p_value:.3f}). No one tree fits such data, and the best one looks like multiple mergers or growth",
         "Use a stretch without recombination, or mask recombinant tracts first, as Gubbins does.",
     )
 

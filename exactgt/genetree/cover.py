@@ -28,7 +28,9 @@ def members(vertices: int) -> Iterator[int]:
         vertices ^= lowest
 
 
-def minimum_vertex_cover(neighbours: Sequence[int], weights: Sequence[int], steps: float | None = None) -> list[int]:
+def minimum_vertex_cover(
+    neighbours: Sequence[int], weights: Sequence[int], steps: float | None = None
+) -> list[int]:
     """The lightest set of vertices that touches every edge. It is fastest with vertices in order of degree.
 
     ``neighbours`` has a set for each vertex, and ``steps`` is the budget of the search.

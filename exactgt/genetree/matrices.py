@@ -54,14 +54,14 @@ def perfect_phylogeny(matrix: np.ndarray, sites: Sequence[Label]) -> tuple[dict[
     labels = [*sites, 0]  # Index −1 is the root.
     youngest = np.full(len(matrix), -1)
     older: dict[Label, Label] = {}
-    for site in np.argsort(-carriers, kind="stable")[: np.count_nonzero(carriers)]:
-        rows = np.flatnonzero(columns[site])
+    for site in np.argsort(-carriers, kind="stable")[: np.count_nonzero(carriers)].tolist():
+        (rows,) = columns[site].nonzero()
         above = youngest[rows]
-        if (above != above[0]).any():
+        if np.count_nonzero(above != above[0]):
             rival = next(other for other in np.unique(above) if other >= 0 and not columns[other, rows].all())
             raise ConflictError(labels[min(site, rival)], labels[max(site, rival)])
         older[labels[site]], youngest[rows] = labels[above[0]], site
-    return older, [labels[site] for site in youngest]
+    return older, [labels[site] for site in youngest.tolist()]
 
 
 def passes_four_gamete_test(matrix: Any) -> bool:

@@ -199,6 +199,18 @@ class UnrootedGenetree:
         return UnrootedGenetree(marked)
 
     @cached_property
+    def cut_at_last_roots(self) -> "UnrootedGenetree":
+        """The tree's mutations, with a vertex wherever the allowed roots end. Its counts mean nothing.
+
+        The order of an edge's mutations is unknown, but an outgroup tells those that lie beyond that place.
+        """
+        allowed = set(self.allowed_roots)
+        steps = [allowed.intersection(step) for step in self._older.items()]
+        ends = [root for step in steps if len(step) == 1 for root in step]
+        sampled = [self._vertex_roots[vertex] for vertex in self.reference.types]
+        return UnrootedGenetree(Genetree.from_ancestry(self._older, sampled + ends))
+
+    @cached_property
     def _central_rootings(self) -> list[Genetree]:
         """The rootings at the one or two middle sequences of a longest path, which every symmetry keeps."""
         end = _deepest(self.reference)

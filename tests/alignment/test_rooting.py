@@ -65,3 +65,22 @@ def test_a_record_that_carries_most_sites_is_named(locus, step):
     notes = locus(">" + ">".join(records[::step])).notes
     assert "alone carries 100 of the 113 sites" in notes[-1]
     assert not any("alone" in note for note in gt.read(FILES / "full.fasta").origin.notes)
+
+
+def test_the_outgroup_fixes_the_ancestral_alleles_that_it_knows(locus):
+    tree = locus(fasta(*["AAAA" + TAIL] * 3, *["GGGG" + TAIL] * 2, out="GNNA" + TAIL), outgroup="out").tree
+    ancestral = gt.root_posterior(tree, theta=2).ancestral
+    is_a = {
+        site: chance if tree.origin.bases[site][0] == "A" else 1 - chance
+        for site, chance in ancestral.items()
+    }
+    assert (is_a[1], is_a[2], is_a[4]) == pytest.approx((0, is_a[3], 1))
+    assert 0.2 < is_a[2] < 0.8
+
+
+def test_an_ancestor_keeps_its_place_on_a_given_tree(locus):
+    text = fasta("A" + TAIL, "C" + TAIL, "C" + TAIL, root="T" + TAIL)
+    trees = [
+        locus(text, ancestor="root", tree=tree).tree for tree in ("((s1,s2),s0,root);", "((s0,s2),s1,root);")
+    ]
+    assert [(type(tree), tree.sites) for tree in trees] == [(gt.Genetree, 2), (gt.Genetree, 1)]
