@@ -56,4 +56,4 @@ def holds_only_variants(alignment: Alignment) -> bool:
     alleles = np.bitwise_or.reduce(alignment.codes, axis=0) | (
         0 if alignment.root is None else alignment.root
     )
-    return 2 * np.count_nonzero(np.bitwise_count(alleles & ANY) > 1) > len(alleles)
+    return 2 * int(np.count_nonzero(np.bitwise_count(alleles & ANY) > 1)) > len(alleles)

@@ -110,7 +110,7 @@ class HaplotypeNetwork:
 
     def _choices(self) -> Iterator[Rehanging | None]:
         """For each end of an edge and each incomplete haplotype, the best other place for it."""
-        incomplete = ~is_certain(self.haplotypes.calls).all(axis=1)
+        incomplete = np.count_nonzero(~is_certain(self.haplotypes.calls), axis=1)
         for vertex in range(len(self.members)):
             check_deadline()
             for member in sorted(member for member in self.members[vertex] if incomplete[member]):

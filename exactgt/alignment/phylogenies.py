@@ -43,7 +43,7 @@ class GivenTree:
         if absent := [name for name, nodes in zip(alignment.names, found, strict=True) if not nodes]:
             raise InputError(
                 f"{self.name} lacks {plural(len(absent), 'sequence')}: {listing(absent, 8)}. Its leaves are "
-                f"{listing(list(self.leaves.values()), 4)}; rename them, or leave the sequences out with --exclude"
+                f"{listing(list(self.leaves.values()), 4)}; rename them, or use --exclude"
             )
         if twice := [name for name, nodes in zip(alignment.names, found, strict=True) if len(nodes) > 1]:
             raise InputError(f"{self.name} has more than one leaf for {listing(twice, 8)}")

@@ -60,7 +60,7 @@ def recombination(haplotypes: Haplotypes, repeats: int) -> Stop | None:
     return Stop(
         "recombination",
         f"the data show recombination: sites conflict more the farther apart they lie "
-        f"(p ≤ {trend.p_value:.3f}). No one tree fits such data, and the best one looks like multiple mergers or growth",
+        f"(p ≤ {trend.p_value:.3f}). No one tree fits them, and the best can look like multiple mergers",
         "Use a stretch without recombination, or mask recombinant tracts first, as Gubbins does.",
     )
 

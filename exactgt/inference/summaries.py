@@ -59,7 +59,7 @@ class LocusSummary(Result):
 
     def report(self) -> Report:
         tree, columns = self.tree, self.columns
-        record = {
+        record: dict[str, Any] = {
             "locus": self.name,
             "format": self.format,
             **({"variable_sites": tree.sites, **tree.origin.record, **_tree_record(tree)} if tree else {}),
