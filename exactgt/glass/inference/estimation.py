@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from exactgt.errors import InputError
 from exactgt.glass.inference.comparison import compare_methods
 from exactgt.glass.inference.conditions import check_conditions
@@ -25,6 +27,7 @@ from exactgt.glass.trees.clustering import Link, groups, links
 from exactgt.glass.trees.species import SpeciesTree, exact_number
 from exactgt.glass.trees.tree import Tree
 
+_THREAD_POOLS = ThreadpoolController()  # Finding the libraries takes longer than a small inference.
 _NOTABLE_UNEVENNESS = 0.005  # Lengths written to three digits or more are rounded by less than this.
 
 
@@ -70,7 +73,8 @@ def infer(
         raise InputError("--noise and --mutation-rate serve the conditions, which need --species-tree")
     proposed = None if species_tree is None else as_plain_tree(species_tree, mutation_rate)
     distances = SequenceDistances(distance, _optional(min_overlap, "min_overlap"))
-    with ExitStack() as cleanup:
+    # The products of matrices here are small, and on a busy machine their threads only wait for each other.
+    with ExitStack() as cleanup, _THREAD_POOLS.limit(limits=1, user_api="blas"):
         inputs = LocusInputs(gene_trees, names, cleanup)
         if inputs.kind != ALIGNMENTS and (distance is not None or min_overlap is not None):
             raise InputError(f"--distance and --min-overlap are for alignments, and these are {inputs.kind}")

@@ -19,16 +19,11 @@ _SPELLINGS = {"jc69": "jc", "jukes-cantor": "jc", "k80": "k2p", "kimura": "k2p"}
 
 # A pair with a quarter of the sites has twice the standard error, and a minimum seeks out the largest errors.
 DEFAULT_MIN_OVERLAP = 0.25
-_CALLS_AT_ONCE = 1 << 21  # Sums of this many ones are exact in single precision.
+_WORDS_AT_ONCE = 1 << 16  # The arrays of this many words stay in the cache.
 
-# Each row scores the bases. The product of two sequences' scores, summed over sites, counts a kind of site.
-_SCORES = np.zeros((4, 256), np.float32)
-_SCORES[:, [BASES[base] for base in "AGCT"]] = [
-    [1, 1, 1, 1],  # Both have a base.
-    [1, 1, -1, -1],  # Both are purines or both pyrimidines, less the transversions.
-    [1, -1, 0, 0],  # Equal purines, less the transitions between them.
-    [0, 0, 1, -1],  # The same for pyrimidines.
-]
+# A call is coded by three bits: whether it is a base, whether a pyrimidine, and which of the two in its class.
+_BITS = np.zeros(256, np.uint8)
+_BITS[[BASES[base] for base in "AGCT"]] = 0b001, 0b101, 0b011, 0b111
 
 
 @dataclass(frozen=True)
@@ -129,12 +124,15 @@ def jukes_cantor(differing: np.ndarray) -> np.ndarray:
 
 def _count_sites(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every two rows, the sites where both have a base, and the transitions and transversions there."""
-    products, step = np.zeros((4, len(codes), len(codes))), max(1, _CALLS_AT_ONCE // len(codes))
-    for start in range(0, codes.shape[1], step):
-        calls = codes[:, start : start + step].astype(np.intp)
-        for product, scores in zip(products, _SCORES, strict=True):
-            scored = scores.take(calls)
-            product += scored @ scored.T
-    sites, same_class, purines, pyrimidines = products
-    transversions = (sites - same_class) / 2
-    return sites, (sites - transversions - purines - pyrimidines) / 2, transversions
+    calls = np.zeros((len(codes), -(-codes.shape[1] // 64) * 64), np.uint8)
+    calls[:, : codes.shape[1]] = _BITS.take(codes)
+    planes = np.stack([np.packbits(calls & bit, axis=1).view(np.uint64).T for bit in (0b001, 0b010, 0b100)])
+    counts, step = np.zeros((3, len(codes), len(codes))), max(1, _WORDS_AT_ONCE // len(codes) ** 2)
+    for start in range(0, planes.shape[1], step):
+        is_base, base_class, member = np.ascontiguousarray(planes[:, start : start + step])
+        both = is_base[:, :, None] & is_base[:, None]
+        transversions = both & (base_class[:, :, None] ^ base_class[:, None])
+        transitions = (both ^ transversions) & (member[:, :, None] ^ member[:, None])
+        for count, marks in zip(counts, (both, transitions, transversions), strict=True):
+            count += np.bitwise_count(marks).sum(axis=0, dtype=np.uint32)
+    return counts[0], counts[1], counts[2]
