@@ -21,7 +21,7 @@ _SPELLINGS = {"jc69": "jc", "jukes-cantor": "jc", "k80": "k2p", "kimura": "k2p"}
 DEFAULT_MIN_OVERLAP = 0.25
 _WORDS_AT_ONCE = 1 << 16  # The arrays of this many words stay in the cache.
 
-# A call is coded by three bits: whether it is a base, whether a pyrimidine, and which of the two in its class.
+# Three bits say whether a call is a base, whether it is a pyrimidine, and which of its class it is.
 _BITS = np.zeros(256, np.uint8)
 _BITS[[BASES[base] for base in "AGCT"]] = 0b001, 0b101, 0b011, 0b111
 
