@@ -27,6 +27,7 @@ from .inference.comparing.compare import compare
 from .inference.fitting.fit import fit
 from .inference.summaries import summarise
 from .inference.surfaces.surface import surface
+from .montecarlo.alleles.estimation import allele_estimate
 from .montecarlo.estimation import estimate
 from .runtime.progress import show_progress
 from .validation.estimators import validate
@@ -55,6 +56,7 @@ __all__ = [
     "TooLargeError",
     "UnrootedGenetree",
     "allele_distribution",
+    "allele_estimate",
     "allele_likelihood",
     "allele_number_distribution",
     "ancestry",

@@ -1,18 +1,32 @@
 """``exactgt alleles``."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions, SizeHistoryOptions
+from exactgt.cli.options import ArithmeticOptions, Json, LimitOptions, ModelOptions, Seed, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.errors import InputError
+from exactgt.runtime.choices import choose
 
 Matrix = Annotated[
     Path | None, Option(metavar="FILE", help="Finite alleles, with this CSV file of mutation probabilities.")
 ]
+
+
+@dataclass(frozen=True)
+class AlleleSamplingOptions:
+    target_se: Annotated[
+        float | None,
+        Option(metavar="SE", help="monte-carlo: the standard error of the log to reach.  [default: 0.01]"),
+    ] = None
+    samples: Annotated[
+        int | None, Option(min=1, metavar="N", help="monte-carlo: make this many independent runs instead.")
+    ] = None
+    seed: Seed = None
 
 
 def command(
@@ -38,12 +52,16 @@ def command(
             "Blath, with the alleles in a random order), or labelled (with the sequences told apart).",
         ),
     ] = "unordered",
+    method: Annotated[
+        str, Option(metavar="NAME", help="exact, or monte-carlo for a sample that is too large for that.")
+    ] = "exact",
+    sampling: AlleleSamplingOptions,
     arithmetic: ArithmeticOptions,
     latex: Annotated[bool, Option("--latex", help="Also give the probability as LaTeX.")] = False,
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
-    """The exact probability of allele counts, under infinite or finite alleles."""
+    """The probability of allele counts, under infinite or finite alleles."""
     from exactgt.exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
     from exactgt.genetree.conventions import checked_convention
 
@@ -59,6 +77,23 @@ def command(
         if number_of_alleles is not None:
             raise InputError("--number-of-alleles is for infinite alleles; with --matrix, use --all")
         settings["matrix"] = read_mutation_matrix(matrix)
+    if choose("method", method, ("exact", "monte-carlo")) == "monte-carlo":
+        from exactgt.montecarlo.alleles.estimation import allele_estimate
+
+        if not counts or latex or arithmetic != ArithmeticOptions():
+            raise InputError(
+                "monte-carlo estimates the probability of one set of counts, and only as a float"
+            )
+        del settings["arithmetic"], settings["digits"]
+        settings |= {
+            "target_se": sampling.target_se,
+            "samples": sampling.samples,
+            "random_seed": sampling.seed,
+        }
+        print_result(allele_estimate(parse_counts(" ".join(counts)), convention=convention, **settings), json)
+        return
+    if sampling != AlleleSamplingOptions():
+        raise InputError("--target-se, --samples and --seed belong to --method monte-carlo")
     result: Any
     if counts:
         result = allele_likelihood(parse_counts(" ".join(counts)), convention=convention, **settings)

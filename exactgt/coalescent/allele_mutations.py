@@ -114,6 +114,24 @@ class MutationMatrix:
             for i, row in enumerate(self.rows)
         )
 
+    @cached_property
+    def effective_share(self) -> Fraction:
+        """The share of the mutation rate that ``shares`` divides up. The other mutations are all silent."""
+        return sum(self.shared, Fraction()) + max(map(sum, self.remainder))
+
+    def shares(self) -> tuple[list[Fraction], list[list[Fraction]]]:
+        """``shared`` and ``remainder`` as parts of ``effective_share``.
+
+        Silent mutations on the diagonal bring every row of the remainder up to the largest one's sum, so that
+        the total rate depends on the number of lineages alone.
+        """
+        total, fastest = self.effective_share or 1, max(map(sum, self.remainder))
+        changes = [
+            [(fastest - sum(row) if i == j else p) / total for j, p in enumerate(row)]
+            for i, row in enumerate(self.remainder)
+        ]
+        return [p / total for p in self.shared], changes
+
     @property
     def parent_independent_scale(self) -> Fraction | None:
         """The c for which the matrix acts as parent-independent mutation at rate c r, if there is one."""

@@ -52,6 +52,8 @@ SECONDS_PER = {
     "monomial": 3e-7,  # One monomial in a term on rational functions,
     "monomial_bit": 2e-9,  # and more for each bit of its coefficient.
     "interpreted_allele_term": 6e-7,  # A term of an allele kernel in the interpreter.
+    "particle_term": 2e-9,  # One merger that a particle of the allele sampler could take.
+    "particle_allele": 1.2e-8,  # Weighing, drawing and copying one allele of a particle.
     "simulated_event": 3e-8,  # A merger or a mutation in a compiled simulator.
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.

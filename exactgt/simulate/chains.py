@@ -109,3 +109,15 @@ def time_at(pieces: np.ndarray, piece: int, elapsed: float) -> tuple[float, int]
         piece += 1
     rest, growth = (elapsed - pieces[3, piece]) / pieces[1, piece], pieces[2, piece]
     return pieces[0, piece] + (math.log1p(growth * rest) / growth if growth else rest), piece
+
+
+@kernel(inline="always")
+def elapsed_at(pieces: np.ndarray, time: float) -> tuple[float, float]:
+    """``SizeHistory.elapsed`` and ``SizeHistory.speed`` at one time."""
+    piece, beyond = 0, pieces.shape[1]
+    while piece + 1 < beyond:
+        middle = (piece + beyond) // 2
+        piece, beyond = (middle, beyond) if pieces[0, middle] <= time else (piece, middle)
+    span, speed, growth = time - pieces[0, piece], pieces[1, piece], pieces[2, piece]
+    gain = math.expm1(growth * span)
+    return pieces[3, piece] + speed * (gain / growth if growth else span), speed * (1 + gain)

@@ -155,19 +155,9 @@ def partition_states(chain: LineageChain, partitions: Sequence[Counts]) -> Allel
 
 
 def count_states(chain: LineageChain, samples: Sequence[Counts], matrix: MutationMatrix) -> AlleleStates:
-    """Equation (25), with the matrix split as in ``finite.py``.
-
-    Silent mutations bring every allele's rate of change up to the fastest one's, so that the total rate
-    depends on the number of lineages alone.
-    """
-    alleles, reach, fastest = len(matrix), chain.largest_merger, max(map(sum, matrix.remainder))
-    changes = [
-        (parent, mutant, chance)
-        for parent, row in enumerate(matrix.remainder)
-        for mutant in range(alleles)
-        if (chance := fastest - sum(row) if mutant == parent else row[mutant])
-    ]
-    total = sum(matrix.shared) + fastest
+    """Equation (25), with the matrix split as in ``finite.py``."""
+    alleles, reach, (shared, rows) = len(matrix), chain.largest_merger, matrix.shares()
+    changes = [(parent, mutant, p) for parent, row in enumerate(rows) for mutant, p in enumerate(row) if p]
 
     def with_more(counts: Counts, allele: int, more: int) -> Counts:
         return (*counts[:allele], counts[allele] + more, *counts[allele + 1 :])
@@ -183,8 +173,8 @@ def count_states(chain: LineageChain, samples: Sequence[Counts], matrix: Mutatio
                 earlier = with_more(with_more(counts, mutant, -1), parent, 1)
                 yield Move(CHANGE, earlier, which, earlier[parent])
 
-    chances = [chance / (total or 1) for chance in (*matrix.shared, *(change[2] for change in changes))]
-    scaled = chain.with_rate(chain.model.rate * total)
+    chances = [*shared, *(change[2] for change in changes)]
+    scaled = chain.with_rate(chain.model.rate * matrix.effective_share)
     return AlleleStates(scaled, samples, moves, chances, lambda counts: matrix.stationary[counts.index(1)])
 
 

@@ -47,7 +47,7 @@ class FiniteAlleles:
         self._possible_changes = sum(p > 0 for row in matrix.remainder for p in row)
 
     def size(self) -> RecursionSize:
-        """What any solver needs; ``solve`` adds the linear systems once this much is known to fit.
+        """What any solver needs; ``whole_size`` adds the linear systems once this much is known to fit.
 
         In floats, a state of the top level also has ten entries of tables for each allele and 80 floats' room
         when it is listed, and building a state's tables costs about 37 terms for each allele.
@@ -62,16 +62,20 @@ class FiniteAlleles:
             held, d * states * (3 + 37 * floats + min(reach, n / (d + 1))), degree, n * reach / 6
         )
 
-    def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
-        """The allele counts of every sample of size n, one in each column, and their probabilities."""
-        chain, base = self.chain, self.size()
+    def whole_size(self, numbers: Numbers) -> tuple[RecursionSize, dict[int, tuple[float, float | None]]]:
+        """The size with the linear systems, and the plan for each. Ask only if ``size`` fits."""
+        base = self.size()
         plans = {m: self._plan(m, mutations, numbers) for m, mutations in self._mutations(numbers).items()}
         terms = sum(plan[0] for plan in plans.values())
         dense = max((level_size(self.alleles, m) ** 2 for m in plans if plans[m][1] is None), default=0)
         held = base.states + dense / (1 if self.evaluation.in_floats else 10 + base.degree)
-        self.evaluation.require(
-            chain, RecursionSize(held, base.terms + terms, base.degree, base.steps), numbers
-        )
+        return RecursionSize(held, base.terms + terms, base.degree, base.steps), plans
+
+    def solve(self, numbers: Numbers) -> tuple[np.ndarray, Any]:
+        """The allele counts of every sample of size n, one in each column, and their probabilities."""
+        chain, (size, plans) = self.chain, self.whole_size(numbers)
+        self.evaluation.require(chain, size, numbers)
+        terms = sum(plan[0] for plan in plans.values())
 
         jumps, rate = chain.jumps(numbers), numbers.number(self.rate)
         rates, below = self._changes(numbers) * rate, levels(self.alleles, chain.n)

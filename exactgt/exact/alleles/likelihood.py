@@ -1,13 +1,14 @@
 """The probability of one sample of alleles."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers
+from exactgt.arithmetic import Floats, Numbers
 from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
@@ -15,7 +16,7 @@ from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
-from exactgt.errors import InputError
+from exactgt.errors import InputError, TooLargeError
 from exactgt.exact.alleles.changing_size import (
     AlleleStates,
     count_states,
@@ -38,6 +39,11 @@ from exactgt.exact.alleles.results import AlleleLikelihood
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
+from exactgt.runtime.limits import Limits
+
+_ADVICE = "Estimate it with --method monte-carlo, or from Python with allele_estimate."
+_POINTS_OF_TIME = 200
+"""A usual grid has about this many."""
 
 
 class _Method(NamedTuple):
@@ -47,6 +53,8 @@ class _Method(NamedTuple):
     """A function that gives the probability as a vector of one number, or states to solve in time."""
     divisor: int = 1
     """The states' value is this many times the probability."""
+    systems: FiniteAlleles | None = None
+    """If there are linear systems, ``size`` leaves them out."""
 
 
 def allele_likelihood(
@@ -74,7 +82,7 @@ def allele_likelihood(
     Fraction(1, 6)
     """
     sample = checked_counts(counts, zeros_allowed=matrix is not None)
-    evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
+    evaluation = replace(Evaluation.of(arithmetic, digits, max_memory, max_time), advice=_ADVICE)
     chain = LineageChain(
         sum(sample), Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
     )
@@ -100,6 +108,33 @@ def allele_likelihood(
             lambda numbers: in_convention(numbers, algorithm(numbers)), chain, method.size
         )
     return AlleleLikelihood(probability, convention, method.name, sample, chain, evaluation, error)
+
+
+def is_within(counts: tuple[int, ...], model: Model, matrix: MutationMatrix | None, limits: Limits) -> bool:
+    """Whether one exact probability in floats would fit these limits."""
+    chain, parts, evaluation = (
+        LineageChain(sum(counts), model),
+        sorted(counts, reverse=True),
+        Evaluation(limits=limits),
+    )
+    method = (
+        _infinite(chain, parts, evaluation) if matrix is None else _finite(chain, counts, matrix, evaluation)
+    )
+    try:
+        evaluation.require(chain, method.size, Floats(), 1 if chain.is_constant else _POINTS_OF_TIME)
+        if method.systems:
+            evaluation.require(chain, method.systems.whole_size(Floats())[0], Floats())
+    except TooLargeError:
+        return False
+    return True
+
+
+def require_a_count_for_each_allele(counts: tuple[int, ...], matrix: MutationMatrix) -> None:
+    if len(counts) != len(matrix):
+        raise InputError(
+            f"there are {len(counts)} counts, but the mutation matrix has {len(matrix)} alleles; "
+            "give one count for each of its rows, with 0 for an allele not seen"
+        )
 
 
 def checked_counts(counts: Iterable[int], zeros_allowed: bool) -> tuple[int, ...]:
@@ -144,11 +179,7 @@ def _infinite(chain: LineageChain, parts: list[int], evaluation: Evaluation) -> 
 def _finite(
     chain: LineageChain, counts: tuple[int, ...], matrix: MutationMatrix, evaluation: Evaluation
 ) -> _Method:
-    if len(counts) != len(matrix):
-        raise InputError(
-            f"there are {len(counts)} counts, but the mutation matrix has {len(matrix)} alleles; "
-            "give one count for each of its rows, with 0 for an allele not seen"
-        )
+    require_a_count_for_each_allele(counts, matrix)
     seen = sorted(
         (count, frequency) for count, frequency in zip(counts, matrix.stationary, strict=True) if count
     )
@@ -178,4 +209,4 @@ def _finite(
         states, probabilities = recursion.solve(numbers)
         return probabilities[np.equal(states.T, [counts[allele] for allele in matrix.recurrent]).all(axis=1)]
 
-    return _Method("linear-systems", recursion.size(), pick)
+    return _Method("linear-systems", recursion.size(), pick, systems=recursion)

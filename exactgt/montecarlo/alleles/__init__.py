@@ -1,0 +1,1 @@
+"""Monte Carlo for allele counts, under infinite and finite alleles."""

@@ -1,0 +1,172 @@
+"""Stored runs from several driving values, which give the probability of allele counts at any parameters."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from exactgt.coalescent.allele_mutations import MutationMatrix
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import CONSTANT_SIZE
+from exactgt.coalescent.steps import log_event_rates
+from exactgt.engines import Prepared
+from exactgt.genetree import Genetree
+from exactgt.montecarlo.alleles.particles import Runs
+from exactgt.montecarlo.alleles.sampler import AlleleSampler
+from exactgt.montecarlo.driving import Reach, balance
+from exactgt.montecarlo.goal import Goal
+from exactgt.montecarlo.weights import Summary, log_mean, summarise
+from exactgt.report import Value
+from exactgt.runtime.costs import Cost
+from exactgt.runtime.limits import Limits
+
+# A run's history takes this many bytes for each number of lineages, and is held twice while runs are joined.
+_BYTES_A_LEVEL = 32
+# Where the guess is exact, all weights agree, and what error is left comes from rounding at each level.
+_ROUNDING_A_LEVEL = 1e-13
+
+
+def simplest_genetree(counts: Sequence[int]) -> Genetree:
+    """The genetree in which each other allele is one mutation from the commonest.
+
+    It has the same sizes of sample and of merger as the counts, so it can stand for them in rough judgements.
+    """
+    seen = sorted(filter(None, counts), reverse=True)
+    return Genetree.from_paths([(0,), *((site, 0) for site in range(1, len(seen)))], seen)
+
+
+class AlleleRuns(Prepared):
+    """A run's weight, with the one history drawn from it, is a properly weighted history.
+
+    So it is weighed again for another model by the ratio of T(h), as the histories of a genetree are.
+    With a matrix, ``counts`` are those of its recurrent alleles, and it has no others.
+    """
+
+    def __init__(
+        self, counts: Sequence[int], matrix: MutationMatrix | None, seed: int, limits: Limits
+    ) -> None:
+        self._counts, self._matrix, self._limits = counts, matrix, limits
+        self._seeds = np.random.SeedSequence(seed)
+        # Changes of allele can bring any lineages together.
+        can_change = matrix is not None and matrix.parent_independent_scale is None
+        self._reach = Reach(simplest_genetree([sum(counts) - 1, 1] if can_change else counts))
+        self._samplers: dict[Model, AlleleSampler] = {}
+        self._runs: dict[Model, Runs] = {}
+        self._timings: dict[tuple[Model, Model], np.ndarray] = {}
+        self._bases: list[np.ndarray] = []
+        self._wanted: Sequence[Model] = ()
+
+    def pursue(self, models: Sequence[Model], goal: Goal, *, insist: bool = True) -> list[Summary]:
+        self._wanted = models
+        return goal.pursue(self, len(models), insist=insist)
+
+    def refine(self, models: Sequence[Model], target_se: float, *, insist: bool = True) -> bool:
+        before = sum(len(runs.log_weights) for runs in self._runs.values())
+        self.pursue(models, Goal.of(self._limits, None, target_se), insist=insist)
+        return sum(len(runs.log_weights) for runs in self._runs.values()) > before
+
+    def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
+        return [self._summary(model).value for model in models]
+
+    def log_estimates(self, models: Sequence[Model]) -> np.ndarray:
+        return np.array([log_mean(np.concatenate(self._log_weights(model))) for model in models])
+
+    def variances(self, models: Sequence[Model], contrasts: np.ndarray) -> np.ndarray:
+        logs = [np.concatenate(self._log_weights(model)) for model in models]
+        changes = (contrasts @ [np.exp(each - log_mean(each)) / len(each) for each in logs]).T
+        parts = np.split(changes, np.cumsum([len(runs.log_weights) for runs in self._runs.values()])[:-1])
+        return np.sum([len(part) * part.var(axis=0) for part in parts], 0)
+
+    def release(self) -> None:
+        self._samplers.clear()
+
+    def summaries(self, indices: Sequence[int]) -> list[Summary]:
+        return [self._summary(self._wanted[index]) for index in indices]
+
+    def drawn_for(self, index: int) -> int:
+        runs = self._runs.get(self._wanted[index])
+        return 0 if runs is None else len(runs.log_weights)
+
+    def cost_of_history(self, index: int) -> Cost:
+        work = self.sampler(self._wanted[index]).work_of_a_run
+        return Cost("particles", 0, _BYTES_A_LEVEL * sum(self._counts), work)
+
+    def draw_for(self, index: int, count: int) -> None:
+        driver = self._wanted[index]
+        drawn = self.sampler(driver).draw(count)
+        if driver in self._runs:
+            drawn = Runs(*map(np.concatenate, zip(self._runs[driver], drawn, strict=True)))
+        self._runs[driver], self._bases = drawn, []
+        self._timings = {pair: logs for pair, logs in self._timings.items() if pair[0] != driver}
+
+    def sampler(self, driver: Model) -> AlleleSampler:
+        if driver not in self._samplers:
+            arguments = self._counts, self._matrix, *self._seeds.spawn(1), self._limits
+            self._samplers[driver] = AlleleSampler(self._chain(driver), *arguments)
+        return self._samplers[driver]
+
+    def _chain(self, model: Model) -> LineageChain:
+        share = 1 if self._matrix is None else self._matrix.effective_share
+        return LineageChain(sum(self._counts), model).with_rate(model.rate * share)
+
+    def _summary(self, model: Model) -> Summary:
+        if not self._runs:
+            return Summary.unknown()
+        summary = summarise(*self._log_weights(model))
+        if summary.reliable and not self._reach.serves(list(self._runs), model):
+            return replace(summary, reliable=False, out_of_reach=True)
+        return replace(summary, spread=max(summary.spread, _ROUNDING_A_LEVEL * sum(self._counts)))
+
+    def _log_weights(self, model: Model) -> list[np.ndarray]:
+        """One array for each driving value. The mean over all of them estimates the probability."""
+        drivers = list(self._runs)
+        if drivers == [model]:
+            return [self._runs[model].log_weights]
+        if not self._bases:
+            for other in drivers:
+                missing = [driver for driver in drivers if (driver, other) not in self._timings]
+                self._timings.update(
+                    zip([(d, other) for d in missing], self._log_timings(other, missing), strict=True)
+                )
+            bases = [self._runs[driver].log_weights - self._timings[driver, driver] for driver in drivers]
+            crossed = [
+                base[:, None] + np.transpose([self._timings[driver, other] for other in drivers])
+                for driver, base in zip(drivers, bases, strict=True)
+            ]
+            self._bases = [base + offset for base, offset in zip(bases, balance(crossed), strict=True)]
+        return [
+            base + logs for base, logs in zip(self._bases, self._log_timings(model, drivers), strict=True)
+        ]
+
+    def _log_timings(self, model: Model, drivers: Sequence[Model]) -> list[np.ndarray]:
+        """log T under the model, for the histories of each driving value.
+
+        In a family whose size can change, T is the density of the events together with their times.
+        """
+        chain = self._chain(model)
+        n, rate, levels = chain.n, float(chain.model.rate), np.arange(chain.n + 1)
+        log_rates = log_event_rates(model.measure, rate, n)
+        survivors = (levels[:, None] + 1 - np.arange(2, log_rates.shape[1])).clip(0)
+        merging = (np.exp(log_rates[:, 2:]) * survivors).sum(axis=1)
+        log_rates = np.pad(log_rates, ((0, 0), (0, 1)), constant_values=-math.inf)
+        found = []
+        for runs in map(self._runs.__getitem__, drivers):
+            run, m = np.nonzero(runs.sizes)  # Within a run, from the root to the sample.
+            sizes, changes, times = runs.sizes[run, m], runs.changes[run, m], runs.times[run, m]
+            logs = log_rates[m, sizes.clip(None, log_rates.shape[1] - 1)] + changes * math.log(rate)
+            if model.sizes == CONSTANT_SIZE:
+                logs -= (changes + 1) * np.log(m * rate + merging[m])
+            else:
+                began = np.where(m == n, 0, np.roll(times, -1))
+                elapsed = model.sizes.elapsed(times) - model.sizes.elapsed(began)
+                logs += (
+                    (sizes > 1) * np.log(model.sizes.speed(times))
+                    - m * rate * (times - began)
+                    - merging[m] * elapsed
+                )
+            found.append(
+                np.nan_to_num(np.bincount(run, logs, len(runs.sizes)), nan=-math.inf, neginf=-math.inf)
+            )
+        return found
