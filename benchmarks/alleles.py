@@ -13,6 +13,7 @@ from exactgt.exact.alleles import allele_distribution
 
 # Of the partitions of 100 into 15 parts, the one with the most states that a local search found.
 HARD_PARTITION = (23, 16, 12, 10, 8, 6, 5, 4, 4, 3, 3, 2, 2, 1, 1)
+LARGE_SAMPLE = "60,40,30,20,15,10,8,6,4,3,2,1,1"
 FOUR_ALLELES = "0,0.2,0.7,0.1\n0.15,0.05,0.2,0.6\n0.5,0.3,0,0.2\n0.1,0.8,0.1,0\n"
 BETA = "--model", "beta:1.5", "--theta", 1
 
@@ -61,6 +62,22 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
         yield _command("four alleles, n = 100, a general matrix, Beta", *arguments, target=10)
     arguments = "alleles", "5,4,3", "--matrix", ROOT / "examples" / "three_alleles.csv", *BETA
     yield _command("three alleles, n = 12, rational", *arguments, "--arithmetic", "rational", target=10)
+    for theta in (1, 4, 10):
+        sampled = "--model", "beta:1.5", "--theta", theta, "--method", "monte-carlo", "--seed", 1
+        yield _command(
+            f"13 alleles of 200, Beta, θ = {theta}, to 0.01", "alleles", LARGE_SAMPLE, *sampled, target=3
+        )
+    yield _command("Beta fit of the same", "fit", LARGE_SAMPLE, "--model", "beta", "--seed", 1, repeats=1)
+    yield _command(
+        "expected spectrum, Beta with growth, n = 400",
+        "blocks",
+        "--size",
+        400,
+        "--spectrum",
+        "--growth",
+        10,
+        *BETA,
+    )
     yield _command("blocks, n = 10, with the spectrum", "blocks", "--size", 10, "--spectrum", *BETA)
     yield _command(
         "expected spectrum, Beta, n = 1,000", "blocks", "--size", 1000, "--spectrum", *BETA, target=10

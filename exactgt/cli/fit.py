@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from exactgt.cli.alleles import Matrix, counts_in_place_of_files
 from exactgt.cli.inference_options import (
     FAMILIES,
     Confidence,
@@ -42,22 +43,31 @@ def command(
     goodness_of_fit: Annotated[
         bool, Option("--goodness-of-fit", help="Place the sample among simulations of the fitted model.")
     ] = False,
+    matrix: Matrix = None,
     plot: Plot = None,
     methods: MethodOptions,
     job: JobOptions,
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
-    """Maximum-likelihood estimates, with intervals. --growth fit estimates the rate of growth too."""
+    """Maximum-likelihood estimates, with intervals. --growth fit estimates the rate of growth too.
+
+    In place of a file, give allele counts such as 60,40,3,1; several lists are independent loci.
+    """
     from exactgt.inference.fitting.fit import fit
     from exactgt.plot.canvas import check_format
 
-    check_outputs([plot, job.checkpoint], [*sample.inputs, sizes.demes])
+    check_outputs([plot, job.checkpoint], [*sample.inputs, sizes.demes, matrix])
     check_format(plot)
-    trees = [locus.tree for locus in sample.load()]
+    counts = counts_in_place_of_files(sample)
+    trees: list[Any] = counts or [locus.tree for locus in sample.load()]
     options: dict[str, Any] = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
     options |= {name: value for name, value in (asdict(sizes) | {"null": null}).items() if value is not None}
-    stem = bootstrap_stem(trees, sample.unrooted, model, options) if bootstrap else None
+    stem = bootstrap_stem(trees, sample.unrooted, model, options) if bootstrap and not counts else None
+    if matrix is not None:
+        from exactgt.formats.mutation_matrix import read_mutation_matrix
+
+        options["matrix"] = read_mutation_matrix(matrix)
     printer = EarlyPrinter(json)
     with bootstrap_job(job, bootstrap).keywords(stem) as running:
         options |= running | {"goodness_of_fit": goodness_of_fit, "before_bootstrap": printer.before}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import Convention, Seed
+from exactgt.cli.options import Seed
 from exactgt.cli.output import print_result
 from exactgt.report import Result
 from exactgt.runtime.threads import thread_count
@@ -35,7 +35,12 @@ class MethodOptions:
         float | None, Option(metavar="SE", help="The standard error to reach for each sampled locus.")
     ] = None
     seed: Seed = None
-    convention: Convention = "ordered"
+    convention: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="ordered, labelled or unordered.  [default: ordered; for counts unordered]"
+        ),
+    ] = None
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -43,7 +48,7 @@ class MethodOptions:
             "method": self.method,
             "target_se": self.target_se,
             "random_seed": self.seed,
-            "convention": self.convention,
+            **({"convention": self.convention} if self.convention else {}),
         }
 
 

@@ -13,6 +13,7 @@ from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
+from exactgt.inference.fitting.counts import CountData, CountFit, CountSearch, are_counts
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, values_at
 from exactgt.inference.fitting.result import Fit
@@ -28,7 +29,7 @@ _MOST_ALTERNATIVES = 3
 
 @obeys_max_time
 def fit(
-    tree: AnyGenetree | Iterable[AnyGenetree],
+    tree: AnyGenetree | Iterable[AnyGenetree] | Sequence[int] | Sequence[Sequence[int]],
     model: Any = None,
     *,
     bounds: Any = None,
@@ -38,7 +39,8 @@ def fit(
     goodness_of_fit: bool = False,
     method: str = "auto",
     target_se: float | None = None,
-    convention: str = "ordered",
+    convention: str | None = None,
+    matrix: Any = None,
     random_seed: int | None = None,
     executor: Workers = None,
     checkpoint: str | Path | None = None,
@@ -63,13 +65,20 @@ def fit(
     sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 with a size
     history or from 50 loci on.
 
+    In place of a genetree, a list of allele counts is fitted under infinite alleles, or with a mutation
+    ``matrix`` under finite alleles. The default ``convention`` is then unordered, and otherwise ordered.
+
     >>> from exactgt import Genetree
     >>> result = fit(Genetree.from_paths([(3, 2, 1, 0), (0,)], [1, 1]))
     >>> round(result.theta, 4), result.method
     (3.0, 'exact')
     """
-    data, space = Dataset.of(tree, convention), ModelSpace.of(model, **sizes).within(bounds)
-    search = Search.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence, [space])
+    data, space = (
+        _data(tree, matrix, convention, bootstrap or goodness_of_fit),
+        ModelSpace.of(model, **sizes).within(bounds),
+    )
+    search_type, fit_type = (CountSearch, CountFit) if isinstance(data, CountData) else (Search, Fit)
+    search = search_type.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence, [space])
     null_space = _null_space(space, null)
     if resampling.checked_replicates(bootstrap) and null_space is None:
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
@@ -81,7 +90,7 @@ def fit(
         goodness = Goodness.of(data.trees, best.model, derived_seed(job.seed, 4)) if is_checked else None
         is_sampled = any(each.log_likelihood.method != EXACT for each in (best, *nulls))
         seed = job.seed if bootstrap or goodness or others or is_sampled else random_seed
-        result = Fit(best, base, search, seed, others, goodness)
+        result = fit_type(best, base, search, seed, others, goodness)
         if not bootstrap or base is None:
             return result
         if before_bootstrap:
@@ -98,6 +107,18 @@ def best_model(trees: Sequence[AnyGenetree], template: Model, seed: int, **limit
         return space.without_mutations
     objective = search.objective(space, seed)
     return template.replace(**values_at(objective, search.summit(objective, template)))
+
+
+def _data(given: Any, matrix: Any, convention: str | None, simulates: Any) -> Dataset:
+    if not are_counts(given):
+        if matrix is not None:
+            raise InputError(
+                "a mutation matrix goes with allele counts, such as 3,2,1,1, and not with sequences"
+            )
+        return Dataset.of(given, convention or "ordered")
+    if simulates:
+        raise InputError("a fit to allele counts has no bootstrap and no goodness of fit")
+    return CountData.from_counts(given, matrix, convention or "unordered")
 
 
 def _null_space(space: ModelSpace, null: str | None) -> ModelSpace | None:

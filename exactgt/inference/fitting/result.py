@@ -128,7 +128,7 @@ class Fit(Result):
     @property
     def kingman(self) -> "Fit | None":
         """The fit of Kingman's coalescent that this one is set against."""
-        return Fit(self._null, None, self._search, self.seed) if self._null else None
+        return type(self)(self._null, None, self._search, self.seed) if self._null else None
 
     @property
     def likelihood_ratio(self) -> float | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from exactgt.report import Value
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.limits import Limits
 
-# A run's history takes this many bytes for each number of lineages, and is held twice while runs are joined.
-_BYTES_A_LEVEL = 32
+# A run's history takes this many bytes for each number of lineages, as drawn and then as stored.
+_BYTES_A_LEVEL = 48
 # Where the guess is exact, all weights agree, and what error is left comes from rounding at each level.
 _ROUNDING_A_LEVEL = 1e-13
 
@@ -35,6 +36,21 @@ def simplest_genetree(counts: Sequence[int]) -> Genetree:
     """
     seen = sorted(filter(None, counts), reverse=True)
     return Genetree.from_paths([(0,), *((site, 0) for site in range(1, len(seen)))], seen)
+
+
+class _Steps(NamedTuple):
+    """The levels that some runs' histories visit, end to end. Each goes from its root to the sample."""
+
+    runs: np.ndarray
+    lineages: np.ndarray
+    sizes: np.ndarray
+    changes: np.ndarray
+    times: np.ndarray
+
+    @classmethod
+    def of(cls, runs: Runs, first_run: int) -> "_Steps":
+        run, m = np.nonzero(runs.sizes)
+        return cls(first_run + run, m, runs.sizes[run, m], runs.changes[run, m], runs.times[run, m])
 
 
 class AlleleRuns(Prepared):
@@ -53,7 +69,8 @@ class AlleleRuns(Prepared):
         can_change = matrix is not None and matrix.parent_independent_scale is None
         self._reach = Reach(simplest_genetree([sum(counts) - 1, 1] if can_change else counts))
         self._samplers: dict[Model, AlleleSampler] = {}
-        self._runs: dict[Model, Runs] = {}
+        self._own_weights: dict[Model, np.ndarray] = {}
+        self._steps: dict[Model, _Steps] = {}
         self._timings: dict[tuple[Model, Model], np.ndarray] = {}
         self._bases: list[np.ndarray] = []
         self._wanted: Sequence[Model] = ()
@@ -63,9 +80,9 @@ class AlleleRuns(Prepared):
         return goal.pursue(self, len(models), insist=insist)
 
     def refine(self, models: Sequence[Model], target_se: float, *, insist: bool = True) -> bool:
-        before = sum(len(runs.log_weights) for runs in self._runs.values())
+        before = sum(map(len, self._own_weights.values()))
         self.pursue(models, Goal.of(self._limits, None, target_se), insist=insist)
-        return sum(len(runs.log_weights) for runs in self._runs.values()) > before
+        return sum(map(len, self._own_weights.values())) > before
 
     def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
         return [self._summary(model).value for model in models]
@@ -76,7 +93,7 @@ class AlleleRuns(Prepared):
     def variances(self, models: Sequence[Model], contrasts: np.ndarray) -> np.ndarray:
         logs = [np.concatenate(self._log_weights(model)) for model in models]
         changes = (contrasts @ [np.exp(each - log_mean(each)) / len(each) for each in logs]).T
-        parts = np.split(changes, np.cumsum([len(runs.log_weights) for runs in self._runs.values()])[:-1])
+        parts = np.split(changes, np.cumsum(list(map(len, self._own_weights.values())))[:-1])
         return np.sum([len(part) * part.var(axis=0) for part in parts], 0)
 
     def release(self) -> None:
@@ -86,8 +103,7 @@ class AlleleRuns(Prepared):
         return [self._summary(self._wanted[index]) for index in indices]
 
     def drawn_for(self, index: int) -> int:
-        runs = self._runs.get(self._wanted[index])
-        return 0 if runs is None else len(runs.log_weights)
+        return len(self._own_weights.get(self._wanted[index], ()))
 
     def cost_of_history(self, index: int) -> Cost:
         work = self.sampler(self._wanted[index]).work_of_a_run
@@ -96,9 +112,11 @@ class AlleleRuns(Prepared):
     def draw_for(self, index: int, count: int) -> None:
         driver = self._wanted[index]
         drawn = self.sampler(driver).draw(count)
-        if driver in self._runs:
-            drawn = Runs(*map(np.concatenate, zip(self._runs[driver], drawn, strict=True)))
-        self._runs[driver], self._bases = drawn, []
+        steps = _Steps.of(drawn, self.drawn_for(index))
+        if driver in self._steps:
+            steps = _Steps(*map(np.concatenate, zip(self._steps[driver], steps, strict=True)))
+        self._own_weights[driver] = np.append(self._own_weights.get(driver, ()), drawn.log_weights)
+        self._steps[driver], self._bases = steps, []
         self._timings = {pair: logs for pair, logs in self._timings.items() if pair[0] != driver}
 
     def sampler(self, driver: Model) -> AlleleSampler:
@@ -112,25 +130,25 @@ class AlleleRuns(Prepared):
         return LineageChain(sum(self._counts), model).with_rate(model.rate * share)
 
     def _summary(self, model: Model) -> Summary:
-        if not self._runs:
+        if not self._steps:
             return Summary.unknown()
         summary = summarise(*self._log_weights(model))
-        if summary.reliable and not self._reach.serves(list(self._runs), model):
+        if summary.reliable and not self._reach.serves(list(self._steps), model):
             return replace(summary, reliable=False, out_of_reach=True)
         return replace(summary, spread=max(summary.spread, _ROUNDING_A_LEVEL * sum(self._counts)))
 
     def _log_weights(self, model: Model) -> list[np.ndarray]:
         """One array for each driving value. The mean over all of them estimates the probability."""
-        drivers = list(self._runs)
+        drivers = list(self._steps)
         if drivers == [model]:
-            return [self._runs[model].log_weights]
+            return [self._own_weights[model]]
         if not self._bases:
             for other in drivers:
                 missing = [driver for driver in drivers if (driver, other) not in self._timings]
                 self._timings.update(
                     zip([(d, other) for d in missing], self._log_timings(other, missing), strict=True)
                 )
-            bases = [self._runs[driver].log_weights - self._timings[driver, driver] for driver in drivers]
+            bases = [self._own_weights[driver] - self._timings[driver, driver] for driver in drivers]
             crossed = [
                 base[:, None] + np.transpose([self._timings[driver, other] for other in drivers])
                 for driver, base in zip(drivers, bases, strict=True)
@@ -151,22 +169,19 @@ class AlleleRuns(Prepared):
         survivors = (levels[:, None] + 1 - np.arange(2, log_rates.shape[1])).clip(0)
         merging = (np.exp(log_rates[:, 2:]) * survivors).sum(axis=1)
         log_rates = np.pad(log_rates, ((0, 0), (0, 1)), constant_values=-math.inf)
-        found = []
-        for runs in map(self._runs.__getitem__, drivers):
-            run, m = np.nonzero(runs.sizes)  # Within a run, from the root to the sample.
-            sizes, changes, times = runs.sizes[run, m], runs.changes[run, m], runs.times[run, m]
+        log_totals, found = np.log(levels * rate + merging, where=levels > 1, out=np.zeros(n + 1)), []
+        for driver in drivers:
+            run, m, sizes, changes, times = self._steps[driver]
             logs = log_rates[m, sizes.clip(None, log_rates.shape[1] - 1)] + changes * math.log(rate)
             if model.sizes == CONSTANT_SIZE:
-                logs -= (changes + 1) * np.log(m * rate + merging[m])
+                logs -= (changes + 1) * log_totals[m]
             else:
-                began = np.where(m == n, 0, np.roll(times, -1))
-                elapsed = model.sizes.elapsed(times) - model.sizes.elapsed(began)
-                logs += (
-                    (sizes > 1) * np.log(model.sizes.speed(times))
-                    - m * rate * (times - began)
-                    - merging[m] * elapsed
+                began, elapsed = np.where(m == n, 0, np.roll(times, -1)), model.sizes.elapsed(times)
+                waited = m * rate * (times - began) + merging[m] * (
+                    elapsed - np.where(m == n, 0, np.roll(elapsed, -1))
                 )
-            found.append(
-                np.nan_to_num(np.bincount(run, logs, len(runs.sizes)), nan=-math.inf, neginf=-math.inf)
-            )
+                with np.errstate(invalid="ignore"):  # Past the range of floats, the history is impossible.
+                    logs += (sizes > 1) * np.log(model.sizes.speed(times)) - waited
+            sums = np.bincount(run, logs, len(self._own_weights[driver]))
+            found.append(np.where(np.isnan(sums), -math.inf, sums))
         return found
