@@ -91,15 +91,13 @@ def command(
             "samples": sampling.samples,
             "random_seed": sampling.seed,
         }
-        print_result(
-            allele_estimate(_parse_counts(" ".join(counts)), convention=convention, **settings), json
-        )
+        print_result(allele_estimate(parse_counts(" ".join(counts)), convention=convention, **settings), json)
         return
     if sampling != AlleleSamplingOptions():
         raise InputError("--target-se, --samples and --seed belong to --method monte-carlo")
     result: Any
     if counts:
-        result = allele_likelihood(_parse_counts(" ".join(counts)), convention=convention, **settings)
+        result = allele_likelihood(parse_counts(" ".join(counts)), convention=convention, **settings)
     else:
         result = (allele_number_distribution if every is None else allele_distribution)(sizes[0], **settings)
     print_result(result.with_latex() if latex else result, json)
@@ -114,10 +112,10 @@ def counts_in_place_of_files(sample: SampleOptions) -> list[list[int]]:
         return []
     if sample != SampleOptions(sample.files):
         raise InputError("the options for reading a file of sequences do not apply to allele counts")
-    return [_parse_counts(str(file)) for file in sample.files]
+    return [parse_counts(str(file)) for file in sample.files]
 
 
-def _parse_counts(text: str) -> list[int]:
+def parse_counts(text: str) -> list[int]:
     cells = re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ,"))
     if not all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells):
         raise InputError(f"cannot read the allele counts {text!r}; write whole numbers, such as 3,2,1,1")
