@@ -104,11 +104,16 @@ def deadline(max_time: float | str | None) -> Iterator[None]:
 
 @contextmanager
 def _alarm(end: Deadline) -> Iterator[None]:
-    """Interrupt code that checks no deadline, such as another library's."""
+    """Interrupt code that checks no deadline, such as another library's.
+
+    Such code may catch the interruption, and go on or fail in its own words. Its outcome is then discarded.
+    """
+    raised: list[DeadlineError] = []
 
     def ring(*_: object) -> None:
         if STOPWATCH.seconds() >= end.end + _SECONDS_OF_GRACE:
-            raise end.error()
+            raised.append(end.error())
+            raise raised[-1]
 
     is_free = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
     if end.limit > _LONGEST_ALARM or not is_free or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
@@ -119,9 +124,14 @@ def _alarm(end: Deadline) -> Iterator[None]:
         # It rings again and again, since the stopwatch may have paused in the meantime.
         signal.setitimer(signal.ITIMER_REAL, end.limit + _SECONDS_OF_GRACE, _SECONDS_OF_GRACE)
         yield
+    except Exception:
+        if not raised:
+            raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    if raised:
+        raise raised[-1] from None
 
 
 def obeys_max_time(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:

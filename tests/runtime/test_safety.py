@@ -31,7 +31,10 @@ def test_the_deadline_reaches_threads_and_an_inner_one_cannot_extend_it(monkeypa
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="the system has no alarms")
 def test_code_that_checks_no_deadline_is_stopped_too():
     with pytest.raises(gt.TooLargeError, match="max-time"), deadline(0.01):
-        time.sleep(60)
+        try:
+            time.sleep(60)
+        except Exception:
+            raise gt.InputError("a reader that blames the file") from None
     assert signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
 
 

@@ -28,8 +28,10 @@ from exactgt.exact.alleles.partitions import (
     symmetries,
 )
 from exactgt.exact.alleles.results import AlleleDistribution
+from exactgt.runtime.deadline import obeys_max_time
 
 
+@obeys_max_time
 def allele_distribution(
     n: int,
     model: Model | Coalescent | str | None = None,
@@ -98,6 +100,7 @@ def _in_time(
     return AlleleDistribution(zip(samples, chances, strict=True), chain, evaluation, error)
 
 
+@obeys_max_time
 def allele_number_distribution(
     n: int,
     model: Model | Coalescent | str | None = None,

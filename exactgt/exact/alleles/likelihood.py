@@ -39,6 +39,7 @@ from exactgt.exact.alleles.results import AlleleLikelihood
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 
 _ADVICE = "Estimate it with --method monte-carlo, or from Python with allele_estimate."
@@ -57,6 +58,7 @@ class _Method(NamedTuple):
     """If there are linear systems, ``size`` leaves them out."""
 
 
+@obeys_max_time
 def allele_likelihood(
     counts: Iterable[int],
     model: Model | Coalescent | str | None = None,
