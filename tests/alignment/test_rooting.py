@@ -84,3 +84,17 @@ def test_an_ancestor_keeps_its_place_on_a_given_tree(locus):
         locus(text, ancestor="root", tree=tree).tree for tree in ("((s1,s2),s0,root);", "((s0,s2),s1,root);")
     ]
     assert [(type(tree), tree.sites) for tree in trees] == [(gt.Genetree, 2), (gt.Genetree, 1)]
+
+
+def test_samplers_and_ages_keep_to_the_allowed_roots(locus):
+    tree = locus(fasta(*SAMPLE, out="NAAA" + TAIL), outgroup="out").tree
+    exact, anywhere = (
+        gt.likelihood(each, theta=2).log_likelihood for each in (tree, tree.reference.unrooted())
+    )
+    for method in ("clock", "griffiths-tavare", "stephens-donnelly"):
+        found = gt.estimate(tree, theta=2, method=method, samples=4000, random_seed=1)
+        assert abs(found.log_likelihood - exact) < 4 * found.standard_error < anywhere - exact
+    weights = [math.exp(gt.likelihood(each, theta=2).log_likelihood - exact) for each in tree.rootings()]
+    ages = [gt.ancestry(each, theta=2).tmrca.mean for each in tree.rootings()]
+    expected = sum(weight * age for weight, age in zip(weights, ages, strict=True))
+    assert gt.ancestry(tree, theta=2).tmrca.mean == pytest.approx(expected)
