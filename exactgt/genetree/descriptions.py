@@ -36,7 +36,9 @@ def sample_record(trees: Sequence[AnyGenetree], own_keys: Sequence[Mapping[str, 
 
 def sample_text(trees: Sequence[AnyGenetree]) -> str:
     size = _size(trees)
-    text = f"{size['n']} sequences, {size['sites']} sites, {'rooted' if size['rooted'] else 'unrooted'}"
+    is_partly_rooted = any(not isinstance(tree, Genetree) and tree.outgroup_roots for tree in trees)
+    rooted = "rooted" if size["rooted"] else "partly rooted" if is_partly_rooted else "unrooted"
+    text = f"{size['n']} sequences, {size['sites']} sites, {rooted}"
     text += ", dated" * any(tree.is_dated for tree in trees)
     return text if len(trees) == 1 else f"{text}, in {len(trees)} loci"
 
