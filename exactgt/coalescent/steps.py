@@ -19,8 +19,12 @@ from exactgt.errors import InputError
 
 
 def total_rates(model: Coalescent, rate: Parameter, n: int) -> np.ndarray:
-    """r_m for m = 0, ..., n, as floats."""
-    return _totals(model.jump_rates(n, Floats()), Floats().number(rate), Floats())
+    """r_m for m = 0, ..., n, as floats. Only one row of merger rates is held at a time."""
+    if model.is_kingman:
+        merging = model.jump_rates(n, Floats()).sum(axis=1)
+    else:
+        merging = np.array([*(np.exp(row).sum() for row in model.log_jump_rows(n)), 0.0, 0.0])[::-1][: n + 1]
+    return merging + np.arange(n + 1) * Floats().number(rate)
 
 
 def _totals(jumps: np.ndarray, rate: Any, numbers: Numbers) -> np.ndarray:
@@ -49,33 +53,43 @@ def event_rates(
 
 
 def log_step_weights(
-    model: Coalescent, rate: Parameter, n: int, killing: np.ndarray | float = 0.0
+    model: Coalescent, rate: Parameter, n: int, killing: np.ndarray | float = 0.0, fewest: int = 0
 ) -> np.ndarray:
-    """The logarithms of ``step_weights`` as floats, with no underflow.
+    """The logarithms of ``step_weights`` as floats, with no underflow, in the rows from m = ``fewest`` to n.
 
     ``killing`` (a number, or one for each m) is added to r_m. That multiplies p0 by the Laplace
     transform of the time spent with each number of lineages, given the data.
     """
-    jumps, r = model.log_jump_rates(n), Floats().number(rate)
+    jumps, r, lineages = _log_jumps(model, n, fewest), Floats().number(rate), np.arange(fewest, n + 1)
+    killed = np.asarray(killing)[lineages] if np.ndim(killing) else killing
     with np.errstate(over="ignore"):
-        totals = _totals(np.exp(jumps), r, Floats()) + killing
+        totals = np.exp(jumps).sum(axis=1) + lineages * r + killed
     if np.isinf(totals).any():
         raise InputError(
             "the total rates overflow; divide the model and the mutation rate by one large number"
         )
-    steps = _numerators(jumps, r)
-    steps[2:] -= np.log(totals[2:, None])
+    steps = _numerators(jumps, r, lineages)
+    steps -= np.log(np.where(lineages > 1, totals, 1))[:, None]
     return steps
 
 
 def log_event_rates(model: Coalescent, rate: Parameter, n: int) -> np.ndarray:
     """The logarithms of the steps' numerators, which are rates."""
-    return _numerators(model.log_jump_rates(n), Floats().number(rate))
+    return _numerators(model.log_jump_rates(n), Floats().number(rate), np.arange(n + 1))
 
 
-def _numerators(log_jumps: np.ndarray, rate: float) -> np.ndarray:
+def _log_jumps(model: Coalescent, n: int, fewest: int) -> np.ndarray:
+    if fewest < 2 or model.is_kingman:
+        return model.log_jump_rates(n)[fewest:]
+    table = np.full((n + 1 - fewest, n + 1), -np.inf)
+    for into, row in zip(table[::-1], model.log_jump_rows(n), strict=False):
+        into[: len(row)] = row
+    return table
+
+
+def _numerators(log_jumps: np.ndarray, rate: float, lineages: np.ndarray) -> np.ndarray:
     """This overwrites ``log_jumps``, which can be large."""
-    survivors = np.arange(1.0, len(log_jumps) + 1)[:, None] - np.arange(log_jumps.shape[1])
+    survivors = lineages[:, None] + 1.0 - np.arange(log_jumps.shape[1])
     log_jumps -= np.log(survivors.clip(1))
-    log_jumps[2:, 1] = math.log(rate) if rate else -math.inf
+    log_jumps[lineages > 1, 1] = math.log(rate) if rate else -math.inf
     return log_jumps

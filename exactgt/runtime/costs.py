@@ -21,6 +21,7 @@ SECONDS_PER = {
     "interpreted_term": 2e-7,  # One term of a cell's sum in the interpreter.
     "table_cell": 2e-9,  # Visiting one cell of a table in floats.
     "table_term": 1.5e-10,  # One term of a cell's sum, in a vector lane.
+    "wide_term": 2.5e-9,  # The same in floats that carry their own exponents.
     "row_operation": 2.5e-9,  # Starting one vector operation on a run of cells.
     "interpreted_row_operation": 4e-6,  # The same in the interpreter.
     "log_rate": 6e-8,  # One entry of a table of merger rates in logarithms.

@@ -250,9 +250,9 @@ def test_the_memory_limit_counts_the_process_too():
 
 
 def test_the_time_limit_is_for_all_loci_together():
-    tree = named_tree("beta_n30")
+    tree, options = named_tree("beta_n50"), {"model": "beta:1.5", "rate": 2, "arithmetic": "rational"}
     with pytest.raises(gt.TooLargeError, match="all loci"):
-        gt.likelihood([tree] * 500, rate=1, max_time=200 * gt.cost(tree).seconds)
+        gt.likelihood([tree] * 5, max_time=2 * gt.cost(tree, **options).seconds, **options)
 
 
 def test_more_threads_never_cause_a_refusal(monkeypatch):

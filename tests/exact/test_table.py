@@ -9,11 +9,12 @@ import exactgt as gt
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent.model import Model
 from exactgt.exact.table import cut
-from exactgt.exact.table.floats import FloatSteps, in_floats, in_wide_floats
+from exactgt.exact.table.floats import FloatSteps, Killing, in_blocks, in_floats, in_wide_floats
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues, most_losses
 from exactgt.exact.table.state_graph import StateGraph
+from exactgt.formats.samples.paths import parse_paths
 from tests import naive
 from tests.support import named_tree, random_tree
 
@@ -88,6 +89,27 @@ def test_the_state_graph_has_each_class_once_and_stays_within_its_bound(seed):
     graph = StateGraph.of(tree)
     assert len(graph.lineages) == len(classes)
     assert len(classes) <= gt.cost(tree, "beta:1.5").states
+
+
+@pytest.mark.parametrize("unrooted", [False, True])
+def test_a_common_haplotype_with_unlisted_mergers_and_steps_in_blocks(unrooted):
+    tree = parse_paths("70 : 1 0 | 1 : 2 1 0 | 2 : 0")
+    tree, timing = tree.unrooted() if unrooted else tree, Model.of("beta:3/2", rate=RATE).timing(73)
+    expected = math.log(naive.p0(tree, lambda n, k: float(naive.RATES["beta:3/2"](n, k)), float(RATE)))
+    tables = [
+        ProductTable.of(each, cells_worth_reusing=math.inf) for each in cut.candidate_cuts(tree, False, 73)
+    ]
+    assert any(table.layout.columns.unlisted.any() for table in tables)
+    for table in tables:
+        assert in_floats(table, FloatSteps.constant(timing))[0] == pytest.approx(expected, abs=1e-11)
+        assert in_blocks(table, timing, Killing(), most_steps=500)[0] == pytest.approx(expected, abs=1e-11)
+    killed = in_floats(table, FloatSteps.constant(timing), FloatSteps.constant(timing, 0.3), 1)
+    assert in_blocks(table, timing, Killing(0.3, 1), most_steps=500) == pytest.approx(killed, abs=1e-11)
+
+
+def test_memory_does_not_grow_with_the_square_of_a_common_haplotype():
+    costs = [gt.cost(parse_paths(f"{n} : 0 | 1 : 1 0"), "beta:1.5") for n in (3000, 30000)]
+    assert costs[1].memory < 10 * costs[0].memory < 3e9
 
 
 def test_one_table_serves_many_samples():

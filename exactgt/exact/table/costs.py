@@ -16,6 +16,7 @@ from exactgt.coalescent.timing import ORDER
 from exactgt.engines import Task
 from exactgt.errors import InputError
 from exactgt.exact.table.cut import Cut
+from exactgt.exact.table.floats import MOST_STEPS, needs_blocks
 from exactgt.exact.table.residues import common_denominator, is_for_lanes, most_losses
 from exactgt.runtime.costs import Work
 
@@ -44,6 +45,9 @@ def fill_cost(cut: Cut, task: Task) -> FillCost:
     rates = (task.tree.n + 1.0) * (cut.branches.largest_merger + 1)
     if not task.model.sizes.is_constant:
         return _in_time(cut, task, rates)
+    if task.arithmetic == "float" and needs_blocks(task.model.measure, task.tree.n):
+        work = Work(wide_term=cut.moves + cut.row_operations, log_rate=rates)
+        return FillCost(16, 16 * cut.cells + MOST_STEPS * 2 * _RATE_BYTES, work)
     if task.arithmetic == "float":
         wide = cut.branches.shares_coalescences and task.tree.n > _LINEAGES_FOR_WIDE_FLOATS
         work = cut.fill_work * (3 if wide else 1) + Work(log_rate=rates, table_fill=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.hashing import LISTED_MERGERS
 from exactgt.genetree import AnyGenetree, UnrootedGenetree
 from exactgt.runtime.costs import Work
 
@@ -18,7 +19,7 @@ _WORTH_CUTTING = 1500
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
 _COLUMN_SURPLUSES = (1, 30, 1000)
-_BYTES_TO_HASH_A_MOVE = 90
+BYTES_TO_HASH_A_MOVE = 90
 # A table that is filled many times gains from a more lopsided cut, but may not spend more than this on it.
 _SPARE_GRAPH_BYTES = 2e8
 
@@ -91,7 +92,8 @@ class Cut:
     def hashed_moves(self) -> float:
         rows = self._row_states + _as_float(self.branches.escapes(self.rows))
         columns = self._column_states + _as_float(self.branches.escapes(self.columns))
-        return rows * self._side_moves[0] + columns * self._side_moves[1]
+        mergers = min((self.count - 1) / 2, self.branches.largest_merger - 1)  # At the cut, on average.
+        return rows * self._side_moves[0] + columns * (self._side_moves[1] - max(mergers - LISTED_MERGERS, 0))
 
     @property
     def live_cells(self) -> float:
@@ -105,7 +107,7 @@ class Cut:
 
     @property
     def graph_bytes(self) -> float:
-        return self.hashed_moves * _BYTES_TO_HASH_A_MOVE
+        return self.hashed_moves * BYTES_TO_HASH_A_MOVE
 
     @cached_property
     def graph_work(self) -> Work:

@@ -1,6 +1,7 @@
 """The product table as an engine: for any Λ, and with shared coalescences for Kingman's."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -12,8 +13,8 @@ from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent.model import Model
 from exactgt.engines import Plan, Prepared, Task
 from exactgt.exact.table.costs import FillCost, fill_cost, fills_in_floats
-from exactgt.exact.table.cut import LANES, Cut, best_cut
-from exactgt.exact.table.floats import Killing
+from exactgt.exact.table.cut import Cut, best_cut
+from exactgt.exact.table.floats import Killing, needs_blocks
 from exactgt.exact.table.probabilities import killed_log_probabilities, log_probabilities, probabilities
 from exactgt.exact.table.product_table import ProductTable
 from exactgt.exact.table.residues import most_losses
@@ -67,9 +68,11 @@ SHARED_COALESCENCES, PRODUCT_TABLE = TableEngine("kingman-pool", True), TableEng
 
 
 def _table_of(cut: Cut, task: Task, limits: Limits) -> ProductTable:
-    return ProductTable.of(
-        cut, limits, band_height=LANES if task.model.sizes.is_constant else _BAND_HEIGHT_IN_TIME
-    )
+    if not task.model.sizes.is_constant:
+        return ProductTable.of(cut, limits, band_height=_BAND_HEIGHT_IN_TIME)
+    if needs_blocks(task.model.measure, task.tree.n):
+        return ProductTable.of(cut, limits, cells_worth_reusing=math.inf)
+    return ProductTable.of(cut, limits)
 
 
 class PreparedTable(Prepared):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.exact.table.hashing import LISTED_MERGERS
 from exactgt.exact.table.lanes import unsigned
 from exactgt.exact.table.operations import (
     Terms,
@@ -39,6 +40,7 @@ class Side(NamedTuple):
     target: np.ndarray
     size: np.ndarray
     factor: np.ndarray
+    unlisted: np.ndarray
 
 
 class TableLayout(NamedTuple):
@@ -80,7 +82,7 @@ def _add_row_moves(
     copy(into, 0, 1, weights.zero_and_one, 0, 0, length)
     for move in range(unsigned(rows.offsets[row]), unsigned(rows.offsets[row + 1])):
         size, origin = rows.size[move], layout.origins[unsigned(rows.target[move])]
-        step, ways = weights.steps[n, unsigned(max(size, 1))], rows.factor[move]
+        step, ways = weights.steps[unsigned(n - weights.fewest), unsigned(max(size, 1))], rows.factor[move]
         if size > 0:
             set_weight(terms.weights, unsigned(count), step, ways, ring)
             terms.places[unsigned(count)] = (now if size == 1 else before) + origin + first
@@ -94,6 +96,24 @@ def _add_row_moves(
     add_terms(into, 0, table, terms, count, length)
 
 
+@kernel(_nrt=False)
+def _add_unlisted_mergers(
+    columns: Side, column: int, lanes: int, steps: np.ndarray, ring: np.ndarray, terms: Terms
+) -> int:
+    """Append terms for a column's larger mergers, and return how many terms it then has.
+
+    A state's first moves are the mergers at its top vertex, from those of 2 lineages up.
+    """
+    first, copies = columns.offsets[column], np.int64(columns.unlisted[column])
+    count, target = columns.offsets[column + 1] - first, np.int64(columns.target[first + LISTED_MERGERS - 2])
+    for size in range(LISTED_MERGERS + 1, copies + 1):
+        target = np.int64(columns.target[columns.offsets[target]])
+        set_weight(terms.weights, count, steps[size], copies - size + 1, ring)
+        terms.places[count] = target * lanes
+        count += 1
+    return count
+
+
 @kernel(_nrt=False, forceinline=True)
 def _add_column_moves(
     layout: TableLayout, weights: Weights, space: Workspace, band: int, run: int, n: int
@@ -101,17 +121,19 @@ def _add_column_moves(
     """Finish a band's cells in one run of columns, which ``space.turned`` holds."""
     columns, turned, terms, ring = layout.columns, space.turned, space.terms, weights.ring
     top, lanes = layout.bands[band, FIRST], layout.bands[band, END] - layout.bands[band, FIRST]
-    carried = space.carried[min(n, len(space.carried) - 1)]
+    steps, carried = weights.steps[n - weights.fewest], space.carried[min(n, len(space.carried) - 1)]
     for column in range(layout.runs[run, FIRST], layout.runs[run, END]):
         here, first = column * lanes, columns.offsets[column]
         count = columns.offsets[column + 1] - first
         for term in range(unsigned(count)):
             move = unsigned(first) + term
             size = columns.size[move]
-            set_weight(terms.weights, term, weights.steps[n, unsigned(size)], columns.factor[move], ring)
+            set_weight(terms.weights, term, steps[unsigned(size)], columns.factor[move], ring)
             terms.places[term] = columns.target[move] * lanes + (0 if size == 1 else space.turned_before)
+        if columns.unlisted[column]:
+            count = _add_unlisted_mergers(columns, column, lanes, steps, ring, terms)
         if layout.pass_length:  # A coalescence joins the shared ones, which then number this many.
-            step, beside = weights.steps[n, 2], columns.lineages[column] - n + 1
+            step, beside = steps[2], columns.lineages[column] - n + 1
             for lane in range(unsigned(lanes)):
                 shared, cell = (
                     max(layout.rows.lineages[unsigned(top) + lane] + beside, 0),
@@ -133,7 +155,13 @@ def _fill_band(layout: TableLayout, weights: Weights, space: Workspace, band: in
         first, length = runs[run, FIRST], runs[run, END] - runs[run, FIRST]
         most = bands[band, MOST_LINEAGES] + runs[run, MOST_LINEAGES]
         n = this_pass if layout.pass_length else most
-        if n >= len(weights.steps):
+        if n >= weights.fewest + len(weights.steps):
+            continue
+        if n < weights.fewest:  # These cells are already filled, and later columns read them.
+            for lane in range(lanes):
+                copy(
+                    turned, first * lanes + lane, lanes, table, layout.origins[top + lane] + first, 1, length
+                )
             continue
         # These cells are zero, and have been for both of the passes that are kept.
         if n > most + 2 or n < bands[band, FEWEST_TRACKED] + runs[run, FEWEST_TRACKED]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent import Coalescent
+from exactgt.coalescent.steps import log_step_weights
 from exactgt.coalescent.timing import ConstantTiming, TimeGrid, VaryingTiming
 from exactgt.exact.table.lanes import ZERO_EXPONENT
 from exactgt.exact.table.operations import Weights
@@ -13,6 +15,10 @@ from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import worth_compiling
 
+MOST_STEPS = 2e6
+"""The most steps that are held at once. They take about 100 MB while they are made."""
+
+_WIDE_ZERO_AND_ONE = np.array([1j * ZERO_EXPONENT, 1])
 _LOG_RANGE = 700.0
 """Floats reach a little beyond e to this power, in both directions."""
 _LOG_HEADROOM = 45.0
@@ -22,7 +28,7 @@ _LOG_HEADROOM = 45.0
 class Killing(NamedTuple):
     """A rate added to the total rates, in the rows of a table that have at least this many mutations."""
 
-    rates: np.ndarray | float
+    rates: np.ndarray | float = 0.0
     """A number, or one for each number of lineages."""
     from_sites: int = 0
 
@@ -109,15 +115,46 @@ def in_wide_floats(
 ) -> np.ndarray:
     """Return log p0 of each sample, from floats that carry their own exponents. It takes twice the memory."""
 
-    def wide(logs: np.ndarray) -> np.ndarray:
-        possible = np.isfinite(logs)
-        exponents = np.floor(np.where(possible, logs, 0) / math.log(2))
-        return np.exp(logs - exponents * math.log(2)) + 1j * np.where(possible, exponents, ZERO_EXPONENT)
-
-    template = Weights(steps.logs, np.array([1j * ZERO_EXPONENT, 1]))
-    values = _filled(table, wide, template, steps, killed, killed_from, compiled=True)
+    values = _filled(table, _wide, Weights(steps.logs, _WIDE_ZERO_AND_ONE), steps, killed, killed_from, True)
     assert values is not None
-    with np.errstate(divide="ignore"):
+    return _log_of_wide(values)
+
+
+def needs_blocks(measure: Coalescent, n: int) -> bool:
+    """Whether the steps for n lineages are too many to hold at once."""
+    return (n + 1) * (measure.largest_merger(n) + 1) > MOST_STEPS and not measure.is_kingman
+
+
+def in_blocks(
+    table: ProductTable, timing: ConstantTiming, killing: Killing, most_steps: float = MOST_STEPS
+) -> np.ndarray:
+    """log p0 of each sample, filled for some numbers of lineages at a time. The table may reuse no row."""
+    height = max(int(most_steps // (table.n + 1)), 3)
+
+    def weights(fewest: int, rates: np.ndarray | float) -> Weights:
+        most = min(fewest + height - 1, table.n)
+        logs = log_step_weights(timing.measure, timing.rate, most, rates, fewest)
+        return Weights(_wide(logs), _WIDE_ZERO_AND_ONE, fewest=fewest)
+
+    fillings = (
+        Filling(weights(fewest, 0.0), weights(fewest, killing.rates), killing.from_sites)
+        if killing.from_sites
+        else Filling(weights(fewest, killing.rates))
+        for fewest in range(0, table.n + 1, height)
+    )
+    values = table.fill(fillings, compiled=True)
+    assert values is not None
+    return _log_of_wide(values)
+
+
+def _wide(logs: np.ndarray) -> np.ndarray:
+    possible = np.isfinite(logs)
+    exponents = np.floor(np.where(possible, logs, 0) / math.log(2))
+    return np.exp(logs - exponents * math.log(2)) + 1j * np.where(possible, exponents, ZERO_EXPONENT)
+
+
+def _log_of_wide(values: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(values.real) + values.imag * math.log(2)
 
 

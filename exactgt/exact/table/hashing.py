@@ -29,6 +29,10 @@ JOIN, JOIN_TRACKING, LEAVE = -1, -2, -3
 _NONE, _ONE = np.int64(-1), np.int64(1)
 _ARRIVES = -1  # The target of a branch's last move.
 
+LISTED_MERGERS = 64
+"""Listing every merger of a common haplotype would take n² memory. The larger ones are found when they are
+needed, since a merger of k + 1 lineages leads to the same state as a merger of k and then one of 2."""
+
 # Positions in StateStore.progress.
 STATES, MOVES, EXPANDED = range(3)
 
@@ -55,6 +59,8 @@ class MoveRules(NamedTuple):
     """This and the next two describe the top vertex of the sample."""
     count_here: int
     degree: int
+    lists_all_mergers: bool = True
+    """If not, the top vertex lists only its mergers of up to ``LISTED_MERGERS`` lineages."""
 
 
 @kernel(_nrt=False)
@@ -170,7 +176,10 @@ def _add_moves(store: StateStore, rules: MoveRules, state: int) -> None:
     words, start, end = store.words, store.first_word[state], store.first_word[state + 1]
     mutations, count, flags = int(words[start + MUTATIONS]), int(words[start + COUNT]), words[start + FLAGS]
     degree = int(store.measures[state, DEGREE])
-    for k in range(2, min(count, rules.largest_merger) + 1):
+    largest = min(count, rules.largest_merger)
+    for k in range(
+        2, (largest if mutations or rules.lists_all_mergers else min(largest, LISTED_MERGERS)) + 1
+    ):
         length = _draft(store, state, _NONE, _NONE)
         _set(store, COUNT, count - k + 1)
         _add_move(store, _intern(store, length), k, 1 if rules.shares_coalescences else count - k + 1, 1)

@@ -20,7 +20,7 @@ class LayoutOptions(NamedTuple):
     separate_joins: int = 0
     """A row with fewer joins than this meets only the columns with exactly as many."""
     band_height: int = LANES
-    cells_worth_reusing: int = 2_000_000
+    cells_worth_reusing: float = 2_000_000
     """A larger table gives new rows the memory of those that nothing reads any more."""
 
 
@@ -78,7 +78,9 @@ def _blocks(graph: StateGraph, starts_a_group: np.ndarray, longest: int) -> np.n
 def _side(graph: StateGraph, kept: np.ndarray) -> Side:
     offsets = np.concatenate(([0], np.cumsum(kept)))[graph.offsets]
     factor = (graph.ways * graph.copies)[kept]
-    return Side(graph.lineages, graph.tracked, offsets, graph.target[kept], graph.size[kept], factor)
+    return Side(
+        graph.lineages, graph.tracked, offsets, graph.target[kept], graph.size[kept], factor, graph.unlisted
+    )
 
 
 def _crossings(columns: StateGraph) -> dict[str, np.ndarray]:

@@ -27,6 +27,8 @@ class Weights(NamedTuple):
     """The primes and then their reciprocals for residues, and the safe range for floats."""
     operators: np.ndarray = np.zeros((0, 0, 0))
     """Under a changing size, the matrices of one panel of time."""
+    fewest: int = 0
+    """The number of lineages in the first row of ``steps``. Cells with fewer must have been filled before."""
 
     def in_panel(self, speeds: np.ndarray, operators: np.ndarray) -> "Weights":
         """These weights at each point of a panel of time, with every merger multiplied by the speed there."""

@@ -8,7 +8,7 @@ import numpy as np
 from exactgt.arithmetic import Numbers
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.timing import ORDER, ConstantTiming, TimeGrid, VaryingTiming
-from exactgt.exact.table.floats import FloatSteps, Killing, log_values
+from exactgt.exact.table.floats import FloatSteps, Killing, in_blocks, log_values, needs_blocks
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues
@@ -24,6 +24,8 @@ def log_probabilities(table: ProductTable, model: Model) -> tuple[np.ndarray, fl
     """log p0 of each sample, and the estimated error of the integration over time, if there is one."""
     timing = model.timing(table.n)
     if isinstance(timing, ConstantTiming):
+        if needs_blocks(model.measure, table.n):
+            return in_blocks(table, timing, Killing()), 0.0
         return log_values(table, FloatSteps.constant(timing)), 0.0
     return timing.settled(
         lambda grid: log_values(table, FloatSteps.on_grid(timing, grid)), _most_sites(table)
@@ -45,6 +47,8 @@ def killed_log_probabilities(table: ProductTable, model: Model, killings: Sequen
         return FloatSteps.on_grid(timing, grid, rates)
 
     def log_p0(killing: Killing) -> float:
+        if isinstance(timing, ConstantTiming) and needs_blocks(model.measure, table.n):
+            return in_blocks(table, timing, killing)[0]
         if not killing.from_sites:
             return log_values(table, steps(killing.rates))[0]
         return log_values(table, steps(0.0), steps(killing.rates), killing.from_sites)[0]

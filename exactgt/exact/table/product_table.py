@@ -50,6 +50,7 @@ class ProductTable:
         self.n = int((rows.lineages[row] + columns.lineages[starts]).max())
         self._sample_cells = self.layout.pass_length * (self.n % 2) + self.layout.origins[row] + starts
         self.most_terms = sum(int(np.diff(graph.offsets).max()) for graph in (rows, columns)) + 1
+        self.most_terms += int(columns.unlisted.max())
         """The most terms in the sum for one cell."""
 
         bands, runs = self.layout.bands, self.layout.runs
@@ -59,7 +60,8 @@ class ProductTable:
         self._band_sites = rows.sites[bands[:, FIRST]]
         self._turned_length = int((heights * end).max())
         row_moves = rows.offsets[bands[:, END]] - rows.offsets[bands[:, FIRST]] + _TERMS_TO_START * heights
-        column_moves = columns.offsets[end] - columns.offsets[first]
+        moves_before = columns.offsets + np.append(0, np.cumsum(columns.unlisted))
+        column_moves = moves_before[end] - moves_before[first]
         self._schedule = Schedule(
             levels, row_moves * (end - first) + column_moves * (heights + _TERMS_TO_START)
         )
@@ -71,7 +73,7 @@ class ProductTable:
         """The table of one sample. The options are those of ``LayoutOptions``."""
         shared = cut.branches.shares_coalescences
         layout = LayoutOptions(shared, cut.count - len(cut.columns) if shared else 0, **options)
-        return cls(row_graph(cut), column_graph(cut), 1, layout, limits or Limits())
+        return cls(row_graph(cut), column_graph(cut, lists_all_mergers=False), 1, layout, limits or Limits())
 
     @classmethod
     def shared_by(cls, branches: Branches, samples: list[int]) -> "ProductTable":

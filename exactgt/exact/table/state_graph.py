@@ -11,7 +11,7 @@ import numpy as np
 
 from exactgt.exact.table import hashing
 from exactgt.exact.table.branches import Branches
-from exactgt.exact.table.cut import Cut, uncut
+from exactgt.exact.table.cut import BYTES_TO_HASH_A_MOVE, Cut, uncut
 from exactgt.exact.table.hashing import MoveRules, StateStore
 from exactgt.genetree import AnyGenetree
 from exactgt.runtime.costs import Cost, Work
@@ -49,12 +49,15 @@ class StateGraph:
     copies: np.ndarray
     """How many equivalent moves this one stands for."""
     starts: np.ndarray
+    unlisted: np.ndarray
+    """The count at the top vertex if its larger mergers are not among the moves, and otherwise 0."""
 
     @classmethod
     def of(cls, tree: AnyGenetree, limits: Limits | None = None) -> "StateGraph":
         """The graph of a whole tree under any Λ. Its sample is ``starts[0]``."""
         cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
-        cost = Cost("state-graph", cut.cells, cut.graph_bytes, cut.graph_work)
+        moves = max(cut.moves, cut.hashed_moves)  # Every merger is listed here.
+        cost = Cost("state-graph", cut.cells, moves * BYTES_TO_HASH_A_MOVE, Work(hashed_move=moves))
         (limits or Limits()).require(cost, "Use a smaller sample.")
         return column_graph(cut)
 
@@ -72,12 +75,17 @@ def row_graph(cut: Cut) -> StateGraph:
     return build(cut.branches, [(0, cut.rows, hashing.ROW)], rules, cut.hashed_moves / 2)
 
 
-def column_graph(cut: Cut) -> StateGraph:
+def column_graph(cut: Cut, lists_all_mergers: bool = True) -> StateGraph:
     branches = cut.branches
     untracked = max(cut.count - 1, 0) * branches.shares_coalescences
     top = (untracked, cut.count - untracked, len(cut.columns))
     rules = MoveRules(
-        branches.shares_coalescences, branches.unrooted, cut.branches.largest_merger, len(cut.rows), *top
+        branches.shares_coalescences,
+        branches.unrooted,
+        cut.branches.largest_merger,
+        len(cut.rows),
+        *top,
+        lists_all_mergers,
     )
     tops: list[Top] = [(cut.count, cut.columns, 0)]
     if branches.unrooted and cut.rows:  # The one column that is left once the root is sought among the rows.
@@ -178,6 +186,7 @@ def _top_states(store: StateStore, rules: MoveRules, starts: list[int], is_row: 
     first, lengths = store.first_move[tops], store.first_move[tops + 1] - store.first_move[tops]
     offsets = np.concatenate(([0], np.cumsum(lengths)))
     moves = store.moves.take(np.repeat(first - offsets[:-1], lengths) + np.arange(offsets[-1]), axis=0)
+    is_cut_short = not rules.lists_all_mergers and rules.largest_merger > hashing.LISTED_MERGERS
     return StateGraph(
         lineages=lineages[order],
         tracked=tracked[order],
@@ -190,4 +199,5 @@ def _top_states(store: StateStore, rules: MoveRules, starts: list[int], is_row: 
         ways=moves[:, 2],
         copies=moves[:, 3],
         starts=position[starts],
+        unlisted=np.where(is_cut_short & (count > hashing.LISTED_MERGERS), count, 0)[order],
     )
