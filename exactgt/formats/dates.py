@@ -12,7 +12,7 @@ from exactgt.errors import InputError
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_DECIMAL = r"-?[0-9]{1,6}[.,][0-9]+"
+_DECIMAL = r"-?[0-9]{1,6}[.,][0-9]+(?:e\+?0?[0-9])?"
 _TIME_OF_DAY = re.compile(r"[t ]\s*[0-9]{1,2}:[0-9]{2}.*")
 _PART = r"([0-9]{1,2}|xx|\?\?)"
 _YEAR_FIRST = re.compile(rf"([0-9]{{4}})(?:[-/.]{_PART}(?:[-/.]{_PART})?)?")
@@ -89,6 +89,9 @@ class DateReader:
             return int(numbers[0]), months[0], int(numbers[1]) if numbers[1:] else 0
         if re.fullmatch(r"\w{1,3}([-/.])\w{1,3}\1[0-9]{2}", text):
             raise InputError(f"{written!r} has a year of two digits; write the dates as YYYY-MM-DD")
+        # A word, or a year such as 20XX, says that the date is unknown. Other digits are a fault.
+        if re.search(r"\d", text) and not re.search(r"[0-9x?]{2}[0-9x?][x?]", text):
+            raise InputError(f"cannot read the date {written!r}; write it as 2012-02-13 or 2012.12")
         return None
 
 

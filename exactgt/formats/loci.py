@@ -17,7 +17,7 @@ from exactgt.formats.samples.dispatch import READERS, is_tree_sequence, open_sam
 from exactgt.formats.samples.options import ReadOptions, as_list
 from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
 
@@ -58,7 +58,7 @@ class Sample:
         if isinstance(self.content, AnyGenetree):
             return self._described(self.content, None)
         try:
-            tree, report = self.builder().build()
+            tree, report = self._simulated(self.content) or self.builder().build()
         except InputError as error:
             raise type(error)(f"{self.name}: {error}") from None
         except DeadlineError:
@@ -66,6 +66,23 @@ class Sample:
         except TooLargeError as error:
             raise TooLargeError(f"{self.name}: {error}. {_FAR_FROM_THE_MODEL}") from None
         return self._described(self.ages.given_to(tree) if self.ages else tree, report)
+
+    def _simulated(self, alignment: "Alignment") -> tuple[AnyGenetree, ColumnReport] | None:
+        """The genetree of a replicate of ms, if it has no conflict.
+
+        Such a file has many small loci with no missing call, so the builder's checks would double the time.
+        """
+        from exactgt.alignment.sequences import ONE
+        from exactgt.genetree.matrices import ConflictError
+
+        if self.format != "ms" or alignment.root is None or self.phylogeny:
+            return None
+        try:
+            tree = Genetree.from_matrix(alignment.codes == ONE, alignment.counts, sites=alignment.sites)
+        except ConflictError:
+            return None
+        report = ColumnReport(columns=len(alignment.sites), variable_sites=tree.sites)
+        return tree.with_origin(Origin(length=alignment.length)), report
 
     def _described(self, tree: AnyGenetree, report: ColumnReport | None) -> Locus:
         with naming(self.name):
@@ -91,7 +108,12 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
             raise InputError(f"--length is a positive whole number of bases, not {length!r}")
         source = open_sample(path)
         samples = _samples(
-            source, options, relatives, index, _phylogeny(tree) if tree else None, length and int(length)
+            source,
+            options,
+            relatives,
+            index,
+            _phylogeny(tree) if tree else None,
+            None if length is None else int(length),
         )
         if index == len(paths) - 1:
             with naming(source.name):
@@ -164,9 +186,10 @@ def _chosen(
 
     if length is not None and length < len(alignment.sites):
         raise InputError(f"--length is {length:,} bases, but the file has {len(alignment.sites):,} columns")
-    alignment = replace(
-        alignment, lists_variants=holds_only_variants(alignment), length=length or alignment.length
-    )
+    if length or not alignment.lists_variants:
+        alignment = replace(
+            alignment, lists_variants=holds_only_variants(alignment), length=length or alignment.length
+        )
     alignment = options.choice.apply(relatives.take_from(alignment, index))
     if alignment.counts and (unsampled := [row for row, count in enumerate(alignment.counts) if not count]):
         alignment = alignment.without(unsampled).noting(

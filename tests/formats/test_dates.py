@@ -37,7 +37,7 @@ def test_ages_in_a_tree_file(locus):
 @pytest.mark.parametrize(
     ("text", "year"),
     [
-        *((text, 2012.84) for text in ("2012.84", "2012,84", "[2012.8:2012.88]")),
+        *((text, 2012.84) for text in ("2012.84", "2012,84", "2.01284E+03", "[2012.8:2012.88]")),
         *((text, 2012.5) for text in ("2012", "2012-XX-XX", "2012-00-00")),
         *((text, 2012 + 45.5 / 366) for text in ("2012-02", "2012-02-XX", "Feb-2012", "02/2012")),
         *(
@@ -81,7 +81,12 @@ def test_the_order_of_day_and_month_is_never_guessed(dated):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("2013-02-30", "no date of the calendar"), ("41275", "no year"), ("1/2/13", "two digits")],
+    [
+        ("2013-02-30", "no date of the calendar"),
+        ("41275", "no year"),
+        ("about 2012", "cannot read"),
+        ("1/2/13", "two digits"),
+    ],
 )
 def test_wrong_dates_are_located(dated, text, message):
     with pytest.raises(gt.InputError, match=f"metadata, line 3: .*{message}"):

@@ -292,3 +292,13 @@ def test_fuzzing_finds_no_traceback(saved, spelling, rounds=60):
             loci = gt.read_loci(path, format=format, drop_conflicts=True, **options)
             outcomes += all(found.tree.n > 0 for found in loci)
     assert 0 < outcomes < rounds
+
+
+@pytest.mark.parametrize("rows", [["110", "100", "001"], ["1100", "1000"], ["11", "10", "01"]])
+def test_the_quick_way_for_ms_gives_what_the_builder_does(locus, rows):
+    sites = len(rows[0])
+    positions = " ".join(map(str, range(1, sites + 1)))
+    quick = locus(f"//\nsegsites: {sites}\npositions: {positions}\n" + "\n".join(rows), length=50)
+    built = locus("\n".join(rows), format="matrix", length=50)
+    assert (quick.tree, quick.notes) == (built.tree, built.notes)
+    assert quick.to_dict() == built.to_dict() | {"format": "ms"}
