@@ -1,5 +1,6 @@
 """Exact likelihoods, beside the plain recursion and Griffiths' ptree (``--peer ptree=PATH``, minutes)."""
 
+import csv
 import math
 import os
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import exactgt as gt
 from benchmarks.baseline import plain_p0
-from benchmarks.harness import EXACTGT, Measurement, run_command, run_program, time_call, tree_file
+from benchmarks.harness import EXACTGT, ROOT, Measurement, run_command, run_program, time_call, tree_file
 
 KINGMAN, BETA = ("--theta", 4.8), ("--theta", 4.8, "--model", "beta:1.5")
 RATIONAL, SYMBOLIC = ("--arithmetic", "rational"), ("--arithmetic", "symbolic")
@@ -24,6 +25,10 @@ COMMANDS = [
     ("beta_n50", ("--rate", 2, "--model", "beta:1.6"), 5, 2),
     ("beta_n40", ("--rate", 2, "--model", "beta:1.4"), 2.5, None),
     ("kingman_n1500", ("--rate", 0.75), 3, None),
+    ("nuu_chah_nulth", ("--rate", 4, "--growth", 3), 3, None),
+    ("nuu_chah_nulth", ("--rate", 15, "--growth", 60), 3, None),
+    ("beta_n30", (*BETA_N30, "--growth", 3), 3, None),
+    ("beta_n40", ("--rate", 2, "--model", "beta:1.4", "--growth", 3), 30, 2),
     ("beta_n30", (*BETA_N30, *RATIONAL), 20, None),
     ("beta_n30", (*BETA_N30, "--arithmetic", "mp", "--digits", 50), 20, None),
     ("nuu_chah_nulth", (*KINGMAN, *RATIONAL), 60, None),
@@ -50,6 +55,7 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     refusal = run_command("likelihood", tree_file("n100_a"), "--rate", 2, "--model", "beta:1.25", status=3)
     yield Measurement("refusing `n100_a` under `beta:1.25`", refusal.seconds, target=3)
     yield from _in_python()
+    yield _changing_size_references()
     if "ptree" in peers:
         yield from _beside_ptree(peers["ptree"])
 
@@ -76,6 +82,19 @@ def _in_python() -> Iterator[Measurement]:
         yield Measurement(
             f"`{name}`, {arithmetic}, over the plain recursion", plain / seconds, "×", target, True, beside
         )
+
+
+def _changing_size_references() -> Measurement:
+    errors = []
+    with open(ROOT / "benchmarks" / "trees" / "changing_size.csv") as file:
+        for row in (row for row in csv.DictReader(file) if row["standard_error"] == "0"):
+            tree = gt.read(tree_file(row["file"].removesuffix(".tree")))
+            sizes = {name: row[name] for name in ("growth", "epochs") if row[name]}
+            found = gt.likelihood(tree, row["model"], rate=row["rate"], **sizes).log_likelihood
+            errors.append(abs(found - float(row["log_likelihood"])))
+    return Measurement(
+        f"largest error over {len(errors)} exact rows of `changing_size.csv`", max(errors), "", 1e-8
+    )
 
 
 def _beside_ptree(ptree: Path) -> Iterator[Measurement]:

@@ -1,1 +1,1 @@
-"""State graphs and their sweeps, the allele recursions, and the choice of engine."""
+"""The exact engines for genetrees, the functions that use them, and the allele recursions."""

@@ -9,7 +9,7 @@ import pytest
 
 import exactgt as gt
 from exactgt.errors import ExactgtError
-from exactgt.exact.bolthausen_sznitman import cost, engine, log_likelihood, sweep
+from exactgt.exact.bolthausen_sznitman import cost, log_likelihood
 from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import merger_series
 from exactgt.exact.node_chains import NodeChain, node_chains
@@ -129,14 +129,12 @@ def test_threads_change_no_digit(monkeypatch):
     monkeypatch.setenv("EXACTGT_THREADS", "1")
     alone = log_likelihood(tree, 2)
     monkeypatch.setenv("EXACTGT_THREADS", "3")
-    monkeypatch.setattr(sweep, "_STATES_PER_TASK", 20)
-    assert log_likelihood(tree, 2) == alone
+    assert log_likelihood(tree, 2, states_per_task=20) == alone
 
 
-def test_an_unsettled_value_is_refused(monkeypatch):
-    monkeypatch.setattr(engine, "MOST_MESHES", 2)
+def test_an_unsettled_value_is_refused():
     with pytest.raises(ExactgtError, match="did not settle"):
-        log_likelihood(ladder(2000), 1)
+        log_likelihood(ladder(2000), 1, most_meshes=2)
 
 
 @pytest.mark.parametrize("most", [1, 7, 3000])

@@ -1,6 +1,6 @@
 """Exact likelihoods under the Bolthausen–Sznitman coalescent, whose subtrees are independent given time.
 
-The work is a sum over the genetree's vertices, not a product. docs/bolthausen-sznitman.md derives it.
+The work is a sum over the genetree's vertices, not a product. docs/methods/bolthausen-sznitman.md says why.
 """
 
 import dataclasses
@@ -14,9 +14,9 @@ from exactgt.arithmetic import Floats
 from exactgt.coalescent.model import Model
 from exactgt.engines import Plan, Prepared, Task
 from exactgt.errors import ExactgtError
+from exactgt.exact.bolthausen_sznitman.integrator import STATES_PER_TASK, RowIntegrator
 from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import STAGES
-from exactgt.exact.bolthausen_sznitman.sweep import Sweep
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.report import Value
 from exactgt.runtime.costs import Cost, Work
@@ -29,10 +29,13 @@ AGREEMENT = 3e-10
 MOST_MESHES = 10
 
 _REFINEMENT = 1.6
+"""Each mesh has this many times the panels of the one before, which divides the error by about 1.6³¹."""
 _FIRST_EVENTS_PER_PANEL = 50
+"""The first mesh is a little too coarse, since a panel is exact for up to 31 events in a row."""
 _LOG_TAIL = 32.0
 """Histories that end after the last panel hold at most exp(−_LOG_TAIL) of the probability."""
 _SPARE_EVENTS = 10
+"""Even a sample with no mutations has functions that vary, about as much as with this many."""
 _CHAINS_TO_START = 35
 """Setting up the meshes costs about as much as this many vertices' chains."""
 
@@ -63,7 +66,9 @@ class _PreparedIntegral(Prepared):
         return [Value(log_likelihood(self._tree, rate)) for rate in rates]
 
 
-def log_likelihood(tree: AnyGenetree, rate: float) -> float:
+def log_likelihood(
+    tree: AnyGenetree, rate: float, *, most_meshes: int = MOST_MESHES, states_per_task: int = STATES_PER_TASK
+) -> float:
     """log p0 for the uniform Λ of mass 1 and a positive mutation rate r, to within 1e-9.
 
     >>> tree = Genetree.from_paths([(1, 0), (0,)], [1, 1])
@@ -72,13 +77,14 @@ def log_likelihood(tree: AnyGenetree, rate: float) -> float:
     """
     if tree.n == 1:
         return 0.0
-    sweep = Sweep(build_rows(unit_chains(_reference(tree)), isinstance(tree, Genetree)), rate)
+    rows = build_rows(unit_chains(_reference(tree)), isinstance(tree, Genetree))
+    integrator = RowIntegrator(rows, rate, states_per_task)
     constant = math.log(tree.n) + tree.sites * (math.log(rate) - math.log1p(rate))
-    meshes = _Meshes(tree, rate)
+    meshes = _GradedMeshes(tree, rate)
     coarser = math.nan
     with progress("Bolthausen–Sznitman", meshes.expected_panels) as advance:
-        for panels in meshes.sizes:
-            finer = sweep.log_integral(meshes.edges(panels), advance)
+        for panels in meshes.sizes[:most_meshes]:
+            finer = integrator.log_integral(meshes.edges(panels), advance)
             if abs(finer - coarser) <= AGREEMENT + 4 * math.ulp(finer):
                 return constant + finer
             coarser = finer
@@ -104,7 +110,9 @@ def cost(tree: AnyGenetree) -> Cost:
     widest = max(chain.width for chain in chains) + 1
     memory = 8 * STAGES * (states + (STAGES + 1) * widest) + 100 * rows + 50 * terms
     a_panel = Work(panel_state=states, panel_term=state_terms, panel_row=rows, panel_matrix=widest)
-    work = Work(vertex_chain=len(chains) + _CHAINS_TO_START) + a_panel * _Meshes(tree, 0).expected_panels
+    work = (
+        Work(vertex_chain=len(chains) + _CHAINS_TO_START) + a_panel * _GradedMeshes(tree, 0).expected_panels
+    )
     return Cost(METHOD, _as_float(states), _as_float(memory), work)
 
 
@@ -116,7 +124,7 @@ def _reference(tree: AnyGenetree) -> Genetree:
     return tree if isinstance(tree, Genetree) else tree.reference
 
 
-class _Meshes:
+class _GradedMeshes:
     """Ever finer meshes in the time τ = (1 + r) t.
 
     The functions to resolve change at a relative rate of at most about min(n, sites/τ), so panels are even

@@ -1,4 +1,4 @@
-"""The compiled step of the Bolthausen–Sznitman sweep. Its inner loops run over the points of one panel."""
+"""The compiled step of the Bolthausen–Sznitman engine. Its inner loops run over the points of one panel."""
 
 import math
 from typing import Any

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
+from exactgt.arithmetic import Floats
+from exactgt.coalescent.timing.radau import radau
 from exactgt.errors import ExactgtError
 
 STAGES = 16
@@ -15,10 +17,11 @@ GROUP = 4
 
 _ERROR_PER_LINEAGE = 1e-14
 _MOST_SERIES = 160
+"""Three times what 100,000 lineages need."""
 
 
-class Radau(NamedTuple):
-    """Radau IIA collocation on [0, 1]. The last point is 1, so the last row of integrals is the weights."""
+class IntegrationRule(NamedTuple):
+    """Radau's rule on [0, 1] in integral form. The last point is 1, so the last row holds the weights."""
 
     points: np.ndarray
     integrals: np.ndarray
@@ -26,12 +29,9 @@ class Radau(NamedTuple):
 
 
 @cache
-def radau() -> Radau:
-    series = np.append(np.zeros(STAGES - 1), [-1.0, 1.0])
-    x = legendre.legroots(series)
-    x -= legendre.legval(x, series) / legendre.legval(x, legendre.legder(series))
-    antiderivatives = legendre.legval(x, legendre.legint(np.eye(STAGES), lbnd=-1))
-    return Radau((x + 1) / 2, np.linalg.solve(legendre.legvander(x, STAGES - 1).T, antiderivatives).T / 2)
+def integration_rule() -> IntegrationRule:
+    rule = radau(STAGES, Floats())
+    return IntegrationRule(rule.points, np.linalg.inv(rule.slopes))
 
 
 def panel_solvers(lineages: np.ndarray, length: float) -> np.ndarray:
@@ -39,7 +39,7 @@ def panel_solvers(lineages: np.ndarray, length: float) -> np.ndarray:
 
     Entry [l, i] is the weight in S at point i of g at point l; the extra last l weighs S at the start.
     """
-    integrals, j = length * radau().integrals, lineages[:, None, None]
+    integrals, j = length * integration_rule().integrals, lineages[:, None, None]
     right = np.column_stack([integrals, np.ones(STAGES)])
     solved = np.linalg.solve(np.eye(STAGES) + (j - 1) * integrals, right[None])
     solved[:, :, :STAGES] *= j

@@ -15,18 +15,20 @@ import numpy as np
 
 from exactgt.exact.bolthausen_sznitman.kernel import UNIT, solve_rows
 from exactgt.exact.bolthausen_sznitman.rows import Rows
-from exactgt.exact.bolthausen_sznitman.rules import STAGES, merger_series, panel_solvers, radau
+from exactgt.exact.bolthausen_sznitman.rules import STAGES, integration_rule, merger_series, panel_solvers
 from exactgt.runtime.threads import thread_map
 
-_STATES_PER_TASK = 8_000
+# Each of these is about a millisecond of work, which is worth handing to a thread.
+STATES_PER_TASK = 8_000
 _SOLVERS_PER_TASK = 256
+# The exponent of a row that is still zero, so low that it never decides the exponent of a sum.
 _NO_EXPONENT = -(1 << 40)
 
 
-class Sweep:
+class RowIntegrator:
     """The rows' values at the points of one panel, and the means to move them on to the next."""
 
-    def __init__(self, rows: Rows, rate: float) -> None:
+    def __init__(self, rows: Rows, rate: float, states_per_task: int) -> None:
         self._rows, self._rate = rows, rate
         widest, count = int(np.diff(rows.first_state).max()), len(rows.first_state) - 1
         self._ratios, weights = merger_series(widest - 1)
@@ -35,7 +37,7 @@ class Sweep:
         self._exponents = np.empty((count, 3), np.int64)
         self._last_mergers = np.zeros(count)
         self._solvers = np.empty((widest, STAGES + 1, STAGES))
-        self._schedule = _schedule(rows)
+        self._schedule = _schedule(rows, states_per_task)
 
     def log_integral(self, edges: np.ndarray, advance: Callable[[float], None]) -> float:
         """The log of the weight of the histories that end within these panels; NaN if it is not positive."""
@@ -54,9 +56,9 @@ class Sweep:
     def _cross(self, start: float, end: float, advance: Callable[[float], None]) -> tuple[float, float]:
         """Cross one panel. Return the weight of the histories that end in it, and the log of its unit."""
         rows, length, killing = self._rows, end - start, self._rate / (1 + self._rate)
-        times, halvings = length * radau().points, round(start / math.log(2))
+        times, halvings = length * integration_rule().points, round(start / math.log(2))
         decay = np.exp(halvings * math.log(2) - start - times)
-        ending = length * radau().integrals[-1] * np.exp(-killing * times)
+        ending = length * integration_rule().integrals[-1] * np.exp(-killing * times)
 
         def fill(first: int) -> None:
             part = self._solvers[first : first + _SOLVERS_PER_TASK]
@@ -80,16 +82,16 @@ class Sweep:
         return amount, exponents.max() * math.log(2) - killing * start
 
 
-def _schedule(rows: Rows) -> list[list[tuple[int, int]]]:
+def _schedule(rows: Rows, states_per_task: int) -> list[list[tuple[int, int]]]:
     """Ranges of rows, in lists that may run at once. Large waves are split, and runs of small ones joined."""
     schedule, done, states = [], 0, rows.first_state
     for first, end in pairwise(rows.waves.tolist()):
-        pieces = min(end - first, (states[end] - states[first]) // _STATES_PER_TASK)
+        pieces = min(end - first, (states[end] - states[first]) // states_per_task)
         if pieces > 1:
             cuts = np.linspace(first, end, pieces + 1).astype(int).tolist()
             schedule += [[(done, first)], list(pairwise(cuts))]
             done = end
-        elif states[end] - states[done] > 50 * _STATES_PER_TASK or end == rows.waves[-1]:
+        elif states[end] - states[done] > 50 * states_per_task or end == rows.waves[-1]:
             schedule.append([(done, end)])
             done = end
     return schedule
