@@ -22,7 +22,7 @@ class EstimatorOptions:
         list[str] | None,
         Option(
             metavar="NAME",
-            help="clock, griffiths-tavare or stephens-donnelly; repeat for several.  "
+            help="clock, griffiths-tavare or stephens-donnelly; for alleles, monte-carlo. May be repeated.  "
             "[default: all, unless another estimator is given]",
         ),
     ] = None

@@ -244,8 +244,8 @@ def _exact_variances(
     markov = [name for name in methods if name in MARKOV_PROPOSALS]
     if not markov or exact.tree is None or exact.model is None:
         return {}, ()
-    if not exact.model.sizes.is_constant:
-        return {}, ("The exact variance is known only for a population of constant size.",)
+    if not exact.model.sizes.is_constant or exact.tree.is_dated:
+        return {}, ("The exact variance is known only for a constant size, and sequences of one age.",)
     try:
         return relative_variances(exact.tree, exact.model.measure, exact.model.rate, markov, limits), ()
     except DeadlineError:

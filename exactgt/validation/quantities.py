@@ -12,7 +12,7 @@ from exactgt.coalescent.model import Model
 from exactgt.errors import InputError, TooLargeError, listing
 from exactgt.exact.alleles import allele_likelihood
 from exactgt.exact.likelihood import likelihood
-from exactgt.genetree import AnyGenetree, as_loci
+from exactgt.genetree import AnyGenetree, as_loci, checked_tree
 from exactgt.genetree.conventions import CONVENTIONS, checked_convention, convention_divisor
 from exactgt.genetree.descriptions import sample_notes, sample_record
 from exactgt.runtime.choices import choose
@@ -82,18 +82,34 @@ def tree_likelihood(data: Any, model: Model, convention: str | None, limits: Lim
     data_parts = model, sample_record([tree]), sample_notes([tree]), tree
     meaning = f"log-likelihood ({convention})"
     return Quantity(
-        "likelihood", meaning, [logs.pop(convention)], *data_parts, convention, logs, samplers, _error(model)
+        "likelihood",
+        meaning,
+        [logs.pop(convention)],
+        *data_parts,
+        convention,
+        logs,
+        samplers,
+        _NUMERICAL_ERROR if tree.is_dated else _error(model),
     )
 
 
 def allele_probability(
     counts: Any, model: Model, matrix: Any, convention: str | None, limits: Limits
 ) -> Quantity:
+    from exactgt.montecarlo.alleles.estimation import allele_estimate
+
     convention = checked_convention(convention or "unordered")
     compute = partial(allele_likelihood, counts, model, matrix=matrix)
     results = {name: compute(convention=name, **_keywords(limits)) for name in CONVENTIONS}
     logs = {name: _possible(result.log_likelihood, model) for name, result in results.items()}
     record = {"counts": list(results[convention].counts), "n": results[convention].n}
+
+    def sample(samples: int, seed: int) -> Any:
+        options = {"matrix": matrix, "convention": convention}
+        return allele_estimate(
+            results[convention].counts, model, samples=samples, random_seed=seed, **options
+        )
+
     meaning = f"log-likelihood of the allele counts ({convention})"
     return Quantity(
         "alleles",
@@ -103,6 +119,7 @@ def allele_probability(
         record,
         convention=convention,
         other_conventions=logs,
+        samplers={"monte-carlo": sample},
         error=_error(model),
     )
 
@@ -144,7 +161,7 @@ def time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limit
 
 def mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Limits) -> Quantity:
     """A mean over all samples of a size: the time to the common ancestor, the length, or the spectrum."""
-    n = int(data) if isinstance(data, Integral) else _one_tree(data).n
+    n = int(data) if isinstance(data, Integral) else checked_tree(_one_tree(data)).n
     blocks = BlockCounting(n, model, **_keywords(limits))
     if name == "spectrum":
         what = f"number of sites with each count of the {'minor' if folded else 'derived'} allele"
@@ -167,7 +184,7 @@ def glass_probability(species_tree: Any, loci: Any, alleles: Any, limits: Limits
 
 
 def _one_tree(data: Any) -> AnyGenetree:
-    tree, *more = as_loci(data)
+    tree, *more = as_loci(data, dated=True)
     if more:
         raise InputError(
             f"validate takes one locus, but the input has {len(more) + 1}; "

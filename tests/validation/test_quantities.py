@@ -38,6 +38,13 @@ def test_each_quantity_passes_when_right_and_fails_when_2_percent_off(
     assert run("validate", *words, "--estimates", tmp_path / "runs.csv.gz", "--strict").status == status
 
 
+def test_our_sampler_of_allele_counts_passes(run):
+    options = "--model", "beta:1.5", "--theta", 2, "--samples", 200, "--replicates", 10, "--seed", 1, "--json"
+    record = run("validate", "6,3,1,1", "--quantity", "alleles", *options).json
+    assert (record["verdict"], record["convention"]) == ("pass", "unordered")
+    assert record["estimators"][0]["method"] == "monte-carlo"
+
+
 def test_our_sampler_of_ages_passes():
     tree = gt.Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1])
     result = gt.validate(

@@ -54,6 +54,9 @@ def test_a_size_history_reaches_the_exact_value(run, csv_file):
     assert (record["verdict"], record["model"]) == ("pass", "kingman+growth:3")
     assert record["log_likelihood"] == pytest.approx(gt.likelihood(TREE, theta=2, growth=3).log_likelihood)
     assert gt.validate(TREE, theta=2, growth=3, estimates=LOG_P0 + NOISE).verdict == "fail"
+    assert gt.validate(
+        TREE, theta=2, growth=3, method="clock", samples=300, num_replicates=8, random_seed=1
+    ).passed
 
 
 def test_a_degenerate_sampler_is_inconclusive_and_its_variance_out_of_reach(run):

@@ -27,6 +27,7 @@ _WIDTHS = {
     **dict.fromkeys(["{", "}", "$", "^", "_", r"\displaystyle", r"\allowbreak", r"\texttt"], 0.0),
     ",": 0.9,
 }
+_AS_ZEROS = str.maketrans("123456789", "0" * 9)  # Digits are equally wide, so few cells need measuring.
 _LETTER_WIDTH, _COMMAND_WIDTH = 1.1, 1.6
 _STACK = re.compile(r"\\frac\{(.*)\}\{(.*)\}|\\shortstack\[l\]\{(.*)\\\\(.*)\}")
 
@@ -59,7 +60,7 @@ def escaped(text: str) -> Latex:
 
 
 def unescaped(latex: str) -> str:
-    return _ESCAPED.sub(lambda escape: _SIGNS[escape[0]], latex)
+    return _ESCAPED.sub(lambda escape: _SIGNS[escape[0]], latex) if latex.strip(", ") else latex
 
 
 def typeset(cell: str) -> Latex:
@@ -68,14 +69,20 @@ def typeset(cell: str) -> Latex:
     >>> print(typeset("-2.5e-09"), typeset("10% of θ"))
     $-2.5{\times}10^{-9}$ 10\% of $\theta$
     """
-    if not (found := re.fullmatch(r"(-?[0-9]+\.?[0-9]*)(?:e([+-]?[0-9]+))?", cell)):
+    if isinstance(cell, Latex) or not (
+        found := re.fullmatch(r"(-?[0-9]+\.?[0-9]*)(?:e([+-]?[0-9]+))?", cell)
+    ):
         return escaped(cell)
     return Latex(rf"${found[1]}{{\times}}10^{{{int(found[2])}}}$" if found[2] else f"${cell}$")
 
 
-@lru_cache(1 << 12)
 def printed_width(latex: str) -> float:
     """About how many digits wide this is on one line, erring on the wide side."""
+    return _width(latex.translate(_AS_ZEROS))
+
+
+@lru_cache(1 << 12)
+def _width(latex: str) -> float:
     if stack := _STACK.search(latex):
         around = latex[: stack.start()] + latex[stack.end() :]
         return 1 + printed_width(around) + max(printed_width(part) for part in stack.groups() if part)
@@ -92,9 +99,9 @@ class _Column(NamedTuple):
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> "_Column":
-        distinct = set(cells)
-        width = max(map(printed_width, distinct))
-        widest_word = max(printed_width(word) for cell in distinct for word in _words(cell))
+        distinct = {cell.translate(_AS_ZEROS) for cell in set(cells)}
+        width = max(map(_width, distinct))
+        widest_word = max(map(_width, {word for cell in distinct for word in _words(cell)}))
         return cls(cells, width, min(width, max(widest_word, _NARROWEST_WRAPPED)))
 
 

@@ -7,13 +7,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Unpack
 
-from exactgt.arithmetic import is_symbolic
+from exactgt.arithmetic import as_parameter, is_symbolic
 from exactgt.arithmetic.values import FLOAT_DIGITS
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError, listing
-from exactgt.glass.trees.species import exact_number
 from exactgt.report import Columns, Report, Result
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.progress import progress
@@ -146,7 +145,12 @@ def verify(
         [ignore] if isinstance(ignore, str) else list(ignore),
     )
     in_floats = Evaluation.of(max_memory=max_memory, max_time=max_time)
-    check = _TableCheck(entries, exact_number(tolerance, "the tolerance"), in_floats)
+    allowed = as_parameter(tolerance, "the tolerance")
+    if not isinstance(allowed, Fraction) or allowed < 0:
+        raise InputError(
+            f"the tolerance must be a decimal or a fraction, and not negative, but is {tolerance}"
+        )
+    check = _TableCheck(entries, allowed, in_floats)
     groups, differences = list(entries.groups()), list[Difference]()
     if not groups:
         raise entries.error("the table has no values")

@@ -12,18 +12,11 @@ from exactgt.coalescent.evaluation import Evaluation
 from exactgt.errors import InputError
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_likelihood
 from exactgt.runtime.deadline import obeys_max_time
-from exactgt.tables.building import (
-    TableJob,
-    TableKeywords,
-    sample_sizes,
-)
+from exactgt.tables.building import TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import cell_text, whole_number
 from exactgt.tables.kinds.kind import Kind, Setting, ValuesByColumn, model_of
 from exactgt.tables.reference import ReferenceTable
-from exactgt.tables.schemas import (
-    FINITE_ALLELES,
-    PARTITIONS,
-)
+from exactgt.tables.schemas import FINITE_ALLELES, PARTITIONS
 
 _ROWS_FOR_ONE_ALONE = 200  # One sample alone takes about as long as this many rows of a whole distribution.
 

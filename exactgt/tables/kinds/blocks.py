@@ -7,20 +7,11 @@ from typing import Any, Unpack
 from exactgt.coalescent.blocks import BlockCounting
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.runtime.deadline import obeys_max_time
-from exactgt.tables.building import (
-    ParameterLists,
-    TableJob,
-    TableKeywords,
-    sample_sizes,
-)
+from exactgt.tables.building import ParameterLists, TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import whole_number
 from exactgt.tables.kinds.kind import Kind, OutcomeError, Setting, ValuesByColumn
 from exactgt.tables.reference import ReferenceTable
-from exactgt.tables.schemas import (
-    COALESCENT_UNITS,
-    GREEN,
-    SPECTRA,
-)
+from exactgt.tables.schemas import COALESCENT_UNITS, GREEN, SPECTRA
 
 
 @obeys_max_time

@@ -173,7 +173,8 @@ class GenetreeKind(Kind):
                 return by_text[cell]
             if rooted and cell.endswith(UNROOTED_END):
                 raise OutcomeError(cell, "this tree is unrooted; set rooted to false, or give --unrooted")
-            place = shared.classes.index(tree := self.parse(cell))
+            tree = self.parse(cell)
+            place = None if tree.is_dated else shared.classes.index(tree)
             if place is None:
                 return Evaluator(
                     tree if rooted else tree.unrooted(), max_memory=limits.memory, max_time=limits.max_time

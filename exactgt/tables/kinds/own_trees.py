@@ -41,7 +41,7 @@ def trees(
     ['1/4', '2/9']
     """
     job, convention = TableJob(**keywords), checked_convention(convention)
-    samples = as_loci(list(tree.values()) if isinstance(tree, Mapping) else tree)
+    samples = as_loci(list(tree.values()) if isinstance(tree, Mapping) else tree, dated=True)
     names = list(map(str, tree)) if isinstance(tree, Mapping) else [each.origin.name for each in samples]
     for name, each in zip(names, samples, strict=True):
         if getattr(each, "outgroup_roots", None):

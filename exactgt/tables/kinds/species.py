@@ -1,37 +1,30 @@
-"""Tables of the probability that GLASS finds the species tree, beside its bounds."""
+"""Tables of the probability that GLASS finds the species tree, beside its bounds.
+
+The GLASS package is imported on use, so that the other kinds of table start quickly.
+"""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from exactgt.arithmetic import parameter_text
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.formats.trees.writing import format_newick, newick_name
-from exactgt.glass.reading.species_trees import as_species_tree
-from exactgt.glass.theory.exact import exact_cost, exact_probability
-from exactgt.glass.theory.propositions import bounds
-from exactgt.glass.trees.species import MAX_ALLELES, MAX_LOCI, SpeciesTree
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.deadline import obeys_max_time
-from exactgt.tables.building import (
-    JobKeywords,
-    TableJob,
-    combinations,
-    listed,
-)
+from exactgt.tables.building import JobKeywords, TableJob, combinations, listed
 from exactgt.tables.cells import whole_number
 from exactgt.tables.kinds.kind import Kind, Setting, ValuesByColumn
 from exactgt.tables.reference import ReferenceTable
-from exactgt.tables.schemas import (
-    BOUNDS,
-    COALESCENT_UNITS,
-    GLASS,
-)
+from exactgt.tables.schemas import BOUNDS, COALESCENT_UNITS, GLASS
+
+if TYPE_CHECKING:
+    from exactgt.glass import SpeciesTree
 
 
 @obeys_max_time
 def glass(
-    species_tree: SpeciesTree | str | Path | Iterable[SpeciesTree | str | Path],
+    species_tree: "SpeciesTree | str | Path | Iterable[SpeciesTree | str | Path]",
     loci: int | Iterable[int],
     *,
     alleles: int | Iterable[int] = 1,
@@ -42,6 +35,9 @@ def glass(
     >>> [row["probability"] for row in glass("((A:1,B:1):0.1,C:1.1);", [1, 10])]
     ['0.396775054643', '0.754747039219']
     """
+    from exactgt.glass import exact_cost
+    from exactgt.glass.trees.species import MAX_ALLELES, MAX_LOCI
+
     job = TableJob(**keywords)
     if unknown := keywords.keys() - JobKeywords.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -58,9 +54,11 @@ def glass(
     return job.run(GLASS, options | {"convention": [COALESCENT_UNITS]}, GlassKind.compute, options)
 
 
-def exact_newick(source: SpeciesTree | str | Path) -> str:
+def exact_newick(source: "SpeciesTree | str | Path") -> str:
     """A species tree on one line, with every digit of its lengths, sizes and rates."""
-    tree = as_species_tree(source)
+    from exactgt.glass import species_tree
+
+    tree = species_tree(source)
     annotations = {"N": [size / 2 for size in tree.sizes]} if set(tree.sizes) != {1} else {}
     annotations |= {"rate": list(tree.rates)} if set(tree.rates) != {1} else {}
     labels = []
@@ -76,7 +74,9 @@ class GlassKind(Kind):
 
     @staticmethod
     def compute(setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
-        tree, loci = as_species_tree(setting["species_tree"]), setting["loci"]
+        from exactgt.glass import bounds, exact_probability, species_tree
+
+        tree, loci = species_tree(setting["species_tree"]), setting["loci"]
         limits = bounds(tree, loci, arithmetic=evaluation.arithmetic, digits=evaluation.digits)
         exact = exact_probability(
             tree, loci, alleles=whole_number(setting["alleles"], "alleles"), **evaluation.keywords

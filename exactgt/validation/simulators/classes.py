@@ -69,7 +69,7 @@ def known_classes(
 
 def _listed_sites(sample: AnyGenetree, model: Model) -> int:
     """The most sites up to which all classes are listed, or −1 if none are."""
-    if sample.n > MAX_SIZE:
+    if sample.n > MAX_SIZE or sample.is_dated:
         return -1
     weight = 1 + model.measure.largest_merger(sample.n) / 12  # Each size of merger adds a move to a state.
     states = itertools.accumulate(map(sum, itertools.islice(class_counts(sample.n), MAX_SITES + 1)))

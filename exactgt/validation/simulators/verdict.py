@@ -14,7 +14,7 @@ from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.alleles import allele_number_distribution
 from exactgt.formats import read_loci
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree, Genetree, checked_tree
 from exactgt.genetree.descriptions import tree_line
 from exactgt.report import Columns, Fields, Report
 from exactgt.runtime.deadline import check_deadline, obeys_max_time
@@ -140,29 +140,31 @@ def validate_simulator(
     counts, notes = _counted(samples)
     sample, total = next(iter(counts)), counts.total()
     least = max(_LEAST_EXPECTED / total, 1 / _MOST_GROUPS)
-    keywords: dict[str, Any] = {"max_memory": max_memory, "max_time": max_time}
     sites, haplotypes = Counter[int](), Counter[int]()
     for tree, count in counts.items():
         sites[tree.sites] += count
         haplotypes[len(tree.multiplicities)] += count
 
-    blocks = BlockCounting(sample.n, full, **keywords)
-    site_chances = list(map(float, blocks.segregating_sites(max(sites), rate=full.rate)))
-    theta_from_sites = 2 * float(blocks.watterson_rate(sum(s * count for s, count in sites.items()) / total))
+    tests, site_chances, theta_from_sites = [], [], None
+    if not sample.is_dated:
+        keywords: dict[str, Any] = {"max_memory": max_memory, "max_time": max_time}
+        blocks = BlockCounting(sample.n, full, **keywords)
+        site_chances = list(map(float, blocks.segregating_sites(max(sites), rate=full.rate)))
+        theta_from_sites = 2 * float(blocks.watterson_rate(sum(sites.elements()) / total))
+        tests.append(_test_numbers("sites", sites, site_chances, least))
+        try:  # Under infinite sites, each haplotype is an allele of the infinite-alleles model.
+            chances = allele_number_distribution(sample.n, full, **keywords)
+            tests.append(_test_numbers("haplotypes", haplotypes, [0.0, *map(float, chances.values())], least))
+        except DeadlineError:
+            raise
+        except TooLargeError:
+            notes.append(
+                "The numbers of haplotypes were not tested, since their distribution is out of reach."
+            )
     class_test, off = _test_classes(
         known_classes(counts, full, least * total, limits), sites, site_chances, least
     )
-    tests = [class_test, _test_numbers("sites", sites, site_chances, least)]
-    try:  # Under infinite sites, each haplotype is an allele of the infinite-alleles model.
-        chances = allele_number_distribution(sample.n, full, **keywords)
-        tests.append(_test_numbers("haplotypes", haplotypes, [0.0, *map(float, chances.values())], least))
-    except DeadlineError:
-        raise
-    except TooLargeError:
-        notes.append(
-            "The numbers of haplotypes were not tested, since their exact distribution is out of reach."
-        )
-
+    tests.insert(0, class_test)
     is_sharp = class_test.resolution <= _COARSEST_RESOLUTION
     verdict = "fail" if off or any(test.rejects for test in tests) else "pass" if is_sharp else "inconclusive"
     described = full, sample.n, isinstance(sample, Genetree), total
@@ -180,17 +182,22 @@ def _trees(samples: Any) -> Iterator[AnyGenetree]:
             yield from (locus.tree for locus in read_loci([sample], parsimony=False))
 
 
+def _design(tree: AnyGenetree) -> tuple[Any, ...]:
+    return tree.n, type(tree), tree.ages and tree.ages.totals
+
+
 def _counted(samples: Any) -> tuple[Counter[AnyGenetree], list[str]]:
     """How often each class occurs, by its first tree, and what the readers noted."""
     firsts: dict[str, AnyGenetree] = {}
     counts, notes = Counter[str](), Counter[str]()
     for number, tree in enumerate(_trees(samples), 1):
         check_deadline()
-        first = next(iter(firsts.values()), tree)
-        if (tree.n, type(tree)) != (first.n, type(first)) or tree.n < 2:
+        first = next(iter(firsts.values()), checked_tree(tree, dated=True))
+        if _design(tree) != _design(first) or tree.n < 2:
             raise InputError(
-                f"{tree.origin.name or f'replicate {number}'}: the replicates must be alike and have at "
-                f"least 2 sequences, but this is {tree!r} and the first is {first!r}"
+                f"{tree.origin.name or f'replicate {number}'}: the replicates must be alike "
+                "in size, root and ages, and have "
+                f"at least 2 sequences, but this is {tree!r} and the first is {first!r}"
             )
         firsts.setdefault(digest := tree.digest, tree)
         counts[digest] += 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 import flint
 
@@ -27,6 +28,7 @@ _TITLES = {
 _BREAK = r"\allowbreak "
 _GREEK = "theta|alpha|psi"
 _FORMULA = re.compile(rf"(?:[-+*/(). 0-9]|{_GREEK})+")
+_NUMBER = re.compile(r" *\$([0-9./]+)(?:\{\\times\}10\^\{(-?[0-9]+)\})?\$ *")
 _MOST_LABELS_UNBROKEN = 6  # A path with more mutations may break between two of them.
 _MODEL_TERM = re.compile(r"(?:([0-9./e+-]+)\*)?([a-z-]+)(?::([-+\w.,:/]+))?")
 
@@ -86,6 +88,8 @@ def result_latex(cell: str, room: float, *, stacked: bool) -> Latex:
 
 def plain(latex: str) -> str:
     """The text that a cell, a title or a caption stands for."""
+    if number := _NUMBER.fullmatch(latex):
+        return f"{number[1]}e{number[2]}" if number[2] else number[1]
     for pattern, replacement in _LAYOUT if "\\" in latex or "~" in latex else ():
         latex = re.sub(pattern, replacement, latex)
     parts = re.split(r"(?<!\\)\$", latex)
@@ -109,8 +113,9 @@ def plain_cell(column: str, text: str) -> str:
     return text
 
 
+@lru_cache(1 << 12)
 def _plain_mathematics(latex: str) -> str:
-    for pattern, replacement in _MATHEMATICS if latex.strip("0123456789./") else ():
+    for pattern, replacement in _MATHEMATICS:
         latex = re.sub(pattern, replacement, latex)
     return latex
 
@@ -157,6 +162,7 @@ def _tree_latex(cell: str) -> str:
     return ", ".join(rf"${count.strip()}{{\times}}{_tuple(path)}$" for count, _, path in types)
 
 
+@lru_cache(1 << 12)
 def _tuple(numbers: str) -> str:
     parts = numbers.split()
     comma = f",{_BREAK}" if len(parts) > _MOST_LABELS_UNBROKEN else ","

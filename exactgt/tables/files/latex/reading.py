@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
@@ -21,8 +22,9 @@ _NO_CONTENT = re.compile(
 
 def read_latex_table(source: Source) -> TableContents:
     lines = [(number, _NO_CONTENT.sub("", line).strip()) for number, line in source.rows()]
+    text_of = cache(plain)
     rows = [
-        (number, [plain(cell) for cell in re.split(r"(?<!\\)&", re.sub(r"\\\\(\[[^]]*\])?$", "", line))])
+        (number, [text_of(cell) for cell in re.split(r"(?<!\\)&", re.sub(r"\\\\(\[[^]]*\])?$", "", line))])
         for number, line in lines
         if re.search(r"(?<!\\)&", line) and not line.endswith(r"\kill")
     ]

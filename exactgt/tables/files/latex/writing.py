@@ -38,6 +38,7 @@ _EXPLANATIONS = {
     r"\$p\^\*\$": r"The $p^*$ of all trees with $n$ sequences sum to $1$.",
     r"\$p\^0\$": "$p^0$ is that of Corollary~1 of Birkner and Blath (2008).",
     r"Probabilities \$p\$": "$p$ is that of Theorem~1 of Birkner and Blath (2008).",
+    " @ ": "A type written count @ age : mutations was sampled that long ago.",
     "Beta": r"Beta$(\alpha)$ has $\Lambda = \mathrm{Beta}(2-\alpha, \alpha)$.",
     "Dirac": r"Dirac$(\psi)$ has $\Lambda = \delta_\psi$.",
     "growth": r"Under growth$(g)$, the relative size of the population a time $t$ ago was $e^{-gt}$.",
