@@ -23,7 +23,15 @@ _BYTES_A_LETTER = 5  # A sample's text is copied a few times on its way out.
 
 
 def command(
-    size: Annotated[int, Option(metavar="N", help="The number of sequences in each sample.")],
+    *,
+    size: Annotated[int | None, Option(metavar="N", help="The number of sequences in each sample.")] = None,
+    ages: Annotated[
+        str | None,
+        Option(
+            metavar="COUNT@AGE,...",
+            help="Take the sequences at these times before the present, such as 10@0,5@0.5.",
+        ),
+    ] = None,
     parameters: ModelOptions,
     sizes: SizeHistoryOptions,
     limits: LimitOptions,
@@ -53,11 +61,17 @@ def command(
     from exactgt import simulate
     from exactgt.formats.mutation_matrix import read_mutation_matrix
     from exactgt.plot.canvas import check_format
+    from exactgt.simulate.schedule import listed_ages
 
     format = choose("format", format or ("tree" if matrix is None else "alleles"), _FORMATS)
     settings = (
         vars(parameters) | vars(sizes) | vars(limits) | {"num_replicates": replicates, "random_seed": seed}
     )
+    if ages is not None:
+        if format not in ("tree", "genealogy"):
+            raise InputError(f"the {format} format cannot hold ages; use --format tree or genealogy")
+        settings["ages"] = ages
+    size = len(listed_ages(size, ages))
     if matrix is not None:
         if format != "alleles":
             raise InputError(f"--matrix gives allele counts, which the {format} format cannot hold")

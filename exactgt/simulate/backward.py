@@ -1,5 +1,6 @@
 """Lineages followed back from the sample: whole genealogies, or only until their first mutation."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from exactgt.runtime.jit import kernel
 from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
 from exactgt.simulate.samples import Batch, with_room
+from exactgt.simulate.schedule import Schedule
 
 
 @kernel()
@@ -18,14 +20,21 @@ def _take(generator: Any, lineages: np.ndarray, size: int) -> int:
 
 
 @kernel()
-def draw_genealogies(generator: Any, count: int, n: int, chain: ChainTables) -> Batch:
+def draw_genealogies(generator: Any, count: int, n: int, chain: ChainTables, schedule: Schedule) -> Batch:
     """A record holds (parent, time, mutations above) for each node; the leaves come first."""
     records, starts = np.zeros(count * 3 * (2 * n - 1)), np.zeros(count + 1, np.int64)
+    leaves, ages, arrivals = schedule
     for replicate in range(count):
-        record, lineages = records[starts[replicate] :], np.arange(n)
-        size, node, elapsed, piece = n, n, 0.0, 0
-        while size > 1:
-            elapsed += generator.standard_exponential() / chain.totals[size]
+        record, lineages = records[starts[replicate] :], np.empty(n, np.int64)
+        size, sampled, node, elapsed, piece = 0, 0, n, 0.0, 0
+        while size > 1 or sampled < n:
+            elapsed += generator.standard_exponential() / chain.totals[size] if size > 1 else math.inf
+            if sampled < n and elapsed > arrivals[sampled]:  # The wait starts afresh with the new lineages.
+                elapsed = arrivals[sampled]
+                while sampled < n and arrivals[sampled] == elapsed:
+                    lineages[size], record[3 * leaves[sampled] + 1] = leaves[sampled], ages[sampled]
+                    size, sampled = size + 1, sampled + 1
+                continue
             merging = merger_size(generator, chain, size, size)
             if merging < 2:
                 continue

@@ -82,7 +82,8 @@ class Genealogy:
             youngest[node] = youngest[self.parents[node]]
             for site in range(len(older) + 1, len(older) + 1 + self.mutations[node]):
                 older[site], youngest[node] = youngest[node], site
-        return Genetree.from_ancestry(older, youngest[: self.n], names=self.leaf_names)
+        ages = self.times[: self.n] if any(self.times[: self.n]) else None
+        return Genetree.from_ancestry(older, youngest[: self.n], names=self.leaf_names, ages=ages)
 
     def newick(self) -> str:
         """The tree with its branch lengths, and the leaves named 1, ..., n."""

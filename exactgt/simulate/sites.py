@@ -1,6 +1,9 @@
 """Samples under infinite sites."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
+
+import numpy as np
 
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.model import Model
@@ -10,17 +13,19 @@ from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_genealogies
 from exactgt.simulate.genealogy import Genealogy
-from exactgt.simulate.samples import Samples, Simulation
+from exactgt.simulate.samples import Sample, Samples, Simulation
+from exactgt.simulate.schedule import Schedule, listed_ages
 from exactgt.simulate.urn import draw_genetrees, read_genetree
 
 
 @obeys_max_time
 def genetrees(
-    size: int,
+    size: int | None = None,
     model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
+    ages: Any = None,
     num_replicates: int = 1,
     random_seed: int | None = None,
     max_memory: float | str | None = None,
@@ -29,11 +34,17 @@ def genetrees(
 ) -> Samples[Genetree]:
     """Draw genetrees of ``size`` sequences by Algorithm 1 of Birkner and Blath (2008).
 
+    ``ages`` takes the sequences at different times before the present, in coalescent units. It is one age for
+    each sequence, a dict from age to count, or text such as ``"10@0,5@0.5"``. ``size`` may then be left out.
+
     >>> [tree.n for tree in genetrees(10, "beta:1.5", rate=1, num_replicates=2, random_seed=1)]
     [10, 10]
     """
     model = Model.of(model, theta=theta, rate=rate, **sizes)
-    simulation = Simulation(size, model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+    listed = listed_ages(size, ages)
+    simulation = Simulation(len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+    if listed.any():
+        return _with_times(simulation, listed, lambda record: Genealogy.from_record(record).genetree())
     n, sites = simulation.n, simulation.chain.mean_sites
     record_bytes = 30 + 4 * sites + 16 * min(sites, n)
     return simulation.draw(draw_genetrees, (), read_genetree, events=n + 2 * sites, size=record_bytes)
@@ -41,11 +52,12 @@ def genetrees(
 
 @obeys_max_time
 def genealogies(
-    size: int,
+    size: int | None = None,
     model: Model | Coalescent | str | None = None,
     *,
     theta: Any = None,
     rate: Any = None,
+    ages: Any = None,
     num_replicates: int = 1,
     random_seed: int | None = None,
     max_memory: float | str | None = None,
@@ -54,11 +66,22 @@ def genealogies(
 ) -> Samples[Genealogy]:
     """Draw coalescent trees with branch lengths, and put mutations on them if a rate is given (section 3).
 
+    ``ages`` is as for ``genetrees``.
+
     >>> genealogies(10, "beta:1.5", rate=1, random_seed=1)[0].genetree().n
     10
     """
     model = Model.template(model, theta=theta, rate=rate, **sizes)
     model = Model.of(model, rate=model.rate or 0)
-    simulation = Simulation(size, model, num_replicates, random_seed, Limits.of(max_memory, max_time))
-    n, sites = simulation.n, simulation.chain.mean_sites
-    return simulation.draw(draw_genealogies, (), Genealogy.from_record, events=4 * n + sites, size=48 * n)
+    listed = listed_ages(size, ages)
+    simulation = Simulation(len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+    return _with_times(simulation, listed, Genealogy.from_record)
+
+
+def _with_times(
+    simulation: Simulation, ages: np.ndarray, decode: Callable[[np.ndarray], Sample]
+) -> Samples[Sample]:
+    """Different ages lengthen the tree by their span, and by at most two units for each sequence."""
+    n, chain, schedule = simulation.n, simulation.chain, Schedule.of(ages, simulation.model.sizes)
+    sites = chain.mean_sites + chain.rate * (np.ptp(ages) + np.minimum(ages.max() - ages, 2).sum())
+    return simulation.draw(draw_genealogies, (schedule,), decode, events=4 * n + sites, size=48 * n)

@@ -13,7 +13,7 @@ Outcome = TypeVar("Outcome")
 
 
 def _settings(chain: LineageChain, evaluation: Evaluation, numerical_error: float) -> dict[str, Any]:
-    error = {} if chain.is_constant else {"numerical_error": numerical_error}
+    error = {"numerical_error": numerical_error}
     return {"arithmetic": evaluation.arithmetic, **chain.model.record, "n": chain.n, **error}
 
 
