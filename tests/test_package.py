@@ -2,12 +2,21 @@
 
 import ast
 import re
+from collections import Counter
 
+import networkx as nx
 import pytest
 
 import exactgt as gt
 from exactgt.cli.app import COMMANDS
 from tests.support import ROOT
+
+MODULES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        file.read_text()
+    )
+    for file in (ROOT / "exactgt").rglob("*.py")
+}
 
 
 def table_names(page, heading=""):
@@ -31,6 +40,32 @@ def test_imports_point_one_way():
                 imported = node.module.split(".")[1]
                 draws_on_demand = imported == "plot" and node not in module.body
                 assert draws_on_demand or order.index(imported) <= order.index(package), (file, node.module)
+
+
+def imported_modules(tree):
+    """The modules of exactgt that a file imports when it runs, inside functions too."""
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            continue
+        # A result draws itself, and a rooted tree gives the unrooted one that holds it.
+        if isinstance(node, ast.FunctionDef) and node.name in ("plot", "_repr_png_", "unrooted"):
+            continue
+        if isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
+        yield from imported_modules(node)
+
+
+def test_no_import_goes_in_a_circle():
+    graph = nx.DiGraph((name, other) for name, tree in MODULES.items() for other in imported_modules(tree))
+    assert [sorted(part) for part in nx.strongly_connected_components(graph) if len(part) > 1] == []
+
+
+def test_each_class_name_has_one_meaning():
+    names = Counter(
+        node.name for tree in MODULES.values() for node in tree.body if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)

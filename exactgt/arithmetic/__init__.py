@@ -3,15 +3,7 @@
 Write an algorithm once over a ``Numbers`` context, and hand it to ``evaluate``.
 """
 
-from exactgt.arithmetic.contexts import (
-    ARITHMETICS,
-    DEFAULT_DIGITS,
-    Balls,
-    Floats,
-    Numbers,
-    checked_arithmetic,
-    evaluate,
-)
+from exactgt.arithmetic.contexts import DEFAULT_DIGITS, Balls, Floats, Numbers
 from exactgt.arithmetic.parameters import (
     Parameter,
     as_parameter,
@@ -20,6 +12,7 @@ from exactgt.arithmetic.parameters import (
     parameter_text,
     symbol,
 )
+from exactgt.arithmetic.running import ARITHMETICS, checked_arithmetic, evaluate
 from exactgt.arithmetic.values import from_log, latex, log_of, value_text
 
 __all__ = [

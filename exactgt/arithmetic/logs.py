@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic.contexts import Floats, Numbers, checked_arithmetic, evaluate
+from exactgt.arithmetic.contexts import Floats, Numbers
 from exactgt.arithmetic.parameters import Parameter
+from exactgt.arithmetic.running import checked_arithmetic, evaluate
 from exactgt.arithmetic.values import from_log, log_of
 
 # In a recursion of probabilities, underflow adds an absolute error of 1e-308 a step at most.

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -43,22 +43,6 @@ def print_result(result: Result, as_json: bool) -> None:
         print_json(result.to_dict())
     else:
         print(result.report())
-
-
-def print_fields(fields: Mapping[str, Any]) -> None:
-    """Print one aligned ``name  value`` line for each field that is not None."""
-    width = max(map(len, fields))
-    for name, value in fields.items():
-        if value is not None:
-            print(f"{name:<{width}}  {value}")
-
-
-def print_table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Print aligned columns."""
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:

@@ -4,7 +4,6 @@ from exactgt.coalescent.custom import Density, RateFunction
 from exactgt.coalescent.families import Beta, Dirac, DurrettSchweinsberg, EldonWakeley, Kingman, Star
 from exactgt.coalescent.measure import Coalescent, Mixture
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.parsing import as_model
 from exactgt.coalescent.sizes import SizeOptions
 
 __all__ = [
@@ -20,5 +19,4 @@ __all__ = [
     "RateFunction",
     "SizeOptions",
     "Star",
-    "as_model",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 from exactgt.coalescent.size_functions import SizeFunction
 from exactgt.coalescent.sizes import Epochs, SizeHistory
 from exactgt.errors import InputError, listing
+from exactgt.runtime.opening import open_text
 
 
 def from_demes(source: Any) -> SizeHistory:
@@ -61,8 +62,10 @@ def _loaded(path: Path) -> Any:
     import demes
     from ruamel.yaml import YAMLError
 
+    with open_text(path) as file:
+        text = file.read()
     try:
-        return demes.loads(path.read_text("utf-8-sig"))
+        return demes.loads(text)
     except (YAMLError, ValueError, TypeError, KeyError, AttributeError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{path}: this is not a valid demes model: {cause}") from None

@@ -86,14 +86,6 @@ def parse_model(model: Any) -> tuple[Coalescent, SizeHistory]:
     return reduce(add, measures or [Kingman()]), histories[0] if histories else CONSTANT_SIZE
 
 
-def as_model(model: Any) -> Coalescent:
-    """The measure of a model that must have a constant size."""
-    measure, sizes = parse_model(model)
-    if not sizes.is_constant:
-        raise InputError(f"this needs a population of constant size, not {sizes}")
-    return measure
-
-
 def split_models(text: str) -> list[str]:
     """The models in a list. Several values after a word that takes one stand for a model each.
 

@@ -15,11 +15,11 @@ from exactgt.formats.samples.choosing import group_counts, with_groups_merged
 from exactgt.formats.samples.dating import NamedAges, dated_sample, with_chosen_ages
 from exactgt.formats.samples.dispatch import READERS, is_tree_sequence, open_sample, read_parts
 from exactgt.formats.samples.options import ReadOptions, as_list
-from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.origin import Origin
 from exactgt.runtime.choices import choose
+from exactgt.runtime.opening import naming
 
 if TYPE_CHECKING:
     from exactgt.alignment.building import GenetreeBuilder

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from exactgt.errors import listing
 from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
-from exactgt.formats.text.opening import input_error
 from exactgt.formats.text.sources import Source
+from exactgt.runtime.opening import input_error
 
 NAME_TITLES = re.compile(
     r"(haplotype|hap|sample|sequence|seq|individual|taxon|type|lineage|allele|strain|isolate|specimen)s?"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.genetree.rooted import Label
+from exactgt.genetree.labels import Label
 
 
 class ConflictError(InputError):

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError
 from exactgt.genetree.ages import AgeCounts, SampleAges, age_text, tally
+from exactgt.genetree.labels import Label, site_order
 from exactgt.genetree.origin import Origin
 from exactgt.genetree.shapes import automorphisms, subtree_digests
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     import numpy as np
 
     from exactgt.genetree.unrooted import UnrootedGenetree
-
-Label: TypeAlias = int | str
 
 MAX_SAMPLE_SIZE = 10_000_000
 
@@ -227,7 +226,7 @@ class Genetree:
     @cached_property
     def labels(self) -> tuple[Label, ...]:
         """The segregating sites in the order of ``to_matrix``'s columns: numbers rising, then other names."""
-        return tuple(sorted(itertools.chain(*self.mutations), key=_site_order))
+        return tuple(sorted(itertools.chain(*self.mutations), key=site_order))
 
     def to_matrix(self) -> "np.ndarray":
         """One row of 0 and 1 for each type, and one column for each of ``labels``."""
@@ -345,13 +344,6 @@ class Genetree:
         from exactgt.plot.genetrees import inline_png
 
         return inline_png(self)
-
-
-def _site_order(label: Label) -> tuple[int, float, str]:
-    try:
-        return 0, float(str(label).partition("_")[0]), str(label)
-    except ValueError:
-        return 1, 0.0, str(label)
 
 
 def _ages_of_rows(

@@ -3,12 +3,10 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 # The seconds that one operation of each kind takes on one core of an AMD EPYC, fitted to the benchmarks.
 # They are fixed, never measured at run time, so that every machine makes the same choices.
 SECONDS_PER = {
-    "second": 1.0,
     # Memory.
     "fresh_byte": 5e-10,
     # The exact engines.
@@ -125,11 +123,7 @@ class Cost:
     states: float
     memory: float
     """In bytes."""
-    work: Any
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.work, Work):
-            object.__setattr__(self, "work", Work(second=self.work))
+    work: Work
 
     @property
     def seconds(self) -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
-from exactgt.formats.text.opening import open_text
+from exactgt.runtime.opening import open_text
 from exactgt.validation.replicates import GivenEstimate, Replicates, evident_scale, spectrum_classes
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)

@@ -9,20 +9,20 @@ import sympy
 
 import exactgt as gt
 from exactgt.arithmetic import evaluate
-from exactgt.coalescent import as_model
+from exactgt.coalescent import Model
 from tests import naive
 
 
 @pytest.mark.parametrize("name", naive.RATES)
 def test_rates_match_their_formulas(name):
-    model, size = as_model(name), 9
+    model, size = Model.template(name).measure, 9
     exact = evaluate(lambda numbers: model.jump_rates(size, numbers), "rational")
     floats = np.exp(model.log_jump_rates(size))
     for n in range(2, size + 1):
         for k in range(2, model.largest_merger(n) + 1):
             assert exact[n][k] == math.comb(n, k) * naive.RATES[name](n, k)
             assert floats[n, k] == pytest.approx(float(exact[n][k]), rel=1e-13)
-    assert as_model(str(model)).merger_rate(6, 3, "rational") == naive.RATES[name](6, 3)
+    assert Model.template(str(model)).measure.merger_rate(6, 3, "rational") == naive.RATES[name](6, 3)
     assert pickle.loads(pickle.dumps(model)) == model
 
 
@@ -43,7 +43,7 @@ def test_sums_and_multiples():
     assert model.merger_rate(3, 3, "rational") == 2 + Fraction(1, 10)
     assert (3 * gt.Beta(2) + gt.Dirac(0)).is_kingman
     assert not model.is_kingman
-    assert as_model("1e+1*kingman").merger_rate(2, 2) == 10
+    assert Model.template("1e+1*kingman").measure.merger_rate(2, 2) == 10
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_sums_and_multiples():
 )
 def test_bad_models(text, cause):
     with pytest.raises(gt.InputError, match=cause):
-        as_model(text)
+        Model.template(text)
 
 
 def test_a_rate_function_in_each_arithmetic():

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.coalescent import as_model
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.montecarlo.markov import proposals as markov
@@ -27,7 +26,7 @@ def draw(method, tree, model, rate, count, seed=1):
 
 
 def log_timings(histories, tree, model, rate):
-    steps = log_step_weights(as_model(model), rate, tree.n)
+    steps = log_step_weights(Model.template(model).measure, rate, tree.n)
     steps[:, 0] = 0
     lost = (histories.sizes - 1).clip(0)
     return steps[tree.n - lost.cumsum(axis=1) + lost, histories.sizes].sum(axis=1)

@@ -1,6 +1,6 @@
 import pytest
 
-from exactgt.coalescent import as_model
+from exactgt.coalescent import Model
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from exactgt.montecarlo.markov.variance import relative_variances
 from tests import naive, support
@@ -16,5 +16,5 @@ def test_the_variance_is_that_of_the_chain_on_paper(model):
         if naive.p0(tree, naive.RATES[model], 1):
             chain = Chain(tree, naive.RATES[model], 0.75)
             expected = {method: chain.relative_variance(method) for method in MARKOV_PROPOSALS}
-            found = relative_variances(tree, as_model(model), 0.75, list(MARKOV_PROPOSALS))
+            found = relative_variances(tree, Model.template(model).measure, 0.75, list(MARKOV_PROPOSALS))
             assert found == pytest.approx(expected, rel=1e-9, abs=1e-12)

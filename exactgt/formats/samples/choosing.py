@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from exactgt.errors import InputError, listing, plural
 from exactgt.formats.metadata import Metadata, folded
-from exactgt.formats.text.opening import open_text
+from exactgt.runtime.opening import open_text
 
 if TYPE_CHECKING:
     from exactgt.alignment.sequences import Alignment

@@ -9,10 +9,10 @@ from exactgt.errors import InputError, listing, plural
 from exactgt.formats.dates import DAY_FIRST, MONTH_FIRST, CalendarDate, DateReader
 from exactgt.formats.metadata import Metadata
 from exactgt.formats.samples.options import ReadOptions
-from exactgt.formats.text.opening import input_error
 from exactgt.genetree import AnyGenetree
 from exactgt.genetree.ages import COALESCENT_UNITS, YEARS, SampleAges, tally
 from exactgt.runtime.choices import choose
+from exactgt.runtime.opening import input_error
 
 if TYPE_CHECKING:
     from exactgt.alignment.sequences import Alignment

@@ -6,9 +6,9 @@ from dataclasses import replace
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, counted_once
-from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source, starts_line
 from exactgt.formats.writers import ROOT_MARK
+from exactgt.runtime.opening import naming
 
 _COMMENT = re.compile(r"\n[ \t]*[;#].*")
 _BREAK = re.compile(r"^[ \t]*//[ \t]*$", re.MULTILINE)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from exactgt.errors import InputError, listing
 from exactgt.formats.samples.options import ReadOptions
-from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source, blank_out, excerpt
 from exactgt.formats.writers import AGES_MARK, ROOTS_MARK, UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.genetree.rooted import PathError
+from exactgt.runtime.opening import naming
 
 Row = tuple[int, str]
 

@@ -10,10 +10,10 @@ from exactgt.alignment.sequences import ONE, ZERO, Alignment
 from exactgt.errors import plural
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import site_labels
-from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
 from exactgt.genetree.ages import COALESCENT_UNITS, GENERATIONS, YEARS
 from exactgt.runtime.extras import import_extra
+from exactgt.runtime.opening import naming
 
 
 def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.text.opening import NOT_TEXT, input_error, input_name, open_bytes
+from exactgt.runtime.opening import NOT_TEXT, input_error, input_name, open_bytes
 
 MAX_BYTES = 2_000_000_000
 _CHUNK_BYTES = 1 << 24

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from exactgt.formats.text.opening import NOT_TEXT, input_error
+from exactgt.runtime.opening import NOT_TEXT, input_error
 
 KeepComment = Callable[[re.Match[str]], object]
 """Says whether a comment is kept. The match starts at its opening bracket."""

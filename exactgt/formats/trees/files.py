@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from exactgt.errors import InputError
-from exactgt.formats.text.opening import input_name, open_text
 from exactgt.formats.text.statements import KeepComment, statements, unmask
 from exactgt.formats.trees.newick import NewickError, Nodes, parse
+from exactgt.runtime.opening import input_name, open_text
 
 MAX_TREE_CHARACTERS = 50_000_000
 _NEXUS = re.compile(r"\s*#nexus", re.IGNORECASE)

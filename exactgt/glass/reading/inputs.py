@@ -14,7 +14,6 @@ import numpy as np
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import InputError
-from exactgt.formats.text.opening import input_name, open_bytes, open_text
 from exactgt.formats.text.sources import Source
 from exactgt.formats.trees.files import is_newick_text
 from exactgt.glass.loci.forests import GeneForest
@@ -23,6 +22,7 @@ from exactgt.glass.loci.sequences import SequenceDistances
 from exactgt.glass.reading.distance_matrices import MATRIX_HEADER, read_distance_matrices
 from exactgt.glass.reading.gene_trees import GeneTreeReader
 from exactgt.glass.trees.tree import Tree
+from exactgt.runtime.opening import input_name, open_bytes, open_text
 
 GENE_TREES, ALIGNMENTS, MATRICES = "gene trees", "alignments", "matrices"
 

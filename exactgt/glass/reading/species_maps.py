@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
-from exactgt.formats.text.opening import open_text
 from exactgt.formats.trees.writing import newick_name
 from exactgt.runtime.files import written_whole
+from exactgt.runtime.opening import open_text
 
 SpeciesMap = Mapping[str, Any] | str | Path
 Line = tuple[int, str]

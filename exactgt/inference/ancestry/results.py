@@ -14,7 +14,7 @@ from exactgt.inference.ancestry import text
 from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.quantities import Chance, Duration, Timeline
-from exactgt.inference.fitting.maximum import Estimate
+from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
 from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, interval_text, rounded_text
@@ -156,11 +156,15 @@ class Ancestry(Result):
         return 2 * self.rate
 
     @property
-    def effective_size(self) -> Estimate | None:
+    def effective_size(self) -> ParameterEstimate | None:
         """The effective population size with its interval, if a generation time was given."""
         if self._calendar is None or self._calendar.generation_time is None:
             return None
-        theta = self.fit.estimates["theta"] if self.fit else Estimate(self.theta, (self.theta, self.theta))
+        theta = (
+            self.fit.estimates["theta"]
+            if self.fit
+            else ParameterEstimate(self.theta, (self.theta, self.theta))
+        )
         return theta.times(self._calendar.effective_size(self._central.replace(theta=1)))
 
     @property

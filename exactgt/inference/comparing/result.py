@@ -13,7 +13,7 @@ from exactgt.genetree.descriptions import sample_notes, sample_record
 from exactgt.inference.comparing.verdicts import Verdict, fits_nothing, rivals, verdict
 from exactgt.inference.fitting import notes
 from exactgt.inference.fitting.bootstrap import Bootstrap
-from exactgt.inference.fitting.maximum import Estimate
+from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.inference.symbols import SYMBOLS, number_text
 from exactgt.report import Block, Columns, Fields, Report, Result
@@ -224,7 +224,7 @@ def table_format(path: str | Path | None, format: str | None) -> str:
     return chosen
 
 
-def _estimate_text(estimate: Estimate | None) -> str:
+def _estimate_text(estimate: ParameterEstimate | None) -> str:
     if estimate is None or estimate.value is None:
         return "" if estimate is None else "unknown"
     low, high = estimate.interval

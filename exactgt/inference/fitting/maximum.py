@@ -21,7 +21,7 @@ _DIGITS = 7
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ParameterEstimate:
     """One parameter. The errors are those of Monte Carlo: 0 when exact, and None when they cannot be told."""
 
     value: float | None
@@ -30,8 +30,8 @@ class Estimate:
     error: float | None = 0.0
     interval_errors: tuple[float, float] | None = (0.0, 0.0)
 
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(
+    def times(self, factor: float) -> "ParameterEstimate":
+        return ParameterEstimate(
             self.value and factor * self.value,
             (factor * self.interval[0], factor * self.interval[1]),
             self.error and factor * self.error,
@@ -49,7 +49,7 @@ class Peak(NamedTuple):
 @dataclass(frozen=True)
 class Maximum:
     space: ModelSpace
-    estimates: Mapping[str, Estimate]
+    estimates: Mapping[str, ParameterEstimate]
     """The space's parameters, and θ last."""
     log_likelihood: Value
     rival_peaks: list[Peak] = field(default_factory=list)
@@ -123,7 +123,7 @@ def values_at(objective: Objective, place: Place) -> dict[str, float]:
     return rounded | bounds | {"theta": 2 * math.exp(objective.position(place)[-1])}
 
 
-def _estimates(objective: Objective, survey: Survey, is_reliable: bool) -> dict[str, Estimate]:
+def _estimates(objective: Objective, survey: Survey, is_reliable: bool) -> dict[str, ParameterEstimate]:
     """Turn coordinates into values. θ has no upper end if it rises with a parameter that has none."""
     scales = [(axis.value, axis.slope) for axis in objective.axes] + [(_theta, _theta)]
     values, position = values_at(objective, survey.top.place), objective.position(survey.top.place)
@@ -138,12 +138,12 @@ def _estimates(objective: Objective, survey: Survey, is_reliable: bool) -> dict[
         )
         interval = value_of(low.value), math.inf if is_open else value_of(high.value)
         if of_peak is None or of_ends is None:
-            estimates[name] = Estimate(values[name], interval, None, None)
+            estimates[name] = ParameterEstimate(values[name], interval, None, None)
             continue
         of_low, of_high = (
             of_ends[index] * (slope_at(low.value), slope_at(high.value) * (not is_open))
         ).tolist()
-        estimates[name] = Estimate(
+        estimates[name] = ParameterEstimate(
             values[name], interval, float(of_peak[index] * slope_at(position[index])), (of_low, of_high)
         )
     return estimates

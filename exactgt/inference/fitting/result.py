@@ -16,7 +16,7 @@ from exactgt.inference.fitting import notes, profiles
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
 from exactgt.inference.fitting.goodness import Goodness
-from exactgt.inference.fitting.maximum import Estimate, Maximum
+from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.fitting.search import Search
 from exactgt.inference.surfaces.ranges import axis_values
@@ -75,7 +75,7 @@ class Fit(Result):
         return next(iter(self.maximum.space.ranges), None)
 
     @property
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> dict[str, ParameterEstimate]:
         """The free parameters and what follows from θ, each with its interval and Monte Carlo errors."""
         theta, length = self.maximum.estimates["theta"], self.data.length
         per_site = {"theta_per_site": theta.times(1 / length)} if length else {}

@@ -13,7 +13,7 @@ from exactgt.engines import AUTO, Chooser, JointLikelihood, Task, checked_target
 from exactgt.errors import InputError
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
-from exactgt.inference.fitting.maximum import Estimate, Maximum
+from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective, scans_of
 from exactgt.inference.optimiser.landscape import Place
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
@@ -180,6 +180,8 @@ class Search:
         else:
             grid = itertools.product(*(axis.scan(self.data.largest_sample) for axis in objective.axes))
             highest = max(itertools.starmap(highest_theta, grid))
-        estimates = {name: Estimate(None, (span.low, span.high)) for name, span in space.ranges.items()}
-        estimates["theta"] = Estimate(0.0, (0.0, highest))
+        estimates = {
+            name: ParameterEstimate(None, (span.low, span.high)) for name, span in space.ranges.items()
+        }
+        estimates["theta"] = ParameterEstimate(0.0, (0.0, highest))
         return Maximum(space, estimates, Value(top, 0.0, objective.likelihood.method))

@@ -16,10 +16,10 @@ from exactgt.formats.samples.records import site_labels
 from exactgt.formats.samples.vcf.genotypes import Genotypes
 from exactgt.formats.samples.vcf.sites import VcfContent, VcfSite
 from exactgt.formats.samples.vcf.text import VcfText
-from exactgt.formats.text.opening import naming
 from exactgt.formats.text.sources import Source
 from exactgt.runtime.choices import choose
 from exactgt.runtime.extras import import_extra
+from exactgt.runtime.opening import naming
 
 
 def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
