@@ -59,6 +59,7 @@ SECONDS_PER = {
     # The samplers.
     "step_weight": 3e-8,  # One entry of a model's table of steps by (n, k).
     "markov_event": 5e-8,  # One event of a history from a Markov proposal.
+    "variance_move": 6e-8,  # One move of a state graph, in the sum for a Markov proposal's exact variance.
     "clock_event": 8e-8,  # One event of a history from the clock method.
     "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
     "reach_cell": 6e-9,  # One state of a vertex at one time, in the clock method's table.

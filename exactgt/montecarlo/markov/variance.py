@@ -17,10 +17,8 @@ from exactgt.exact.table.cut import uncut
 from exactgt.exact.table.state_graph import StateGraph
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
-
-_SECONDS_A_MOVE_AND_SUM = 6e-8
 
 
 def relative_variances(
@@ -32,9 +30,9 @@ def relative_variances(
 ) -> dict[str, float]:
     """For each method, the variance of one weight over p0². The sample must be possible."""
     cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
-    seconds = cut.graph_work.seconds + _SECONDS_A_MOVE_AND_SUM * cut.hashed_moves * (1 + len(methods))
+    work = cut.graph_work + Work(variance_move=cut.hashed_moves * (1 + len(methods)))
     (limits or Limits()).require(
-        Cost("state-graph", cut.cells, cut.graph_bytes, seconds), "Use a smaller sample."
+        Cost("state-graph", cut.cells, cut.graph_bytes, work), "Use a smaller sample."
     )
     graph = StateGraph.of(tree, limits)
     proposals = [MARKOV_PROPOSALS[method](tree, Model(model, rate)) for method in methods]
