@@ -11,6 +11,7 @@ import numpy as np
 from exactgt.arithmetic import Floats, Parameter, is_symbolic, mutation_rate, parameter_text
 from exactgt.coalescent.demes_models import from_demes
 from exactgt.coalescent.measure import Coalescent
+from exactgt.coalescent.molecular_clock import MolecularClock
 from exactgt.coalescent.parsing import parse_model
 from exactgt.coalescent.ranges import Parametrised, Range
 from exactgt.coalescent.size_functions import SizeFunction
@@ -36,6 +37,8 @@ class Model(Parametrised):
     rate: Parameter = None
     """The mutation rate r = θ/2 on each lineage, or None while it is free."""
     sizes: SizeHistory = CONSTANT_SIZE
+    clock: MolecularClock | None = None
+    """It is needed only for a sample whose ages are in years or generations."""
 
     @classmethod
     def template(
@@ -78,17 +81,24 @@ class Model(Parametrised):
         return None if self.rate is None else 2 * self.rate
 
     @property
+    def time_scale(self) -> float:
+        """How many units of a sample's ages make one coalescent unit."""
+        return float(self.rate) / self.clock.locus_rate if self.clock else 1.0
+
+    @property
     def without_rate(self) -> "Coalescent | Model":
         """What to pass as a model beside a θ: the measure alone, unless the size changes."""
         return self.measure if self.sizes.is_constant else dataclasses.replace(self, rate=None)
 
     @property
     def ranges(self) -> dict[str, Range]:
-        return self.measure.ranges | self.sizes.ranges | {"theta": _THETA}
+        of_clock = self.clock.ranges if self.clock else {}
+        return self.measure.ranges | self.sizes.ranges | of_clock | {"theta": _THETA}
 
     @property
     def values(self) -> dict[str, Parameter]:
-        return self.measure.values | self.sizes.values | {"theta": self.theta}
+        of_clock = self.clock.values if self.clock else {}
+        return self.measure.values | self.sizes.values | of_clock | {"theta": self.theta}
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -102,9 +112,8 @@ class Model(Parametrised):
         measure = self.measure.replace(**_own(values, self.measure))
         sizes = self.sizes.replace(**_own(values, self.sizes))
         theta, rate = values.get("theta"), values.get("rate")
-        return Model(
-            measure, self.rate if theta is None and rate is None else mutation_rate(theta, rate), sizes
-        )
+        rate = self.rate if theta is None and rate is None else mutation_rate(theta, rate)
+        return Model(measure, rate, sizes, self.clock and self.clock.replace(**_own(values, self.clock)))
 
     def timing(self, n: int) -> Timing:
         """T(h), the model's part in the weight of each history of n sequences."""

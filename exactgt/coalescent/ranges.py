@@ -13,6 +13,8 @@ class Range:
     high: float
     scale: Literal["linear", "log", "arcsine"] = "linear"
     """The scale on which the likelihood changes about evenly. A log scale may still start at 0."""
+    unit: float = 1.0
+    """A log scale that starts below this value is linear up to about it."""
 
 
 class Parametrised:

@@ -71,7 +71,10 @@ class JointLikelihood:
         return np.array([self._exact_sum(model) for model in models])
 
     def _exact_sum(self, model: Model) -> float:
-        kind, model = engine_kind(model), _ModelForManyLoci(model.measure, model.rate, model.sizes)
+        kind, model = (
+            engine_kind(model),
+            _ModelForManyLoci(model.measure, model.rate, model.sizes, model.clock),
+        )
         small = [locus.log_likelihood(model, kind) for locus in self._exact if not locus.is_worth_a_thread]
         large = [locus for locus in self._exact if locus.is_worth_a_thread]
         return math.fsum([*small, *thread_map(lambda locus: locus.log_likelihood(model, kind), large)])
