@@ -10,7 +10,7 @@ def is_impossible(tree: AnyGenetree, model: Model) -> bool:
     """Whether the sample has probability 0: it needs a mutation at rate 0, or two mergers of the star."""
     if model.rate == 0 and tree.sites:
         return True
-    if not model.measure.is_star:
+    if not model.measure.is_star or tree.is_dated:  # The star can merge again once older sequences have come.
         return False
     if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots is not None:
         return all(is_impossible(rooted, model) for rooted in tree.rootings())

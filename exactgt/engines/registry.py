@@ -12,6 +12,7 @@ _EXACT_ENGINES = {
     "kingman-pool": "exactgt.exact.table.engine:SHARED_COALESCENCES",
     "product-table": "exactgt.exact.table.engine:PRODUCT_TABLE",
     "bolthausen-sznitman": "exactgt.exact.bolthausen_sznitman.engine:BOLTHAUSEN_SZNITMAN",
+    "dated-states": "exactgt.exact.dated.engine:DATED_STATES",
 }
 _SAMPLERS = {
     "clock": "exactgt.montecarlo.engine:CLOCK",

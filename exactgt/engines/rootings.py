@@ -1,4 +1,4 @@
-"""A tree whose outgroup allows only some of its roots, as the sum over those rootings."""
+"""An unrooted tree that is dated, or whose outgroup allows only some roots, as the sum over its rootings."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,8 +18,15 @@ from exactgt.runtime.limits import Limits
 
 
 def exact_plan(engine: Engine, task: Task) -> Plan | None:
-    """The engine's plan. An exact engine sees only rooted trees, and unrooted ones that allow every root."""
-    if not isinstance(task.tree, UnrootedGenetree) or task.tree.outgroup_roots is None:
+    """The engine's plan. An exact engine sees only rooted trees, and undated ones that allow every root.
+
+    It sees a dated tree only if it has the attribute ``honours_ages``.
+    """
+    if task.tree.is_dated and not getattr(engine, "honours_ages", False):
+        return None
+    if not isinstance(task.tree, UnrootedGenetree) or (
+        task.tree.outgroup_roots is None and not task.tree.is_dated
+    ):
         return engine.plan(task)
     copies = Counter(rooted.canonical() for rooted in task.tree.rootings())
     plans = [plan for rooted in copies if (plan := engine.plan(replace(task, tree=rooted)))]

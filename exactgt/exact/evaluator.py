@@ -28,7 +28,7 @@ class Evaluator:
     def __init__(
         self, tree: AnyGenetree, *, max_memory: float | str | None = None, max_time: float | str | None = None
     ) -> None:
-        self.tree, self.limits = checked_tree(tree), Limits.of(max_memory, max_time)
+        self.tree, self.limits = checked_tree(tree, dated=True), Limits.of(max_memory, max_time)
         self._float_plans: dict[Hashable, Plan] = {}
         self._prepared: dict[Hashable, Prepared] = {}
 

@@ -40,7 +40,8 @@ def likelihood(
 
     One pair of lineages merges at rate Λ([0,1]), and mutations fall on each lineage at ``rate`` = θ/2.
     The model is Kingman's unless given, and the size is constant unless ``growth``, ``epochs``, ``demes`` or
-    ``sizes`` says otherwise. An unrooted tree gets the sum over its rootings.
+    ``sizes`` says otherwise. An unrooted tree gets the sum over its rootings. The sequences may have
+    ages in coalescent units.
 
     ``convention`` is ``"ordered"`` (p0 of Birkner and Blath's Corollary 1), ``"labelled"``
     (p = p0 ∏n_i!/n!) or ``"unordered"`` (p* = p0/a(t,n), which sums to 1 over all trees).
@@ -58,7 +59,7 @@ def likelihood(
     """
     evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
     whole = Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
-    trees = [each.unrooted() if roots else each for each in as_loci(tree)]
+    trees = [each.unrooted() if roots else each for each in as_loci(tree, dated=True)]
     convention = checked_convention(convention)
     plans = exact_chooser(evaluation.limits).assign([exact_task(each, whole, evaluation) for each in trees])
     posteriors = [root_posterior(each, whole, **evaluation.keywords) for each in trees if roots]
@@ -118,4 +119,4 @@ def cost(
     if theta is None and rate is None and getattr(model, "rate", None) is None and not evaluation.is_symbolic:
         rate = 1
     whole = Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
-    return Chooser().quote(exact_task(checked_tree(tree), whole, evaluation)).cost
+    return Chooser().quote(exact_task(checked_tree(tree, dated=True), whole, evaluation)).cost

@@ -131,7 +131,7 @@ class Likelihood(Result):
 
     @property
     def _error_text(self) -> str | None:
-        if self.model.sizes.is_constant:
+        if not self.numerical_error:
             return None
         if self.digits:
             return f"two grids of time agree to {self.digits} digits; that is an estimate, not a proof"

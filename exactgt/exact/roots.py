@@ -97,7 +97,7 @@ def root_posterior(
     out has probability 0.
     """
     unrooted, evaluation = (
-        checked_tree(tree).unrooted(),
+        checked_tree(tree, dated=True).unrooted(),
         Evaluation.of(arithmetic, digits, max_memory, max_time),
     )
     whole = Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)

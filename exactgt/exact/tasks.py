@@ -8,6 +8,7 @@ from exactgt.coalescent.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.timing.varying import no_closed_form
 from exactgt.engines import EXACT, Chooser, Plan, Prepared, Task, evident_log_likelihood
+from exactgt.errors import InputError
 from exactgt.exact.table.engine import SAMPLING_ADVICE
 from exactgt.genetree import AnyGenetree
 from exactgt.report import Value
@@ -17,6 +18,10 @@ Preparer = Callable[[Plan], Prepared]
 
 
 def exact_task(tree: AnyGenetree, model: Model, evaluation: Evaluation) -> Task:
+    if tree.is_dated and not evaluation.in_floats:
+        raise InputError(
+            f"a dated sample is integrated over time in floats, not in {evaluation.arithmetic} arithmetic"
+        )
     if evaluation.arithmetic in ("rational", "symbolic") and not model.sizes.is_constant:
         raise no_closed_form(evaluation.arithmetic)
     return Task(tree, model, arithmetic=evaluation.arithmetic, digits=evaluation.digits)

@@ -15,6 +15,7 @@ from exactgt.formats.locus import Locus
 from exactgt.formats.outline import outline
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.limits import Limits, format_bytes, format_count, format_seconds
@@ -117,7 +118,7 @@ def summarise(
     else:
         summaries = [_of_locus(item, number) for number, item in enumerate(data, 1)]
     for index, summary in enumerate(summaries):
-        if summary.tree and not summary.tree.is_dated:
+        if summary.tree and (not summary.tree.ages or summary.tree.ages.unit == COALESCENT_UNITS):
             costs = {str(model): cost(summary.tree, model) for model in models}
             quotes = (Quote(name, price, limits.excess(price)) for name, price in costs.items())
             summaries[index] = replace(summary, quotes=tuple(quotes))

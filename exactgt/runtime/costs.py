@@ -37,6 +37,8 @@ SECONDS_PER = {
     "panel_term": 6e-9,
     "panel_row": 6e-8,
     "panel_matrix": 5e-6,
+    "dated_listed_move": 1.2e-7,  # Listing one move of a dated sample's states,
+    "dated_move": 3.5e-8,  # and following it through one panel of time.
     # Block counting, alleles and simulation.
     "array_step": 1.5e-5,  # One turn of a Python loop around a few array operations.
     "array_term": 2e-9,  # A product and a sum of floats in numpy's own operations,

@@ -1,0 +1,1 @@
+"""Exact likelihoods of samples taken at different times."""
