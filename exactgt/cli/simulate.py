@@ -64,7 +64,7 @@ def command(
     from exactgt.simulate.schedule import listed_ages
 
     format = choose("format", format or ("tree" if matrix is None else "alleles"), _FORMATS)
-    settings = (
+    settings: dict[str, Any] = (
         vars(parameters) | vars(sizes) | vars(limits) | {"num_replicates": replicates, "random_seed": seed}
     )
     if ages is not None:

@@ -114,10 +114,14 @@ class MutationMatrix:
             for i, row in enumerate(self.rows)
         )
 
+    @property
+    def _fastest_change(self) -> Fraction:
+        return max(sum(row, Fraction()) for row in self.remainder)
+
     @cached_property
     def effective_share(self) -> Fraction:
         """The share of the mutation rate that ``shares`` divides up. The other mutations are all silent."""
-        return sum(self.shared, Fraction()) + max(map(sum, self.remainder))
+        return sum(self.shared, Fraction()) + self._fastest_change
 
     def shares(self) -> tuple[list[Fraction], list[list[Fraction]]]:
         """``shared`` and ``remainder`` as parts of ``effective_share``.
@@ -125,7 +129,7 @@ class MutationMatrix:
         Silent mutations on the diagonal bring every row of the remainder up to the largest one's sum, so that
         the total rate depends on the number of lineages alone.
         """
-        total, fastest = self.effective_share or 1, max(map(sum, self.remainder))
+        total, fastest = self.effective_share or Fraction(1), self._fastest_change
         changes = [
             [(fastest - sum(row) if i == j else p) / total for j, p in enumerate(row)]
             for i, row in enumerate(self.remainder)

@@ -31,8 +31,8 @@ class BlockStatistics(Result):
 
     def report(self) -> Report:
         settings = {"arithmetic": self.blocks.arithmetic, **self.model.record, "n": self.blocks.n}
-        values = self.values | (
-            {} if self.model.sizes.is_constant else {"numerical_error": self.blocks.error}
+        values: dict[str, Any] = self.values | (
+            {"numerical_error": self.blocks.error} if self.blocks.error else {}
         )
         fields = {name: value for name, value in values.items() if name not in _COLUMNS}
         tables = {name: values[name] for name in _COLUMNS if name in values}

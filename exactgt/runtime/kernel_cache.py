@@ -146,5 +146,5 @@ class KernelCache:
                     file.write(content)
                 return
             except OSError as error:
-                cause = os.strerror(error.errno)
+                cause = os.strerror(error.errno or 0)
         _warn_of_no_cache(cause)

@@ -8,7 +8,7 @@ import numpy as np
 from exactgt.runtime.jit import kernel
 from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
 from exactgt.simulate.samples import Batch, with_room
-from exactgt.simulate.schedule import Schedule
+from exactgt.simulate.schedule import SamplingTimes
 
 
 @kernel()
@@ -20,7 +20,9 @@ def _take(generator: Any, lineages: np.ndarray, size: int) -> int:
 
 
 @kernel()
-def draw_genealogies(generator: Any, count: int, n: int, chain: ChainTables, schedule: Schedule) -> Batch:
+def draw_genealogies(
+    generator: Any, count: int, n: int, chain: ChainTables, schedule: SamplingTimes
+) -> Batch:
     """A record holds (parent, time, mutations above) for each node; the leaves come first."""
     records, starts = np.zeros(count * 3 * (2 * n - 1)), np.zeros(count + 1, np.int64)
     leaves, ages, arrivals = schedule

@@ -16,7 +16,7 @@ from exactgt.runtime.choices import checked_count
 _MOST_ELAPSED = 1e12
 
 
-class Schedule(NamedTuple):
+class SamplingTimes(NamedTuple):
     """The leaves from the youngest to the oldest."""
 
     leaves: np.ndarray
@@ -25,7 +25,7 @@ class Schedule(NamedTuple):
     """∫ν dt up to each age."""
 
     @classmethod
-    def of(cls, ages: np.ndarray, sizes: SizeHistory) -> "Schedule":
+    def of(cls, ages: np.ndarray, sizes: SizeHistory) -> "SamplingTimes":
         leaves = np.argsort(ages, kind="stable")
         elapsed = sizes.elapsed(ages[leaves])
         if not elapsed[-1] < _MOST_ELAPSED:

@@ -14,7 +14,7 @@ from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_genealogies
 from exactgt.simulate.genealogy import Genealogy
 from exactgt.simulate.samples import Sample, Samples, Simulation
-from exactgt.simulate.schedule import Schedule, listed_ages
+from exactgt.simulate.schedule import SamplingTimes, listed_ages
 from exactgt.simulate.urn import draw_genetrees, read_genetree
 
 
@@ -82,6 +82,6 @@ def _with_times(
     simulation: Simulation, ages: np.ndarray, decode: Callable[[np.ndarray], Sample]
 ) -> Samples[Sample]:
     """Different ages lengthen the tree by their span, and by at most two units for each sequence."""
-    n, chain, schedule = simulation.n, simulation.chain, Schedule.of(ages, simulation.model.sizes)
+    n, chain, schedule = simulation.n, simulation.chain, SamplingTimes.of(ages, simulation.model.sizes)
     sites = chain.mean_sites + chain.rate * (np.ptp(ages) + np.minimum(ages.max() - ages, 2).sum())
     return simulation.draw(draw_genealogies, (schedule,), decode, events=4 * n + sites, size=48 * n)

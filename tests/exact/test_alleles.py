@@ -12,6 +12,9 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 
 import exactgt as gt
+from exactgt.arithmetic import Floats
+from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.evaluation import Evaluation
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_number_distribution, finite
 from tests import naive
 
@@ -201,10 +204,11 @@ def test_floats_do_not_underflow(rate, matrix, counts, model):
 
 @pytest.mark.parametrize("rate", ["1e-100", 1, 30])
 @pytest.mark.parametrize("name", ["general", "periodic"])
-def test_the_series_agrees_with_fractions_under_a_point_mass(name, rate, monkeypatch):
-    monkeypatch.setattr(finite, "_LARGEST_DENSE_LEVEL", 0)
+def test_the_series_agrees_with_fractions_under_a_point_mass(name, rate):
     options = {"rate": rate, "matrix": MATRICES[name]}
-    found = gt.allele_likelihood([5, 1, 2], "dirac:1/2", **options).probability
+    chain, matrix = LineageChain(8, gt.Model.of("dirac:1/2", rate=rate)), MutationMatrix.of(MATRICES[name])
+    states, chances = finite.FiniteAlleles(chain, matrix, Evaluation(), largest_dense_level=0).solve(Floats())
+    found = chances[states.T.tolist().index([5, 1, 2])]
     assert found == pytest.approx(float(exact([5, 1, 2], "dirac:1/2", **options)), rel=1e-13, abs=0)
 
 

@@ -40,10 +40,16 @@ class FiniteAlleles:
     """The recursion for an irreducible matrix. ``listed`` says that all results become Python objects."""
 
     def __init__(
-        self, chain: LineageChain, matrix: MutationMatrix, evaluation: Evaluation, listed: bool = False
+        self,
+        chain: LineageChain,
+        matrix: MutationMatrix,
+        evaluation: Evaluation,
+        listed: bool = False,
+        largest_dense_level: int = _LARGEST_DENSE_LEVEL,
     ) -> None:
         self.chain, self.matrix, self.evaluation, self.rate = chain, matrix, evaluation, chain.model.rate
         self.alleles, self.listed = len(matrix), listed
+        self._largest_dense_level = largest_dense_level
         self._possible_changes = sum(p > 0 for row in matrix.remainder for p in row)
 
     def size(self) -> RecursionSize:
@@ -138,7 +144,9 @@ class FiniteAlleles:
             series = length * (step + size * (d + self._possible_changes * m / (m + d - 1)) / 2) / 2
             elimination = size * (2 * step + level_size(d - 1, m) ** 2 + size)
         return (
-            (elimination, None) if size <= _LARGEST_DENSE_LEVEL and elimination < series else (series, length)
+            (elimination, None)
+            if size <= self._largest_dense_level and elimination < series
+            else (series, length)
         )
 
     def _solve_level(

@@ -13,7 +13,7 @@ from exactgt.coalescent.model import Model
 from exactgt.coalescent.timing import ORDER, TOLERANCE
 from exactgt.engines import Plan, Prepared, Task
 from exactgt.errors import ExactgtError
-from exactgt.exact.dated.periods import DatedPanel, Timeline
+from exactgt.exact.dated.periods import DatedMeshes, DatedPanel
 from exactgt.exact.dated.states import Codes, Layer, Rank, count_states, earlier_rank, list_layers
 from exactgt.genetree import Genetree
 from exactgt.report import Value
@@ -52,10 +52,10 @@ class DatedEngine:
             states = max(states, 2.0**62)
         work = Work(dated_listed_move=states * moves)
         if work.seconds < 1e9:  # The meshes of a hopeless tree are not worth laying.
-            line = Timeline(tree, model)
+            meshes = DatedMeshes(tree, model)
             between, beyond = (
-                line.count(0) + line.count(1),
-                2 * (_PANELS_BEYOND if line.beyond.sizes.constant_from > 0 else 1),
+                meshes.count(0) + meshes.count(1),
+                2 * (_PANELS_BEYOND if meshes.beyond.sizes.constant_from > 0 else 1),
             )
             # Between the ages about a third of the states can occur, and about half of the ranks.
             filling = Work(
@@ -80,47 +80,49 @@ class DatedStates(Prepared):
 
     def log_killed(self, model: Model, killings: Sequence[np.ndarray | float]) -> np.ndarray:
         """All take one mesh, so that their differences are smooth."""
-        level, line = self._settled(model)[1], Timeline(self._tree, model)
-        return np.array([self._log_p0(model, line, level, killing) for killing in killings])
+        level, meshes = self._settled(model)[1], DatedMeshes(self._tree, model)
+        return np.array([self._log_p0(model, meshes, level, killing) for killing in killings])
 
     def _settled(self, model: Model) -> tuple[Value, int]:
         """The value on the first mesh that agrees with the one before it, and that mesh's level."""
-        line = Timeline(self._tree, model)
-        coarser = self._log_p0(model, line, 0)
+        meshes = DatedMeshes(self._tree, model)
+        coarser = self._log_p0(model, meshes, 0)
         for level in range(1, _FINEST_LEVEL + 1):
-            finer = self._log_p0(model, line, level)
+            finer = self._log_p0(model, meshes, level)
             if (gap := 0 if finer == coarser else abs(finer - coarser)) <= TOLERANCE:
                 return Value(finer, numerical_error=max(gap, _ROUNDING)), level
             coarser = finer
         raise ExactgtError(f"the integral over time did not settle under {model}, so no value is given")
 
-    def _log_p0(self, model: Model, line: Timeline, level: int, killing: np.ndarray | float = 0.0) -> float:
+    def _log_p0(
+        self, model: Model, meshes: DatedMeshes, level: int, killing: np.ndarray | float = 0.0
+    ) -> float:
         """It is NaN where too coarse a mesh makes the probability negative."""
         tree, largest = self._tree, model.measure.largest_merger(self._tree.n)
         if largest not in self._layers:
             self._layers[largest] = list_layers(tree, largest)
         killing = np.broadcast_to(killing, tree.n + 1)
-        table = _Table(self._layers[largest], line)
-        with progress("Filling the dated states", line.count(level) + _PANELS_BEYOND) as advance:
-            for panel in line.panels(level, killing):
+        table = _Table(self._layers[largest], meshes)
+        with progress("Filling the dated states", meshes.count(level) + _PANELS_BEYOND) as advance:
+            for panel in meshes.panels(level, killing):
                 table.fill(panel)
                 advance(1)
         with np.errstate(all="ignore"):
             log_p = table.log_units[tree.n, tree.sites] + np.log(table.values[-1, -1])
-        return float(log_p - killing[0] * line.ages[0]) + math.log(tree.labellings)
+        return float(log_p - killing[0] * meshes.ages[0]) + math.log(tree.labellings)
 
 
 class _Table:
     """The labelled probabilities of all states at the points of one panel. Each layer has its own unit."""
 
-    def __init__(self, layers: list[Layer], line: Timeline) -> None:
-        self._layers, self._waiting = layers, line.waiting
+    def __init__(self, layers: list[Layer], meshes: DatedMeshes) -> None:
+        self._layers, self._waiting = layers, meshes.waiting
         self.values = np.zeros((layers[-1].first + 1, ORDER))
         self.log_units: dict[Rank, float] = {layer.rank: -math.inf for layer in layers}
         self.values[0], self.log_units[layers[0].rank] = 1, 0.0
         # The timing's rate of a k-merger is C(m,k) λ(m,k) / (m − k + 1), and a labelled move needs λ(m,k).
-        log_rates = line.beyond.log_rates
-        m, k = np.ogrid[: len(log_rates), : log_rates.shape[1]]
+        log_rates = meshes.beyond.log_rates
+        m, k = np.indices(log_rates.shape)
         log_factorials = np.append(0, np.cumsum(np.log(np.arange(1, len(log_rates)))))
         log_ways = np.where(
             k <= m, log_factorials[m] - log_factorials[k] - log_factorials[abs(m - k)], -math.inf

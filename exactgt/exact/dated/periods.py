@@ -69,7 +69,7 @@ class DatedPanel(NamedTuple):
     """Entry m is the operator for m sampled lineages. Where the list ends, more are all but impossible."""
 
 
-class Timeline:
+class DatedMeshes:
     """Ever finer meshes for one tree under one model."""
 
     def __init__(self, tree: Genetree, model: Model) -> None:

@@ -77,6 +77,7 @@ def fit(
         _data(tree, matrix, convention, bootstrap or goodness_of_fit),
         ModelSpace.of(model, **sizes).within(bounds),
     )
+    fit_type: type[Fit]
     search_type, fit_type = (CountSearch, CountFit) if isinstance(data, CountData) else (Search, Fit)
     search = search_type.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence, [space])
     null_space = _null_space(space, null)

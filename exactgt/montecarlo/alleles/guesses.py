@@ -17,7 +17,7 @@ from exactgt.coalescent.chain import LineageChain, mergers_into
 from exactgt.coalescent.sizes import CONSTANT_SIZE
 from exactgt.coalescent.steps import log_event_rates
 from exactgt.exact.alleles.partitions import repeats
-from exactgt.montecarlo.alleles.particles import MoveRules
+from exactgt.montecarlo.alleles.particles import GuidedMoves
 
 LARGEST_SIGMA = 1.9
 """At σ = 2 a family of two would have no finite weight."""
@@ -52,7 +52,7 @@ class Guesses:
         )
         return min(2 - 2 * growth, _LARGEST_SIGMA_OF_SINGLETONS)
 
-    def rules(self, sigma: float, boost: float) -> tuple[MoveRules, float]:
+    def rules(self, sigma: float, boost: float) -> tuple[GuidedMoves, float]:
         """The rules of a run, and the log of the factor that turns its weight into the probability."""
         chain, first = self._chain, 1 - min(sigma, _LARGEST_SIGMA_OF_SINGLETONS)
         families = np.cumprod([1, 1, first, *(1 - sigma / np.arange(2, chain.n + 1))])
@@ -65,7 +65,7 @@ class Guesses:
         pieces = (
             np.empty((4, 0)) if chain.model.sizes == CONSTANT_SIZE else np.array(chain.model.sizes.pieces)
         )
-        return MoveRules(
+        return GuidedMoves(
             self._counts, self._log_rates, self._merging, self._rate, pieces, *tables
         ), log_factor
 

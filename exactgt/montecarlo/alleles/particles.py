@@ -16,7 +16,7 @@ from exactgt.runtime.jit import kernel
 from exactgt.simulate.chains import elapsed_at, time_at
 
 
-class MoveRules(NamedTuple):
+class GuidedMoves(NamedTuple):
     """The weights of the moves, each already times the guess after it and divided by the guess before it.
 
     Tables with a row for each allele have a column for each number of its copies.
@@ -77,7 +77,7 @@ class Runs(NamedTuple):
 
 
 @kernel()
-def draw_runs(generator: Any, count: int, particles: int, rules: MoveRules) -> Runs:
+def draw_runs(generator: Any, count: int, particles: int, rules: GuidedMoves) -> Runs:
     n, (alleles,), reach = len(rules.merging) - 1, rules.counts.shape, rules.log_rates.shape[1]
     level = Particles(
         np.zeros((reach, particles, alleles), np.int32),
@@ -112,7 +112,7 @@ def draw_runs(generator: Any, count: int, particles: int, rules: MoveRules) -> R
 
 
 @kernel(_nrt=False)
-def _wait(generator: Any, m: int, rules: MoveRules, level: Particles, trail: Trail) -> None:
+def _wait(generator: Any, m: int, rules: GuidedMoves, level: Particles, trail: Trail) -> None:
     """Take each particle to the event that ends its level, through any changes of allele before that."""
     ring, particles = m % len(level.outflows), level.alleles.shape[1]
     changing = 0.0
@@ -151,7 +151,7 @@ def _next_event(
 
 
 @kernel(_nrt=False)
-def _change(counts: np.ndarray, rules: MoveRules, stop: float) -> float:
+def _change(counts: np.ndarray, rules: GuidedMoves, stop: float) -> float:
     """Add up the weights of the changes of allele, and undo the one at which the sum passes ``stop``."""
     total = 0.0
     for mutant in range(len(counts)):
@@ -175,7 +175,7 @@ def _change(counts: np.ndarray, rules: MoveRules, stop: float) -> float:
 
 
 @kernel(_nrt=False, fastmath={"contract", "reassoc"})
-def _sum_outflows(m: int, rules: MoveRules, level: Particles) -> None:
+def _sum_outflows(m: int, rules: GuidedMoves, level: Particles) -> None:
     reach = len(level.outflows)
     ring = m % reach
     outflows = level.outflows[ring]
@@ -199,7 +199,9 @@ def _sum_outflows(m: int, rules: MoveRules, level: Particles) -> None:
 
 
 @kernel(_nrt=False)
-def _inflows(m: int, rules: MoveRules, level: Particles, log_masses: np.ndarray, flows: np.ndarray) -> float:
+def _inflows(
+    m: int, rules: GuidedMoves, level: Particles, log_masses: np.ndarray, flows: np.ndarray
+) -> float:
     """Set ``flows`` to the share of the level's weight from each size of event. Return the log weight."""
     reach, top, total = len(flows), -math.inf, 0.0
     for size in range(1, reach):
@@ -223,7 +225,7 @@ def _inflows(m: int, rules: MoveRules, level: Particles, log_masses: np.ndarray,
 
 @kernel(_nrt=False)
 def _draw_level(
-    generator: Any, m: int, rules: MoveRules, level: Particles, trail: Trail, flows: np.ndarray
+    generator: Any, m: int, rules: GuidedMoves, level: Particles, trail: Trail, flows: np.ndarray
 ) -> None:
     """Lay the moves end to end on a line as long as there are particles, and take one at each step of 1."""
     reach, (_, particles, alleles) = len(flows), level.counts.shape
@@ -259,7 +261,7 @@ def _draw_level(
 
 
 @kernel(_nrt=False)
-def _trace(generator: Any, rules: MoveRules, level: Particles, trail: Trail, runs: Runs, run: int) -> float:
+def _trace(generator: Any, rules: GuidedMoves, level: Particles, trail: Trail, runs: Runs, run: int) -> float:
     """Record the history of one of the ancestors, and return the log of their mean value."""
     total, particle, particles = 0.0, 0, level.alleles.shape[1]
     for candidate in range(particles):

@@ -87,7 +87,7 @@ class AlleleSampler:
             return float(logs.var(ddof=1)) if np.isfinite(logs).all() else math.inf
 
         best, steps = (round(guesses.first_sigma, 2), 0.0), list(_STEPS)
-        tried = {best: variance((best, *self._seeds.spawn(1)))}
+        tried = {best: variance((best, self._seeds.spawn(1)[0]))}
         for _ in range(_MOST_PILOT_ROUNDS):
             if not steps or tried[best] <= _VARIANCE_OF_A_RUN:
                 break

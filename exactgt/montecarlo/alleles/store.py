@@ -121,7 +121,7 @@ class AlleleRuns(Prepared):
 
     def sampler(self, driver: Model) -> AlleleSampler:
         if driver not in self._samplers:
-            arguments = self._counts, self._matrix, *self._seeds.spawn(1), self._limits
+            arguments = self._counts, self._matrix, self._seeds.spawn(1)[0], self._limits
             self._samplers[driver] = AlleleSampler(self._chain(driver), *arguments)
         return self._samplers[driver]
 
