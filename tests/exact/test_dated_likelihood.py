@@ -146,3 +146,5 @@ def test_what_is_out_of_reach_is_refused():
         gt.likelihood(large, theta=20)
     with pytest.raises(gt.InputError, match="in floats"):
         gt.likelihood(named_tree("dated_n8"), theta=2, arithmetic="rational")
+    with pytest.raises(gt.InputError, match="all but vanished"):
+        gt.likelihood(named_tree("dated_n8"), theta=2, growth=1000)

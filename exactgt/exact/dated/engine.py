@@ -45,9 +45,8 @@ class DatedEngine:
             return None
         states, largest = count_states(tree), model.measure.largest_merger(tree.n)
         widths = (count + len(below) for count, below in zip(tree.counts, tree.children, strict=True))
-        moves = sum(
-            0.6 * min(width, largest) + 0.2 for width in widths
-        )  # About 60% of the lineages are left.
+        # In a typical layer, the fullest state still has about 60% of each vertex's lineages.
+        moves = sum(0.6 * min(width, largest) + 0.2 for width in widths)
         if Codes(tree).largest >= 2**62:
             states = max(states, 2.0**62)
         work = Work(dated_listed_move=states * moves)
@@ -57,7 +56,7 @@ class DatedEngine:
                 meshes.count(0) + meshes.count(1),
                 2 * (_PANELS_BEYOND if meshes.beyond.sizes.constant_from > 0 else 1),
             )
-            # Between the ages about a third of the states can occur, and about half of the ranks.
+            # Between the ages about a third of the states can occur. Each layer also takes a few array steps.
             filling = Work(
                 dated_move=states * (moves + 3) * (between / 3 + beyond),
                 array_step=tree.n * (tree.sites + 1) * (between + beyond) * 1.5,

@@ -15,6 +15,7 @@ from exactgt.coalescent.sizes import Pieces, SizeHistory
 from exactgt.coalescent.timing import ORDER, TimeGrid, TimePanel, VaryingTiming
 from exactgt.coalescent.timing.mesh import COARSEST_LEVEL
 from exactgt.coalescent.timing.radau import radau
+from exactgt.errors import InputError
 from exactgt.exact.dated.states import waiting_sequences
 from exactgt.genetree import Genetree
 
@@ -74,7 +75,12 @@ class DatedMeshes:
 
     def __init__(self, tree: Genetree, model: Model) -> None:
         self._tree, self._sizes, self._rate = tree, model.sizes, float(model.rate)
-        self.ages, self.waiting = waiting_sequences(tree)
+        ages, self.waiting = waiting_sequences(tree)
+        self.ages = [age / model.time_scale for age in ages]
+        if not model.sizes.elapsed(np.float64(self.ages[-1])) < math.inf:
+            raise InputError(
+                f"under {model.sizes} the population had all but vanished at the age {self.ages[-1]:g}"
+            )
         self.beyond = VaryingTiming(model.measure, model.rate, SizesFrom(model.sizes, self.ages[-1]), tree.n)
 
     def count(self, level: int) -> float:
