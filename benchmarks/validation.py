@@ -89,7 +89,7 @@ def suite(runs: int = 200) -> Iterator[Measurement]:
     )
 
 
-def simulators(replicates: int = 10_000, runs: int = 200) -> Iterator[Measurement]:
+def simulators(replicates: int = 4000, runs: int = 200) -> Iterator[Measurement]:
     """msprime under each model, a wrong α, and how often a correct simulator fails."""
     import msprime
 
@@ -107,7 +107,7 @@ def simulators(replicates: int = 10_000, runs: int = 200) -> Iterator[Measuremen
         yield Measurement(
             f"msprime, {name}: wrong verdicts", int(result.verdict != verdict), "", 0, beside=beside
         )
-    draw = partial(gt.simulate.genetrees, 6, "beta:1.5", theta=1.5, num_replicates=replicates // 10)
+    draw = partial(gt.simulate.genetrees, 6, "beta:1.5", theta=1.5, num_replicates=replicates // 4)
     failures = sum(
         not gt.validate_simulator(draw(random_seed=seed), "beta:1.5", theta=1.5).passed
         for seed in range(runs)

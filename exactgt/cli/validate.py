@@ -27,13 +27,13 @@ _USED_WITH = {
 
 @dataclass(frozen=True)
 class OptionalSample(SampleOptions):
-    files: Annotated[  # type: ignore[assignment]
+    files: Annotated[
         list[Path] | None,
         Argument(
             metavar="[FILE]...",
             help="The sample, or what --quantity needs; with --simulated, the replicates.",
         ),
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 def command(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
-from exactgt.runtime.opening import open_text
+from exactgt.formats.text.sources import Source
 from exactgt.validation.replicates import GivenEstimate, Replicates, evident_scale, spectrum_classes
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
@@ -63,11 +63,14 @@ def _role(name: str) -> str | None:
     return next((role for role, pattern in _ROLES.items() if re.search(pattern, _words(name))), None)
 
 
-def _rows(path: Path) -> list[_FileRow]:
-    with open_text(path) as file:
-        lines = list(table_lines(line.replace("−", "-").strip(" \n") for line in file))
+def _rows(path: Path, *, maybe_one_column: bool = True) -> list[_FileRow]:
+    source = Source.open(path)
+    lines = list(table_lines(line.replace("−", "-") for line in source.lines)) if source.data.strip() else []
     numeric = [line for _, line in lines if re.search(r"\d", line) and not line.startswith("#")]
-    separator = find_separator(numeric, maybe_one_column=True)
+    # Under a header such as run,success, the line 2,1 is two cells and not a number with a decimal comma.
+    titles = [line for _, line in lines if line[0] != "#" and not re.search(r"\d", line)]
+    maybe_one_column &= not any(re.search(r'[\w"],[\w"]', line) for line in titles)
+    separator = find_separator(numeric, maybe_one_column=maybe_one_column)
     if separator == " " and 2 * sum(len(line.split()) > 1 for line in numeric) <= len(numeric):
         separator = "\t"  # There is one column, whose title may hold spaces.
     return [
@@ -196,28 +199,31 @@ def _groups(
 
 def read_spectra(path: Path, classes: int, n: int, scale: str) -> list[Replicates]:
     """Read one spectrum a row, and return the replicates for each number of copies."""
-    rows = [row for row in _rows(path) if not row.commented and not _SUMMARY.fullmatch(row.cell(0).lower())]
-    rows = list(itertools.dropwhile(lambda row: not all(map(_is_number, filter(None, row.cells))), rows))
-    # A header may be the numbers of copies themselves, and a first column may number the rows.
-    rows = [row._replace(cells=list(filter(None, row.cells))) for row in rows]
-    if (
-        rows
-        and rows[0].cells in (_numerals(0, classes), _numerals(1, classes), _numerals(0, n + 1))
-        and classes > 1
-    ):
-        rows = rows[1:]
-    is_numbered = [row.cell(0) for row in rows] in (_numerals(0, len(rows)), _numerals(1, len(rows)))
+    rows = _rows(path, maybe_one_column=classes == 1)
+    rows = [row for row in rows if not row.commented and not _SUMMARY.fullmatch(row.cell(0).lower())]
+    start = next((index for index, row in enumerate(rows) if any(map(_is_number, row.cells))), len(rows))
+    header, body = rows[start - 1].cells if start else [], rows[start:]
+    numbering = [_numerals(0, classes), _numerals(1, classes), _numerals(0, n + 1)]
+    if body and classes > 1 and list(filter(None, body[0].cells)) in numbering:
+        header, body = body[0].cells, body[1:]
+    if not body:
+        raise InputError(f"{path}: found no spectra; write one replicate on each line")
+    width = max(len(row.cells) for row in body)
+    places = [place for place in range(width) if any(_is_number(row.cell(place)) for row in body)]
+    first_column = [row.cell(places[0]) for row in body]
+    if len(places) != classes and first_column in (_numerals(0, len(body)), _numerals(1, len(body))):
+        del places[0]  # It numbers the rows.
+    copies = [re.findall("[0-9]+", title) for title in header]
+    if len(header) == width and all(len(copies[place]) == 1 for place in places):
+        places.sort(key=lambda place: int(copies[place][0]))  # Titles such as xi_2 give the order.
     columns: list[list[GivenEstimate]] = [[] for _ in range(classes)]
-    for row in rows:
-        place, cells = f"{path}, line {row.line}", row.cells[is_numbered and len(row.cells) != classes :]
-        for entries, value in zip(
-            columns,
-            spectrum_classes([_number(place, cell) for cell in cells], classes, n, place),
-            strict=True,
-        ):
-            if value is None:
-                raise InputError(f"{place}: a value is missing; remove the row if that run did not finish")
-            entries.append(GivenEstimate(place, value))
+    for row in body:
+        line = f"{path}, line {row.line}"
+        values = [_number(line, row.cell(place)) for place in places]
+        if None in values:
+            raise InputError(f"{line}: a value is missing; remove the row if that run did not finish")
+        for entries, value in zip(columns, spectrum_classes(values, classes, n, line), strict=True):
+            entries.append(GivenEstimate(line, value))
     return [Replicates.of(path.name, entries, scale) for entries in columns]
 
 
@@ -226,7 +232,13 @@ def _numerals(first: int, count: int) -> list[str]:
 
 
 def read_replicates(
-    path: Path, column: str | None, scale: str | None, exact_log: float | None, quantity: str = ""
+    path: Path,
+    column: str | None,
+    scale: str | None,
+    exact_log: float | None,
+    quantity: str = "",
+    *,
+    by_case: bool = False,
 ) -> list[Replicates]:
     """Read one estimate a row. Rows with another ``method`` or number of ``samples`` are judged apart.
 
@@ -239,6 +251,8 @@ def read_replicates(
     if len(body) == 1 and not header and len(body[0].cells) > 2:
         body = [body[0]._replace(cells=[cell]) for cell in body[0].cells if cell]
     columns = _columns(path, header, body, column, quantity)
+    if not by_case:
+        columns.pop("case", None)
     entries = [_entry(path, row, columns, len(header or body[0].cells)) for row in body]
 
     name, error_name = (_FileRow(0, header, False).cell(columns.get(role)) for role in ("estimate", "error"))

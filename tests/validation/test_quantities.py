@@ -55,7 +55,13 @@ def test_our_sampler_of_ages_passes():
 
 
 @pytest.mark.parametrize(
-    ("header", "row"), [("", "{} {} {}"), ("1,2,3\n", "{},{},{}"), ("a;b;c;d;e\n", "0;{};{};{};0")]
+    ("header", "row"),
+    [
+        ("", "{} {} {}"),
+        ("1,2,3\n", "{},{},{}"),
+        ("name,xi2,xi3,xi1\n", "a,{1},{2},{0}"),
+        ("a;b;c;d;e\n", "0;{};{};{};0"),
+    ],
 )
 def test_a_spectrum_names_the_count_that_is_off(run, tmp_path, header, row):
     spectra = np.random.default_rng(1).poisson([2, 1.3, 2 / 3], (2000, 3))
@@ -107,3 +113,17 @@ def test_skewed_draws_fail_no_more_often_than_the_level(draw, exact):
 def test_errors_name_the_cause(options, message):
     with pytest.raises(gt.InputError, match=message):
         gt.validate(gt.Genetree.from_paths([(0,), (1, 0)]), theta=1, **options)
+
+
+def test_a_spectrum_with_a_missing_value_is_not_passed_over(tmp_path):
+    (tmp_path / "sfs.csv").write_text("a,b\nNA,1\n2,0\n3,1\n")
+    with pytest.raises(gt.InputError, match="line 2: a value is missing"):
+        gt.validate(3, theta=1, quantity="spectrum", estimates=tmp_path / "sfs.csv")
+
+
+def test_numbered_successes_are_not_decimals(tmp_path):
+    (tmp_path / "runs.csv").write_text(
+        "run,success\n" + "".join(f"{run},{min(run % 4, 1)}\n" for run in range(400))
+    )
+    result = gt.validate(SPECIES, quantity="glass", loci=10, estimates=tmp_path / "runs.csv")
+    assert (result.verdict, result.estimators[0].mean) == ("pass", 0.75)

@@ -1,6 +1,7 @@
 """The suite as files, for a program in any language: the cases go out, and its answers come back."""
 
 import io
+import itertools
 import os
 from pathlib import Path
 from typing import Any, Unpack
@@ -61,14 +62,16 @@ def read_cases(folder: Path) -> list[SuiteCase]:
     if not (folder / LIST).is_file():
         raise InputError(f"{folder}: expected a folder with {LIST}, as --write-cases makes it")
     source = Source.open(folder / LIST)
-    (_, first), *lines = table_lines(source.lines)
-    separator = find_separator([first])
-    header = split_cells(first.lower(), separator)
-    if missing := [name for name in ("case", "file", "model", "theta") if name not in header]:
-        raise source.error(f"the first line has no column {missing[0]}")
+    lines = list(itertools.dropwhile(lambda line: "theta" not in line[1].lower(), table_lines(source.lines)))
+    first = lines.pop(0)[1].lower() if lines else ""
+    header = split_cells(first, separator := find_separator([first]))
+    if not lines or not {"case", "file", "model", "theta"} <= set(header):
+        raise source.error("expected the columns case, file, model and theta, and a row for each case")
     cases = []
     for number, line in lines:
         row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, split_cells(line, separator), strict=False))
+        if not row["file"]:
+            raise source.error("this row names no file", number)
         try:
             tree = read(folder / row["file"], unrooted=row["rooted"].lower() == "false")
             model = Model.of(row["model"], theta=row["theta"].replace(",", "."))
@@ -84,7 +87,7 @@ def read_answers(
     """The replicates for each case that has any, by its name."""
     found: dict[str, list[Replicates]] = {}
     for path in _present(folder / ANSWERS):
-        for runs in read_replicates(path, column, scale, max(exact_logs.values())):
+        for runs in read_replicates(path, column, scale, max(exact_logs.values()), by_case=True):
             case = runs.case.removesuffix(".tree")
             case = f"case{int(case):02}" if case.isdecimal() and case not in exact_logs else case
             if case not in exact_logs:
