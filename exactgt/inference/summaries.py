@@ -18,6 +18,7 @@ from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.costs import Cost
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits, format_bytes, format_count, format_seconds
 
 # One model for each exact engine.
@@ -97,6 +98,7 @@ class Summaries(list[LocusSummary], Result):
         return Report(notes, {"loci": records}, [block for report in reports for block in report.blocks])
 
 
+@obeys_max_time
 def summarise(
     paths: Paths | AnyGenetree | Locus | Iterable[AnyGenetree | Locus],
     models: Sequence[Coalescent | str] = DEFAULT_MODELS,

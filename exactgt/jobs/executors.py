@@ -43,8 +43,23 @@ def opened(workers: Workers) -> Iterator[tuple[Executor | None, Callable[[], Non
         client = distributed.Client(workers, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no dask scheduler answers at {workers!r}: {error}") from error
-    with client:
+    with _without_tracebacks(), client:
         yield client.get_executor(pure=False), _ClusterWatch(client, workers).check
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """dask's client logs a traceback when it loses its scheduler, which the job reports in its own words."""
+
+    def has_none(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(has_none)
+    try:
+        yield
+    finally:
+        logger.removeFilter(has_none)
 
 
 class _ClusterWatch:

@@ -10,6 +10,7 @@ from exactgt.coalescent.model import Model
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import Kernel, kernel, worth_compiling
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
@@ -58,6 +59,7 @@ class Samples(Sequence[Sample]):
 
     def __iter__(self) -> Iterator[Sample]:
         for records, starts in self._batches:
+            check_deadline()
             for start, end in itertools.pairwise(starts.tolist()):
                 yield self._decode(records[start:end])
 
