@@ -56,21 +56,24 @@ def accuracy(name: str, locus: SimulatedLocus, count: int, within: float | None)
     yield Measurement(f"{name}: stopped", 100 * (1 - len(fits) / count), "%", within and 10)
 
 
+def _covers_tmrca(tree: gt.Genetree | gt.UnrootedGenetree, theta: float | None, truth: Truth) -> bool:
+    ages = gt.ancestry(tree, theta=theta, ages=False, **_LOOSE | {"target_se": 0.05}).tmrca.quantiles
+    return ages[0.025] <= truth.tmrca <= ages[0.975]
+
+
 def outgroup(name: str, locus: SimulatedLocus, count: int) -> Iterator[Measurement]:
-    """Each sample is analysed with and without its outgroup. The TMRCA is taken at the estimate of θ."""
+    """Each sample is analysed with and without its outgroup."""
     covered, shares = [], []
     for path, truth in _replicates(locus, count):
         if rooted := _passing(path, outgroup="out"):
             shares.append(len(getattr(rooted, "allowed_roots", [0])) / (rooted.sites + 1))
             for tree in (rooted, gt.read(path, outgroup="out", unrooted=True)):
-                theta, low, high = _theta(tree)
-                ages = gt.ancestry(
-                    tree, theta=theta, ages=False, **_LOOSE | {"target_se": 0.03}
-                ).tmrca.quantiles
-                covered.append((low <= locus.theta <= high, ages[0.025] <= truth.tmrca <= ages[0.975]))
+                _, low, high = _theta(tree)
+                ages = (_covers_tmrca(tree, given, truth) for given in (locus.theta, None))
+                covered.append((low <= locus.theta <= high, *ages))
     with_it, without = (100 * np.mean(covered[start::2], axis=0) for start in (0, 1))
     beside = f"the target is that with no outgroup; {np.mean(shares):.0%} of the roots are allowed"
-    for index, quantity in enumerate(("θ", "the TMRCA")):
+    for index, quantity in enumerate(("θ", "the TMRCA, given θ", "the TMRCA, with θ fitted")):
         yield Measurement(
             f"{name}: coverage of {quantity}", with_it[index], "%", without[index], True, beside
         )
