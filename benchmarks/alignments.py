@@ -90,7 +90,7 @@ def recombination(name: str, locus: SimulatedLocus, count: int) -> Iterator[Meas
 def speed() -> Iterator[Measurement]:
     seconds = []
     for times in (1, 10):
-        locus = SimulatedLocus(n=700, bases=4000 * times, theta=80 * times, missing=0.01)
+        locus = SimulatedLocus(n=700, bases=4000 * times, theta=100 * times, missing=0.01)
         for path, _ in _replicates(locus, 1):
             seconds.append(run_command("convert", path).seconds)
             record = gt.read(path).origin.record

@@ -17,10 +17,10 @@ from exactgt.alignment.fitch import assign_alleles
 from exactgt.alignment.haplotypes import Haplotypes, matches, pack
 from exactgt.alignment.search import Edges
 from exactgt.alignment.sequences import ALLELES, is_certain
+from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import worth_compiling
 
-_SECONDS_AN_INTERPRETED_CALL = 6e-6
 _STEM_PENALTY = 1000.0
 """Outweighs any other gain, so that a known ancestor is the sample's own root wherever that is as short."""
 
@@ -220,6 +220,6 @@ def _alleles(haplotypes: Haplotypes, nodes: np.ndarray, parents: np.ndarray, del
         preferred = np.where(is_certain(ancestral), ancestral, preferred)
     sets, is_leaf = np.zeros((len(preferred), len(nodes)), np.uint8), nodes < len(haplotypes.calls)
     sets[:, is_leaf] = haplotypes.calls[nodes[is_leaf]].T
-    compiled = worth_compiling(sets.size * _SECONDS_AN_INTERPRETED_CALL)
+    compiled = worth_compiling(Work(interpreted_node_site=sets.size).seconds)
     (assign_alleles if compiled else assign_alleles.interpreted)(parents, sets, preferred, delay)
     return np.ascontiguousarray(sets.T)

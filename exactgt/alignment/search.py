@@ -12,6 +12,7 @@ import numpy as np
 from exactgt.alignment.fitch import place_subtrees
 from exactgt.alignment.haplotypes import Haplotypes, matches, pack
 from exactgt.errors import InputError
+from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import worth_compiling
 from exactgt.runtime.threads import thread_map
 
@@ -26,7 +27,6 @@ _WORK = 3e8
 _ROUNDS_A_DESCENT = 4
 """The addition of the leaves and three rounds of moves usually reach a local optimum."""
 _HOPELESS_CHANGES, _HOPELESS_CHANGES_A_SITE = 20_000, 5
-_SECONDS_AN_INTERPRETED_UNIT = 2e-4
 
 Edges = list[tuple[int, int]]
 """An unrooted tree. Its first nodes are leaves, one for each haplotype."""
@@ -45,7 +45,7 @@ def search(haplotypes: Haplotypes) -> list[Edges]:
     round_work = len(packed) ** 2 * packed.shape[2]
     rounds = _WORK / round_work
     starts = int(np.clip(rounds / _ROUNDS_A_DESCENT, 2, _MOST_STARTS))
-    compiled = worth_compiling(starts * _ROUNDS_A_DESCENT * round_work * _SECONDS_AN_INTERPRETED_UNIT)
+    compiled = worth_compiling(Work(interpreted_regraft=starts * _ROUNDS_A_DESCENT * round_work).seconds)
     place = place_subtrees if compiled else place_subtrees.interpreted
     climbs = list(thread_map(lambda seed: _Climb(packed, place, seed, rounds / starts), range(starts)))
     require_kinship(climbs[0].changes, len(haplotypes.columns))

@@ -73,6 +73,8 @@ SECONDS_PER = {
     # Fits and surfaces.
     # Ancestry.
     # Alignments.
+    "interpreted_regraft": 2e-4,  # A round of the parsimony search, for each unit of leaves² × words.
+    "interpreted_node_site": 6e-6,  # Choosing one node's allele at one site.
     # GLASS.
     "simulated_allele": 3e-8,  # One allele of a gene tree. Seeded results depend on this and the next.
     "species_pair": 1e-9,  # One visit to a pair of species or alleles in a kernel.
