@@ -19,6 +19,7 @@ def command(
     ] = None,
     site_labels: Annotated[bool, Option(help="genetree: label each mutation with its site.")] = True,
     names: Annotated[bool, Option(help="genetree: show the sample names.")] = True,
+    groups: Annotated[bool, Option(help="genetree: colour the haplotypes by their groups.")] = True,
     model: Annotated[
         list[str] | None,
         Option(
@@ -68,7 +69,7 @@ def command(
             **vars(limits),
         )
     elif len(loci) == 1:
-        plot.genetree(loci[0].tree, output, site_labels=site_labels, names=names, title=title)
+        plot.genetree(loci[0].tree, output, site_labels=site_labels, names=names, groups=groups, title=title)
     else:
         raise InputError(
             f"a genetree shows one locus, and there are {len(loci)}; choose one with --locus, "

@@ -3,8 +3,8 @@
 import re
 import statistics
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -26,6 +26,8 @@ GROUP_TITLES = (
 _DATE_TITLES = ("date", "num date", "decimal date", "collection date", "sampling date", "sample date", "year")
 _NO_VALUE = ("", "?", "na", "n/a", "nan", "unknown")
 
+RowsByName = dict[str, list[int]]
+
 
 def folded(text: str) -> str:
     """The spelling in which names are compared. It ignores letter case, and takes _ for a space."""
@@ -39,6 +41,7 @@ class Metadata:
     rows: Sequence[Sequence[str]]
     """Each is as wide as the titles."""
     lines: Sequence[int]
+    _indexes: dict[int, tuple[RowsByName, RowsByName]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: str | Path) -> "Metadata":
@@ -93,38 +96,39 @@ class Metadata:
         return next((titles.index(title) for title in _DATE_TITLES if title in titles), None)
 
     def rows_of(self, names: Sequence[Sequence[str]]) -> list[list[int]]:
-        """The rows of each record, given its names. The column that matches the most records is used."""
-        matches = [[_first_match(own, *index) for own in names] for index in self._indexes]
-        rows = max(matches, key=lambda found: sum(map(bool, found)))
-        if not any(rows):
-            column = next(iter(self._name_columns))
-            theirs, ours = [row[column] for row in self.rows], [own[0] for own in names]
-            cause = f"none of its names ({listing(theirs, 3)}) is that of a sequence ({listing(ours, 3)})"
-            raise input_error(self.name, cause)
-        return rows
+        """The rows of each record, given its names. The column that matches the most records is used.
 
-    @cached_property
-    def _name_columns(self) -> list[int]:
-        titled = [i for i, title in enumerate(self._folded_titles) if _titles_names(title)]
-        return titled + [0] * (0 not in titled)
+        The first column and those with a title for names are tried first, and the others only if they fail.
+        """
+        likely = [i for i, title in enumerate(self._folded_titles) if _titles_names(title)] + [0]
+        for columns in dict.fromkeys(likely), range(len(self.titles)):
+            matches = [[_first_match(own, *index) for own in names] for index in map(self._index, columns)]
+            if any(rows := max(matches, key=lambda found: sum(map(bool, found)))):
+                return rows
+        theirs, ours = [row[likely[0]] for row in self.rows], [own[0] for own in names]
+        cause = f"none of its names ({listing(theirs, 3)}) is that of a sequence ({listing(ours, 3)})"
+        raise input_error(self.name, cause)
 
-    @cached_property
-    def _indexes(self) -> list[tuple[dict[str, list[int]], dict[str, list[int]]]]:
-        """For each column that may hold names, the rows by the name as written and as folded."""
-        indexes = []
-        for column in self._name_columns:
-            exact: dict[str, list[int]] = {}
-            loose: dict[str, list[int]] = {}
+    def _index(self, column: int) -> tuple[RowsByName, RowsByName]:
+        """The rows by the name in this column, as written and as folded."""
+        if column not in self._indexes:
+            exact, loose = self._indexes[column] = {}, {}
             for number, row in enumerate(self.rows):
                 exact.setdefault(row[column], []).append(number)
                 loose.setdefault(folded(row[column]), []).append(number)
-            indexes.append((exact, loose))
-        return indexes
+        return self._indexes[column]
 
-    def value(self, rows: Sequence[int], column: int) -> str:
-        """What a record's rows say in a column, or "" if they say nothing."""
+    def value(self, rows: Sequence[int], column: int, wanted: Collection[str] = ()) -> str:
+        """What a record's rows say in a column, or "" if they say nothing.
+
+        A word such as NA says nothing, unless it is ``wanted`` in its folded form, as for North America.
+        """
         values = {self.rows[row][column]: self.lines[row] for row in rows}
-        values = {value: line for value, line in values.items() if value.lower() not in _NO_VALUE}
+        values = {
+            value: line
+            for value, line in values.items()
+            if value.lower() not in _NO_VALUE or folded(value) in wanted
+        }
         if len(values) > 1:
             (first, line), (second, later), *_ = values.items()
             cause = f"this sequence has the {self.titles[column]} {second!r}, but {first!r} on line {line}"
@@ -132,7 +136,7 @@ class Metadata:
         return next(iter(values), "")
 
 
-def _first_match(names: Sequence[str], exact: dict[str, list[int]], loose: dict[str, list[int]]) -> list[int]:
+def _first_match(names: Sequence[str], exact: RowsByName, loose: RowsByName) -> list[int]:
     found = [exact.get(name) for name in names] + [loose.get(folded(name)) for name in names]
     return next(filter(None, found), [])
 

@@ -45,6 +45,21 @@ TRAITS = "begin traits; dimensions ntraits=2; format labels=yes separator=Comma;
 DNASP = "[Hap#  Freq. Sequences]\n" + each("[{name}:  {total}    1-2]\n")
 WITH_GROUPS = {
     "PopART": nexus(after=TRAITS + "matrix\n" + each("{name} {north},{south}\n") + ";\nend;\n"),
+    "PopART, with commas and blanks": nexus(
+        after=TRAITS.replace("North South", "North, South")
+        + "matrix\n"
+        + each("{name} {north}.0,{south}\n").replace(",0", ",")
+        + ";\nend;\n"
+    ),
+    "PopART, with its own missing symbol": nexus(
+        after=TRAITS.replace("labels=yes", "missing=-")
+        + "matrix\n"
+        + each("{name} {north},{south}\n").replace(",0", ",-")
+        + ";\nend;\n"
+    ),
+    "PopART, with names that differ in case": nexus(
+        after=TRAITS + "matrix\n" + each("{name} {north},{south}\n") + ";\nend;\n"
+    ).replace("H2", "h1"),
     "PopART and DnaSP": nexus(DNASP + TRAITS + "matrix\n" + each("{name} {north} {south}\n") + ";\nend;\n"),
     "sets of taxa": nexus(
         rows=individuals("{name} {bases}\n"),
@@ -57,6 +72,10 @@ WITH_GROUPS = {
     ),
     "MEGA": "#MEGA\n!Title it's a title;\n!Format DataType=DNA [a comment] NSeqs=40;\n"
     + individuals("#{name}_{{{group}}}\n{bases}\n"),
+    "Arlequin with quoted names, spelled out once": arlequin('"{name} x" COUNT {bases}\n').replace(
+        "14 AAAA", "14"
+    ),
+    "MEGA with a space": "#MEGA\n" + individuals("#{name} {{{group}}} {bases}\n"),
     "MEGA, interleaved": '#mega\nTITLE: old\n"a comment"\n'
     + individuals("#{name}{{year=2001|population={group}}} {bases[0]}{bases[1]}\n")
     + "!Domain=second;\n"
@@ -75,6 +94,13 @@ WITHOUT_GROUPS = {
         after=TRAITS + "matrix\n" + individuals("{name} 1,1\n").replace("1,1", "0,?", 1) + "; end;",
     ),
     "GEOTAGS": nexus(after="begin geotags; matrix\n" + each("{name} 54.1,-3.5,{total}\n") + "; end;"),
+    "DnaSP in one comment": nexus("[Hap#  Freq. Sequences\n" + each("{name}  {total}  1-2\n") + "]\n"),
+    "sizes in NEXUS": nexus(rows=each("'{name};size={total}' {bases}\n")),
+    "sizes in PHYLIP": "4 4\n" + each("{name};size={total} {bases}\n"),
+    "sizes in MEGA": "#MEGA\n" + each("#{name};size={total} {bases}\n"),
+    "counts by hand": each(">{name} (n={total})\n{bases}\n"),
+    "sizes by hand": each(">{name}|size={total}\n{bases}\n"),
+    "OBITools 4": each('>{name} {{"count":{total}}}\n{bases}\n'),
     "VSEARCH": each(">{name};size={total};\n{bases}\n"),
     "OBITools": each(">{name} count={total}; direction=forward;\n{bases}\n"),
 }
@@ -99,6 +125,24 @@ def test_a_population_is_chosen_from_the_files_own_groups(locus, spelling):
     assert locus(text, population="South,North").tree.n == 40
     with pytest.raises(gt.InputError, match=r"no sequence belongs to 'East'.*North, South"):
         locus(text, population="East")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">a size=31\nAA\n>b size=1\nAA\n>c size=2\nAG\n",
+        ">a size=4\nAAAA\n>b size=3\nAAG-\n>c size=4\nGAAA\n",
+        ">a n=2\nAAA\n>b n=2\nAAG\n>c n=2\nGAA\n",
+        ">a insert_size=1\nAAA\n>b insert_size=2\nAAG\n>c insert_size=2\nGAA\n",
+    ],
+)
+def test_other_numbers_in_titles_are_no_counts(locus, text):
+    assert locus(text).tree.n == 3
+
+
+def test_a_population_may_be_called_na(locus, saved):
+    metadata = saved("name,region\n" + individuals("{name},{group}\n").replace("North", "NA"), "metadata")
+    assert locus(FASTA, metadata=metadata, population="NA").tree.n == 24
 
 
 def test_a_column_titled_n_may_be_one_population(locus):
@@ -148,6 +192,8 @@ def test_populations_in_the_formats_without_names(locus):
         "name, date, bay\n" + individuals("{name}, 2020, {group}\n"),
         '"pop" "date"\n' + individuals('"{name}" "{group}" 2020\n'),
         individuals("{name}  {group}\n"),
+        "virus,code,bay\n" + individuals("flu,{name},{group}\n"),
+        "strain\tauthors\tcountry\n" + individuals('{name}\t"Li\t{group}\n'),
         "Tube,Depth,Bay\n" + individuals("{name},5,{group}\n"),
     ],
 )

@@ -213,3 +213,21 @@ def test_a_tree_sequence_gives_ages():
 def test_a_tree_sequence_with_several_roots_is_refused():
     with pytest.raises(gt.InputError, match="roots, so the samples have not all coalesced"):
         gt.read(msprime.sim_ancestry(5, end_time=0.05, random_seed=1))
+
+
+def test_a_split_record_may_write_the_other_allele_as_missing(locus):
+    split = vcf("a b c d", "5 A G . 0 1 . .", "5 A T . 0 . 1 1")
+    assert locus(split).tree.equivalent(locus(vcf("a b c d", "5 A G,T . 0 1 2 2")).tree)
+
+
+def test_gatks_phase_sets_must_not_change(locus):
+    text = vcf("a b", "5 A G . 0|1:5_A_G 0|0:.", "900 C T . 0|1:900_C_T 0|0:.").replace(
+        "\tGT\t", "\tGT:PID\t"
+    )
+    with pytest.raises(gt.InputError, match="new phase set"):
+        locus(text)
+
+
+def test_a_fifth_numbered_allele_is_not_taken_for_a_missing_call(locus):
+    with pytest.raises(gt.InputError, match="over 4 numbered alleles"):
+        locus(vcf("a b c d e", "5 0 1,2,3,4 . 0 1 2 3 4"))

@@ -1,4 +1,5 @@
 import gzip
+import io
 
 import dendropy
 import pytest
@@ -6,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactgt as gt
-from exactgt.formats.text import statements
-from exactgt.formats.trees import files
+from exactgt.formats.text.statements import statements
 from exactgt.glass.reading.species_maps import read_species_map, write_species_map
 from tests.glass import naive_glass as naive
 
@@ -24,7 +24,6 @@ def saved(tmp_path):
     return save
 
 
-@pytest.mark.parametrize("chunk", [3, 10_000])
 @pytest.mark.parametrize(
     "text",
     [
@@ -42,9 +41,13 @@ def saved(tmp_path):
         "begin trees; translate 1 C, 2 A, 3 B; tree x=(1:3,(2:2,3:2):1); end;",
     ],
 )
-def test_ways_to_write_one_tree(text, chunk, saved, monkeypatch):
-    monkeypatch.setattr(statements, "CHUNK_CHARACTERS", chunk)
+def test_ways_to_write_one_tree(text, saved):
     assert gt.glass.infer(saved(text)).newick() == CLEAN
+    whole, in_pieces = (
+        list(statements(io.StringIO(text), "trees", lambda _: True, chunk_characters=size))
+        for size in (1000, 3)
+    )
+    assert in_pieces == whole
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -107,12 +110,11 @@ def test_faulty_trees(text, message, saved):
         gt.glass.infer(saved(text))
 
 
-def test_limits_of_size(saved, monkeypatch):
+def test_limits_of_size():
     with pytest.raises(gt.TooLargeError, match="species map"):
         gt.glass.infer("(" + ",".join(f"t{leaf}:1" for leaf in range(12_001)) + ");")
-    monkeypatch.setattr(files, "MAX_TREE_CHARACTERS", 100)
     with pytest.raises(gt.InputError, match="within 100 characters"):
-        gt.glass.infer(saved("(" * 200))
+        list(statements(io.StringIO("(" * 200), "trees", lambda _: False, longest=100))
 
 
 @pytest.mark.parametrize(
@@ -206,6 +208,31 @@ def test_the_segments_of_ms_are_not_rates(saved):
     assert result.newick() == "((1:1,2:1):0.9,3:1.9);"
     assert "sites of a segment" in result.notes[0]
     assert gt.glass.infer(saved(text.replace("[5000]", "[5000.0]"))).is_concordant("((1,3),2);")
+
+
+def test_the_whole_output_of_ms_and_its_renamed_trees(saved):
+    trees = "[40]((A:1,B:1):2,C:3);\n[600]((A:2,C:2):2,B:4);\n"
+    whole = f"ms 3 1 -T -t 1 -r 1 640\n1 2 3\n\n//\n{trees}segsites: 1\npositions: 0.5\n0\n1\n0\n"
+    for text in trees, whole:
+        assert gt.glass.infer(saved(text)).newick() == "((A:1,B:1):1,C:2);"
+
+
+def test_lengths_that_look_like_generations_are_questioned():
+    tree = "((A:4000,B:4000):500,C:4500);"
+    assert "look like generations" in gt.glass.species_tree(tree).notes[0]
+    assert not gt.glass.species_tree(tree, population_sizes=1000).notes
+
+
+def test_a_matrix_with_a_rounded_zero_or_an_unknown_distance(saved):
+    assert gt.glass.infer(saved("3\nA\nB -0.000001\nC 2 2\n")).newick() == "((A:0,B:0):1,C:1);"
+    with pytest.raises(gt.InputError, match=r"never share a locus: A and B.*unknown or saturated"):
+        gt.glass.infer(saved("3\nA\nB -1\nC 2 2\n"))
+
+
+def test_the_charsets_of_an_alignment_are_remarked_on(saved):
+    text = "#NEXUS\nbegin data; dimensions ntax=2 nchar=4; matrix\nA AAAA\nB AAAG\n; end;\n"
+    notes = gt.glass.infer(saved(text + "begin sets; charset one = 1-2; end;")).notes
+    assert any("CHARSET" in note for note in notes)
 
 
 def test_astrals_tree_needs_no_leaf_lengths_for_one_allele():

@@ -9,7 +9,7 @@ TREE, OTHER = support.tree_file("eight_alleles"), support.tree_file("beta_n20")
     ("name", "signature", "options"),
     [
         ("tree.PNG", b"\x89PNG", []),
-        ("tree.pdf", b"%PDF", ["--unrooted", "--no-names", "--no-site-labels"]),
+        ("tree.pdf", b"%PDF", ["--unrooted", "--no-names", "--no-groups", "--no-site-labels"]),
         ("tree.svg", b"<?xml", [OTHER, "--locus", 2]),
     ],
 )

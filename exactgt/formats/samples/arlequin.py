@@ -9,6 +9,7 @@ from typing import NamedTuple
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
+from exactgt.formats.text.cells import split_cells
 from exactgt.formats.text.sources import Source, excerpt
 
 Rows = list[tuple[int, list[str]]]
@@ -99,7 +100,7 @@ def _settings(source: Source) -> list[_Setting]:
             in_braces = bool(brace and settings)
         if in_braces:
             inside, brace, _ = row.partition("}")
-            settings[-1].rows.extend([(line, inside.split())] if inside.strip() else [])
+            settings[-1].rows.extend([(line, split_cells(inside, " "))] if inside.strip() else [])
             in_braces = not brace
     if in_braces:
         raise source.error("this { is never closed, so the file is truncated", settings[-1].line)
@@ -111,13 +112,16 @@ def _external_rows(source: Source, name: str, line: int) -> Rows:
     path = Path(source.name).parent / re.split(r"[\\/]", name)[-1]
     if not path.is_file():
         raise source.error(f"the haplotypes are in the file {name!r}, which is not beside this one", line)
-    return [(line, row.split()) for _, row in _uncommented(Source.open(path))]
+    return [(line, split_cells(row, " ")) for _, row in _uncommented(Source.open(path))]
 
 
 def _entries(
-    source: Source, data: _Setting, settings: Mapping[str, str], haplotypes: Mapping[str, Record]
+    source: Source, data: _Setting, settings: Mapping[str, str], haplotypes: dict[str, Record]
 ) -> list[_Entry]:
-    """A row has a name, a frequency and perhaps a sequence. A diploid's second sequence is on the next."""
+    """A row has a name, a frequency and perhaps a sequence. A diploid's second sequence is on the next.
+
+    A haplotype needs its sequence only once, so ``haplotypes`` gathers those that are spelled out.
+    """
     group, size = settings["samplename"], settings["samplesize"]
     is_diploid = settings.get("genotypicdata") == "1"
     is_relative = settings.get("frequency", "").lower() == "rel"
@@ -136,6 +140,7 @@ def _entries(
         if len(words) == 2 and name not in haplotypes:
             raise source.error(f"haplotype {excerpt(name)} has no sequence, here or in a HaplList", line)
         records = [Record(name, "".join(words[2:]), line) if words[2:] else haplotypes[name]]
+        haplotypes.setdefault(name, records[0])
         if is_diploid:
             later, second = next(rows, (line, []))
             first, other = records[0].letters, "".join(second)

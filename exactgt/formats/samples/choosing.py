@@ -137,9 +137,10 @@ class SequenceChoice:
         titles = {given.partition("=")[0] for given in self.populations if "=" in given}
         if len(titles) > 1:
             raise InputError(f"--population takes its names from one column, not {listing(sorted(titles))}")
+        asked = {folded(name) for given in self.populations for name in _parts(given.split("=", 1)[-1])}
         if title := next(iter(titles), self.group_by):
             choice = replace(self, populations=tuple(given.split("=", 1)[-1] for given in self.populations))
-            return choice, [table.value(own, table.column(title)) for own in rows]
+            return choice, [table.value(own, table.column(title), asked) for own in rows]
         holding: dict[tuple[bool, ...], int] = {}
         for column in range(len(table.titles)):
             values = [folded(table.rows[own[0]][column]) if own else "" for own in rows]
@@ -150,7 +151,10 @@ class SequenceChoice:
             raise InputError(
                 f"several columns of {table.name} fit; give --population {' or '.join(spellings)}"
             )
-        return next(((self, [table.value(own, column) for own in rows]) for column in holding.values()), None)
+        if not holding:
+            return None
+        (column,) = holding.values()
+        return self, [table.value(own, column, asked) for own in rows]
 
 
 def group_counts(alignment: "Alignment") -> dict[str, Counter[str]]:

@@ -28,7 +28,7 @@ _OPENINGS = {
     "nexus": r"#nexus|begin\s+(data|taxa|characters)\s*;",
     "vcf": r"##fileformat=vcf|#chrom\s+pos\s+id\b",
     "mega": r"#mega\b",
-    "arlequin": r"\[profile\]",
+    "arlequin": r"\[\s*profile\s*\]",
     "fasta": r">",
     "ptree": r"/\*",
     "ms": r"segsites\s*:|\S*ms\s+[0-9]+\s+[0-9]+\s+-",

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.samples.options import ReadOptions
-from exactgt.formats.samples.records import Record, align, counted_once
+from exactgt.formats.samples.records import Record, align
+from exactgt.formats.samples.title_counts import with_title_counts, without_count
 from exactgt.formats.text.sources import Source, starts_line
 from exactgt.formats.writers import ROOT_MARK
 from exactgt.runtime.opening import naming
@@ -13,8 +14,6 @@ from exactgt.runtime.opening import naming
 _COMMENT = re.compile(r"\n[ \t]*[;#].*")
 _BREAK = re.compile(r"^[ \t]*//[ \t]*$", re.MULTILINE)
 _BLANKS = dict.fromkeys(map(ord, " \t\f\xa0\ufeff"))
-# Dereplication writes the number of copies as ;size=12 (USEARCH and VSEARCH) or count=12 (OBITools).
-_COUNT = re.compile(r";\s*size=([0-9]{1,12})\b;?|[;\s]count=([0-9]{1,12})\b;?", re.IGNORECASE)
 
 
 def read_fasta(source: Source, options: ReadOptions) -> list[Alignment]:
@@ -42,7 +41,7 @@ def _locus(source: Source, text: str, line: int, options: ReadOptions) -> Alignm
         [(number, row.strip()) for number, row in enumerate(above, line) if row.translate(_BLANKS)]
     )
     titles = [head[1].strip() for head in heads]
-    words = [(_COUNT.sub(" ", title).split() or [f"record{row}"])[0] for row, title in enumerate(titles, 1)]
+    words = [(without_count(title).split() or [f"record{row}"])[0] for row, title in enumerate(titles, 1)]
     names = words if len(set(words)) == len(words) else [t or w for t, w in zip(titles, words, strict=True)]
     records, line = [], line + len(above) - 1
     for name, head, end in zip(names, heads, [*(head.start() for head in heads[1:]), len(text)], strict=True):
@@ -53,11 +52,7 @@ def _locus(source: Source, text: str, line: int, options: ReadOptions) -> Alignm
         line += len(body) - len(letters)
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
-    if any(sizes := list(map(_COUNT.search, titles))):
-        source.notes.append("Read the counts from the records' titles.")
-        alignment = replace(alignment, counts=[int(size[1] or size[2]) if size else 1 for size in sizes])
-        uncounted = [row for row, size in enumerate(sizes) if not size and row not in marked]
-        alignment = counted_once(alignment, uncounted, options.root_names)
+    alignment = with_title_counts(alignment, [*options.root_names, *(titles[row] for row in marked)])
     if named := {row for name in options.root_names for row in alignment.rows_named(name)}:
         # The root that the file declares is no sample, whichever is chosen.
         return alignment.without([row for row in marked if row not in named])

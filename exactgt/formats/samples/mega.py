@@ -8,6 +8,7 @@ from exactgt.errors import listing
 from exactgt.formats.metadata import GROUP_TITLES
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
+from exactgt.formats.samples.title_counts import with_title_counts
 from exactgt.formats.text.sources import Source, blank_out, excerpt
 from exactgt.formats.text.statements import mask, unmask
 
@@ -15,7 +16,7 @@ from exactgt.formats.text.statements import mask, unmask
 _PROSE = re.compile(r'(?im)^#mega\b|^\s*!?title\b(?:[^;\n]*;|.*)|!description\b[^;]*;|"[^"]*"')
 _COMMAND = re.compile(r"!(\w+[^;]*);")
 _SETTING = re.compile(r"(\w+)\s*=\s*(\S+)")
-_NAME = re.compile(r"#\s*([^\s{]+?)(?:_?\{([^}]*)\}|(?!\S))(.*)")
+_NAME = re.compile(r"#\s*([^\s{]+?)(?:[_ \t]*\{([^}]*)\}|(?!\S))(.*)")
 _SYMBOLS = {"missing": "?", "indel": "-", "identical": ".", "matchchar": "."}
 
 
@@ -52,7 +53,8 @@ def read_mega(source: Source, options: ReadOptions) -> list[Alignment]:
         if settings.get(key, str(found)) != str(found):
             raise source.error(f"!Format gives {key}={settings[key]}, but the file holds {found:,}")
     titles = [f"{name}_{{{group}}}" if group else name for name, group in groups.items()]
-    return [replace(alignment, groups=list(groups.values()), titles=titles)]
+    alignment = replace(alignment, groups=list(groups.values()), titles=titles)
+    return [with_title_counts(alignment, options.root_names)]
 
 
 def _group(braces: str) -> str:

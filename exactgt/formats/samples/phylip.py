@@ -10,6 +10,7 @@ from exactgt.errors import InputError
 from exactgt.formats.samples.detection import COMMENT, PHYLIP_HEADER
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
+from exactgt.formats.samples.title_counts import with_title_counts
 from exactgt.formats.text.sources import Source
 
 Rows = Sequence[tuple[int, str]]
@@ -104,7 +105,7 @@ def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
         raise source.error("this reads in two ways; give --format phylip-sequential or phylip-interleaved")
     if not alignments:
         raise errors[0]
-    return alignments[0]
+    return with_title_counts(alignments[0], options.root_names)
 
 
 def _complete_records(records: Sequence[Record], size: _Size) -> int:

@@ -71,7 +71,7 @@ def split_cells(line: str, separator: str) -> list[str]:
         if '"' not in line and "'" not in line:
             return line.split()
         return [word or quoted[1:-1].replace('""', '"').strip() for quoted, word in _WORD.findall(line)]
-    if '"' not in line:
+    if line.count('"') < 2:  # A lone quote is a stray one, and must not swallow the later cells.
         return list(map(str.strip, line.split(separator)))
     csv.field_size_limit(max(csv.field_size_limit(), len(line)))  # A sequence or a fraction can be very long.
     reader = csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True)

@@ -15,7 +15,7 @@ from exactgt.runtime.opening import NOT_TEXT, input_error, input_name, open_byte
 MAX_BYTES = 2_000_000_000
 _CHUNK_BYTES = 1 << 24
 _BYTES_EXAMINED = 1 << 16
-_CONTROL_BYTE = re.compile(b"[\0-\10\16-\31]")
+_CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _PADDING = " \xa0\ufeff"  # Files that were joined can have a byte-order mark on any line.
 _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 
@@ -46,12 +46,12 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        if _CONTROL_BYTE.search(self.data, 0, _BYTES_EXAMINED):
+        head = self.data[:_BYTES_EXAMINED]
+        if len(head.translate(None, _CONTROL_BYTES)) < len(head):
             raise self.error(NOT_TEXT)
         text = self.stream().read()
-        for found in (
-            _SPREADSHEET_ERROR.finditer(text) if "#" in text else ()
-        ):  # These would pass for comments.
+        # A spreadsheet's error values would pass for comments.
+        for found in _SPREADSHEET_ERROR.finditer(text) if "#" in text else ():
             if starts_line(text, found.start()):
                 cause = f"this row starts with a spreadsheet's error value, {found[0]}"
                 raise self.error(cause, text.count("\n", 0, found.start()) + 1)

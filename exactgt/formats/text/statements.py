@@ -14,9 +14,6 @@ from exactgt.runtime.opening import NOT_TEXT, input_error
 KeepComment = Callable[[re.Match[str]], object]
 """Says whether a comment is kept. The match starts at its opening bracket."""
 
-CHUNK_CHARACTERS = 1 << 18
-"""A file is read in pieces of this size, which fit in a processor's cache."""
-
 _QUOTED, _COMMENT = "\x01", "\x02"
 # A quote opens a name only at the start of a word, so that O'Brien needs none. The last two alternatives
 # set a group. They match a comment that nests deeply or is never closed, and a quote that is never closed.
@@ -35,15 +32,16 @@ _QUOTED_NAME = re.compile(_QUOTED + "([0-9a-f]*)" + _QUOTED)
 
 
 def statements(
-    file: TextIO, source: str, keep: KeepComment, longest: float = math.inf
+    file: TextIO, source: str, keep: KeepComment, longest: float = math.inf, chunk_characters: int = 1 << 18
 ) -> Iterator[tuple[int, str]]:
     """Yield the line where each statement starts, and its masked text without the semicolon.
 
-    The last one is what follows the last semicolon, and is blank in a complete file.
+    The last one is what follows the last semicolon, and is blank in a complete file. The file is read in
+    chunks, which by default fit in a processor's cache.
     """
     line, masked, raw, ended = 1, "", "", False
     while not ended:
-        chunk = file.read(max(CHUNK_CHARACTERS, len(raw)))
+        chunk = file.read(max(chunk_characters, len(raw)))
         if any(character in chunk for character in ("\0", _QUOTED, _COMMENT)):
             raise input_error(source, NOT_TEXT)
         ended, raw = not chunk, raw + chunk

@@ -16,6 +16,8 @@ from exactgt.runtime.opening import input_name, open_text
 
 MAX_TREE_CHARACTERS = 50_000_000
 _NEXUS = re.compile(r"\s*#nexus", re.IGNORECASE)
+_MS_COMMAND = re.compile(r"\s*\S*(ms|scrm)\S*\s+[0-9]+\s+[0-9]+\s+-")
+"""This starts the whole output of ms, in which seeds and sites stand between the trees."""
 _NEXUS_TREE = re.compile(r"\s*u?tree\b\s*\*?([^=]*)=([^(]*)", re.IGNORECASE)
 _NEXUS_COMMAND = re.compile(r"\s*(begin\s+trees|translate|taxlabels)\b", re.IGNORECASE)
 
@@ -74,7 +76,7 @@ def only_tree(source: str | Path, kind: str, keep: KeepComment) -> tuple[TreeSta
 
 
 def tree_statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[TreeStatement]:
-    is_nexus = False
+    is_nexus = is_from_ms = False
     taxa: dict[str, str] = {}
     translation = taxa
     for line, statement in statements(file, source, keep, MAX_TREE_CHARACTERS):
@@ -83,7 +85,8 @@ def tree_statements(file: TextIO, source: str, keep: KeepComment) -> Iterator[Tr
         if not is_nexus:
             start = statement.find("(")
             prefix = statement if start < 0 else statement[:start]
-            if stray := unmask(re.sub(r"(?m)^\s*#.*\n", "", prefix)):
+            is_from_ms = is_from_ms or bool(_MS_COMMAND.match(prefix))
+            if not is_from_ms and (stray := unmask(re.sub(r"(?m)^\s*#.*\n", "", prefix))):
                 line += prefix.count("\n", 0, len(prefix) - len(prefix.lstrip()))
                 raise InputError(
                     f"{source}, line {line}: expected a Newick tree or #NEXUS, but found "

@@ -94,7 +94,7 @@ def infer(
             tree = builder.build(minima.names, minima.heights, steps)
             notes += _unshared(minima.names, minima.heights, allow_unshared)
         except InputError as error:  # The pairs that were left out may be why two species have no distance.
-            raise InputError(" ".join([f"{error}.", *distances.notes()])) from None
+            raise InputError(" ".join([f"{error}.", *inputs.notes, *distances.notes()])) from None
         notes += _check_outgroup(tree, builder) if builder.outgroup else []
         notes = [
             *_notes_on_minima(minima, steps, skip_near_zero),

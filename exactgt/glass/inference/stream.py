@@ -135,5 +135,7 @@ class LocusStream:
 def _distinct_names(matrix: AlleleMatrix) -> tuple[str, ...]:
     if len(set(matrix.names)) < len(matrix.names):
         twice = (name for name, count in Counter(matrix.names).items() if count > 1)
-        raise InputError(f"{matrix.origin}: two rows are named {listing(twice)}")
+        raise InputError(
+            f"{matrix.origin}: two rows are named {listing(twice)}; a locus holds each allele once"
+        )
     return matrix.names

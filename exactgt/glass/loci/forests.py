@@ -36,9 +36,8 @@ class GeneForest:
         is_inner[self.leaves] = False
         contracted = np.flatnonzero(is_inner & self._is_empty_branch(near_zero))
         is_inner[contracted] = False
-        stand_ins = np.arange(
-            len(self.parents)
-        )  # A contracted node is replaced by its nearest kept ancestor.
+        # A contracted node is replaced by its nearest kept ancestor.
+        stand_ins = np.arange(len(self.parents))
         stand_ins[contracted] = self.parents[contracted]
         while not is_inner[stand_ins[contracted]].all():
             stand_ins[contracted] = stand_ins[stand_ins[contracted]]
@@ -73,9 +72,11 @@ class GeneForest:
         firsts = np.searchsorted(keys, np.arange(len(self.starts)) * span)
         columns, width = rows - firsts[trees], int(np.diff(firsts).max())
         require_few_species(width)
-        table = np.full((len(keys), width), np.inf)
         halves, heights = self.lengths[:, None] / 2, (nearest + farthest)[:, None] / 2
-        step, rounds = max(1, _CELLS_AT_ONCE // len(self.parents)), _rounds(rows, np.zeros_like(rows))
+        one_each, *further = _rounds(rows, np.zeros_like(rows))
+        leaf_of_row = np.empty(len(keys), np.intp)
+        leaf_of_row[rows[one_each]] = self.leaves[one_each]
+        blocks, step = [], max(1, _CELLS_AT_ONCE // len(self.parents))
         for low in range(0, width, step):
             near = np.full((len(self.parents), min(step, width - low)), np.inf)
             chosen = (columns >= low) & (columns < low + step)
@@ -84,9 +85,11 @@ class GeneForest:
             if clock:
                 near += heights
             self._pass_down(near, None if clock else halves)
-            block = table[:, low : low + step]
-            for alleles in rounds:
+            blocks.append(block := near.take(leaf_of_row, axis=0))
+            for alleles in further:
                 block[rows[alleles]] = np.minimum(block[rows[alleles]], near[self.leaves[alleles]])
+        table = np.hstack(blocks) if blocks[1:] else blocks[0]
+        blocks.clear()
 
         for tree, (root, first, last) in enumerate(zip(self.starts, firsts, firsts[1:], strict=False)):
             square = table[first:last, : last - first]

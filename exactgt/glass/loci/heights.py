@@ -33,9 +33,10 @@ class GrowingMatrices:
         self.matrices = [np.full((0, 0), fill) for fill in fills]
 
     def _grow(self, size: int) -> None:
-        if (extra := size - len(self.matrices[0])) > 0:
-            pairs = zip(self.matrices, self._fills, strict=True)
-            self.matrices = [np.pad(matrix, (0, extra), constant_values=fill) for matrix, fill in pairs]
+        for place, (matrix, fill) in enumerate(zip(self.matrices, self._fills, strict=True)):
+            if size > len(matrix):
+                self.matrices[place] = np.full((size, size), fill)
+                self.matrices[place][: len(matrix), : len(matrix)] = matrix
 
     @contextmanager
     def parts(self, species: np.ndarray) -> Iterator[list[np.ndarray]]:
@@ -54,7 +55,7 @@ class GrowingMatrices:
         """Hand over the matrices, with the species sorted."""
         self._grow(len(names))
         order = np.array(sorted(range(len(names)), key=names.__getitem__))
-        return [self.matrices.pop(0)[order[:, None], order] for _ in self._fills]
+        return [self.matrices.pop(0).take(order, axis=0).take(order, axis=1) for _ in self._fills]
 
 
 def require_few_species(count: int) -> None:

@@ -106,6 +106,7 @@ def checked_matrix(origin: str, names: tuple[str, ...], values: Any) -> AlleleMa
         ("is not symmetric", ~np.isclose(heights, heights.T, _SYMMETRY_TOLERANCE, 0)),
     ):
         if faulty.any():
-            row, column = np.argwhere(faulty)[0] + 1
-            raise InputError(f"{origin}: the matrix {cause} at row {row}, column {column}")
+            row, column = np.argwhere(faulty)[0]
+            place = f"row {row + 1}, column {column + 1} ({names[row]} and {names[column]})"
+            raise InputError(f"{origin}: the matrix {cause} at {place}")
     return AlleleMatrix(origin, names, np.minimum(heights, heights.T))

@@ -11,6 +11,7 @@ from exactgt.formats.text.cells import find_separator, split_cells
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.glass.loci.heights import require_few_species
 from exactgt.glass.loci.matrices import AlleleMatrix, checked_matrix
+from exactgt.glass.trees.clustering import NEAR_ZERO
 
 MATRIX_HEADER = re.compile(r"[ \t]*([1-9][0-9]{0,8})[ \t,;]*")
 
@@ -45,6 +46,9 @@ def read_distance_matrices(source: Source) -> Iterator[AlleleMatrix]:
         require_few_species(size := int(header[1]))
         names, distances, start = _in_any_layout(source, rows, start + 1, size, separator)
         distances[distances == _SATURATED] = np.nan
+        distances[(distances < 0) & (distances >= -NEAR_ZERO)] = 0  # Optimisers can overshoot zero.
+        if not np.isfinite(distances).all():
+            source.notes.append("Left out the distances that are unknown or saturated.")
         yield checked_matrix(f"{source.name}, line {line}", names, distances / 2)
 
 

@@ -19,6 +19,7 @@ _LONGEST_BRANCH = 1e200  # Sums of lengths below this cannot overflow.
 _RATES = 1e-100, 1e100  # Nor can they once they are divided by a rate in this range.
 # Subtracting equal heights can leave a negative length, of up to this share of the tree's longest branch.
 _NEGLIGIBLE = 1e-6
+_LARGEST_WHOLE_RATE = 20  # STEM's rates are relative to their mean, and so lie near 1.
 _LEADING_NUMBER = re.compile(r"\[\s*[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?\s*\]\s*(?:\[&[RU]\]\s*)?\(")
 
 
@@ -26,7 +27,8 @@ class GeneTreeReader:
     """Reads the files of one analysis, whose trees must all have branch lengths or all have none.
 
     STEM's rate divides a tree's lengths. It stands in brackets before the tree, or for a whole file in the
-    settings. ms writes the number of sites in the same place, before trees whose leaves are 1, 2, and so on.
+    settings. ms writes the number of sites in the same place. Those are known by leaves named 1, 2 and so on,
+    or by whole numbers that are too large for rates.
     """
 
     def __init__(self, file_rates: Mapping[str, float], notes: dict[str, None]) -> None:
@@ -120,8 +122,10 @@ class _TreeBatch:
         self.alleles, self.names = self._alleles(self.leaves)
 
     def looks_like_ms(self) -> bool:
-        has_sites = all(number and number.strip().isdecimal() for number in self.leading_numbers)
-        return has_sites and all(name.isdecimal() for name in self.names)
+        sites = [int(text) for text in self.leading_numbers if text and text.strip().isdecimal()]
+        if len(sites) < len(self.leading_numbers):
+            return False
+        return max(sites) > _LARGEST_WHOLE_RATE or all(name.isdecimal() for name in self.names)
 
     def _error(self, node: int, cause: str) -> InputError:
         return InputError(f"{self.origins[np.searchsorted(self.nodes.starts, node, 'right') - 1]}: {cause}")

@@ -125,7 +125,12 @@ def _alignments(source: Source, distances: SequenceDistances) -> Iterator[Allele
 
     # Detecting the format would take a sixth of the time of a run on thousands of small files.
     options = ReadOptions(format="fasta" if source.data.startswith(b">") else None)
-    for origin, part in read_parts(source, options)[1].items():
+    format, parts = read_parts(source, options)
+    if format == "nexus" and re.search(r"(?i)\bcharset\b", source.text):
+        source.notes.append(
+            "Each NEXUS file is one locus, whatever its CHARSETs. Give each separate gene its own file."
+        )
+    for origin, part in parts.items():
         if not isinstance(part, Alignment) or part.lists_variants or not part.has_bases or not part.names:
             raise InputError(f"{origin}: distances need named DNA sequences, with the sites that do not vary")
         source.notes += part.notes

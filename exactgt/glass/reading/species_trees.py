@@ -23,6 +23,7 @@ _UNMEASURED_LENGTH = "100"
 # are seldom so, but lengths in substitutions per site usually are. They are also below one generation.
 _SUSPECT_COALESCENT_LENGTH = Fraction(1, 10)
 _SUSPECT_POPULATION_SIZE = 10
+_SUSPECT_GENERATIONS = 500  # Lineages have all sorted after a few coalescent units.
 _SETTING = re.compile(r"(?<![^\[&,:\s])(N|Ne|rate)\s*=\s*([^,:\s]*)", re.IGNORECASE)
 
 
@@ -138,6 +139,11 @@ class _WrittenTree:
         return tree
 
     def _question_units(self, lengths: list[Fraction], diploids: tuple[Fraction, ...]) -> None:
+        if lengths and not diploids and statistics.median(lengths) > _SUSPECT_GENERATIONS:
+            self.notes.append(
+                "The branch lengths look like generations or years, but are taken as coalescent units. If "
+                "they are generations, give --population-size."
+            )
         if not lengths or max(lengths) >= 1:
             return
         if diploids and min(diploids) >= _SUSPECT_POPULATION_SIZE:

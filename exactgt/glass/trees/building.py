@@ -45,11 +45,16 @@ def require_connected(names: Sequence[str], steps: Sequence[Link]) -> None:
     if steps[-1][0] == np.inf:
         apart = groups(len(names), [pair for height, *pair in steps if height < np.inf])
         named = (f"({listing(names[member] for member in group)})" for group in apart)
-        raise InputError(f"these groups of species never share a locus: {listing(named, ' and ')}")
+        raise InputError(
+            f"these groups of species never share a locus: {listing(named, ' and ')}. If the names are "
+            "those of alleles, give a species map (--map)"
+        )
 
 
 def unmet_pairs(names: Sequence[str], heights: np.ndarray) -> str:
     """Name the pairs of species that share no locus."""
+    if heights.max() < np.inf:
+        return ""
     unmet = np.argwhere(np.triu(np.isinf(heights), 1))
     return listing((f"{names[first]} and {names[second]}" for first, second in unmet[:10]), "; ") + (
         f"; and {len(unmet) - 10:,} more pairs" if len(unmet) > 10 else ""

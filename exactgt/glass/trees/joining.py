@@ -78,7 +78,7 @@ class _JoiningMatrix:
     def neighbours(self) -> list[int]:
         """The best pair, and every node that an equally good pair ties to it."""
         offsets, best, searched = self.offsets, np.inf, []
-        waiting = np.argsort(self.floors, kind="stable")
+        waiting = np.argsort(self.floors)
         while len(waiting) and self.floors[waiting[0]] <= best + self.rounding:
             rows, waiting = waiting[:_ROWS_AT_ONCE], waiting[_ROWS_AT_ONCE:]
             self.floors[rows] = self._criteria(rows, offsets).min(axis=1) - offsets[rows]

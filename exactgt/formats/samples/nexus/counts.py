@@ -1,24 +1,26 @@
 """How often each haplotype was sampled, from PopART's TRAITS or GEOTAGS block or from DnaSP's comments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
+from exactgt.errors import plural
 from exactgt.formats.metadata import folded
 from exactgt.formats.samples.nexus.blocks import NexusFile, is_on
 from exactgt.formats.samples.records import counted_once, split_by_group
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.text.statements import unmask
 
-DNASP_COMMENT = re.compile(r"\s*(?:(?i:hap#\s+freq)|(\S+):\s*([0-9]{1,12})\b)")
-"""The inside of ``[Hap#  Freq. Sequences]``, or of ``[Hap_1:  34    1-34]``."""
+DNASP_ROW = re.compile(r"\s*(?:(?i:hap#\s+freq)|([^\s:]\S*?)(?:\s*(:)\s*|\s+)([0-9]{1,12})(?![^\s\[\]]))")
+"""The inside of the heading ``[Hap#  Freq. Sequences]``, or of a comment such as ``[Hap_1:  34    1-34]``."""
+_COUNT = re.compile(r"([0-9]{1,12})(?:\.0*)?")
 
 
 def with_counts(
     source: Source, nexus: NexusFile, alignment: Alignment, root_names: Sequence[str]
 ) -> Alignment:
-    names = list(map(folded, alignment.names or ()))
+    names = alignment.names or ()
     totals, tallies = _dnasp_counts(nexus, names), _popart_tallies(source, nexus, names)
     if any(sum(tallies[name].values()) != total for name, total in totals.items() if name in tallies):
         source.notes.append("Ignored the TRAITS block, whose sums differ from DnaSP's frequencies.")
@@ -46,38 +48,58 @@ def _describe_individuals(tallies: dict[str, dict[str, int]], alignment: Alignme
     return are_flags and len({row.tobytes() for row in alignment.codes}) < len(alignment.codes)
 
 
+def _record_finder(names: Sequence[str]) -> Callable[[str], str | None]:
+    """A function that gives the record's own spelling of a name. An exact match comes first."""
+    exact, loose = {name: name for name in names}, {folded(name): name for name in names}
+    return lambda written: exact.get(written) or loose.get(folded(written))
+
+
 def _dnasp_counts(nexus: NexusFile, names: Sequence[str]) -> dict[str, int]:
-    """Without DnaSP's heading, such comments count only if every haplotype has one."""
-    found = [match for comment in nexus.comments if (match := DNASP_COMMENT.match(comment))]
-    counts = {folded(match[1]): int(match[2]) for match in found if match[1]}
-    counts = {name: counts[name] for name in names if name in counts}
-    return counts if any(not match[1] for match in found) or len(counts) == len(names) else {}
+    """Without DnaSP's heading, such comments count only if every haplotype has one, with a colon."""
+    rows = [row for comment in nexus.comments for row in map(DNASP_ROW.match, comment.split("\n")) if row]
+    has_heading, find = any(not row[1] for row in rows), _record_finder(names)
+    counts = {
+        name: int(row[3]) for row in rows if row[1] and (has_heading or row[2]) and (name := find(row[1]))
+    }
+    return counts if has_heading or len(counts) == len(names) else {}
 
 
 def _popart_tallies(source: Source, nexus: NexusFile, names: Sequence[str]) -> dict[str, dict[str, int]]:
     """Each haplotype's count in each group. A row of GEOTAGS has two coordinates, and perhaps a count."""
     block = "traits" if nexus.commands(("matrix",), ("traits",)) else "geotags"
-    labels = [label for command in nexus.commands(("traitlabels",))[:1] for label in command.words]
-    labelled, known = is_on(nexus.settings((block,)), "labels", default=True), set(names)
+    labels = [
+        unmask(label)
+        for command in nexus.commands(("traitlabels",))[:1]
+        for label in command.text.replace(",", " ").split()
+    ]
+    settings, find = nexus.settings((block,)), _record_finder(names)
+    labelled, blanks = is_on(settings, "labels", default=True), {"", "?", settings.get("missing")}
     tallies: dict[str, dict[str, int]] = {}
     for matrix in nexus.commands(("matrix",), (block,))[:1]:
         rows = [(line, row) for line, row in enumerate(matrix.text.split("\n"), matrix.line) if row.strip()]
         for index, (line, row) in enumerate(rows):
-            cells = list(map(unmask, row.replace(",", " ").split()))
-            name = cells.pop(0) if labelled and cells else "".join(names[index : index + 1])
-            if folded(name) not in known:
-                raise source.error(f"{block.upper()} names {excerpt(name)}, which is no sequence", line)
+            written, cells = _name_and_cells(row, labelled, len(labels))
+            if (name := find(written if labelled else "".join(names[index : index + 1]))) is None:
+                raise source.error(f"{block.upper()} names {excerpt(written)}, which is no sequence", line)
             if block == "geotags":
                 cells, labels = cells[2:3] or ["1"], [""]
             labels = labels or [f"trait {number}" for number in range(1, len(cells) + 1)]
-            if len(cells) != len(labels) or not all(re.fullmatch(r"[0-9]{1,12}|\?", cell) for cell in cells):
-                cause = (
-                    f"expected a count for each of the {len(labels)} traits, not {excerpt(' '.join(cells))}"
-                )
-                raise source.error(cause, line)
-            if set(cells) == {"?"}:
+            counts = [_COUNT.fullmatch("0" if cell in blanks else cell) for cell in cells]
+            if len(cells) != len(labels) or not all(counts):
+                cause = f"expected {plural(len(labels), 'count')}, one for each trait"
+                raise source.error(f"{cause}, not {excerpt(' '.join(cells))}", line)
+            if blanks.issuperset(cells):
                 continue
-            tally = tallies.setdefault(folded(name), {})
-            for label, cell in zip(labels, cells, strict=True):
-                tally[label] = tally.get(label, 0) + (0 if cell == "?" else int(cell))
+            tally = tallies.setdefault(name, {})
+            for label, count in zip(labels, filter(None, counts), strict=True):
+                tally[label] = tally.get(label, 0) + int(count[1])
     return tallies
+
+
+def _name_and_cells(row: str, labelled: bool, traits: int) -> tuple[str, list[str]]:
+    """Commas or spaces part the cells. A row that is then too short may have empty cells between commas."""
+    words = row.replace(",", " ").split()
+    name = words.pop(0) if labelled and words else ""
+    if len(words) < traits:
+        words = row.strip().removeprefix(name).removeprefix("," if name else "").split(",")
+    return unmask(name), list(map(unmask, words))

@@ -10,10 +10,11 @@ from exactgt.alignment.sequences import AMBIGUITY_CODES, BASES, Alignment
 from exactgt.errors import listing, plural
 from exactgt.formats.metadata import folded
 from exactgt.formats.samples.nexus.blocks import NexusCommand, NexusFile, is_on
-from exactgt.formats.samples.nexus.counts import DNASP_COMMENT, with_counts
+from exactgt.formats.samples.nexus.counts import DNASP_ROW, with_counts
 from exactgt.formats.samples.nexus.sets import excluded_sites, excluded_taxa, taxon_groups
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
+from exactgt.formats.samples.title_counts import with_title_counts
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.text.statements import unmask
 
@@ -24,7 +25,7 @@ _LETTERS = {code: letter for letter, code in (BASES | AMBIGUITY_CODES).items()}
 
 
 def read_nexus(source: Source, options: ReadOptions) -> list[Alignment]:
-    nexus = NexusFile(source, lambda comment: DNASP_COMMENT.match(comment[0], 1))
+    nexus = NexusFile(source, lambda comment: DNASP_ROW.match(comment[0], 1))
     matrices = nexus.commands(("matrix",), _DATA)
     if len(matrices) != 1:
         raise source.error(f"expected one DATA or CHARACTERS block with a MATRIX, and found {len(matrices)}")
@@ -44,7 +45,9 @@ def read_nexus(source: Source, options: ReadOptions) -> list[Alignment]:
     alignment = replace(
         alignment, groups=[groups.get(folded(name), "") for name in names] if groups else None
     )
-    alignment = with_counts(source, nexus, alignment, options.root_names)
+    alignment = with_title_counts(
+        with_counts(source, nexus, alignment, options.root_names), options.root_names
+    )
     if rows := [row for row, name in enumerate(alignment.names or ()) if folded(name) in deleted]:
         gone = [name for name in names if folded(name) in deleted]
         alignment = alignment.without(rows).noting(

@@ -34,12 +34,12 @@ class VcfSite:
     phase_sets: np.ndarray | None
 
     def merged(self, other: "VcfSite") -> "VcfSite":
-        """Join two records of one site, each of which writes the other's allele as the reference."""
+        """Join two records of one site. Each writes the other's allele as the reference, or as missing."""
         if self.alleles.shape != other.alleles.shape:
             return replace(self, alleles=np.where(self.alleles == ABSENT, ABSENT, MISSING))
-        agreed = (other.alleles == self.reference) | (other.alleles == self.alleles)
-        kept = np.where(agreed, self.alleles, MISSING)
-        alleles = np.where(self.alleles == self.reference, other.alleles, kept)
+        own, others = (~np.isin(site.alleles, (self.reference, MISSING, ABSENT)) for site in (self, other))
+        alleles = np.where(self.alleles == other.alleles, self.alleles, MISSING)
+        alleles = np.where(own & ~others, self.alleles, np.where(others & ~own, other.alleles, alleles))
         return replace(self, alleles=alleles, phased=self.phased & other.phased)
 
 
@@ -64,6 +64,12 @@ class VcfContent:
             if highest.max() >= len(alleles):
                 raise source.error(
                     f"a genotype at position {record.POS} names an allele that ALT lacks", line
+                )
+            if highest.max() >= len(_NUMBERED_CODES) and all(map(str.isdecimal, alleles)):
+                raise source.error(
+                    f"position {record.POS} has over {len(_NUMBERED_CODES)} numbered alleles, which one site "
+                    "cannot hold; give the tree sequence, or simulate on a continuous genome",
+                    line,
                 )
             # A missing call is often written with any number of copies, so only real calls show the ploidy.
             copies = (by_copy > _NO_COPY).sum(axis=0) * (highest > _NO_CALL)
@@ -114,7 +120,7 @@ class VcfContent:
         else:
             columns = _substitutions(tuple(alleles), ancestral)
         is_apart = is_simulated or (is_numbered and alleles[0] == "0") or record.INFO.get("MID") is not None
-        phase_sets = next((record.format(key) for key in ("PS", "PSL") if key in record.FORMAT), None)
+        phase_sets = next((record.format(key) for key in ("PS", "PSL", "PID") if key in record.FORMAT), None)
         for offset, (*codes, root) in columns.items():
             called = np.array([*codes, ABSENT, MISSING], np.uint8)[numbers]
             site = VcfSite(

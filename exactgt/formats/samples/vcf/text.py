@@ -64,9 +64,8 @@ def _record(source: Source, line: int, row: str, width: int) -> str:
             raise source.error("FORMAT does not start with GT, so the record has no genotypes", line)
         return _with_genotypes(fields, calls.upper().split("\t"))
     # Since version 4.4 a genotype may start with a mark of phase, which adds nothing to the later marks.
-    calls = (
-        f"\t{calls}".replace("\t|", "\t").replace("\t/", "\t").replace("\t~", "\t.")
-    )  # SLiM's ~ is no copy.
+    calls = f"\t{calls}".replace("\t|", "\t").replace("\t/", "\t")
+    calls = calls.replace("\t~", "\t.")  # SLiM writes ~ for a sample that lacks the chromosome.
     if "|" in calls and "/" in calls and _PARTLY_PHASED.search(calls):  # htslib reports only the first mark.
         calls = re.sub(r"\t[0-9.|]+/[0-9.|/]+", lambda genotype: genotype[0].replace("|", "/"), calls)
     return "\t".join(fields) + calls
