@@ -90,6 +90,25 @@ def test_a_function_gives_the_values_of_the_history_that_it_spells():
     assert smooth.log_likelihood == pytest.approx(-15.6583401606, abs=1e-8)
 
 
+def test_a_function_may_be_infinitely_steep_at_the_present():
+    """With ν = 1 + √t, ∫ν dt is t + (2/3) t^1.5."""
+    found = gt.likelihood(gt.Genetree.from_paths([(0,)], [2]), theta=1, sizes=lambda t: 1 / (1 + math.sqrt(t)))
+    expected = mpmath.quad(lambda t: (1 + t**0.5) * mpmath.exp(-2 * t - 2 * t**1.5 / 3), [0, 1, 30])
+    assert found.log_likelihood == pytest.approx(math.log(expected), abs=1e-8)
+
+
+def test_an_early_bend_is_not_lost_in_a_long_history():
+    """The size rises and falls back within the first 0.1 of a history that lasts some 25 units."""
+    pair = gt.Genetree.from_paths([(0,)], [2])
+    found = gt.likelihood(pair, theta=0.02, sizes=lambda t: 1 / (1 - 0.5 * t * math.exp(-100 * t)))
+
+    def density(t):
+        elapsed = t - 0.5e-4 * (1 - (1 + 100 * t) * mpmath.exp(-100 * t))
+        return (1 - 0.5 * t * mpmath.exp(-100 * t)) * mpmath.exp(-0.02 * t - elapsed)
+
+    assert found.log_likelihood == pytest.approx(math.log(mpmath.quad(density, [0, 0.1, 1, 50])), abs=1e-9)
+
+
 def test_a_long_edge_passes_the_range_of_floats():
     """Two sequences that merge at time t have a Poisson number of sites."""
     sites, r, g = 600, 2, 5

@@ -22,10 +22,15 @@ _CHANGE_A_PANEL = 12.0
 _SPARE_EVENTS = 4
 # The mutations to come differ by chance from those expected, by about this times their square root.
 _GAP_BY_CHANCE = 1.0
+# A panel of 16 points follows a bend that takes about this many exponential pieces at one part in a million.
+_PIECES_A_PANEL = 100
+# It also follows a power of the time, over this ratio of times.
+_GRADING = 4.0
 # Chernoff's bound is tried with the exponent at these shares of the slowest rate.
 _TILTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9])
-# The places in an epoch at which its changes are measured. They crowd towards its older end.
-_PLACES = np.unique(np.concatenate([np.linspace(0, 1, 49), 1 - np.geomspace(1e-12, 0.3, 40)]))
+# The places in an epoch at which its changes are measured. They crowd towards both ends.
+_NEAR_AN_END = np.geomspace(1e-12, 0.3, 40)
+_PLACES = np.unique(np.concatenate([np.linspace(0, 1, 49), _NEAR_AN_END, 1 - _NEAR_AN_END]))
 
 
 class Span(NamedTuple):
@@ -112,6 +117,7 @@ class Meshes:
         speeds = self._sizes.speed(times)
         gap = _SPARE_EVENTS + _GAP_BY_CHANCE * math.sqrt(self._sites) + max(self._sites - expected, 0) / 3
         change = gap * np.append(0, np.cumsum(np.abs(np.diff(np.log(speeds)))))
+        change += _CHANGE_A_PANEL * self._panels_for_bends(start, end, times)
         if expected > self._sites:  # Mergers hurry to avoid mutations, but each gains no more than ν does.
             surplus = min(expected - self._sites, len(self._merging) * self._log_speed_range)
             so_far = np.interp(times, self._typical_times, self._expected / expected)
@@ -121,6 +127,20 @@ class Meshes:
             fastest = (alive * self._rate + speeds[-1] * self._merging[alive]) * (end - start) / power
             change += 2 * power * (math.log1p(fastest) - np.log1p(fastest * (1 - _PLACES)))
         return change + 1e-9 * _PLACES  # The last term makes it rise strictly.
+
+    def _panels_for_bends(self, start: float, end: float, times: np.ndarray) -> np.ndarray:
+        """The panels that a user's function needs up to each time, judged by the pieces that follow it.
+
+        They start as short as its first piece and grow geometrically, since two grids with long first
+        panels could both miss an early bend, and agree. An exponential epoch is one piece, and needs none.
+        """
+        turns = self._sizes.pieces.starts
+        turns = turns[np.searchsorted(turns, start, "right") : np.searchsorted(turns, end)]
+        if not len(turns):
+            return np.zeros(len(times))
+        graded = np.log1p((times - start) / (turns[0] - start)) / math.log(_GRADING)
+        panels = graded + np.interp(times, turns, np.arange(len(turns))) / _PIECES_A_PANEL
+        return panels - panels[0]
 
 
 def _log_speeds_at_turns(sizes: SizeHistory) -> np.ndarray:
