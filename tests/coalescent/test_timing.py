@@ -58,3 +58,14 @@ def test_fractions_get_a_message():
     timing = Model.of(rate=1, growth=2).timing(2)
     with pytest.raises(gt.InputError, match="rational arithmetic needs a constant size"):
         evaluate(lambda numbers: timing.grid(0, 0, numbers), "rational")
+
+
+@pytest.mark.parametrize("epochs", ["9.38:0.626", "0.00168:0.408,0.0371:0.0194,6.47:0.157"])
+def test_finer_grids_stay_right_when_hundreds_of_lineages_are_left_out(epochs):
+    timing, chances = Model.of(rate=1, epochs=epochs).timing(600), []
+    for grid in (timing.grid(0, level) for level in (0, 7)):
+        no_mutation = np.ones(len(grid.speeds))
+        for m in range(2, 601):
+            no_mutation = grid.wait(m, no_mutation * grid.speeds * timing.merging[m])
+        chances.append(no_mutation[-1])
+    assert chances[0] == pytest.approx(chances[1], rel=1e-10, abs=0)

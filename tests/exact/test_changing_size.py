@@ -92,7 +92,9 @@ def test_a_function_gives_the_values_of_the_history_that_it_spells():
 
 def test_a_function_may_be_infinitely_steep_at_the_present():
     """With ν = 1 + √t, ∫ν dt is t + (2/3) t^1.5."""
-    found = gt.likelihood(gt.Genetree.from_paths([(0,)], [2]), theta=1, sizes=lambda t: 1 / (1 + math.sqrt(t)))
+    found = gt.likelihood(
+        gt.Genetree.from_paths([(0,)], [2]), theta=1, sizes=lambda t: 1 / (1 + math.sqrt(t))
+    )
     expected = mpmath.quad(lambda t: (1 + t**0.5) * mpmath.exp(-2 * t - 2 * t**1.5 / 3), [0, 1, 30])
     assert found.log_likelihood == pytest.approx(math.log(expected), abs=1e-8)
 

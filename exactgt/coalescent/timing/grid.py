@@ -23,11 +23,6 @@ from exactgt.coalescent.timing.radau import midpoints, radau
 ORDER = 16
 """The points in a panel, in floats. Kernels hold them in vector registers."""
 
-# A state that an older panel leaves out has no value to start from. It starts from 0 if the panel can follow
-# the decay of that error, which needs rate × length below this many times the order. Otherwise it takes the
-# one solution that is smooth.
-_STIFF = 1.5
-
 
 class TimePanel(NamedTuple):
     """One span of time. Its points run from the older end to the younger, which is the last point."""
@@ -50,7 +45,7 @@ class TimePanel(NamedTuple):
 class TimeGrid:
     """Panels from the oldest to the present. A function of time is an array with a last axis like ``speeds``.
 
-    If lineages can outlive the last change of size, the oldest panel stands for all the time after it.
+    The oldest panel may have no end. It then stands for all the time after it, at a constant size.
     """
 
     numbers: Numbers
@@ -120,12 +115,11 @@ class TimeGrid:
         inverse_lengths = np.array([1 / length if float(length) else length for length in self.lengths])[
             panel
         ]
+        # A state that the older panel leaves out has no value to start from, and takes the smooth solution.
         is_new = m > np.append(0, self.lineages)[panel]
-        stiffness = totals[:, 0].astype(float) * self.lengths.astype(float)[panel]
-        is_free = is_new & (stiffness > _STIFF * order)
 
         from_start = slopes.sum(axis=1)
-        matrices = np.array([slopes.T, slopes.T - np.outer(to_start, from_start)])[is_free.astype(int)]
+        matrices = np.array([slopes.T, slopes.T - np.outer(to_start, from_start)])[is_new.astype(int)]
         matrices *= inverse_lengths[:, None, None]
         matrices.reshape(len(m), -1)[:, :: order + 1] += totals
         inverses = _inverses(matrices)

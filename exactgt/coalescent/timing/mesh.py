@@ -26,6 +26,10 @@ _GAP_BY_CHANCE = 1.0
 _PIECES_A_PANEL = 100
 # It also follows a power of the time, over this ratio of times.
 _GRADING = 4.0
+# A state that the older panels omit takes the one solution that is smooth. That is stable only if its total
+# rate × the panel's length passes the first figure times the order. It also extrapolates into the past by
+# the waits of all such states, so these may add up to only the second share of the length.
+_STIFF, _FARTHEST_EXTRAPOLATION = 1.5, 0.2
 # Chernoff's bound is tried with the exponent at these shares of the slowest rate.
 _TILTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9])
 # The places in an epoch at which its changes are measured. They crowd towards both ends.
@@ -72,7 +76,6 @@ class Meshes:
         horizon = min(float(self._merged_at[0]), sizes.constant_from)
         if not (0 < horizon < math.inf and np.isfinite(sizes.speed(horizon) * merging[-1])):
             raise InputError("the size history is too extreme: its times or merger rates overflow")
-        self.lineages_at_end = int(self._lineages_at(horizon))
         jumps = [time for time in sizes.breakpoints if float(time) <= horizon]
         edges = [0, *jumps] if jumps and float(jumps[-1]) == horizon else [0, *jumps, horizon]
         self.end = edges[-1]
@@ -88,9 +91,12 @@ class Meshes:
             for index, (start, end) in enumerate(itertools.pairwise(edges))
         ]
 
-    def spans(self, level: int, order: int) -> list[Span]:
-        """The panels from the present back. Every epoch has more of them at each level."""
-        spans = []
+    def spans(self, level: int, order: int) -> tuple[list[Span], int]:
+        """The panels from the present back, and the lineages left for the time after them.
+
+        Every epoch has more panels at each level.
+        """
+        spans, lineages = [], len(self._merging) - 1
         for start, end, change in self._epochs:
             count = 0
             for each in range(min(level, COARSEST_LEVEL), level + 1):
@@ -98,10 +104,20 @@ class Meshes:
                 count = max(math.ceil(wanted), count + 1)
             shares = np.interp(np.linspace(0, change[-1], count + 1), change, _PLACES)
             shares[0], shares[-1] = 0, 1
-            alive = self._lineages_at(float(start) + shares[:-1] * (float(end) - float(start)))
-            panels = zip(shares.tolist(), shares[1:].tolist(), alive.tolist(), strict=False)
-            spans += [Span(start, end, *panel) for panel in panels]
-        return spans
+            edges = float(start) + shares * (float(end) - float(start))
+            speeds, alive = self._sizes.speed((edges[1:] + edges[:-1]) / 2), self._lineages_at(edges[1:])
+            for panel, (first, last) in enumerate(itertools.pairwise(shares.tolist())):
+                spans.append(Span(start, end, first, last, lineages))
+                length = edges[panel + 1] - edges[panel]
+                lineages -= self._droppable(int(alive[panel]), lineages, speeds[panel], length, order)
+        return spans, lineages
+
+    def _droppable(self, alive: int, lineages: int, speed: float, length: float, order: int) -> int:
+        """How many of a panel's highest counts of lineages, above ``alive``, the older panels can omit."""
+        counts = np.arange(lineages, alive, -1)
+        stiffness = (counts * self._rate + speed * self._merging[counts]) * length
+        stiff = stiffness[stiffness > _STIFF * order]
+        return int((np.cumsum(1 / stiff) <= _FARTHEST_EXTRAPOLATION).sum())
 
     def _lineages_at(self, times: np.ndarray | float) -> np.ndarray:
         unmerged = (self._merged_at > np.expand_dims(times, -1)).sum(axis=-1)

@@ -146,7 +146,8 @@ class VaryingTiming:
     def _grid(self, meshes: Meshes, level: int, numbers: Numbers) -> TimeGrid:
         in_balls = isinstance(numbers, Balls)
         order = max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
-        spans = meshes.spans(level, order)[::-1]
+        spans, lineages_at_end = meshes.spans(level, order)
+        spans.reverse()
 
         def exactly(time: Any) -> Any:
             return numbers.number(Fraction(time) if in_balls and isinstance(time, float) else time)
@@ -154,9 +155,9 @@ class VaryingTiming:
         starts, ends, firsts, lasts = (np.array([exactly(span[i]) for span in spans]) for i in range(4))
         edges, lengths = starts + firsts * (ends - starts), (lasts - firsts) * (ends - starts)
         lineages = [span.lineages for span in spans]
-        if meshes.lineages_at_end > 1:
+        if lineages_at_end > 1:
             edges, lengths = np.append(exactly(meshes.end), edges), np.append(exactly(0), lengths)
-            lineages.insert(0, meshes.lineages_at_end)
+            lineages.insert(0, lineages_at_end)
         times = edges[:, None] + lengths[:, None] * (1 - radau(order, numbers).points)
         # A point on a jump is moved a hair into the past, where its panel lies.
         if isinstance(numbers, Balls):
