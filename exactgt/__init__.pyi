@@ -13,6 +13,7 @@ from .coalescent import (
 )
 from .coalescent.blocks import BlockCounting
 from .coalescent.infinity import comes_down_from_infinity, lambda_star
+from .coalescent.size_functions import SizeFunction
 from .errors import ExactgtError, InputError, TooLargeError
 from .exact.alleles import allele_distribution, allele_likelihood, allele_number_distribution
 from .exact.evaluator import Evaluator
@@ -52,6 +53,7 @@ __all__ = [
     "Kingman",
     "Model",
     "RateFunction",
+    "SizeFunction",
     "Star",
     "TooLargeError",
     "UnrootedGenetree",

@@ -32,7 +32,7 @@ def test_the_public_names_are_those_in_the_manual():
 
 
 def test_imports_point_one_way():
-    order = table_names("architecture.md")
+    order = table_names("architecture.md", "## Packages")
     for file in (ROOT / "exactgt").glob("*/**/*.py"):
         package, module = file.relative_to(ROOT).parts[1], ast.parse(file.read_text())
         for node in ast.walk(module):

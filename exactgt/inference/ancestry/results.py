@@ -17,7 +17,7 @@ from exactgt.inference.ancestry.quantities import Chance, Duration, Timeline
 from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
-from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, interval_text, rounded_text
+from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -173,7 +173,7 @@ class Ancestry(Result):
             *sample_notes([locus.tree for locus in self.loci], [locus.notes for locus in self.loci]),
             *self._central.notes,
             *(text.notes_on_fit(self.fit) if self.fit else ()),
-            *(self._calendar.notes(self._central) if self._calendar else ()),
+            *(self._calendar.notes(self._plausible.models[0]) if self._calendar else ()),
         ]
 
     @property
@@ -266,11 +266,7 @@ class Ancestry(Result):
             {
                 "sample": sample_text([locus.tree for locus in self.loci]),
                 "model": f"{self.fit.family}, fitted" if self.fit else self._central,
-                **{
-                    name: rounded_text(each.value or 0)
-                    + (f" ({interval_text(*each.interval)})" if self.fit else "")
-                    for name, each in fitted.items()
-                },
+                **{name: text.estimate_text(each) for name, each in fitted.items()},
                 "histories": f"{samples:,}, worth {least:,.0f} independent ones a locus; seed {self.seed}; "
                 "± is the Monte Carlo error"
                 if samples

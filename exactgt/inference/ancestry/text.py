@@ -8,8 +8,10 @@ from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Label
 from exactgt.inference.ancestry.quantities import Chance, Duration
 from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
+from exactgt.inference.fitting.maximum import ParameterEstimate
+from exactgt.inference.fitting.notes import on_the_search
 from exactgt.inference.fitting.result import Fit
-from exactgt.report import Block, Columns, Value, interval_text
+from exactgt.report import Block, Columns, Value, interval_text, rounded_text
 
 _SHOWN_EDGES, _SHOWN_ROOTS, _SHOWN_ALLELES = 5, 3, 4
 _ALL = "--all lists the rest"
@@ -21,12 +23,21 @@ def notes_on_fit(fit: Fit) -> list[str]:
         f"The ages include the uncertainty of {names}: they are averaged over the values that the data "
         f"allow, weighted by the likelihood. They assume the model {fit.family}."
     ]
+    notes += on_the_search(fit.maximum)
     if any(high == math.inf for _, high in fit.intervals.values()):
         notes.append(
             "The data set no upper limit on growth, so ages in coalescent units say little. Ages in years "
             "do not share this weakness."
         )
     return notes
+
+
+def estimate_text(estimate: ParameterEstimate) -> str:
+    """A fitted value with its interval. Where the data set no upper end, only the lower one means much."""
+    low, high = estimate.interval
+    if high == math.inf:
+        return f"at least {rounded_text(low)}"
+    return rounded_text(estimate.value or 0) + (f" ({interval_text(low, high)})" if low < high else "")
 
 
 def duration_blocks(
@@ -57,8 +68,8 @@ def duration_blocks(
         ],
         caption,
     )
-    hidden = sum(map(len, edges[len(shown) :]))
-    return [table, f"These are the oldest mutations, and {hidden:,} are younger; {_ALL}." if hidden else None]
+    hidden = len(shown) < len(edges)
+    return [table, f"These are the oldest of {len(labels):,} mutations; {_ALL}." if hidden else None]
 
 
 def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
