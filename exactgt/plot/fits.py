@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _USUAL_DEPTH, _GREATEST_DEPTH = 7, 25
 """A profile is drawn this far down, or as far as the second to show Kingman's. Below that, an arrow does."""
-_SHADED_DEPTH = 6
-_CURVE_POINTS, _PROFILE_POINTS = 13, 7
+_SHADED_DEPTH, _CROWDED = 6, 0.03
+_CURVE_POINTS, _PROFILE_POINTS = 12, 4
 
 
 def fit_figure(fit: "Fit", path: str | Path | None = None, ax: Any = None) -> "Figure":
@@ -71,10 +71,12 @@ def _caption(fit: "Fit") -> str:
 
 def _heights(fit: "Fit", name: str) -> tuple[np.ndarray, np.ndarray]:
     if not fit.theta:
-        surface = fit.surface(_PROFILE_POINTS if fit.parameter else _CURVE_POINTS)
+        surface = fit.surface(None if fit.parameter else _CURVE_POINTS)
         return surface.thetas, surface.log_likelihood.reshape(-1, len(surface.thetas)).max(axis=0)
     values = window(fit.maximum, fit.objective(), name, _PROFILE_POINTS if fit.parameter else _CURVE_POINTS)
-    return values, fit.profile(name, values)
+    # The ends of the interval are points of the profile that are already known.
+    ends = [end for end in fit.intervals[name] if values[0] < end < values[-1]]
+    return np.append(values, ends), np.append(fit.profile(name, values), [fit.level] * len(ends))
 
 
 def _kingman_at(fit: "Fit", name: str) -> float | None:
@@ -114,9 +116,10 @@ def _profile(axes: "Axes", fit: "Fit", name: str, values: np.ndarray, heights: n
     top, at, null_value = fit.log_likelihood, fit.maximum.values[name] or 0.0, _kingman_at(fit, name)
     use_scale(axes, "x", name, np.append(values, [] if null_value is None else null_value))
     scale, known = axes.xaxis.get_transform(), ~np.isnan(heights)
-    # The maximum is a node too, in place of any that would crowd it.
+    # The maximum is a node too. Of two nodes that crowd each other, the later one is kept.
     scaled, peak = scale.transform(values), scale.transform(np.array([at]))
-    known &= abs(scaled - peak) > np.ptp(scaled) / (3 * len(values))
+    for index, node in enumerate(scaled):
+        known[index] &= abs(np.append(scaled[index + 1 :], peak) - node).min() > _CROWDED * np.ptp(scaled)
     scaled, smooth = smoothed(
         np.append(scaled[known], peak), np.append(heights[known], top).clip(top - IGNORED_FALL)
     )

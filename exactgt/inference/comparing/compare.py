@@ -50,7 +50,7 @@ def compare(
     """
     spaces, chooser = _spaces(models), Chooser.of(method, max_memory, max_time)
     searches = {
-        name: Search.of(Dataset.of(loci, convention), chooser, target_se, confidence, spaces)
+        name: Search.of(Dataset.of(loci, convention), chooser, target_se, confidence)
         for name, loci in _named(datasets).items()
     }
     kinds = {(space.is_kingman, space.template.sizes.is_constant) for space in spaces}
@@ -60,11 +60,8 @@ def compare(
         )
     n = max(search.data.largest_sample for search in searches.values())
     settings = {
-        "data": [search.data.fingerprint for search in searches.values()],
+        "datasets": [search.settings for search in searches.values()],
         "models": [[space.name, *space.identity(n).values()] for space in spaces],
-        "method": [chooser.method, chooser.sampler, chooser.limits.memory],
-        "target standard error": target_se,
-        "confidence": confidence,
     }
     with Job(
         "comparison", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor

@@ -16,7 +16,7 @@ from exactgt.jobs import Job
 from exactgt.runtime.choices import checked_count, derived_seed
 
 MOST_REPLICATES = 1_000_000
-_TARGET_SE = 0.05
+_TARGET_SE = 0.1
 """Noise of this size in a statistic whose spread is 1 or more leaves the p-value all but unchanged."""
 _TIE = 1e-6
 
@@ -95,21 +95,22 @@ def bootstrap(
 
 
 def _simulated_ratio(design: Design, hypotheses: _Hypotheses, chooser: Chooser, seed: int) -> float | None:
-    """Both climbs start at the truth. Nested spaces share their histories, so most of the noise cancels."""
+    """Both climbs start near the truth. Nested spaces share their histories, so most of the noise cancels."""
     (loci,) = simulated_loci(design, hypotheses.truth, 1, seed)
     search = Search(Dataset.of(loci), chooser, _TARGET_SE)
     if not search.data.sites:
         return 0.0
-    start = Model(hypotheses.truth.measure, None, hypotheses.truth.sizes)
     wide = search.objective(hypotheses.alternative, derived_seed(seed, 0))
-    is_nested = hypotheses.alternative.holds(hypotheses.null)
-    best = search.summit(wide, start if is_nested else hypotheses.alternative.template)
-    if is_nested and hypotheses.null.has(wide.model(best)):
-        return 0.0 if wide.is_reliable([best]) else None
-    if is_nested:
+    if is_nested := hypotheses.alternative.holds(hypotheses.null):
         narrow = Objective(search.data, hypotheses.null, wide.likelihood)
     else:
         narrow = search.objective(hypotheses.null, derived_seed(seed, 1))
+    # The estimate of θ tends to lie halfway between the truth and Watterson's estimate.
+    *others, offset = narrow.place_of(hypotheses.truth)
+    start = narrow.model((*others, offset / 2))
+    best = search.summit(wide, start if is_nested else hypotheses.alternative.template)
+    if is_nested and hypotheses.null.has(wide.model(best)):
+        return 0.0 if wide.is_reliable([best]) else None
     null = search.summit(narrow, start)
     wide.forget_heights()
     lead, null_height = wide.log_likelihood(best), narrow.log_likelihood(null)

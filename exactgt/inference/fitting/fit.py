@@ -62,8 +62,7 @@ def fit(
     among others that are simulated under the fitted model.
 
     A locus is exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each
-    sampled one is brought to a standard error of ``target_se`` at the maximum: 0.01, or 0.03 with a size
-    history or from 50 loci on.
+    sampled one is brought to a standard error of ``target_se`` at the maximum, which is 0.03 for one locus.
 
     In place of a genetree, a list of allele counts is fitted under infinite alleles, or with a mutation
     ``matrix`` under finite alleles. The default ``convention`` is then unordered, and otherwise ordered.
@@ -79,7 +78,7 @@ def fit(
     )
     fit_type: type[Fit]
     search_type, fit_type = (CountSearch, CountFit) if isinstance(data, CountData) else (Search, Fit)
-    search = search_type.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence, [space])
+    search = search_type.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence)
     null_space = _null_space(space, null)
     if resampling.checked_replicates(bootstrap) and null_space is None:
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
@@ -145,15 +144,10 @@ def _null_space(space: ModelSpace, null: str | None) -> ModelSpace | None:
 def _settings(search: Search, space: ModelSpace, null: ModelSpace | None) -> dict[str, Any]:
     """What a checkpoint must share with this job. Keys that format version 1 lacked come only when needed."""
     bounds = [end for span in space.ranges.values() for end in (span.low, span.high)]
-    chooser = search.chooser
-    return {
-        "data": search.data.fingerprint,
+    return search.settings | {
         "model": [space.name, *(bounds or (0.0, 0.0))],
         **space.identity(search.data.largest_sample),
         **({} if null is None or null == space.kingman(constant=True) else {"null": null.name}),
-        "method": [chooser.method, chooser.sampler, chooser.limits.memory],
-        "target standard error": search.target_se,
-        "confidence": search.confidence,
     }
 
 

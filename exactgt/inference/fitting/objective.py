@@ -3,11 +3,12 @@
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from exactgt.coalescent import Beta, Coalescent
+from exactgt.coalescent import Beta, Coalescent, Dirac
 from exactgt.coalescent.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.engines import JointLikelihood
@@ -21,7 +22,10 @@ _FARTHEST_OFFSET = 40.0
 """No interval of log r reaches this far from Watterson's estimate, even with one site."""
 _OFF_KINGMAN = 0.1
 """For Beta this is α = 1.95, at which most histories of 60 sequences still have no multiple merger."""
-_USUAL_VALUES = {"alpha": 1.5, "growth": 3.0}
+# Dirac's peaks in ψ explain a star by one, two or more mergers. Between them the binomial misfit is under
+# a tenth for each sequence, and the first number allows for the rest. Large ψ is costly to sample.
+_VALLEY_AT_LEAST, _VALLEY_A_SEQUENCE = 15.0, 0.1
+_USUAL_VALUES = {"alpha": 1.5, "psi": 0.1, "growth": 3.0}
 """Where a climb starts if nothing better is known. Other parameters start in the middle of their range."""
 
 
@@ -37,6 +41,12 @@ def scans_of(space: ModelSpace, n: int) -> dict[int, list[float]]:
         for index, axis in enumerate(axes_of(space))
         if axis.name in measure.free and not isinstance(measure, Beta)
     }
+
+
+@lru_cache(maxsize=256)
+def _mean_merger_times(n: int, measure: Coalescent) -> np.ndarray:
+    """The mean times at which fewer than n, n − 1, ..., 2 lineages are left, at a constant size."""
+    return np.cumsum(np.array(list(BlockCounting(n, measure).green().values()), float)[::-1])
 
 
 class Objective(Landscape):
@@ -56,10 +66,11 @@ class Objective(Landscape):
             [*(axis.high for axis in self.axes), _FARTHEST_OFFSET],
             scans_of(space, data.largest_sample),
         )
+        if not self.is_exact and isinstance(space.template.measure, Dirac):
+            self.deepest_valley = _VALLEY_AT_LEAST + _VALLEY_A_SEQUENCE * sum(tree.n for tree in data.trees)
         self._median_sample = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
         self._sites_a_locus, self._log_divisor = max(data.sites, 1) / len(data.trees), data.log_divisor
         self._exact_parts: dict[Place, float] = {}
-        self._waits: dict[Coalescent, np.ndarray] = {}
         self._log_watterson: dict[Place, float] = {}
 
     def values(self, place: Place) -> dict[str, float]:
@@ -160,8 +171,5 @@ class Objective(Landscape):
 
     def _rough_tree_length(self, model: Model) -> float:
         """The mean length at a constant size. A size history moves each merger from its mean time."""
-        if model.measure not in self._waits:
-            waits = BlockCounting(self._median_sample, model.measure).green()
-            self._waits[model.measure] = np.array(list(waits.values()), float)[::-1]
-        times = model.sizes.time_at(np.cumsum(self._waits[model.measure]))
+        times = model.sizes.time_at(_mean_merger_times(self._median_sample, model.measure))
         return float(np.diff(times, prepend=0) @ np.arange(self._median_sample, 1, -1))

@@ -55,6 +55,11 @@ class Fit(Result):
         return self._search.confidence
 
     @property
+    def level(self) -> float:
+        """The log-likelihood at which the intervals end."""
+        return self.log_likelihood - self._search.drop
+
+    @property
     def family(self) -> str:
         return self.maximum.space.name
 

@@ -22,15 +22,17 @@ from exactgt.report import Value
 from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.progress import progress
 
-_USUAL_TARGET_SE, _TARGET_SE_IF_COSTLY, _MANY_LOCI = 0.01, 0.03, 50
+# By default a few loci share the usual standard error, down to the finest each. The errors of many loci are
+# small beside the differences in their log-likelihood, so each keeps the usual one.
+_USUAL_TARGET_SE, _FINEST_TARGET_SE, _MANY_LOCI = 0.03, 0.01, 50
 _SPARE_SECONDS = 2.5
 """A user will wait this long for an exact answer, even if sampling would be quicker."""
 _SHORT_OF_THE_STAR = 0.999
 _EVENTS_A_DRIVING_VALUE = 50
 """One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree."""
 _EVALUATIONS_A_CREST = 5
-_LARGEST_ERROR = 0.015
-"""The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.0075."""
+_LARGEST_ERROR = 0.01
+"""The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.005."""
 
 Values = Mapping[str, Any]
 
@@ -53,14 +55,7 @@ class Search:
     """Then the target is tightened until the estimates, too, have small Monte Carlo errors."""
 
     @classmethod
-    def of(
-        cls,
-        data: Dataset,
-        chooser: Chooser,
-        target_se: float | None,
-        confidence: float,
-        spaces: Sequence[ModelSpace],
-    ) -> "Search":
+    def of(cls, data: Dataset, chooser: Chooser, target_se: float | None, confidence: float) -> "Search":
         """Check what the user asked for."""
         if not data.copies:
             raise InputError("a single sequence says nothing of the parameters; a fit needs two or more")
@@ -68,11 +63,25 @@ class Search:
             raise InputError(
                 f"the confidence must be a share from 0.1 to 0.99999, such as 0.95, not {confidence!r}"
             )
-        is_costly = len(data.copies) >= _MANY_LOCI or not all(
-            each.template.sizes.is_constant for each in spaces
+        loci = len(data.copies)
+        usual = (
+            _USUAL_TARGET_SE
+            if loci >= _MANY_LOCI
+            else max(_USUAL_TARGET_SE / math.sqrt(loci), _FINEST_TARGET_SE)
         )
-        target = checked_target(target_se, _TARGET_SE_IF_COSTLY if is_costly else _USUAL_TARGET_SE)
+        target = checked_target(target_se, usual)
         return cls(data, chooser, target, confidence, target_se is None)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How a checkpoint knows this search. Format version 1 wrote the default target in this way."""
+        default = 0.01 if len(self.data.copies) < 50 else 0.03
+        return {
+            "data": self.data.fingerprint,
+            "method": [self.chooser.method, self.chooser.sampler, self.chooser.limits.memory],
+            "target standard error": default if self.is_default_target else self.target_se,
+            "confidence": self.confidence,
+        }
 
     @property
     def drop(self) -> float:

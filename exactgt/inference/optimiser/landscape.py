@@ -1,5 +1,6 @@
 """The function that the optimiser works on."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -24,6 +25,8 @@ class Landscape(ABC):
     """
 
     is_exact = True
+    deepest_valley = math.inf
+    """No peak lies behind a valley this deep, so a scan may stop there."""
 
     def __init__(
         self, low: Sequence[float], high: Sequence[float], scans: Mapping[int, Sequence[float]]

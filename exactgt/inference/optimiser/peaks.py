@@ -11,7 +11,8 @@ from exactgt.inference.optimiser.quadratic import Quadratic, coordinate, height_
 # which leaves a millionth of a standard error in an exact estimate, and a thousandth in a sampled one.
 _EXACT_GAIN, _SAMPLED_GAIN = 1e-6, 1e-3
 _MOST_ROUNDS = 12
-_PROFILE_TOLERANCE = 1e-3
+_EXACT_PROFILE_GAIN, _SAMPLED_PROFILE_GAIN = 1e-4, 2e-2
+"""A point of a profile may be too low by about this much."""
 
 
 def climb(landscape: Landscape, start: Place) -> Quadratic:
@@ -36,15 +37,14 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
 
 def climb_with_held(landscape: Landscape, peak: Quadratic, axis: int, value: float, start: Place) -> Place:
     """The highest place at which one coordinate has the value: a point of that coordinate's profile."""
+    tolerance = _EXACT_PROFILE_GAIN if landscape.is_exact else _SAMPLED_PROFILE_GAIN
     gap = coordinate(landscape, axis, origin=value)
     direction = peak.frame @ peak.frame.T @ gap.gradient(start)
     place = landscape.inside(start - direction * gap.value(start) / (direction @ gap.gradient(start)))
     place = landscape.inside(place - gap.value(place) * np.eye(len(place))[axis])
     for _ in range(_MOST_ROUNDS if len(place) > 1 else 0):
         landscape.refine([place], ROUGH_SE, insist=False)
-        place = maximise(
-            landscape, height_above(landscape, peak), place, peak.frame, _PROFILE_TOLERANCE, zero=gap
-        )
+        place = maximise(landscape, height_above(landscape, peak), place, peak.frame, tolerance, zero=gap)
         if not landscape.refine([place], ROUGH_SE, insist=False) or not landscape.is_reliable([place]):
             break
     return place

@@ -56,6 +56,8 @@ def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequen
             start, _, width = crests[value] = sampled_crest(
                 landscape, with_coordinate(start, axis, value), width
             )
+            if crests[value].height < max(each.height for each in crests.values()) - landscape.deepest_valley:
+                break
     return sorted(crests.values())
 
 
