@@ -1,14 +1,16 @@
 """A simulation study of the bias of fits and of the coverage of their 95% intervals.
 
-``python -m benchmarks study`` runs a short one, and ``python -m benchmarks.study N`` has N datasets a design.
+``python -m benchmarks study`` runs a short one. ``python -m benchmarks.study N [CHECKPOINT]`` has N datasets
+a design, and can be resumed or extended.
 """
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,45 +24,73 @@ REPLICATES = 100
 
 class Design(NamedTuple):
     family: str
-    alpha: float
+    truth: str
     theta: float
     n: int
     loci: int
 
     def __str__(self) -> str:
-        model = "Kingman" if self.family == "kingman" else f"Beta({self.alpha})"
-        return f"{model}, θ = {self.theta}, {self.loci} × {self.n} sequences"
+        return f"{self.truth}, θ = {self.theta}, {self.loci} × {self.n} sequences"
 
 
-DESIGNS = (Design("kingman", 2, 3, 25, 1), Design("beta", 1.5, 2, 20, 1), Design("beta", 1.5, 2, 10, 20))
+DESIGNS = (
+    Design("kingman", "kingman", 3, 25, 1),
+    Design("beta", "beta:1.5", 2, 20, 1),
+    Design("beta", "beta:1.5", 2, 10, 20),
+    Design("kingman+growth", "kingman+growth:10", 20, 30, 1),
+    Design("beta+growth", "beta:1.5+growth:10", 20, 30, 1),
+)
+
+
+def replicated(
+    name: str, designs: Mapping[str, Callable[[int], Any]], replicates: int, checkpoint: str | None
+) -> dict[str, list[Any]]:
+    """Each design's results for the seeds from 0. The designs take turns, so a stopped study is balanced."""
+    tasks = {
+        f"{key} {seed}": partial(run, seed) for seed in range(replicates) for key, run in designs.items()
+    }
+    with (
+        local_processes(thread_count()) if thread_count() > 1 else nullcontext() as workers,
+        Job(name, {}, executor=workers, checkpoint=checkpoint) as job,
+    ):
+        results = job.run(tasks, name)
+    return {key: [results[f"{key} {seed}"] for seed in range(replicates)] for key in designs}
+
+
+def run_from_the_command_line(study: Callable[..., Iterator[Measurement]], replicates: int) -> None:
+    for row in study(int(sys.argv[1]) if sys.argv[1:] else replicates, *sys.argv[2:3]):
+        print(f"{row.case}: {row.value:.3g}{row.unit} ({row.beside})", flush=True)
 
 
 def _fitted(design: Design, seed: int) -> dict[str, tuple[float | None, float, float]]:
     options = {"theta": design.theta, "num_replicates": design.loci, "random_seed": seed}
-    trees = gt.simulate.genetrees(design.n, gt.Beta(design.alpha), **options)
-    estimates = gt.fit(trees, design.family, random_seed=seed).estimates
+    trees = gt.simulate.genetrees(design.n, design.truth, **options)
+    # Kingman's coalescent at a constant size is the quickest null, and the test plays no part here.
+    null = None if design.family == "kingman" else "kingman"
+    estimates = gt.fit(trees, design.family, null=null, target_se=0.05, random_seed=seed).estimates
     return {name: (each.value, *each.interval) for name, each in estimates.items() if name != "rate"}
 
 
-def study(replicates: int) -> Iterator[Measurement]:
-    """Coverage must come within three standard errors of 95%. A sample with no sites estimates no α."""
+def study(replicates: int, checkpoint: str | None = None) -> Iterator[Measurement]:
+    """Coverage must come within three standard errors of 95%.
+
+    Under growth a few estimates are vast, so the bias is that of the median. A sample with no sites estimates
+    nothing but θ.
+    """
     floor = round(95 - 300 * math.sqrt(0.95 * 0.05 / replicates), 1)
-    with local_processes(thread_count()) as workers, Job("study", {}, executor=workers) as job:
-        for design in DESIGNS:
-            tasks = {f"{design} {seed}": partial(_fitted, design, seed) for seed in range(replicates)}
-            fits = list(job.run(tasks, str(design)).values())
-            for name in fits[0]:
-                truth = getattr(design, name)
-                values, lows, highs = np.array([fit[name] for fit in fits], float).T
-                misses = values[~np.isnan(values)] - truth
-                error, root_mean_square = (
-                    misses.std(ddof=1) / math.sqrt(len(misses)),
-                    np.sqrt(np.mean(misses**2)),
-                )
-                beside = f"± {error:.2g}; root mean square error {root_mean_square:.2g}"
-                yield Measurement(f"{design}: bias of {name}", misses.mean(), "", beside=beside)
-                coverage = 100 * np.mean((lows <= truth) & (truth <= highs))
-                yield Measurement(f"coverage of {name}", coverage, "%", floor, True, f"{replicates} datasets")
+    results = replicated(
+        "study", {str(each): partial(_fitted, each) for each in DESIGNS}, replicates, checkpoint
+    )
+    for design, fits in zip(DESIGNS, results.values(), strict=True):
+        for name in fits[0]:
+            truth = float(gt.Model.of(design.truth, theta=design.theta).values[name])
+            values, lows, highs = np.array([fit[name] for fit in fits], float).T
+            low, median, high = np.nanquantile(values, (0.25, 0.5, 0.75))
+            beside = f"mean {np.nanmean(values):.3g}; quartiles {low:.3g} and {high:.3g}"
+            yield Measurement(f"{design}: median estimate of {name}", median, "", beside=beside)
+            coverage = 100 * np.mean((lows <= truth) & (truth <= highs))
+            beside = f"{replicates} datasets, {np.isinf(highs).sum()} intervals open"
+            yield Measurement(f"coverage of {name}", coverage, "%", floor, True, beside)
 
 
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
@@ -68,5 +98,4 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
 
 
 if __name__ == "__main__":
-    for row in study(int(sys.argv[1]) if sys.argv[1:] else REPLICATES):
-        print(f"{row.case}: {row.value:.3g}{row.unit} ({row.beside})", flush=True)
+    run_from_the_command_line(study, REPLICATES)

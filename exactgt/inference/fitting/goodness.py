@@ -61,9 +61,10 @@ class Goodness:
         tails += [
             (2 * np.minimum(_share_above(each), _share_above(-each))).clip(max=1) for each in columns[1:]
         ]
+        lows, highs = np.quantile(np.array(columns)[:, 1:], (0.025, 0.975), axis=1).tolist()
         placings = {
-            name: Placing(float(values[0]), *np.quantile(values[1:], (0.025, 0.975)).tolist(), float(tail[0]))
-            for name, values, tail in zip(_TITLES, columns, tails, strict=True)
+            name: Placing(float(values[0]), low, high, float(tail[0]))
+            for name, values, low, high, tail in zip(_TITLES, columns, lows, highs, tails, strict=True)
         }
         return cls(placings, float(_share_above(-np.min(tails, axis=0))[0]), len(samples) - 1)
 

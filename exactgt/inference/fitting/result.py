@@ -213,7 +213,9 @@ class Fit(Result):
             "p-value": self.bootstrap,
         }
         return Report(
-            self.notes, record, [self._table(), self.goodness and self.goodness.table(), Fields(fields)]
+            self.notes,
+            record,
+            [self._table(), self.goodness.table() if self.goodness else None, Fields(fields)],
         )
 
     def profile(self, name: str, values: Any) -> np.ndarray:
