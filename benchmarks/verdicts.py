@@ -24,7 +24,7 @@ ROUGH_SE, CLOSE_CALL = 0.1, 0.75
 
 
 def _rough_lead(tree: gt.Genetree, seed: int) -> float:
-    """The lead in AIC of multiple mergers, from rough maxima. It spares the intervals, which cost the most."""
+    """The lead in AIC of multiple mergers, from rough maxima. This spares the costly intervals."""
     search, aics, models = Search(Dataset.of(tree), Chooser.of("auto"), ROUGH_SE), {}, {}
     for name in DEFAULT_MODELS:
         objective = search.objective(space := ModelSpace.of(name), seed)
