@@ -94,6 +94,8 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
     paths = [paths] if isinstance(paths, str | os.PathLike) or is_tree_sequence(paths) else list(paths)
     if sum(isinstance(path, str | os.PathLike) and str(path) == "-" for path in paths) > 1:
         raise InputError("standard input ('-') can be read only once")
+    if options.ploidy not in (None, 1, 2):
+        raise InputError(f"--ploidy is 1 or 2, not {options.ploidy}")
     if options.format is not None:
         options = replace(options, format=choose("format", options.format, READERS))
     if options.tree and (options.drop_conflicts or not options.parsimony):
@@ -147,7 +149,7 @@ def _samples(
     notes: Sequence[str]
     for name, part in parts.items():
         if isinstance(part, AnyGenetree):
-            asking: dict[str, object] = {"--tree": phylogeny, "--metadata": options.metadata}
+            asking: dict[str, object] = {"--tree": phylogeny, "--metadata": options.choice.metadata}
             if relatives.are_for_one_file:
                 asking |= {"--ancestor": options.ancestor, "--outgroup": options.outgroup}
             if option := next((option for option, given in asking.items() if given), None):
@@ -227,7 +229,7 @@ def read_loci(
     contigs: str | None = None,
     exclude: str | Path | Sequence[str] | None = None,
     population: str | Sequence[str] | None = None,
-    metadata: str | Path | None = None,
+    metadata: Any = None,
     group_by: str | None = None,
     ignore_dates: bool = False,
     date_order: str | None = None,
@@ -252,7 +254,7 @@ def read_loci(
     :param contigs: Contigs are ``linked``, ``independent`` or, with those of the header, ``declared``.
     :param exclude: The names of sequences to leave out, or a file that lists them. ``*`` matches any text.
     :param population: The groups to keep, from the file itself or from any column of the metadata.
-    :param metadata: A table with a row for each sequence. Its column ``date`` dates them.
+    :param metadata: A file or data frame with a row for each sequence. Its column ``date`` dates them.
     :param group_by: The column of the metadata that holds the groups.
     :param ignore_dates: Treat the sequences as taken at one time, whatever their dates or ages.
     :param date_order: ``day-first`` or ``month-first``, for dates such as 01/02/2024.

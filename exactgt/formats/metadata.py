@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
+from typing import Any
 
 from exactgt.errors import listing
 from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
@@ -44,9 +44,10 @@ class Metadata:
     _indexes: dict[int, tuple[RowsByName, RowsByName]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: str | Path) -> "Metadata":
-        """Titles and comments above the header are skipped. The header itself may be lacking."""
-        source = Source.open(path)
+    def read(cls, given: Any) -> "Metadata":
+        """Take a file or a data frame. The header may be lacking, or have titles and comments above it."""
+        is_frame = hasattr(given, "to_csv")
+        source = Source("the metadata", given.to_csv().encode()) if is_frame else Source.open(given)
         lines = dict(table_lines(source.lines))
         separator = find_separator([line for line in lines.values() if not line.startswith("# ")])
         rows = {number: split_cells(line, separator) or [""] for number, line in lines.items()}

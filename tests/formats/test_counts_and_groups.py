@@ -1,5 +1,8 @@
 """One sample of 40 in two populations, as each program that counts haplotypes writes it."""
 
+import io
+
+import pandas as pd
 import pytest
 
 import exactgt as gt
@@ -140,6 +143,24 @@ def test_other_numbers_in_titles_are_no_counts(locus, text):
     assert locus(text).tree.n == 3
 
 
+def test_metadata_may_be_a_data_frame(locus):
+    frame = pd.read_csv(io.StringIO("name,region\n" + individuals("{name},{group}\n")))
+    for metadata in frame, frame.set_index("name"):
+        assert locus(FASTA, metadata=metadata, population="North").tree.n == 24
+
+
+@pytest.mark.parametrize(
+    ("commands", "labels"),
+    [
+        ("exclude 1; exclude 3 /only;", (1, 2, 4)),
+        ("include 2-3 /only;", (2, 3)),
+        ("charset gene = other.fasta: 1-9; exclude uninf 2;", (1, 3, 4)),
+    ],
+)
+def test_paups_ways_to_exclude_sites(locus, commands, labels):
+    assert locus(nexus(after=f"begin paup; {commands} end;")).tree.reference.labels == labels
+
+
 def test_a_population_may_be_called_na(locus, saved):
     metadata = saved("name,region\n" + individuals("{name},{group}\n").replace("North", "NA"), "metadata")
     assert locus(FASTA, metadata=metadata, population="NA").tree.n == 24
@@ -158,7 +179,7 @@ def test_a_column_titled_n_may_be_one_population(locus):
 
 
 def test_other_numbers_are_not_taken_for_populations(locus):
-    with pytest.raises(gt.InputError, match="could each hold the counts"):
+    with pytest.raises(gt.InputError, match=r"could each hold the counts.*--counts 'infected,eggs'"):
         locus("id,sequence,infected,eggs\na,AA,0,3\nb,AA,1,0\nc,AG,1,5\n")
 
 

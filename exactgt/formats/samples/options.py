@@ -30,7 +30,7 @@ class ReadOptions:
     contigs: str | None = None
     exclude: str | Path | Sequence[str] | None = None
     population: str | Sequence[str] | None = None
-    metadata: str | Path | None = None
+    metadata: Any = None
     group_by: str | None = None
     ignore_dates: bool = False
     date_order: str | None = None

@@ -34,7 +34,7 @@ def _strict(line: str) -> tuple[str, str]:
 
 
 def _letters(text: str) -> str:
-    return "".join(text.split())
+    return "".join(text.split()) if " " in text or "\t" in text or not text.isascii() else text
 
 
 def _sequential(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
@@ -83,20 +83,21 @@ def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
     elif len(body) <= size.sequences:
         del layouts["phylip-sequential"]
 
-    fitting: dict[tuple[str, ...], list[Record]] = {}
+    fitting: list[list[Record]] = []
     closest: list[Record] = []
     for layout in layouts.values():
         for split_name in (_relaxed, _strict):
             records = layout(body, size, split_name)
             if _complete_records(records, size) == len(records) == size.sequences:
-                fitting.setdefault(tuple(record.letters for record in records), records)
+                if not fitting or [own.letters for own in fitting[0]] != [own.letters for own in records]:
+                    fitting.append(records)
                 break
             closest = max(closest or records, records, key=lambda reading: _complete_records(reading, size))
     if not fitting:
         raise _misfit(source, closest, size, rows[0][0])
 
     alignments, errors = [], []
-    for records in fitting.values():
+    for records in fitting:
         try:
             alignments.append(align(source, records, dots_match="." not in records[0].letters))
         except InputError as error:

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -45,31 +46,38 @@ def read_tree_sequence(source: Source, options: ReadOptions) -> list[Alignment]:
     sequence = tables.tree_sequence()
     tree = _only_genealogy(source, sequence)
 
-    ancestral = [site.ancestral_state for site in sequence.sites()]
-    rows = list(sequence.mutations())
-    mutations = [
-        (sequence.sites_position[row.site], row.node)
-        for row in rows
-        if row.derived_state != (ancestral[row.site] if row.parent < 0 else rows[row.parent].derived_state)
+    sites, mutations = tables.sites, tables.mutations
+    ancestral = _states(sites.ancestral_state, sites.ancestral_state_offset)
+    derived = _states(mutations.derived_state, mutations.derived_state_offset)
+    changes = [
+        row
+        for row, (site, parent) in enumerate(
+            zip(mutations.site.tolist(), mutations.parent.tolist(), strict=True)
+        )
+        if derived[row] != (ancestral[site] if parent < 0 else derived[parent])
     ]
-    codes = _carriers(sequence, tree, [node for _, node in mutations])
-    positions = [np.format_float_positional(position, trim="-") for position, _ in mutations]
+    codes = _carriers(sequence, tree, mutations.node[changes].tolist())
+    positions = [np.format_float_positional(at, trim="-") for at in sites.position[mutations.site[changes]]]
     if repeats := len(positions) - len(set(positions)):
         samples = samples.noting(
             f"Counted {plural(repeats, 'further mutation')} at a used position as a new site."
         )
-    root = np.full(len(mutations), ZERO, np.uint8)
+    root = np.full(len(changes), ZERO, np.uint8)
     return [replace(samples, codes=codes, sites=site_labels(positions), root=root)]
+
+
+def _states(packed: np.ndarray, offsets: np.ndarray) -> list[bytes]:
+    """The alleles in a column of tskit's tables. Slicing is much faster than tskit's objects for rows."""
+    text = packed.tobytes()
+    return [text[start:end] for start, end in pairwise(offsets.tolist())]
 
 
 def _carriers(sequence: Any, tree: Any, nodes: list[int]) -> np.ndarray:
     """A column for each node, with ONE for the samples below it. These are consecutive in preorder."""
     order = tree.preorder()
     is_sample = order < sequence.num_samples  # Simplifying numbers the samples first.
-    samples, first = (
-        order[is_sample],
-        dict(zip(order.tolist(), np.cumsum(is_sample) - is_sample, strict=True)),
-    )
+    samples = order[is_sample]
+    first = dict(zip(order.tolist(), (np.cumsum(is_sample) - is_sample).tolist(), strict=True))
     columns = np.full((len(nodes), sequence.num_samples), ZERO, np.uint8)
     for column, node in zip(columns, nodes, strict=True):
         column[samples[first[node] : first[node] + tree.num_samples(node)]] = ONE

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,14 +32,16 @@ class Source:
     @classmethod
     def open(cls, path: str | Path, max_bytes: int = MAX_BYTES) -> "Source":
         """Read a file, or standard input for ``-``, and undo gzip."""
-        content = io.BytesIO()
+        chunks, room = [], max_bytes
+        # A plain file is read in one piece, which then needs no copying.
+        step = min(max(_CHUNK_BYTES, os.path.getsize(path) if os.path.isfile(path) else 0), max_bytes + 1)
         with open_bytes(path) as file:
-            while chunk := file.read(_CHUNK_BYTES):
-                if content.tell() + len(chunk) > max_bytes:
+            while chunk := file.read(step):
+                if (room := room - len(chunk)) < 0:
                     cause = f"the file passes the limit of {max_bytes / 1e6:,g} MB"
                     raise input_error(input_name(path), cause)
-                content.write(chunk)
-        return cls(input_name(path), content.getvalue())
+                chunks.append(chunk)
+        return cls(input_name(path), b"".join(chunks))
 
     def stream(self) -> TextIO:
         """The content as text. A byte that is not UTF-8, as in a name saved in Latin-1, is replaced."""
@@ -62,7 +65,8 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         """Every line, without the space around it but with its tabs. Line n is at index n − 1."""
-        return [line.strip(_PADDING) for line in self.text.removesuffix("\n").split("\n")]
+        lines = [line.strip(_PADDING) for line in self.text.split("\n")]
+        return lines[:-1] if self.text.endswith("\n") else lines
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """The number and the stripped text of each line that is not blank."""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+_PLAIN_NAME = re.compile(r"\w[\w.|/+-]*")
+
 
 def newick_name(name: str, *, keep_underscores: bool = False) -> str:
     """Quote a name unless it is plain. Readers may take an underscore outside quotes for a space.
@@ -10,7 +12,7 @@ def newick_name(name: str, *, keep_underscores: bool = False) -> str:
     >>> print(newick_name("a_1"), newick_name("O'Brien (2)"), newick_name("a_1", keep_underscores=True))
     a_1 'O''Brien (2)' 'a_1'
     """
-    is_plain = re.fullmatch(r"\w[\w.|/+-]*", name) and not (keep_underscores and "_" in name)
+    is_plain = _PLAIN_NAME.fullmatch(name) and not (keep_underscores and "_" in name)
     return name if is_plain else "'" + name.replace("'", "''") + "'"
 
 
@@ -35,12 +37,6 @@ def format_newick(
             continue
         if node < 0:
             node, pieces[-1] = ~node, ")"  # The bracket replaces the comma after the last child.
-        pieces += (
-            (
-                f"{labels[node]}:{lengths[node]}"
-                if node != root and lengths and lengths[node]
-                else labels[node]
-            ),
-            ",",
-        )
+        has_length = node != root and lengths and lengths[node]
+        pieces += f"{labels[node]}:{lengths[node]}" if has_length else labels[node], ","
     return "".join(pieces[:-1]) + ";"

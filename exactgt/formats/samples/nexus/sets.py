@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from exactgt.errors import InputError
 from exactgt.formats.metadata import folded
@@ -10,29 +11,32 @@ from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.text.statements import unmask
 
 _RANGE = re.compile(r"([0-9]{1,12}|\.)(?:-([0-9]{1,12}|\.)(?:\\([1-9][0-9]{0,11}))?)?")
-# PAUP's names for sites that an analysis of variable sites loses nothing by keeping.
-_HARMLESS = ("constant", "gapped", "missambig", "allmissing")
+# PAUP's names for sites that add nothing to its own search for a tree. Here they are data, and are kept.
+_ALWAYS_KEPT = ("constant", "uninf", "gapped", "missambig", "allmissing")
 
 
 def excluded_sites(source: Source, nexus: NexusFile, sites: int) -> list[int]:
     """The columns, from 0, of ELIMINATE, of the EXSET with a star, and of PAUP's or MrBayes's EXCLUDE."""
-    named: dict[str, set[int]] = {name: set() for name in _HARMLESS}
+    named: dict[str, set[int]] = {name: set() for name in _ALWAYS_KEPT}
     eliminated: set[int] = set()
     excluded: set[int] = set()
     commands = nexus.commands(("charset", "exset", "eliminate", "exclude", "include"))
     if all(command.word == "charset" for command in commands):
         return []
     for command in commands:
-        members = _members(source, command, command.text.partition("/")[0], sites, named)
+        text, _, setting = command.text.partition("/")
         if command.word == "charset":
-            named[folded(_name(command))] = members
-        elif command.word == "eliminate":
+            with suppress(InputError):  # A set that cannot be understood matters only if it is then used.
+                named[folded(_name(command))] = _members(source, command, text, sites, named)
+            continue
+        members, is_only = _members(source, command, text, sites, named), "only" in setting.lower()
+        if command.word == "eliminate":
             eliminated |= members
         elif command.word == "include":
-            excluded -= members
+            excluded = (set(range(sites)) if is_only else excluded) - members
         elif command.word == "exclude":
-            excluded |= members
-        elif command.text.lstrip().startswith("*"):
+            excluded = members if is_only else excluded | members
+        elif text.lstrip().startswith("*"):
             excluded = members
     return sorted(eliminated | excluded)
 

@@ -95,7 +95,10 @@ def untitled_counts(source: Source, others: list[Column], names: Column | None) 
         del found[0]  # Numbered haplotypes, then their counts.
     found = [column for column in found if column.titled(_LOOSE_COUNT_TITLES)] or found
     if len(found) > 1:
-        raise source.error(f"{listing(found, 6)} could each hold the counts; {_WHICH}")
+        cause = f"{listing(found, 6)} could each hold the counts; {_WHICH}"
+        if all(titles := [column.title for column in found]):
+            cause += f". If they are populations, give --counts {','.join(titles)!r}"
+        raise source.error(cause)
     if not found:
         return None
     (column,) = found

@@ -23,8 +23,6 @@ from exactgt.runtime.opening import naming
 
 
 def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
-    if options.ploidy not in (None, 1, 2):
-        raise source.error(f"--ploidy is 1 or 2, not {options.ploidy}")
     if source.data.startswith(b"BCF\2"):
         with _opened(source, source.data) as reader:
             try:

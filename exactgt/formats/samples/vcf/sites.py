@@ -61,11 +61,11 @@ class VcfContent:
             numbers, phased = np.maximum(genotypes[:, :-1], _NO_COPY), genotypes[:, -1].astype(bool)
             by_copy = numbers.T.copy()  # numpy reduces long rows much faster than short ones.
             highest = by_copy.max(axis=0)
-            if highest.max() >= len(alleles):
+            if (last_allele := highest.max()) >= len(alleles):
                 raise source.error(
                     f"a genotype at position {record.POS} names an allele that ALT lacks", line
                 )
-            if highest.max() >= len(_NUMBERED_CODES) and all(map(str.isdecimal, alleles)):
+            if last_allele >= len(_NUMBERED_CODES) and all(map(str.isdecimal, alleles)):
                 raise source.error(
                     f"position {record.POS} has over {len(_NUMBERED_CODES)} numbered alleles, which one site "
                     "cannot hold; give the tree sequence, or simulate on a continuous genome",
