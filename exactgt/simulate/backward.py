@@ -1,6 +1,5 @@
 """Lineages followed back from the sample: whole genealogies, or only until their first mutation."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -28,26 +27,25 @@ def draw_genealogies(
     leaves, ages, arrivals = schedule
     for replicate in range(count):
         record, lineages = records[starts[replicate] :], np.empty(n, np.int64)
-        size, sampled, node, elapsed, piece = 0, 0, n, 0.0, 0
-        while size > 1 or sampled < n:
-            elapsed += generator.standard_exponential() / chain.totals[size] if size > 1 else math.inf
-            if sampled < n and elapsed > arrivals[sampled]:  # The wait starts afresh with the new lineages.
-                elapsed = arrivals[sampled]
-                while sampled < n and arrivals[sampled] == elapsed:
-                    lineages[size], record[3 * leaves[sampled] + 1] = leaves[sampled], ages[sampled]
-                    size, sampled = size + 1, sampled + 1
-                continue
-            merging = merger_size(generator, chain, size, size)
-            if merging < 2:
-                continue
-            time, piece = time_at(chain.pieces, piece, elapsed)
-            for _ in range(merging):
-                child = _take(generator, lineages, size)
-                record[3 * child] = node
-                record[3 * child + 2] = generator.poisson(chain.rate * max(time - record[3 * child + 1], 0.0))
-                size -= 1
-            lineages[size], record[3 * node + 1] = node, time
-            size, node = size + 1, node + 1
+        size, node, piece = 0, n, 0
+        for sampled in range(n):
+            lineages[size], record[3 * leaves[sampled] + 1] = leaves[sampled], ages[sampled]
+            size, elapsed, until = size + 1, arrivals[sampled], arrivals[sampled + 1]
+            while size > 1 and elapsed < until:
+                elapsed += generator.standard_exponential() / chain.totals[size]
+                merging = merger_size(generator, chain, size, size)
+                if merging < 2 or elapsed >= until:  # With the next sequence, the wait starts afresh.
+                    continue
+                time, piece = time_at(chain.pieces, piece, elapsed)
+                for _ in range(merging):
+                    child = _take(generator, lineages, size)
+                    record[3 * child] = node
+                    record[3 * child + 2] = generator.poisson(
+                        chain.rate * max(time - record[3 * child + 1], 0.0)
+                    )
+                    size -= 1
+                lineages[size], record[3 * node + 1] = node, time
+                size, node = size + 1, node + 1
         record[3 * node - 3] = -1
         starts[replicate + 1] = starts[replicate] + 3 * node
     return records[: starts[count]].copy(), starts

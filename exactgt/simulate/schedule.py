@@ -22,7 +22,7 @@ class SamplingTimes(NamedTuple):
     leaves: np.ndarray
     ages: np.ndarray
     elapsed: np.ndarray
-    """∫ν dt up to each age."""
+    """∫ν dt up to each age, and then infinity."""
 
     @classmethod
     def of(cls, ages: np.ndarray, sizes: SizeHistory) -> "SamplingTimes":
@@ -33,7 +33,7 @@ class SamplingTimes(NamedTuple):
                 f"at age {ages.max():g} the population is too small or too old to be sampled; "
                 "ages are in coalescent units of the present size"
             )
-        return cls(leaves, ages[leaves], elapsed)
+        return cls(leaves, ages[leaves], np.append(elapsed, np.inf))
 
 
 def listed_ages(size: int | None, ages: Any) -> np.ndarray:

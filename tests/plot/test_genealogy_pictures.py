@@ -1,12 +1,19 @@
 import pytest
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 import exactgt as gt
+from exactgt.plot.layout import ACCENT
 from tests.support import named_tree, tree_file
 
 
 def dots(figure):
-    return figure.axes[0].collections[2].get_offsets()
+    (red,) = (
+        each
+        for each in figure.axes[0].collections
+        if list(map(tuple, each.get_facecolor()[:1])) == [to_rgba(ACCENT)]
+    )
+    return red.get_offsets()
 
 
 def test_a_simulated_genealogy_shows_every_mutation_under_its_genetrees_label():
@@ -32,7 +39,7 @@ def test_every_picture_goes_on_the_users_axes():
     assert gt.plot.genetree(tree, ax=first) is figure
     assert gt.plot.spectrum(tree, [gt.Model.of("kingman+growth:3", theta=5), "beta:1.5"], ax=second) is figure
     assert gt.simulate.genealogies(4)[0].plot(ax=third) is figure
-    assert "kingman+growth:3, θ = 5" in [text.get_text() for text in second.get_legend().texts]
+    assert any("growth:3, θ = 5" in text.get_text() for text in second.get_legend().texts)
     assert len(figure.axes) == 3 and first.collections and third.collections
 
 

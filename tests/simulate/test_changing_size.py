@@ -35,8 +35,11 @@ def test_no_mutation_has_its_known_chance():
 
 
 def same_law(first, second):
+    """Pearson's test of two samples, with the rare outcomes in one cell."""
     common = [outcome for outcome, count in (first + second).items() if count >= 30]
-    return chi2_contingency([[counts[outcome] for outcome in common] for counts in (first, second)]).pvalue
+    table = np.array([[counts[outcome] for outcome in common] for counts in (first, second)])
+    rest = [first.total(), second.total()] - table.sum(axis=1)
+    return chi2_contingency(np.column_stack((table, rest)) if rest.any() else table).pvalue
 
 
 @pytest.mark.parametrize("model", ["kingman", "beta:1.3"])

@@ -34,7 +34,7 @@ _STIFF, _FARTHEST_EXTRAPOLATION = 1.5, 0.2
 _TILTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9])
 # The places in an epoch at which its changes are measured. They crowd towards both ends.
 _NEAR_AN_END = np.geomspace(1e-12, 0.3, 40)
-_PLACES = np.unique(np.concatenate([np.linspace(0, 1, 49), _NEAR_AN_END, 1 - _NEAR_AN_END]))
+_PLACES = np.array(sorted({*np.linspace(0, 1, 49), *_NEAR_AN_END, *(1 - _NEAR_AN_END)}))
 
 
 class Span(NamedTuple):

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import flint
 import numpy as np
-from numpy.polynomial import legendre
 
 from exactgt.arithmetic import Balls, Numbers
 
@@ -45,7 +44,7 @@ def _in_balls(order: int, bits: int) -> Radau:
 
 def _rough_roots(order: int) -> np.ndarray:
     """The roots of P_K − P_(K−1) but the last, which is 1."""
-    return np.sort(legendre.legroots([0] * (order - 1) + [-1, 1]).real)[:-1]
+    return np.sort(np.polynomial.legendre.legroots([0] * (order - 1) + [-1, 1]).real)[:-1]
 
 
 def _root(order: int, start: float, bits: int) -> Any:
