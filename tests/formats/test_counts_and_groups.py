@@ -161,6 +161,11 @@ def test_paups_ways_to_exclude_sites(locus, commands, labels):
     assert locus(nexus(after=f"begin paup; {commands} end;")).tree.reference.labels == labels
 
 
+def test_a_group_in_another_letter_case_is_the_same(locus):
+    text = WITH_GROUPS["MEGA"].replace("{North}", "{NORTH}", 1)
+    assert locus(text).to_dict()["groups"] == {"North": 24, "South": 16}
+
+
 def test_a_population_may_be_called_na(locus, saved):
     metadata = saved("name,region\n" + individuals("{name},{group}\n").replace("North", "NA"), "metadata")
     assert locus(FASTA, metadata=metadata, population="NA").tree.n == 24

@@ -183,3 +183,10 @@ def test_the_primates(data):
         apes = {frozenset(["Human", "Chimpanzee"]), frozenset(["Human", "Chimpanzee", "Gorilla"])}
         assert apes < result.internode_tree.clades()
         assert len(str(result.report()).splitlines()) < 26
+
+
+def test_three_species_are_doubted_if_most_loci_have_another_closest_pair():
+    result = gt.glass.infer(["((A:1,B:1):2,C:3);", "(A:3,B:3,C:3);", *["((A:2,C:2):1,B:3);"] * 30])
+    assert result.newick() == "((A:1,B:1):1,C:2);" and result.is_doubtful
+    assert "(A, B) is the closest pair in 1 of 31, and (A, C) in 30. That is too few" in result.notes[0]
+    assert not gt.glass.infer(["((A:1,B:1):2,C:3);", "((A:2,C:2):1,B:3);"]).is_doubtful

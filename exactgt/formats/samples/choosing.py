@@ -158,12 +158,19 @@ class SequenceChoice:
 
 
 def group_counts(alignment: "Alignment") -> dict[str, Counter[str]]:
-    """For each name in the sample, its number of sequences in each group. It is empty without groups."""
+    """For each name in the sample, its number of sequences in each group. It is empty without groups.
+
+    Spellings that ``--population`` does not tell apart, such as Peru and PERU, are one group.
+    """
     counts: dict[str, Counter[str]] = {}
     if alignment.groups and any(alignment.groups):
+        commonest: dict[str, str] = {}
+        spellings = Counter(alignment.groups).most_common()
+        usual = {group: commonest.setdefault(folded(group), group) for group, _ in spellings}
         for row, group in enumerate(alignment.groups):
             if count := alignment.counts[row] if alignment.counts else 1:
-                counts.setdefault(alignment.names[row] if alignment.names else "", Counter())[group] += count
+                name = alignment.names[row] if alignment.names else ""
+                counts.setdefault(name, Counter())[usual[group]] += count
     return counts
 
 

@@ -16,7 +16,7 @@ from exactgt.glass.inference.minima import LeastHeights, find_minima
 from exactgt.glass.inference.quartets import quartet_support
 from exactgt.glass.inference.result import GlassTree
 from exactgt.glass.inference.stream import LocusStream
-from exactgt.glass.inference.trust import SupportedTree, doubts
+from exactgt.glass.inference.trust import SupportedTree, doubts, doubts_of_three
 from exactgt.glass.loci.sequences import DISTANCES, SequenceDistances
 from exactgt.glass.names import listing, name_key
 from exactgt.glass.reading.inputs import ALIGNMENTS, LocusInputs
@@ -127,6 +127,8 @@ def _with_support(
     )
     own_splits, other_splits = tree.splits(), other.splits()
     warnings = list(doubts(glass, loci.count, conflicts=not own_splits.keys() <= other_splits.keys()))
+    if minima.clock and len(minima.names) == 3:
+        warnings += doubts_of_three(tree, minima.closest_pairs)
     rooted = _is_rooted_at(other, builder.outgroup)
     if own_splits.keys() == other_splits.keys():
         internode = glass.on(other, rooted)

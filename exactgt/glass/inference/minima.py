@@ -1,12 +1,15 @@
 """The least height of every two species over all loci, in memory that does not grow with the loci."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from exactgt.glass.inference.stream import LocusStream
 from exactgt.glass.loci.heights import GrowingMatrices, LocusHeights
 from exactgt.glass.reading.inputs import GENE_TREES
+from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING
 from exactgt.glass.trees.clocks import CLOCK_TOLERANCE
 from exactgt.glass.trees.clustering import NEAR_ZERO, Resolution, near_zero_at
 
@@ -28,6 +31,8 @@ class LeastHeights:
     unevenness: float
     """Among the loci within rounding of a clock, the greatest share by which root-to-leaf paths differ."""
     resolution: Resolution
+    closest_pairs: dict[tuple[str, ...], int]
+    """Among the loci of just three species, in how many each pair is the closest."""
 
 
 class _MinimaPass:
@@ -38,6 +43,7 @@ class _MinimaPass:
         self.skip_below, self.count = skip_below, 0
         self.depth = self.rounding = self.departure = self.unevenness = 0.0
         self.off_clock: str | None = None
+        self.closest_pairs = Counter[tuple[int, ...]]()
 
     def add(self, locus: LocusHeights) -> None:
         self.count += 1
@@ -48,6 +54,8 @@ class _MinimaPass:
         elif locus.spread > self.departure:
             self.departure, self.off_clock = locus.spread, locus.origin
         heights = locus.heights
+        if len(heights) == 3:
+            self._count_closest_pair(locus)
         if self.skip_below is not None:
             heights = np.where(heights <= self.skip_below, _LEFT_OUT, heights)
         with self.table.parts(locus.species) as (least, loci):
@@ -60,6 +68,15 @@ class _MinimaPass:
             self.origins = {
                 number: self.origins[number] for number in np.unique(witnesses).tolist() if number
             }
+
+    def _count_closest_pair(self, locus: LocusHeights) -> None:
+        """A locus with a tie or an unknown height has no say."""
+        species, heights = locus.species.tolist(), locus.heights.tolist()
+        (least, pair), (second, _), (last, _) = sorted(
+            (heights[i][j], (species[i], species[j])) for i, j in combinations(range(3), 2)
+        )
+        if last < np.inf and second - least > RELATIVE_ROUNDING * last:
+            self.closest_pairs[pair] += 1
 
 
 def find_minima(
@@ -102,4 +119,5 @@ def find_minima(
         off_clock,
         seen.unevenness,
         resolution,
+        {tuple(sorted(names[i] for i in pair)): count for pair, count in seen.closest_pairs.items()},
     )

@@ -103,13 +103,9 @@ class GlassTree(Result):
 
     @property
     def method(self) -> str:
-        return (
-            "internode distances"
-            if not self.glass
-            else "single linkage"
-            if self.clock
-            else "neighbour joining"
-        )
+        if not self.glass:
+            return "internode distances"
+        return "single linkage" if self.clock else "neighbour joining"
 
     @property
     def matrix(self) -> np.ndarray:
@@ -215,7 +211,7 @@ class GlassTree(Result):
             self.newick(),
             Fields(facts),
             self.glass.block("of GLASS's tree"),
-            other if self.is_doubtful else None,
+            other if self.is_doubtful and len(self.species) > 3 else None,
             self.conditions.block() if self.conditions else None,
             self._pairs_block() if self.lists_pairs else None,
             *(self.comparison.blocks() if self.comparison else ()),

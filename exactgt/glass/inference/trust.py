@@ -1,7 +1,7 @@
 """How far the topologies of the loci bear out GLASS's tree, and the tree that they give by themselves."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -99,17 +99,33 @@ def doubts(glass: SupportedTree, loci: int, conflicts: bool) -> Iterator[str]:
             f"tree, and {len(widest):,} lineages meet at one node."
         )
     if nodes := glass.contradicted:
-        # Under the coalescent, a true branch has at least a third of the quartets. This allows two standard
-        # errors for chance, counting each locus as one draw.
-        outcome = (
-            "That is too few for a true branch, so do not trust the tree."
-            if glass.shares[nodes[0]] < 1 / 3 - 2 * math.sqrt(2 / 9 / loci)
-            else "The branch is wrong, or so short that lineages seldom sort on it."
-        )
         yield (
             f"Most loci contradict GLASS's tree at {len(nodes):,} of its {len(glass.quartets):,} inner "
             f"branches: {glass.shares[nodes[0]]:.0%} of quartets agree with "
-            f"({listing(glass.side(nodes[0]), most=4)}). {outcome}"
+            f"({listing(glass.side(nodes[0]), most=4)}). {_verdict(glass.shares[nodes[0]], loci)}"
         )
     elif conflicts:
         yield "GLASS's tree has a branch that the internode tree lacks, so one of the two is wrong."
+
+
+def doubts_of_three(tree: Tree, closest_pairs: Mapping[tuple[str, ...], int]) -> Iterator[str]:
+    """Three species have no quartet. With a clock, each locus shows instead which two are the closest."""
+    pairs = [tree.clade(node) for node in tree.preorder[1:] if tree.children[node]]
+    loci = sum(closest_pairs.values())
+    if pairs and 2 * (agreeing := closest_pairs.get(pair := tuple(sorted(pairs[0])), 0)) < loci:
+        likeliest = max(sorted(closest_pairs), key=closest_pairs.__getitem__)
+        rival = f", and ({listing(likeliest)}) in {closest_pairs[likeliest]:,}" if likeliest != pair else ""
+        yield (
+            f"Most loci contradict GLASS's tree: ({listing(pair)}) is the closest pair in {agreeing:,} of "
+            f"{loci:,}{rival}. {_verdict(agreeing / loci, loci)}"
+        )
+
+
+def _verdict(share: float, loci: int) -> str:
+    """Under the coalescent, a true branch has a share of at least a third.
+
+    This allows two standard errors for chance, counting each locus as one draw.
+    """
+    if share < 1 / 3 - 2 * math.sqrt(2 / 9 / loci):
+        return "That is too few for a true branch, so do not trust the tree."
+    return "The branch is wrong, or so short that lineages seldom sort on it."

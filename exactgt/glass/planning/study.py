@@ -140,10 +140,8 @@ class _PowerStudy:
 
     def _exact(self, loci: int, spent: list[Work], **arithmetic: Any) -> Any:
         """Raise TooLargeError if this value, with those already paid for, passes the allowance."""
-        cost, allowance = (
-            exact_cost(self.tree, loci, alleles=self.alleles, **arithmetic),
-            self.search.allowance,
-        )
+        cost = exact_cost(self.tree, loci, alleles=self.alleles, **arithmetic)
+        allowance = self.search.allowance
         if excess := allowance.excess(replace(cost, work=sum(spent, cost.work))):
             raise TooLargeError(
                 f"it would need {excess}" if cost.seconds < _ENDLESS_SECONDS else "it has too many states"
