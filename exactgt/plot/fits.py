@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.profiles import RidgeGrid, ridge_grid, window
 from exactgt.plot.canvas import finish, new_panels
 from exactgt.plot.likelihoods import (
@@ -63,6 +64,8 @@ def fit_figure(fit: "Fit", path: str | Path | None = None, ax: Any = None) -> "F
 def _caption(fit: "Fit") -> str:
     quality = "" if fit.reliable else " (unreliable)"
     first = f"{model_title(fit.family)} fits best at {values_text(fit.maximum.values)}{quality}"
+    if SEARCH_LIMIT in fit.maximum.values.values():
+        first = f"The likelihood of {model_title(fit.family)} still rises where the search ends{quality}"
     if fit.kingman is None:
         return first
     test = f", bootstrap p {fit.bootstrap.p_text}" if fit.bootstrap else ""

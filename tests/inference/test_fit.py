@@ -1,5 +1,7 @@
 import math
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -52,6 +54,14 @@ def test_two_sequences_against_the_geometric_law(confidence):
     heights = [3 * math.log(theta) - 4 * math.log1p(theta) for theta in (3, *result.intervals["theta"])]
     assert result.theta == pytest.approx(3, rel=1e-5)
     assert heights[1:] == pytest.approx([heights[0] - chi2.ppf(confidence, 1) / 2] * 2, abs=2e-3)
+
+
+def test_a_small_fit_of_theta_imports_no_large_library():
+    script = f"import sys, exactgt as gt; gt.fit(gt.read({str(EIGHT)!r})); print(*sys.modules)"
+    modules = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert not {"numba", "scipy.optimize", "scipy.stats"} & set(modules.split())
 
 
 def test_the_maximum_and_the_profiles_against_nested_searches(loci):

@@ -16,7 +16,7 @@ _SMOOTHING = 0.01
 """This keeps the root of the fall differentiable at the top."""
 _DEEPEST_START = 1.5
 """A search starts no more than this many times as far below the top as the level is."""
-_MOST_RETREATS = 30
+_MOST_RETREATS, _MOST_NEWTON_STEPS = 30, 6
 _JUST_BEYOND = 1e-3
 _OFF_THE_LEVEL = 0.1
 """A search that ends farther than this from the level has failed."""
@@ -109,20 +109,36 @@ class Region:
     def _search(self, peak: Quadratic, axis: int, side: int, start: Place) -> End:
         """Maximise the coordinate on condition that the height stays above the level."""
         landscape, place, bound = self._landscape, start, self._bound(axis, side)
-        if start[axis] != bound or self._fall(start) > self._drop:
+        tolerance, headroom = (
+            _EXACT_TOLERANCE if landscape.is_exact else _SAMPLED_TOLERANCE,
+            self._headroom(peak),
+        )
+        if len(start) == 1 and (root := self._root_on_a_line(headroom, start, side, tolerance)):
+            place = root
+        elif start[axis] != bound or self._fall(start) > self._drop:
             spread = np.linalg.norm(coordinate(landscape, axis).gradient(peak.place) @ peak.frame)
             # On this scale the Lagrangian of a paraboloid has the curvature 1 that the optimiser expects.
             goal = coordinate(landscape, axis, side * math.sqrt(2 * self._drop) / float(spread))
-            tolerance = _EXACT_TOLERANCE if landscape.is_exact else _SAMPLED_TOLERANCE
-            place = maximise(landscape, goal, start, peak.frame, tolerance, not_negative=self._headroom(peak))
+            place = maximise(landscape, goal, start, peak.frame, tolerance, not_negative=headroom)
         if self._fall(place) > self._drop + (_OFF_THE_LEVEL if place[axis] != bound else 0):
             place = self._crossing(peak.place, place)
-        value, headroom = float(landscape.position(place)[axis]), self._drop - self._fall(place)
+        value, height = float(landscape.position(place)[axis]), self._drop - self._fall(place)
         if place[axis] == bound:
             return End(value, place, 0.0)
         slope = float(peak.slopes_at(landscape, place)[axis])
-        is_close = abs(headroom) < _OFF_THE_LEVEL and side * slope < -abs(headroom)
-        return End(value - headroom / slope if is_close else value, place, slope)
+        is_close = abs(height) < _OFF_THE_LEVEL and side * slope < -abs(height)
+        return End(value - height / slope if is_close else value, place, slope)
+
+    def _root_on_a_line(self, headroom: Smooth, place: Place, side: int, tolerance: float) -> Place | None:
+        """Newton's method, if it settles quickly. That spares a small fit the time to import scipy."""
+        for _ in range(_MOST_NEWTON_STEPS):
+            room, (slope,) = headroom.value(place), headroom.gradient(place)
+            if side * slope >= 0:
+                break
+            if room**2 < tolerance:
+                return place
+            place = self._landscape.inside([place[0] - room / slope])
+        return None
 
     def _headroom(self, peak: Quadratic) -> Smooth:
         """The root of the fall is linear in the distance from a paraboloid's top, which speeds the search."""
@@ -145,7 +161,7 @@ class Region:
         return between(brentq(lambda share: self._drop - self._fall(between(share)), 0, 1, xtol=1e-4))
 
     def _fall(self, place: Place) -> float:
-        return self._top - self._landscape.height(place)
+        return float(self._top - self._landscape.height(place))
 
     def _bound(self, axis: int, side: int) -> float:
         return float((self._landscape.high if side > 0 else self._landscape.low)[axis])

@@ -27,7 +27,12 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
         near = Quadratic.around(landscape, place)
         if near.slopes @ near.newton_step / 2 < tolerance:
             break
-        place = maximise(landscape, height_above(landscape, near), place, near.frame, tolerance)
+        # Along a line Newton's step will do, which spares a small fit the time to import scipy.
+        if (
+            len(place) > 1
+            or landscape.height(place := landscape.inside(place + near.newton_step)) <= near.height
+        ):
+            place = maximise(landscape, height_above(landscape, near), near.place, near.frame, tolerance)
         if landscape.height(place) <= near.height:
             break
     last = landscape.inside(near.place + near.newton_step)

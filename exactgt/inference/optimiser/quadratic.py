@@ -49,7 +49,9 @@ class Quadratic:
         upper = np.zeros((size, size))
         upper[rows, columns] = -products
         is_held = np.where(slopes > 0, place == landscape.high, place == landscape.low)
-        return cls(place, heights[0], slopes, upper + upper.T, ~is_held, stencil, weights[1 : size + 1])
+        return cls(
+            place, float(heights[0]), slopes, upper + upper.T, ~is_held, stencil, weights[1 : size + 1]
+        )
 
     @property
     def free_covariance(self) -> np.ndarray:
