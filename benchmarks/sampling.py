@@ -1,4 +1,7 @@
-"""The clock sampler: its efficiency beside Griffiths' program (``--peer is=PATH``), reach and calibration."""
+"""The clock sampler: its efficiency, reach and calibration.
+
+The peers are Griffiths' programs: ``--peer is=PATH``, and ``--peer exponential=PATH`` for growth.
+"""
 
 import json
 import math
@@ -90,6 +93,27 @@ def _efficiency(peers: dict[str, Path]) -> Iterator[Measurement]:
         yield Measurement("the same for Griffiths' program, over ours", ratio, "×", 2000, True, beside)
 
 
+def _efficiency_with_growth(peers: dict[str, Path]) -> Iterator[Measurement]:
+    tree, histories, theta, growth = gt.read(tree_file("nuu_chah_nulth")), 200_000, 8, 3
+    gt.estimate(tree, theta=theta, growth=growth)
+    started = time.process_time()
+    result = gt.estimate(tree, theta=theta, growth=growth, samples=histories, random_seed=1)
+    each, variance = 1e6 * (time.process_time() - started) / histories, histories * result.standard_error**2
+    beside = f"{variance:.3f} × {each:.1f} µs"
+    yield Measurement(
+        f"the same cost with theta {theta} and growth {growth}", each * variance, "µs", beside=beside
+    )
+    if "exponential" in peers:
+        their_time, their_variance = griffiths_program(peers["exponential"], histories, theta, "-e", growth)
+        ratio, beside = (
+            their_time * their_variance / (each * variance),
+            f"{their_variance:.0f} × {their_time:.1f} µs",
+        )
+        yield Measurement(
+            "the same for Griffiths' program with growth, over ours", ratio, "×", 5000, True, beside
+        )
+
+
 def _command(
     case: str, path: Path, model: str, rate: float, error: float, limit: float
 ) -> Iterator[Measurement]:
@@ -121,6 +145,21 @@ def _reach() -> Iterator[Measurement]:
             yield from _command("30 different children", path, model, 5, 0.05, 120)
 
 
+def _growth_and_size() -> Iterator[Measurement]:
+    for name, model in N100.items():
+        for growth, rate in ((10, 8), (1000, 100)):
+            yield from _command(name, tree_file(name), f"{model}+growth:{growth}", rate, 0.01, 3)
+    with tempfile.TemporaryDirectory() as folder:
+        for n, model, theta, limit in (
+            (1000, "kingman", 50, 2),
+            (500, "beta:1.5", 30, 4),
+            (10_000, "kingman", 50, 60),
+        ):
+            path = Path(folder, f"{n}.tree")
+            path.write_text(str(next(iter(gt.simulate.genetrees(n, model, theta=theta, random_seed=1)))))
+            yield from _command(f"n = {n:,}, theta = {theta}", path, model, theta / 2, 0.05, limit)
+
+
 def _python() -> Iterator[Measurement]:
     for size, sites in ((15, 8), (150, 60)):
         tree = random_tree(1, size, sites)
@@ -142,6 +181,8 @@ def _python() -> Iterator[Measurement]:
 
 def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
     yield from _efficiency(peers)
+    yield from _efficiency_with_growth(peers)
+    yield from _growth_and_size()
     yield from _reach()
     yield from _python()
     yield from _calibration()

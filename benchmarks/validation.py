@@ -17,12 +17,14 @@ from tests.validation.planted import MISTAKES, sampler
 THETA = 4.8
 
 
-def griffiths_program(program: Path, histories: int = 500_000) -> tuple[float, float]:
+def griffiths_program(
+    program: Path, histories: int = 500_000, theta: float = THETA, *options: object
+) -> tuple[float, float]:
     """CPU microseconds for one history, and the relative variance of one weight, on nuu_chah_nulth."""
     # The program takes only short file names, and writes into its working folder.
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(tree_file("nuu_chah_nulth"), Path(folder, "sample"))
-        run = run_program(program.resolve(), "sample", THETA, histories, 1, cwd=folder)
+        run = run_program(program.resolve(), "sample", theta, histories, 1, *options, cwd=folder)
     mean, error = map(float, re.findall(r"(?:likelihood|Standard error) = ([\d.e+-]+)", run.output)[:2])
     return 1e6 * run.cpu_seconds / histories, histories * (error / mean) ** 2
 

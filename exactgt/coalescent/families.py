@@ -7,6 +7,8 @@ from itertools import accumulate
 from operator import mul
 from typing import Any
 
+import numpy as np
+
 from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, parameter_text
 from exactgt.coalescent.measure import Coalescent, Mixture
 from exactgt.coalescent.ranges import Range
@@ -76,6 +78,19 @@ class Beta(Coalescent):
     def rate_row(self, n: int, numbers: Numbers) -> list[Any]:
         (alpha,) = self.parameters
         return _beta_rates(numbers.number(2 - alpha), numbers.number(alpha), n, numbers)
+
+    def log_jump_rates(self, n: int) -> np.ndarray:
+        """C(m,k) λ(m,k) = m · (2−α)_(k−2) / k! · (α)_(m−k) / (m−k)!, so its log is a sum of vectors."""
+        (alpha,) = self.parameters
+        if n < 2 or self.is_kingman:
+            return super().log_jump_rates(n)
+        i, below_two, above_zero = np.arange(1.0, n + 1), float(2 - alpha), float(alpha)
+        ratios = np.append(1 / 2, (below_two + (i[:-2] - 1)) / i[2:])
+        by_size = np.append([-np.inf, -np.inf], np.cumsum(np.log(ratios)))
+        by_rest = np.append(np.cumsum(np.log((above_zero + (i - 1)) / i))[::-1], [0, *[-np.inf] * n])
+        table = np.lib.stride_tricks.sliding_window_view(by_rest, n + 1)[::-1] + by_size
+        table[1:] += np.log(i)[:, None]
+        return table
 
     def __str__(self) -> str:
         return f"beta:{self.values_text}"

@@ -24,7 +24,7 @@ _MOST_LOG_RATIO = math.log(50)
 
 def as_models(items: Any, what: str = "parameters", **sizes: Any) -> list[Model]:
     """Read a list of models, or of pairs of a model and a rate r = θ/2."""
-    listed = list(items) if isinstance(items, Iterable) else [None]
+    listed: list[Any] = list(items) if isinstance(items, Iterable) else [None]
     pairs = [(item, None) if isinstance(item, Model) else item for item in listed]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise InputError(f"the {what} must be a list of (model, rate) pairs, such as [('beta:1.5', 2)]")
@@ -50,16 +50,10 @@ def _merger_kinds(measure: Coalescent, size: int) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1024)
-def _telling_rows(measure: Coalescent, n: int) -> list[np.ndarray]:
+def _telling_rows(measure: Coalescent, n: int) -> np.ndarray:
     """The log merger rates by size among n lineages, half as many, a quarter, and so on, and then two."""
-    if measure.is_kingman:
-        return list(measure.log_jump_rates(n)[_halvings(n)])
-    levels = set(_halvings(n))
-    return [row for row in measure.log_jump_rows(n) if len(row) - 1 in levels]
-
-
-def _halvings(n: int) -> list[int]:
-    return [*(n >> shift for shift in range(n.bit_length()) if n >> shift > 2), 2]
+    levels = [*(n >> shift for shift in range(n.bit_length()) if n >> shift > 2), 2]
+    return measure.log_jump_rates(n)[levels]
 
 
 class Reach:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 
 from exactgt.engines import Plan, Task
+from exactgt.montecarlo.clock.forecast import clock_forecast
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
-_HISTORIES_A_DRIVING_VALUE = 9000
+# A fit draws about this many histories at each driving value, and this many more at its maximum. The Markov
+# proposals need many times as many.
+_HISTORIES_A_DRIVING_VALUE, _HISTORIES_AT_THE_TOP, _MARKOV_FACTOR = 700, 2500, 10
 
 
 @dataclass(frozen=True)
@@ -16,26 +19,29 @@ class SamplingEngine:
     is_exact = False
 
     def plan(self, task: Task) -> Plan | None:
-        if task.arithmetic != "float":
+        if task.arithmetic != "float" or task.needs_killing:
             return None
-        events = task.tree.complexity
-        work = Work(clock_event=2 * events, order_term=6 * events**2)
+        tree = task.tree
+        histories = task.driving_values * _HISTORIES_A_DRIVING_VALUE + _HISTORIES_AT_THE_TOP
+        if self.name == "clock":
+            tuning, drawing = clock_forecast(tree, task.model)
+        else:
+            tuning, drawing = Cost(self.name, 0, 0, Work()), Work(markov_event=tree.complexity)
+            histories *= _MARKOV_FACTOR
+        # At constant size a run of mutations is weighed at once. A point sees half the histories on average.
+        stored = min(tree.complexity, 2 * tree.n)
+        is_constant = task.model.sizes.is_constant
+        weighing = Work(weighed_event=stored) if is_constant else Work(weighed_event_in_time=tree.complexity)
+        rates = Work(step_weight=tree.n * task.model.measure.largest_merger(tree.n), sampled_point=1)
+        work = task.driving_values * tuning.work + histories * drawing
+        work += task.points * (rates + histories / 2 * weighing)
 
         def prepare(limits: Limits, seed: int) -> HistoryPool:
             return HistoryPool(
-                task.tree,
-                method=self.name,
-                random_seed=seed,
-                max_memory=limits.memory,
-                max_time=limits.max_time,
+                tree, method=self.name, random_seed=seed, max_memory=limits.memory, max_time=limits.max_time
             )
 
-        return Plan(
-            self,
-            task,
-            Cost(self.name, 0, 0, task.driving_values * _HISTORIES_A_DRIVING_VALUE * work),
-            prepare,
-        )
+        return Plan(self, task, Cost(self.name, 0, tuning.memory + 4 * stored * histories, work), prepare)
 
 
 CLOCK, GRIFFITHS_TAVARE, STEPHENS_DONNELLY = map(

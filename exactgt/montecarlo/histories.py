@@ -37,9 +37,10 @@ class Histories:
 class Proposal(Protocol):
     """A way to draw histories of one tree at one driving value."""
 
-    @property
-    def work(self) -> Work:
-        """What one history takes. It follows from sizes alone, so that a seed repeats its run."""
+    work: Work
+    """What one history takes. It follows from sizes alone, so that a seed repeats its run."""
+    memory: int
+    """The bytes of its tables."""
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         """Draw on the calling thread. Safe to call from several threads, and a function of its arguments."""

@@ -27,8 +27,10 @@ from exactgt.runtime.limits import Limits
 
 # A new driving value starts its tuning from this many of the stored histories, if enough of them suit it.
 _STARTING_HISTORIES, _LEAST_EFFECTIVE_START = 128, 8
-# Only the latest proposals keep their tables. An older one is tuned again if it is needed.
-_LIVE_PROPOSALS = 3
+# The latest proposals keep their tables, up to this many bytes. An older one is tuned again if it is needed.
+_KEPT_BYTES = 2e8
+# A proposal that is at hand draws for a model if its histories keep this share of their effective size there.
+_NEAR_ENOUGH = 0.75
 # Every stored history is weighed again for every model, so ``refine`` soon gives up on degenerate weights.
 _PATIENCE_SECONDS = 0.25
 
@@ -206,10 +208,23 @@ class HistoryPool(Prepared):
             return replace(summary, reliable=False, out_of_reach=True)
         return summary
 
+    def _driver_for(self, model: Model) -> Model:
+        """The model itself, unless a proposal that is already tuned does nearly as well for it."""
+        tuned = [driver for driver in self._sources if driver in self._store.drivers]
+        if model in tuned or not self._reach.serves(tuned, model):
+            return model
+        weights, kept = next(self._store.own_log_weights([model])), {}
+        for driver, own in zip(tuned, self._store.own_log_weights(tuned), strict=True):
+            rows = self._store.drawn_at(driver)
+            if weights[rows].max() > -math.inf and own[rows].max() > -math.inf:
+                kept[driver] = effective_size(weights[rows]) / effective_size(own[rows])
+        best = max(kept, key=kept.__getitem__, default=model)
+        return best if kept.get(best, 0) >= _NEAR_ENOUGH and self._reach.serves([best], model) else model
+
     def _source(self, driver: Model, goal: Goal) -> HistorySource:
         if driver not in self._sources:
             require_tables(self.tree, [driver], self._limits)
-            while len(self._sources) >= _LIVE_PROPOSALS:
+            while sum(source.proposal.memory for source in self._sources.values()) > _KEPT_BYTES:
                 del self._sources[next(iter(self._sources))]
             seed, start_seed = self._seeds.spawn(2)
             start = self._starting_histories(driver, np.random.default_rng(start_seed))
@@ -227,10 +242,11 @@ class HistoryPool(Prepared):
 
 
 class _AllHistories:
-    """The pool's estimates under some models, each of which becomes a driving value if it needs to."""
+    """The pool's estimates under some models, which become driving values where they need to."""
 
     def __init__(self, pool: HistoryPool, models: list[Model], goal: Goal) -> None:
         self._pool, self._store, self._models, self._goal = pool, pool._store, models, goal
+        self._drivers: dict[int, Model] = {}
 
     def summaries(self, indices: Sequence[int]) -> list[Summary]:
         models, drivers = [self._models[index] for index in indices], self._store.drivers
@@ -238,20 +254,28 @@ class _AllHistories:
         found = dict(zip(covered, self._pool.evaluate_many(covered), strict=True))
         return [found.get(model, Summary.unknown()) for model in models]
 
+    def _driver(self, index: int) -> Model:
+        if index not in self._drivers:
+            self._drivers[index] = self._pool._driver_for(self._models[index])
+        return self._drivers[index]
+
     def drawn_for(self, index: int) -> int:
-        return int(self._store.drawn_at(self._models[index]).sum())
+        return int(self._store.drawn_at(self._driver(index)).sum())
 
     def cost_of_history(self, index: int) -> Cost:
-        work = self._pool._source(self._models[index], self._goal).proposal.work
+        work = self._pool._source(self._driver(index), self._goal).proposal.work
         return Cost(self._pool.method, 0, self._store.bytes_of_history, work)
 
     def draw_for(self, index: int, count: int) -> None:
-        source = self._pool._source(self._models[index], self._goal)
+        source = self._pool._source(self._driver(index), self._goal)
         self._store.add(source.model, source.draw(count, self._store.packed))
 
 
 class _OwnHistories(_AllHistories):
     """The estimate at one driving value from its own histories alone."""
+
+    def _driver(self, index: int) -> Model:
+        return self._models[0]
 
     def summaries(self, indices: Sequence[int]) -> list[Summary]:
         if not self.drawn_for(0):

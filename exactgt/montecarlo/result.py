@@ -11,7 +11,7 @@ from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.conventions import CONVENTIONS
 from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
-from exactgt.report import SAMPLED, Columns, Fields, Report, Result, Value
+from exactgt.report import SAMPLED, Block, Columns, Fields, Report, Result, Value
 
 _DIGITS = 6
 
@@ -132,7 +132,7 @@ class Estimate(Result):
         record = own | sample_record(self.trees, [locus._own_record() for locus in self.loci])
         loci = zip(locus_names(self.trees), self.loci, strict=True)
         rows = [(name, locus.n, locus.sites, locus.value) for name, locus in loci]
-        blocks = [
+        blocks: list[Block] = [
             f"log {symbol} ≈ {self.value}\n{symbol} ≈ {own['probability']}",
             _settings([self]),
             Columns(("locus", "n", "sites", f"log {symbol}"), rows) if self.parts else None,

@@ -18,12 +18,13 @@ from exactgt.montecarlo.weighing import (
     with_runs,
     without_runs,
 )
+from exactgt.runtime.costs import Work
 from exactgt.runtime.threads import thread_map
 
 # The weights of the latest models are remembered, since a fit asks for them again, up to this many in all.
 _REMEMBERED_WEIGHTS = 4_000_000
-# A thread takes chunks for about this long at a time, which is far more than it costs to hand them over.
-_SECONDS_A_TASK = 1e-3
+# A thread takes about this much work at a time, which is far more than it costs to hand it over.
+_TASK = Work(weighed_event=500_000)
 
 
 class HistoryStore:
@@ -105,7 +106,7 @@ class HistoryStore:
 
     def _weighed(self, models: list[Model], chunks: list[Histories]) -> Iterator[np.ndarray]:
         weigh = Weigher(models, self._n, self._examples)
-        size = math.ceil(_SECONDS_A_TASK / (chunks[0].sizes.size * weigh.work.seconds + 1e-6))
+        size = math.ceil(_TASK.seconds / (chunks[0].sizes.size * weigh.work.seconds + 1e-6))
         groups = [chunks[start : start + size] for start in range(0, len(chunks), size)]
         by_group = thread_map(lambda group: [weigh(chunk.sizes) for chunk in group], groups)
         return itertools.chain.from_iterable(by_group)

@@ -10,6 +10,7 @@ from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import Growth
 from exactgt.coalescent.timing import ConstantTiming, TimeGrid, Timing, VaryingTiming
 from exactgt.coalescent.timing.histories import most_mutations, sum_over_events
+from exactgt.coalescent.timing.mesh import COARSEST_LEVEL
 from exactgt.montecarlo.histories import Histories
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
@@ -69,11 +70,11 @@ class Weigher:
 
 
 def _grid(timing: Timing, examples: np.ndarray) -> TimeGrid | None:
-    """Plain growth needs no trial, since on random trees the first grid was always right to 1e-7."""
+    """Plain growth needs no trial, since on random trees the coarsest grid was right to about 1e-6."""
     if isinstance(timing, ConstantTiming):
         return None
     is_growth = isinstance(timing.sizes, Growth)
-    grid = timing.grid(most_mutations(examples)) if is_growth else timing.grid_for(examples)
+    grid = timing.grid(most_mutations(examples), COARSEST_LEVEL) if is_growth else timing.grid_for(examples)
     _ = grid.operators  # They are made now, and not by every thread that weighs a chunk.
     return grid
 

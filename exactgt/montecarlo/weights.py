@@ -7,8 +7,10 @@ import numpy as np
 
 from exactgt.report import SAMPLED, Value
 
-# The effective size needed by equal weights, the more for each unit of relative variance, and the most.
+# Equal weights need an effective size of 40 to tell their error to about a tenth. Uneven ones need 60 more
+# for each unit of relative variance, up to 200. These bounds were calibrated against exact values.
 _SIZE_IF_EVEN, _SIZE_A_VARIANCE, _SIZE_IF_UNEVEN = 40, 60, 200
+# Past this Pareto shape the mean converges too slowly to trust (Vehtari and others 2024).
 HEAVIEST_TAIL = 0.7
 # From this shape on the variance is infinite, and a few lucky weights can pass for enough.
 _HEAVY_TAIL, _EFFECTIVE_SIZE_IF_HEAVY = 0.5, 500
@@ -125,6 +127,9 @@ def tail_shape(weights: np.ndarray) -> float:
     candidates = 20 + math.isqrt(len(excess))
     quartile = excess[len(excess) // 4]
     scales = 1 / excess[-1] + (1 - np.sqrt(candidates / (np.arange(candidates) + 0.5))) / (3 * quartile)
+    scales = scales[
+        scales != 0
+    ]  # Tied weights can put a candidate at the exponential, where this form fails.
     shapes = np.log1p(-np.outer(scales, excess)).mean(axis=1)
     profile = len(excess) * (np.log(-scales / shapes) - shapes - 1)
     posterior = np.exp(profile - profile.max())

@@ -59,17 +59,20 @@ SECONDS_PER = {
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.
     # The samplers.
-    "step_weight": 3e-8,  # One entry of a model's table of steps by (n, k).
+    "step_weight": 1.5e-8,  # One entry of a model's table of steps by (n, k).
     "markov_event": 5e-8,  # One event of a history from a Markov proposal.
     "variance_move": 6e-8,  # One move of a state graph, in the sum for a Markov proposal's exact variance.
+    "interpreted_markov_event": 1e-5,  # The same in the interpreter.
     "clock_event": 8e-8,  # One event of a history from the clock method.
+    "hub_lineage": 4e-7,  # One lineage in one draw of a vertex whose children share mixed groups.
     "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
-    "reach_cell": 6e-9,  # One state of a vertex at one time, in the clock method's table.
+    "reach_cell": 9e-9,  # One state of a vertex at one time, in the clock method's table.
     "reach_term": 1.5e-10,  # One step into such a state.
     "mean_path": 3e-3,  # Fitting the clock method to some histories.
     "metropolis_move": 1.5e-7,  # One proposed change to a genealogy.
+    "sampled_point": 5e-4,  # What else it takes to weigh a pool of histories under one more model.
     "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
-    "weighed_event_in_time": 3e-8,  # The same under a changing size.
+    "weighed_event_in_time": 6e-8,  # The same under a changing size.
     # Fits and surfaces.
     # Ancestry.
     # Alignments.

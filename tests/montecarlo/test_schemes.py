@@ -14,6 +14,7 @@ from exactgt.montecarlo.clock import grid as logs
 from exactgt.montecarlo.clock.annealing import AnnealedProposal
 from exactgt.montecarlo.clock.binned import BinnedProposal, Bins
 from exactgt.montecarlo.clock.meanfield import MeanField
+from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
 from exactgt.montecarlo.clock.proposal import Setting
 from exactgt.montecarlo.clock.timed import TimedProposal
@@ -32,13 +33,14 @@ TREES = {
 }
 
 
-def schemes(tree, model, most_rows, tries, rng):
+def schemes(tree, model, most_seconds, tries, rng):
     field = MeanField(model, tree.n, min(model.measure.largest_merger(tree.n), vertex_widths(tree).max()))
-    forest = build_forest(tree, field.largest, most_rows)
-    assert bool(forest.hubs) == (most_rows == 1)
-    setting = Setting(tree, field, forest, Limits(), None, np.full(forest.hubs, tries))
+    forest = build_forest(tree, field.largest, most_seconds)
+    assert bool(forest.hubs) == (most_seconds == 0)
     start = field.prior_histories(tree.sites, rng)
     path = field.path(start, rng)
+    prospects = Prospects.guessed(path, forest.hubs)
+    setting = Setting(tree, field, forest, Limits(), prospects, np.full(forest.hubs, tries))
     yield BinnedProposal(setting, Bins.along(setting, path), Weigher([model], tree.n, start))
     yield (timed := TimedProposal(setting, path))
     yield AnnealedProposal(timed.parts, np.ones(1), 60, 0.0)
@@ -46,18 +48,18 @@ def schemes(tree, model, most_rows, tries, rng):
 
 @pytest.mark.parametrize("name", TREES)
 @pytest.mark.parametrize(
-    ("model", "most_rows", "tries"),
+    ("model", "most_seconds", "tries"),
     [
-        ("kingman", 1, 1),
-        ("beta:1.3", 1, 3),
-        ("beta:1.3", 1e4, 1),
-        ("beta:1.5+epochs:0.1:0.2,0.4:2:3", 1e4, 1),
+        ("kingman", 0, 1),
+        ("beta:1.3", 0, 3),
+        ("beta:1.3", 1, 1),
+        ("beta:1.5+epochs:0.1:0.2,0.4:2:3", 1, 1),
     ],
 )
-def test_every_scheme_has_the_exact_mean(name, model, most_rows, tries):
+def test_every_scheme_has_the_exact_mean(name, model, most_seconds, tries):
     tree, model, rng = TREES[name], Model.of(model, rate=2), np.random.default_rng(1)
     exact = gt.likelihood(tree, model).log_likelihood
-    for scheme in schemes(tree, model, most_rows, tries, rng):
+    for scheme in schemes(tree, model, most_seconds, tries, rng):
         summary = summarise(scheme.draw(1500, rng)[0].log_weights)
         assert abs(summary.log_likelihood - exact) < 4 * summary.spread < 0.2
 
@@ -65,7 +67,7 @@ def test_every_scheme_has_the_exact_mean(name, model, most_rows, tries):
 def test_long_chains_forget_their_start_and_reach_the_posterior():
     """The moves alone, with no weights, must give the exact law of the root under a far model."""
     tree, model, rng = EIGHT.unrooted(), Model.of("dirac:0.6", rate=1), np.random.default_rng(1)
-    *_, scheme = schemes(tree, model, 1e4, 1, rng)
+    *_, scheme = schemes(tree, model, 1, 1, rng)
     roots = AnnealedProposal(scheme.parts, np.ones(1), 1500, 0.999).draw(600, rng)[0].roots
     exact = np.array([gt.likelihood(rooted, model).log_likelihood for rooted in tree.rootings()])
     assert np.bincount(roots, minlength=11) / 600 == pytest.approx(np.exp(exact - logsumexp(exact)), abs=0.06)
@@ -81,6 +83,6 @@ def test_the_running_integral_is_exact_for_powers_far_past_the_range_of_floats()
 @pytest.mark.parametrize("model", ["beta:1.2", "dirac:0.01"])
 def test_the_scaled_table_of_a_wide_vertex_matches_the_sums_that_the_draws_make(model):
     tree, rng = fan([(1, 1)] * 3, 300), np.random.default_rng(1)
-    _, timed, _ = schemes(tree, Model.of(model, rate=1), 1e4, 1, rng)
+    _, timed, _ = schemes(tree, Model.of(model, rate=1), 1, 1, rng)
     ratios = timed.parts[0].draw(50, rng).log_ratios - timed.parts[0].log_total
     assert abs(ratios.mean()) < 0.3 and ratios.std() < math.sqrt(0.2)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from exactgt.coalescent.timing.grid import ORDER
-from exactgt.runtime.jit import kernel
+from exactgt.runtime.jit import Intrinsic, kernel
 
 # A panel's values are scaled back to 1 when they pass this or its inverse, far inside the range of floats.
 _RESCALE_AT = 1e40
@@ -17,6 +17,8 @@ _TOGETHER = 32
 # The rows that a panel keeps beside its values: the log of their unit, and the older panel's unit over it.
 _LOG_UNIT, _OLDER_UNIT = range(2)
 _u = np.uint64  # Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
+
+apply_operator = Intrinsic("exactgt.coalescent.timing.vectors", "apply_operator")
 
 
 def most_mutations(sizes: np.ndarray) -> int:
@@ -52,7 +54,7 @@ def log_waits(
     The operator is applied once for each event, from the oldest. Each panel has its own unit, since the
     values span a vast range in time. The result is NaN where too coarse a grid makes it negative.
     """
-    logs, inflow = np.empty(len(sizes)), np.empty(ORDER)
+    logs = np.empty(len(sizes))
     values, units = np.empty((_TOGETHER, len(speeds), ORDER)), np.empty((_TOGETHER, len(speeds), 2))
     events, lineages = np.empty(_TOGETHER, np.int64), np.empty(_TOGETHER, np.int64)
     for first in range(0, len(sizes), _TOGETHER):
@@ -67,7 +69,7 @@ def log_waits(
                     if lineages[h] + max(size, 1) - 1 > m:
                         break
                     for _ in range(max(-size, 1) if size else 0):
-                        _wait(values, units, h, m, size > 1, speeds, operators, first_operator, inflow)
+                        _wait(values, units, h, m, size > 1, speeds, operators, first_operator)
                     events[h], lineages[h] = events[h] - 1, m if size else 1
         for h in range(count):
             present = values[h, -1, -1]
@@ -81,14 +83,14 @@ def keep_waits(
     kept: np.ndarray, log_units: np.ndarray,
 ) -> None:  # fmt: skip
     """For one history with no runs, keep the function of time before each event, and its panels' units."""
-    values, units, inflow = np.empty((1, len(speeds), ORDER)), np.empty((1, len(speeds), 2)), np.empty(ORDER)
+    values, units = np.empty((1, len(speeds), ORDER)), np.empty((1, len(speeds), 2))
     _start(values, units, 0)
     m = 1
     for event in range(len(sizes) - 1, -1, -1):
         size = sizes[event]
         if size:
             m += size - 1
-            _wait(values, units, 0, m, size > 1, speeds, operators, first_operator, inflow)
+            _wait(values, units, 0, m, size > 1, speeds, operators, first_operator)
             for panel in range(len(speeds)):
                 log_units[event, panel] = units[0, panel, _LOG_UNIT]
                 is_served = first_operator[panel] + m < first_operator[panel + 1]
@@ -107,28 +109,24 @@ def _start(values: np.ndarray, units: np.ndarray, h: int) -> None:
 @kernel(_nrt=False, fastmath={"contract", "reassoc"})
 def _wait(
     values: np.ndarray, units: np.ndarray, h: int, m: int, merges: bool, speeds: np.ndarray,
-    operators: np.ndarray, first_operator: np.ndarray, inflow: np.ndarray,
+    operators: np.ndarray, first_operator: np.ndarray,
 ) -> None:  # fmt: skip
     """Apply the operator for m lineages to one history's values."""
     carried, row = 0.0, _u(h)
-    for panel in range(_u(len(speeds))):
+    for panel in range(len(speeds)):
         matrix = _u(first_operator[panel] + m)
-        if matrix >= first_operator[panel + _u(1)]:
+        if matrix >= first_operator[panel + 1]:
             continue
-        for i in range(_u(ORDER)):
-            inflow[i] = values[row, panel, i] * (speeds[panel, i] if merges else 1.0)
+        for i in range(_u(ORDER if merges else 0)):
+            values[row, panel, i] *= speeds[panel, i]
         carried *= units[row, panel, _OLDER_UNIT]
-        for i in range(_u(ORDER)):
-            total = carried * operators[matrix, ORDER, i]
-            for point in range(_u(ORDER)):
-                total += inflow[point] * operators[matrix, point, i]
-            values[row, panel, i] = total
+        apply_operator(values, h * len(speeds) + panel, operators[matrix], carried)
         scale = abs(values[row, panel, 0]) + abs(values[row, panel, ORDER - 1])
         if scale > _RESCALE_AT or 0 < scale < 1 / _RESCALE_AT:
             for i in range(ORDER):
                 values[row, panel, i] /= scale
             units[row, panel, _LOG_UNIT] += math.log(scale)
-            for each in range(max(np.int64(panel), 1), min(np.int64(panel) + 2, len(speeds))):
+            for each in range(max(panel, 1), min(panel + 2, len(speeds))):
                 gap = units[row, each - 1, _LOG_UNIT] - units[row, each, _LOG_UNIT]
                 units[row, each, _OLDER_UNIT] = math.exp(min(gap, 500.0))
         carried = values[row, panel, ORDER - 1]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.coalescent.timing import ORDER
+from exactgt.coalescent.timing.histories import apply_operator
 from exactgt.exact.table.lanes import (
     ZERO_EXPONENT,
     form,
@@ -19,9 +20,9 @@ from exactgt.exact.table.lanes import (
 )
 from exactgt.runtime.jit import Intrinsic
 
-_copy_cell, _scale_cell, _add_to_cell, _add_cell_terms, _apply_operator = (
+_copy_cell, _scale_cell, _add_to_cell, _add_cell_terms = (
     Intrinsic("exactgt.exact.table.vectors", name)
-    for name in ("copy_cell", "scale_cell", "add_to_cell", "add_cell_terms", "apply_operator")
+    for name in ("copy_cell", "scale_cell", "add_to_cell", "add_cell_terms")
 )
 
 _reduce_cell, _add_to_residues = (
@@ -73,7 +74,7 @@ def settle_floats(
         return
     operator = weights.operators[n]
     for lane in range(unsigned(length)):
-        _apply_operator(values, unsigned(i) + lane, operator, carried[unsigned(j) + lane])
+        apply_operator(values, unsigned(i) + lane, operator, carried[unsigned(j) + lane])
         carried[unsigned(j) + lane] = values[unsigned(i) + lane, ORDER - 1]
 
 

@@ -40,7 +40,7 @@ _REGRAFTS, _RETIMINGS, _STRETCHES = 0.6, 0.9, 0.97
 _CANDIDATES = 8
 
 
-class Mixture(NamedTuple):
+class StartingMixture(NamedTuple):
     """Several settings of the event weights on one grid."""
 
     log_times: np.ndarray
@@ -59,7 +59,7 @@ class AnnealedProposal:
         self._rates, self._places = TimedRates.of(self._setting.field), PlaceTree.of(self._setting.tree)
         self._log_totals = np.array([part.log_total for part in parts])
         weights = np.stack([part.event_weights for part in parts], axis=2)
-        self._mixture = Mixture(
+        self._mixture = StartingMixture(
             parts[0].grid.log_times, weights, np.log(shares) - self._log_totals, first_beta
         )
         self.mergers = float(self._setting.tree.n)
@@ -109,7 +109,7 @@ class AnnealedProposal:
 
 @kernel()
 def _anneal(
-    nodes: np.ndarray, places: PlaceTree, rates: TimedRates, mixture: Mixture, moves: int,
+    nodes: np.ndarray, places: PlaceTree, rates: TimedRates, mixture: StartingMixture, moves: int,
     rng: np.random.Generator, sizes: np.ndarray, where: np.ndarray, times: np.ndarray, roots: np.ndarray,
     log_weights: np.ndarray,
 ) -> None:  # fmt: skip
@@ -127,7 +127,7 @@ def _anneal(
 @kernel(_nrt=False)
 def _run_chain(
     nodes: np.ndarray, order: np.ndarray, mergers: int, places: PlaceTree, rates: TimedRates,
-    mixture: Mixture, moves: int, rng: np.random.Generator, path: np.ndarray, sums: np.ndarray,
+    mixture: StartingMixture, moves: int, rng: np.random.Generator, path: np.ndarray, sums: np.ndarray,
 ) -> tuple[int, float]:  # fmt: skip
     """Return the number of mergers at the end, and what the log weight has gained."""
     for index in range(mergers):
@@ -184,7 +184,7 @@ def _run_chain(
 
 
 @kernel(_nrt=False)
-def _set_time(node: np.void, time: float, rates: TimedRates, mixture: Mixture) -> None:
+def _set_time(node: np.void, time: float, rates: TimedRates, mixture: StartingMixture) -> None:
     log_times, log_time = mixture.log_times, math.log(time)
     cell, count = 0, len(log_times) - 1
     while count > 1:
@@ -197,7 +197,12 @@ def _set_time(node: np.void, time: float, rates: TimedRates, mixture: Mixture) -
 
 @kernel(_nrt=False, fastmath={"contract"})
 def _log_densities(
-    nodes: np.ndarray, order: np.ndarray, mergers: int, rates: TimedRates, mixture: Mixture, sums: np.ndarray
+    nodes: np.ndarray,
+    order: np.ndarray,
+    mergers: int,
+    rates: TimedRates,
+    mixture: StartingMixture,
+    sums: np.ndarray,
 ) -> tuple[float, float]:
     """log π and log q, both without the weight of the mutations. q is 0 beyond the end of the grid."""
     weights, lineages, log_model, time, elapsed = mixture.event_weights, len(rates.merging) - 1, 0.0, 0.0, 0.0

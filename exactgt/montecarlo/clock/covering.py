@@ -54,7 +54,7 @@ def fitted_mixture(
     """Improve the parts by the EM algorithm. Returns them with the broad ones last, and their shares."""
     basis = _Basis(histories, *broad[0].event_weights.shape)
     features, shares = basis.features(*histories[:2]), np.full(len(parts), 1 / len(parts))
-    lengths = dict.fromkeys(range(len(parts)), 1.0)
+    lengths = np.ones(len(parts))
     parts = list(parts)
     for step in range(_STEPS):
         densities = np.array([_log_densities(part, histories) for part in parts])

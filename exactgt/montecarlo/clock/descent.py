@@ -12,7 +12,7 @@ import numpy as np
 
 from exactgt.montecarlo.clock.grid import ARITHMETIC, interpolated, value_at
 from exactgt.montecarlo.clock.mixed import remove_member, share_arrivals
-from exactgt.montecarlo.clock.reach import Reach, last_row
+from exactgt.montecarlo.clock.reach import SMALL_MERGERS, ReachTable, last_row
 from exactgt.runtime.jit import kernel
 
 # A step this far below its state's own log weight has no chance that a float could add to the others.
@@ -26,7 +26,7 @@ _LEAST_HAZARD = 0.01
 MERGED, WAITED = range(2)
 
 
-class Workspace(NamedTuple):
+class DrawSpace(NamedTuple):
     steps: np.ndarray
     """Two tries at a vertex. A step is a merger's row of the event weights, or −1 − the member that
     arrived."""
@@ -40,7 +40,7 @@ class Workspace(NamedTuple):
     """The log weight of the members that are left in mixed groups, over that of their stand-ins."""
 
     @classmethod
-    def of(cls, reach: Reach) -> "Workspace":
+    def of(cls, reach: ReachTable) -> "DrawSpace":
         longest, members = 2 * int(reach.nodes["width"].max()) + 2, len(reach.members)
         arrays = np.empty((2, longest), np.int64), np.empty((2, longest)), np.empty(longest)
         return cls(
@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
 
 @kernel(fastmath=ARITHMETIC)
 def descend(
-    reach: Reach, space: Workspace, roots: np.ndarray, tries: np.ndarray, times: np.ndarray,
+    reach: ReachTable, space: DrawSpace, roots: np.ndarray, tries: np.ndarray, times: np.ndarray,
     rng: np.random.Generator, events: np.ndarray, positions: np.ndarray, log_ratios: np.ndarray,
     hub_moments: np.ndarray, tallies: np.ndarray,
 ) -> None:  # fmt: skip
@@ -142,18 +142,13 @@ def _corrected_wait(
         p, f, wait = p - 1, 1.0, wait - hazard * f
 
 
-@kernel(fastmath=ARITHMETIC)
+@kernel(fastmath=ARITHMETIC, _nrt=False)
 def _draw_vertex(
-    reach: Reach, space: Workspace, node: np.void, slot: int, p: int, f: float, times: np.ndarray,
+    reach: ReachTable, space: DrawSpace, node: np.void, slot: int, p: int, f: float, times: np.ndarray,
     rng: np.random.Generator, tallies: np.ndarray,
 ) -> tuple[int, float]:  # fmt: skip
     """Draw the mergers and arrivals at a vertex into one of the workspace's tries. Also give their number."""
-    table, groups, weights, log_factorials = (
-        reach.table,
-        reach.groups,
-        reach.event_weights,
-        reach.log_factorials,
-    )
+    table, groups, weights = reach.table, reach.groups, reach.event_weights
     shares, left, waiting, excess = space.shares, space.left, space.waiting, space.excess
     (row, short), width, hub = last_row(node, groups), node["width"], node["hub"]
     lineages, lost, count, ratio = 1, width - 1, 0, 1.0
@@ -181,12 +176,12 @@ def _draw_vertex(
             p, f, level, rise = _wait(table, row, p, f, wait)
         # Which step was it? The shares are of the mergers by size, and then of the children that are left.
         offset = 0 if count or node["edge"] else len(weights) // 2
-        used, total = min(lost, len(weights) // 2 - 2), 0.0
-        scale = level + log_factorials[lineages - 1]
-        for i in range(used):
-            term = log_factorials[lineages + i + 1] - log_factorials[i + 2] - scale
-            term += value_at(weights, offset + i + 2, p, f) + value_at(table, row - i - 1, p, f)
-            shares[i] = math.exp(term) if term > _NEGLIGIBLE else 0.0
+        largest = min(lost + 1, len(weights) // 2 - 1)
+        has_tail = largest > SMALL_MERGERS and not offset
+        used = (SMALL_MERGERS if has_tail else largest) - 1
+        _share_mergers(shares, reach, offset, 2, used + 1, row, lineages, p, f, level)
+        if has_tail:
+            shares[used], used = math.exp(value_at(reach.tails, row, p, max(f, 0.0))), used + 1
         mergers, arrival = used, value_at(weights, 1, p, f) - level
         for g in range(node["first"], node["end"] if lineages > 1 or lost == 0 else 0):
             if left[g]:
@@ -199,15 +194,15 @@ def _draw_vertex(
                 for i in range(used, used if mixed else used + left[g]):
                     shares[i] = term
                 used += left[g]
-        for i in range(used):
-            total += shares[i]
-        if not 0 < total < 1e200:
-            return 0, -math.inf
+        i, total = _choose(shares, 0, used, rng)
         ratio *= total * reach.spans[p] / rise
-        choice, i = rng.random() * total * (1 - 1e-12) - shares[0], 0
-        while choice >= 0:
-            i += 1
-            choice -= shares[i]
+        if has_tail and i == mergers - 1:
+            ratio /= shares[i]
+            _share_mergers(shares, reach, offset, i + 2, largest, row, lineages, p, f, level)
+            i, total = _choose(shares, i, largest - 1, rng)
+            ratio, mergers = ratio * total, largest - 1
+        if i < 0:
+            return 0, -math.inf
         if i < mergers:
             involved = (i + 2) / (lineages + i + 1) if count else -1.0
             step, row, lineages, lost = offset + i + 2, row - i - 1, lineages + i + 1, lost - i - 1
@@ -232,6 +227,34 @@ def _draw_vertex(
         if not 1e-50 < ratio < 1e50:
             log_ratio, ratio = log_ratio + math.log(ratio), 1.0
     return count, log_ratio + math.log(ratio)
+
+
+@kernel(fastmath=ARITHMETIC, _nrt=False)
+def _share_mergers(
+    shares: np.ndarray, reach: ReachTable, offset: int, smallest: int, largest: int, row: int, lineages: int,
+    p: int, f: float, level: float,
+) -> None:  # fmt: skip
+    """Set ``shares[k − 2]`` to the hazard of the k-merger that leads into a row, which is at this level."""
+    log_factorials = reach.log_factorials
+    for k in range(smallest, largest + 1):
+        term = log_factorials[lineages + k - 1] - log_factorials[k] - log_factorials[lineages - 1] - level
+        term += value_at(reach.event_weights, offset + k, p, f) + value_at(reach.table, row - k + 1, p, f)
+        shares[k - 2] = math.exp(term) if term > _NEGLIGIBLE else 0.0
+
+
+@kernel(fastmath=ARITHMETIC, _nrt=False)
+def _choose(shares: np.ndarray, first: int, end: int, rng: np.random.Generator) -> tuple[int, float]:
+    """An index in proportion to its share, or −1 if there is none, and the sum of the shares."""
+    total = 0.0
+    for i in range(first, end):
+        total += shares[i]
+    if not 0 < total < 1e200:
+        return -1, total
+    choice, index = rng.random() * total * (1 - 1e-12) - shares[first], first
+    while choice >= 0:
+        index += 1
+        choice -= shares[index]
+    return index, total
 
 
 @kernel(fastmath=ARITHMETIC)

@@ -120,8 +120,17 @@ class MeanField:
         change = self.rate * edges + integral(abs(slope), elapsed) + speeding
         # Beyond five lineages a merger's time is pinned by its own size, and needs no finer division.
         sensitivity = summed((k - 1.0).clip(1, 4) ** 2)
+        merging = np.append(0, np.cumsum(np.diff(summed(k / m)) / alive[:-1]))
         return MeanPath(
-            edges, lineages, killing, ending, change, events / copies, sensitivity / copies, _FINE_STEPS + 1
+            edges,
+            lineages,
+            killing,
+            ending,
+            change,
+            events / copies,
+            sensitivity / copies,
+            merging,
+            _FINE_STEPS + 1,
         )
 
     def _fine_axis(self, last_times: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ import numpy as np
 
 from exactgt.montecarlo.clock.grid import ARITHMETIC, IMPOSSIBLE, ReachGrid, integrate_rows, value_at
 from exactgt.montecarlo.clock.nodes import MIXED_ROWS
+from exactgt.montecarlo.clock.paths import MeanPath
 from exactgt.runtime.jit import kernel
 
 # A group's rows come in these sections, each with a row for each member or each number of arrivals.
@@ -35,10 +36,9 @@ class Prospects(NamedTuple):
     logs: np.ndarray
 
     @classmethod
-    def guessed(cls, grid: ReachGrid, pair_weights: np.ndarray, hubs: int) -> "Prospects":
-        """The guess is the weight of all the pair mergers that are still to come."""
-        later = integrate_rows(pair_weights[None, ::-1].copy(), grid.spans[::-1].copy())[:, ::-1]
-        return cls(grid.times, np.repeat(later * (pair_weights[0] > IMPOSSIBLE / 2), hubs, axis=0))
+    def guessed(cls, path: MeanPath, hubs: int) -> "Prospects":
+        """The guess is that an arrival merges as soon as any other lineage does."""
+        return cls(path.times, np.tile(-path.merging, (hubs, 1)))
 
     def at(self, times: np.ndarray) -> np.ndarray:
         return np.array([np.interp(times, self.times, logs) for logs in self.logs]).reshape(-1, len(times))
@@ -49,10 +49,10 @@ class Prospects(NamedTuple):
         reach = int(5 * _SMOOTHING * len(cells)) + 1
         window = np.exp(-abs(np.arange(-reach, reach + 1)) / (_SMOOTHING * len(cells)))
         merged, waited = (
-            [np.convolve(row[:-1], window, "same") for row in rows] for rows in (merged, waited)
+            np.array([np.convolve(row[:-1], window, "same") for row in rows]) for rows in (merged, waited)
         )
         guess = (-np.diff(self.at(grid.times)) / lengths.clip(1e-300)).clip(1 / grid.times[-1])
-        rates = np.add(merged, _GUESSED_ARRIVALS) / np.add(waited, _GUESSED_ARRIVALS / guess)
+        rates = (merged + _GUESSED_ARRIVALS) / (waited + _GUESSED_ARRIVALS / guess)
         return Prospects(grid.times, -np.pad(np.cumsum(rates * lengths, axis=1), ((0, 0), (1, 0))))
 
 

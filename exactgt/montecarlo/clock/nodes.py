@@ -90,10 +90,11 @@ def vertex_widths(tree: AnyGenetree) -> np.ndarray:
     return widths
 
 
-def build_forest(tree: AnyGenetree, largest_merger: int, most_rows: float) -> Forest:
+def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float) -> Forest:
     """Lay out the chains of a tree, or of all the rootings of an unrooted one.
 
-    Children share mixed groups wherever their parent would otherwise have more than ``most_rows``.
+    Children share mixed groups wherever their parent would otherwise take longer than this to fill at one
+    time.
     """
     reference, allowed = reference_of(tree), allowed_roots(tree)
     counts, edges = reference.counts, edge_places(reference)
@@ -110,7 +111,7 @@ def build_forest(tree: AnyGenetree, largest_merger: int, most_rows: float) -> Fo
         inner |= dict.fromkeys(beyond, vertex)
         outwards += beyond
 
-    builder = _Builder(largest_merger, most_rows)
+    builder = _ForestBuilder(largest_merger, most_seconds)
     seen_from: dict[tuple[int, int], int] = {}  # The node of a vertex whose parent is the second vertex.
 
     def add(vertex: int, parent: int) -> int:
@@ -135,9 +136,9 @@ def build_forest(tree: AnyGenetree, largest_merger: int, most_rows: float) -> Fo
     return builder.forest(allowed)
 
 
-class _Builder:
-    def __init__(self, largest_merger: int, most_rows: float) -> None:
-        self._largest_merger, self._most_rows, self._chains = largest_merger, most_rows, ChainList()
+class _ForestBuilder:
+    def __init__(self, largest_merger: int, most_seconds: float) -> None:
+        self._largest_merger, self._most_seconds, self._chains = largest_merger, most_seconds, ChainList()
         self._nodes: list[tuple[int, ...]] = []
         self._groups: list[tuple[int, ...]] = []
         self._members: list[tuple[int, ...]] = []
@@ -154,7 +155,8 @@ class _Builder:
         """Add a node, given its children as (node, mutations), and the sites on its edge, youngest first."""
         children = sorted(self._child(*pair) for pair in below)
         width = count + len(children)
-        groups = _group_children(children, self._most_rows / width)
+        block = (count + width) / 2 * Work(reach_cell=1, reach_term=min(self._largest_merger, width / 2) + 16)
+        groups = _group_children(children, self._most_seconds / block.seconds)
         blocks = math.prod(len(group) + 1 for group in groups)
         shape = self._chains.add(count, min(len(sites), 1), (child.shape for child in children))
         row = self._chain_rows.setdefault(shape, self._rows)

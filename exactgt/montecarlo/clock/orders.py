@@ -1,6 +1,6 @@
-"""The integral of the clocks over all times that put a history's events in their order.
+"""The integral of the event weights over all times that put a history's events in their order.
 
-Clocks are constant within a bin, so m events there weigh the product of their clocks over m!. Let F(b, e) be
+They are constant within a bin, so m events there weigh the product of theirs over m!. Let F(b, e) be
 the weight of placing the first e events in the bins up to b, with at most ``crowd`` in each. Only ratios of
 F are kept, so nothing overflows. Histories lie along the last axis, which fills the vector lanes.
 """
@@ -9,61 +9,62 @@ import numpy as np
 
 from exactgt.runtime.jit import kernel
 
-_LANES = 64
+# Histories are taken this many at a time, or fewer if their stored ratios would pass this many cells.
+_LANES, _MOST_CELLS = 64, 4_000_000
+# One column of weights spans at most this log, so that products of two stay within floats.
 _LOG_RANGE = 250.0
-_MOST_CELLS = 4_000_000
 
 
 def log_order_integrals(
-    kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray, crowd: int
+    kinds: np.ndarray, bins: np.ndarray, event_weights: np.ndarray, crowd: int
 ) -> np.ndarray:
     """The log integral for each history.
 
-    ``kinds`` holds rows of ``log_clocks``, padded with 0. ``bins`` has a likely bin for each event.
+    ``kinds`` holds rows of ``event_weights``, padded with 0. ``bins`` has a likely bin for each event.
     """
-    kinds, scales, clocks = _scaled(kinds, bins, log_clocks)
+    kinds, scales, by_bin = _scaled(kinds, bins, event_weights)
     logs = np.empty(len(kinds))
     for start in range(0, len(kinds), _LANES):
         lanes = _as_lanes(kinds[start : start + _LANES])
-        growth = _forward(lanes, clocks, crowd, np.empty((1, 2, len(lanes) + 1, lanes.shape[1])))
+        growth = _forward(lanes, by_bin, crowd, np.empty((1, 2, len(lanes) + 1, lanes.shape[1])))
         logs[start : start + _LANES] = np.sum(np.log(growth) + scales[lanes], axis=0, where=lanes > 0)
     return logs
 
 
 def expected_traits(
-    kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray, crowd: int, traits: np.ndarray
+    kinds: np.ndarray, bins: np.ndarray, event_weights: np.ndarray, crowd: int, traits: np.ndarray
 ) -> np.ndarray:
     """For each history, trait and bin: the expected sum of ``traits[kind]`` over the events in that bin.
 
-    These are the derivatives of the log integral when the log clocks of a bin move along a trait.
+    These are the derivatives of the log integral when the log event weights of a bin move along a trait.
     """
-    rows, _, clocks = _scaled(kinds, bins, log_clocks)
-    width = int(np.clip(_MOST_CELLS // (len(clocks) * kinds.shape[1]), 4, _LANES))
+    rows, _, by_bin = _scaled(kinds, bins, event_weights)
+    width = int(np.clip(_MOST_CELLS // (len(by_bin) * kinds.shape[1]), 4, _LANES))
     sums = []
     for start in range(0, len(kinds), width):
         lanes = _as_lanes(rows[start : start + width])
-        ratios = np.empty((len(clocks), 2, len(lanes) + 1, lanes.shape[1]))
-        _forward(lanes, clocks, crowd, ratios)
+        ratios = np.empty((len(by_bin), 2, len(lanes) + 1, lanes.shape[1]))
+        _forward(lanes, by_bin, crowd, ratios)
         placed = _backward(np.count_nonzero(lanes, axis=0), crowd, ratios)
         sums.append(placed @ np.cumsum(traits[kinds[start : start + width, : len(lanes)]], axis=1))
     return np.diff(np.concatenate(sums), axis=1, prepend=0).transpose(0, 2, 1)
 
 
-def _scaled(kinds: np.ndarray, bins: np.ndarray, log_clocks: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each event's column of a table of clocks by bin, the log scale of each column, and that table.
+def _scaled(kinds: np.ndarray, bins: np.ndarray, event_weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each event's column of a table of weights by bin, the log scale of each column, and that table.
 
-    A clock that spans more than floats do gets several columns, and an event takes the one in which its
+    A weight that spans more than floats do gets several columns, and an event takes the one in which its
     likely bin is near 1. Its integrand is then negligible wherever that column is cut off.
     """
-    scales = log_clocks.max(axis=1)
-    if (scales - log_clocks.min(axis=1) > _LOG_RANGE).any():
-        bands = ((scales[:, None] - log_clocks) // _LOG_RANGE).astype(np.int64)
+    scales = event_weights.max(axis=1)
+    if (scales - event_weights.min(axis=1) > _LOG_RANGE).any():
+        bands = ((scales[:, None] - event_weights) // _LOG_RANGE).astype(np.int64)
         keys = bands[kinds, bins] * len(scales) + kinds
         used = np.union1d(keys, [0])
         bands, rows = np.divmod(used, len(scales))
         kinds = np.searchsorted(used, keys).astype(np.int32)
-        log_clocks, scales = log_clocks[rows], scales[rows] - bands * _LOG_RANGE
-    return kinds, scales, np.ascontiguousarray(np.exp((log_clocks.T - scales).clip(max=_LOG_RANGE)))
+        event_weights, scales = event_weights[rows], scales[rows] - bands * _LOG_RANGE
+    return kinds, scales, np.ascontiguousarray(np.exp((event_weights.T - scales).clip(max=_LOG_RANGE)))
 
 
 def _as_lanes(kinds: np.ndarray) -> np.ndarray:
@@ -71,15 +72,15 @@ def _as_lanes(kinds: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _forward(kinds: np.ndarray, clocks: np.ndarray, crowd: int, ratios: np.ndarray) -> np.ndarray:
+def _forward(kinds: np.ndarray, by_bin: np.ndarray, crowd: int, ratios: np.ndarray) -> np.ndarray:
     """Return F(b, e) / F(b, e − 1) at the last bin.
 
-    ``ratios`` gets F(b − 1, e) / F(b, e) and the clock over that growth, for as many bins as it can hold.
+    ``ratios`` gets F(b − 1, e) / F(b, e) and the weight over that growth, for as many bins as it can hold.
     """
     events, lanes = kinds.shape
     growth, total = np.full((events, lanes), 1e-300), np.empty(lanes)
-    for b in range(len(clocks)):
-        earlier, paces, clock = ratios[b % len(ratios), 0], ratios[b % len(ratios), 1], clocks[b]
+    for b in range(len(by_bin)):
+        earlier, paces, weights = ratios[b % len(ratios), 0], ratios[b % len(ratios), 1], by_bin[b]
         for lane in range(lanes):
             earlier[0, lane], paces[0, lane] = 1.0, 0.0
         for e in range(min(events, crowd * (b + 1))):
@@ -101,7 +102,7 @@ def _forward(kinds: np.ndarray, clocks: np.ndarray, crowd: int, ratios: np.ndarr
                 j -= 1
             r0, r1, p1, grown, kind = earlier[e], earlier[e + 1], paces[e + 1], growth[e], kinds[e]
             for lane in range(lanes):
-                p1[lane] = clock[np.uint32(kind[lane])]
+                p1[lane] = weights[np.uint32(kind[lane])]
             for lane in range(lanes):
                 before = r0[lane] * grown[lane]
                 grown[lane] = before + p1[lane] * total[lane] + 1e-300

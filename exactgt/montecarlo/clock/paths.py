@@ -35,6 +35,8 @@ class MeanPath(NamedTuple):
     events: np.ndarray
     sensitivity: np.ndarray
     """The mergers, each counted by the square of how strongly its weight follows that change."""
+    merging: np.ndarray
+    """How many mergers a lineage has taken part in."""
     usual: int
     """How many of the times come before nearly all the histories have ended. The rest make a long tail."""
 
@@ -51,6 +53,11 @@ class MeanPath(NamedTuple):
         """The square root of the number of events, spread over time as they are."""
         smoothed = np.convolve(np.diff(self.events), _WINDOW, "same")
         return np.append(0, np.cumsum(smoothed)) / math.sqrt(self.events[-1])
+
+
+def usual_points(events: int) -> float:
+    """About how many points a table has, for forecasts that are made before any path is known."""
+    return 22 * math.sqrt(events) + 20
 
 
 def bin_edges(path: MeanPath, most_events: int) -> tuple[np.ndarray, int]:

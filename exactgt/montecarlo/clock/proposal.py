@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock.descent import Workspace, descend
+from exactgt.montecarlo.clock.descent import DrawSpace, descend
 from exactgt.montecarlo.clock.grid import ReachGrid
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
@@ -18,9 +18,6 @@ from exactgt.montecarlo.clock.reach import filled_reach
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
-
-TABLES_AT_ONCE = 4
-"""The best table so far and the one on trial, with those of a pool's earlier driving values."""
 
 
 class Draws(NamedTuple):
@@ -39,7 +36,8 @@ class Draws(NamedTuple):
     """These two have a first axis of batches, and are otherwise as in ``descend``."""
 
     def take(self, rows: np.ndarray) -> "Draws":
-        return Draws(*(column[rows] for column in self[:5]), *self[5:])
+        by_history = self.kinds, self.places, self.positions, self.roots, self.log_ratios
+        return Draws._make([*(column[rows] for column in by_history), self.hub_moments, self.tallies])
 
 
 def joined(batches: Iterable[Draws]) -> Draws:
@@ -54,7 +52,7 @@ class Setting:
     field: MeanField
     forest: Forest
     limits: Limits
-    prospects: Prospects | None
+    prospects: Prospects
     tries: np.ndarray
     """How often each hub is drawn in one history."""
 
@@ -68,14 +66,21 @@ class Setting:
         """That, with the rate of every mutation."""
         return self.log_labellings + (self.tree.sites and self.tree.sites * math.log(self.field.rate))
 
+    @cached_property
+    def hub_widths(self) -> np.ndarray:
+        widths = np.zeros(self.forest.hubs + 1)
+        widths[self.forest.nodes["hub"]] = self.forest.nodes["width"]
+        return widths[:-1]
+
     @property
     def descent_work(self) -> Work:
-        nodes, largest = self.forest.nodes, self.field.largest
-        widths = np.zeros(self.forest.hubs + 1)
-        widths[nodes["hub"]] = nodes["width"]
-        again = (self.tries - 1) @ (widths[:-1] * (2 + np.minimum(widths[:-1], largest) / 30))
-        widest = float(nodes["width"].max())
-        return Work(clock_event=self.tree.complexity + widest * min(widest, largest) / 30 + again)
+        """A lineage at a hub costs several ordinary events, since its draws need more rows."""
+        return Work(clock_event=self.tree.complexity, hub_lineage=self.tries @ self.hub_widths)
+
+
+def table_cost(rows: float, fill: Work, points: float) -> Cost:
+    """What tuning usually takes, which is two tables. An entry has 8 bytes, and 4 for its large mergers."""
+    return Cost(SAMPLED, 0, 2 * 12 * rows * points, 2 * points * fill)
 
 
 class ClockProposal:
@@ -84,12 +89,14 @@ class ClockProposal:
         forest, points = setting.forest, len(grid.times)
         self.setting, self.grid, self.work = setting, grid, points * forest.work
         self.event_weights = event_weights
-        cost = Cost(SAMPLED, 0, TABLES_AT_ONCE * 8 * forest.rows * points, TABLES_AT_ONCE * self.work)
-        setting.limits.require(cost, "Take a subsample.", purpose="to sample")
+        setting.limits.require(
+            table_cost(forest.rows, forest.work, points), "Take a subsample.", purpose="to sample"
+        )
         densities = np.ascontiguousarray(event_weights + grid.log_times)
-        self.prospects = setting.prospects or Prospects.guessed(grid, densities[2], forest.hubs)
+        self.prospects = setting.prospects
         prospects = self.prospects.at(grid.times)
         self._reach = filled_reach(forest, densities, setting.field.log_factorials, grid.spans, prospects)
+        self.memory = self._reach.table.nbytes + self._reach.tails.nbytes
         roots = forest.nodes[forest.roots]
         totals = self._reach.table[roots["row"] + roots["blocks"] * roots["width"] - 1, -1]
         self.log_total = float(np.logaddexp.reduce(totals))
@@ -102,7 +109,7 @@ class ClockProposal:
         events, positions, log_ratios = np.zeros((2, *shape), np.int32), np.zeros(shape), np.empty(count)
         moments, tallies = np.zeros((3, forest.hubs)), np.zeros((2, forest.hubs, len(self.grid.times)))
         descend(
-            self._reach, Workspace.of(self._reach), roots, self.setting.tries, self.grid.times, rng,
+            self._reach, DrawSpace.of(self._reach), roots, self.setting.tries, self.grid.times, rng,
             events, positions, log_ratios, moments, tallies,
         )  # fmt: skip
         places, roots = forest.places[events[1]], forest.places[forest.nodes["place"][roots]]

@@ -15,12 +15,19 @@ from exactgt.runtime.jit import kernel
 
 # Scaled values lie within this log of 1, so that a product of two is a normal float. Smaller ones are 0.
 _LOG_RANGE = 330.0
+# A tail keeps at least this log hazard, so that what scaling has lost can still be drawn.
+_LEAST_TAIL = -12.0
+
+SMALL_MERGERS = 8
+"""Larger mergers are seldom drawn, so a draw looks at their sum first and at each of them only if it must."""
 
 
-class Reach(NamedTuple):
+class ReachTable(NamedTuple):
     """All that the kernels need to fill the table and to draw from it."""
 
     table: np.ndarray
+    tails: np.ndarray
+    """For the rows that they lead into, the log hazard of the mergers of more than ``SMALL_MERGERS``."""
     nodes: np.ndarray
     groups: np.ndarray
     members: np.ndarray
@@ -37,10 +44,19 @@ def filled_reach(
     log_factorials: np.ndarray,
     spans: np.ndarray,
     prospects: np.ndarray,
-) -> Reach:
+) -> ReachTable:
     """``prospects`` has a row for each hub, as in ``mixed.Prospects``."""
     table, nodes = np.empty((forest.rows, len(spans) + 1)), forest.nodes
-    reach = Reach(table, nodes, forest.groups, forest.members, event_weights, log_factorials, spans)
+    reach = ReachTable(
+        table,
+        np.empty(table.shape, np.float32),
+        nodes,
+        forest.groups,
+        forest.members,
+        event_weights,
+        log_factorials,
+        spans,
+    )
     # The kernel stops before each hub, whose groups need rows first, and often enough to check the deadline.
     sizes = np.cumsum(nodes["blocks"] * nodes["width"] ** 2 + nodes["edge"]) * len(spans) // 10**8
     starts = np.flatnonzero((nodes["hub"] >= 0) & forest.fills[:, 0] | (np.diff(sizes, prepend=-1) > 0))
@@ -68,7 +84,7 @@ def last_row(node: np.void, groups: np.ndarray) -> tuple[int, int]:
 
 
 @kernel(fastmath=True)
-def _fill_nodes(reach: Reach, fills: np.ndarray, start: int, end: int) -> None:
+def _fill_nodes(reach: ReachTable, fills: np.ndarray, start: int, end: int) -> None:
     table, points = reach.table, reach.table.shape[1]
     scratch, density = np.empty((4, points)), np.empty(points)
     for index in range(start, end):
@@ -90,7 +106,7 @@ def _fill_nodes(reach: Reach, fills: np.ndarray, start: int, end: int) -> None:
 
 
 @kernel(fastmath=True)
-def _fill_chain(reach: Reach, node: np.void, density: np.ndarray, scratch: np.ndarray) -> None:
+def _fill_chain(reach: ReachTable, node: np.void, density: np.ndarray, scratch: np.ndarray) -> None:
     """Sum the steps into each state. Mergers of three or more are a convolution, done on scaled floats."""
     table, groups, weights, log_factorials = (
         reach.table,
@@ -100,7 +116,7 @@ def _fill_chain(reach: Reach, node: np.void, density: np.ndarray, scratch: np.nd
     )
     points, width, largest = table.shape[1], node["width"], min(len(weights) // 2 - 1, node["width"])
     last, zeros = node["row"] + node["blocks"] * width - 1, table[node["row"]]
-    terms = np.empty((largest + 1 + node["end"] - node["first"], points))
+    terms = np.empty((largest + 2 + node["end"] - node["first"], points))
     mergers, states = np.empty((largest + 1, points)), np.empty((width if largest > 2 else 0, points))
     scales = np.empty((3, points))
     if largest > 2:
@@ -112,7 +128,7 @@ def _fill_chain(reach: Reach, node: np.void, density: np.ndarray, scratch: np.nd
         for g in range(node["first"], node["end"]):
             present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
         for lost in range(present):
-            row, lineages, used = node["row"] + block * width + lost, present - lost, 0
+            row, lineages, used, tail = node["row"] + block * width + lost, present - lost, 0, 0
             ends_history = row == last and node["edge"] == 0
             offset = len(weights) // 2 if ends_history else 0
             for k in range(2, min(lost + 1, largest if ends_history else 2) + 1):
@@ -120,8 +136,23 @@ def _fill_chain(reach: Reach, node: np.void, density: np.ndarray, scratch: np.nd
                 _add_rows(terms[used], ways, weights[offset + k], table[row - k + 1], zeros)
                 used += 1
             if largest > 2 and lost > 1 and not ends_history:
-                _convolve(terms[used], mergers, states, scales, lost, -log_factorials[lineages - 1])
+                _convolve(
+                    terms[used], mergers, states, scales, lost, 3, SMALL_MERGERS, log_factorials[lineages - 1]
+                )
                 used += 1
+            has_tail = min(lost + 1, largest) > SMALL_MERGERS and not ends_history
+            if has_tail:
+                _convolve(
+                    terms[used],
+                    mergers,
+                    states,
+                    scales,
+                    lost,
+                    SMALL_MERGERS + 1,
+                    largest,
+                    log_factorials[lineages - 1],
+                )
+                tail, used = used, used + 1
             for g in range(node["first"], node["end"] if lineages > 1 or lost == 0 else 0):
                 group = groups[g]
                 arrived = block // group["stride"] % (group["size"] + 1)
@@ -136,6 +167,8 @@ def _fill_chain(reach: Reach, node: np.void, density: np.ndarray, scratch: np.nd
             if used:
                 _log_sum(density, terms, used, scratch[0])
                 integrate(table[row], density, reach.spans, scratch)
+            for p in range(points if has_tail else 0):
+                reach.tails[row, p] = max(terms[tail, p] - table[row, p], _LEAST_TAIL)
             if largest > 2 and lineages > 2:
                 _scale_state(states, scales, lost, table[row], log_factorials[lineages], scratch[0])
 
@@ -193,10 +226,17 @@ def _scaled(log: float) -> float:
 
 @kernel(fastmath=True)
 def _convolve(
-    out: np.ndarray, mergers: np.ndarray, states: np.ndarray, scales: np.ndarray, lost: int, constant: float
+    out: np.ndarray,
+    mergers: np.ndarray,
+    states: np.ndarray,
+    scales: np.ndarray,
+    lost: int,
+    k: int,
+    largest: int,
+    log_divisor: float,
 ) -> None:
-    """Set ``out`` to the log of the sum over the mergers of three or more that end with this many lost."""
-    k, largest = 3, min(lost + 1, len(mergers) - 1)
+    """Set ``out`` to the log of the sum over the mergers of these sizes that end with this many lost."""
+    largest = min(largest, lost + 1, len(mergers) - 1)
     for p in range(len(out)):
         out[p] = 0.0
     while k + 3 <= largest:  # Four sizes to a pass.
@@ -209,7 +249,7 @@ def _convolve(
         for p in range(len(out)):
             out[p] += mergers[size, p] * states[lost - size + 1, p]
     for p in range(len(out)):
-        log = lane_log(out[p] + 1e-300) + lost * scales[0, p] + scales[1, p] + scales[2, p] + constant
+        log = lane_log(out[p] + 1e-300) + lost * scales[0, p] + scales[1, p] + scales[2, p] - log_divisor
         out[p] = log if out[p] > 0 else IMPOSSIBLE
 
 

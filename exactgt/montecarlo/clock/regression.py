@@ -1,4 +1,4 @@
-"""Improve the clocks by regressing the log weights of a pilot on the gradient of the log proposal."""
+"""Improve the event weights by regressing a pilot's log weights on the gradient of the log proposal."""
 
 import numpy as np
 
@@ -6,16 +6,19 @@ from exactgt.montecarlo.clock.binned import Bins
 from exactgt.montecarlo.clock.orders import expected_traits
 from exactgt.montecarlo.weights import tempered
 
+# A correction is piecewise linear in time and in the log of a merger's size, between this many knots.
 _TIME_KNOTS, _SIZE_KNOTS = 10, 8
+# The pilot's weights are flattened until this share of it counts.
 _LEAST_EFFECTIVE_SHARE = 0.4
-_LARGEST_STEP = 2.5
-_RIDGE = 0.003
+# The fit is linear, so a step may change the log weights by at most this standard deviation. The ridge holds
+# back coefficients that the pilot hardly determines.
+_LARGEST_STEP, _RIDGE = 2.5, 0.003
 
 
 def correction(
     setting: Bins, kinds: np.ndarray, likely_bins: np.ndarray, log_weights: np.ndarray
 ) -> np.ndarray:
-    """One bounded Gauss–Newton step of the log clocks towards equal weights."""
+    """One bounded Gauss–Newton step of the log event weights towards equal weights."""
     possible = np.isfinite(log_weights)
     kinds, log_weights = kinds[possible], log_weights[possible]
     timed, untimed = _traits(len(setting.event_weights) // 2 - 1)
@@ -34,7 +37,7 @@ def correction(
 
 
 def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of the clocks, the traits whose effect may vary with time, and those whose may not."""
+    """For each kind of event, the traits whose effect may vary with time, and those whose may not."""
     k, last = np.tile(np.arange(largest + 1), 2), np.repeat([False, True], largest + 1)
     log_losses = np.log((k - 1).clip(1))
     timed = [k == 1, k >= 2, last]

@@ -7,17 +7,19 @@ import numpy as np
 from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.meanfield import MeanField
+from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
-from exactgt.montecarlo.clock.proposal import Setting
+from exactgt.montecarlo.clock.paths import usual_points
+from exactgt.montecarlo.clock.proposal import Setting, table_cost
 from exactgt.montecarlo.clock.tuning import Tuner
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.runtime.costs import Work
 from exactgt.runtime.progress import progress
 
-# A vertex may have this many rows before its children share mixed groups. A precise estimate repays a larger
-# table, with a row for each history that a unit of variance would cost.
-_FEWEST_ROWS, _MOST_ROWS = 1000, 20_000
+# Filling one vertex's rows may take about as long as drawing the histories, but is held to these bounds,
+# which keep the smallest vertices exact and the largest tables near 100 MB.
+_LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.1
 
 
 class ClockSampler:
@@ -32,17 +34,20 @@ class ClockSampler:
         start: np.ndarray | None,
     ) -> None:
         largest = min(model.measure.largest_merger(tree.n), int(vertex_widths(tree).max()))
-        rows = min(max(goal.histories_per_variance / 2, _FEWEST_ROWS), _MOST_ROWS)
-        forest = build_forest(tree, largest, rows)
-        setting = Setting(
-            tree, MeanField(model, tree.n, largest), forest, goal.limits, None, np.ones(forest.hubs, np.int64)
+        drawing = (2 * goal.first_batch * Work(clock_event=tree.complexity, hub_lineage=tree.n)).seconds
+        seconds = min(max(drawing, _LEAST_SECONDS), _MOST_SECONDS)
+        points = usual_points(tree.complexity)
+        forest = build_forest(tree, largest, seconds / points)
+        goal.limits.require(
+            table_cost(forest.rows, forest.work, points), "Take a subsample.", purpose="to sample"
         )
+        field, rng = MeanField(model, tree.n, largest), np.random.default_rng(seed)
         with progress("Tuning the sampler", math.inf):
-            self._scheme = Tuner(setting, goal, np.random.default_rng(seed)).tune(start)
-
-    @property
-    def work(self) -> Work:
-        return self._scheme.work
+            start = field.prior_histories(tree.sites, rng) if start is None else start
+            path, tries = field.path(start, rng), np.ones(forest.hubs, np.int64)
+            setting = Setting(tree, field, forest, goal.limits, Prospects.guessed(path, forest.hubs), tries)
+            self._scheme = Tuner(setting, goal, start, rng).tune(path)
+        self.work, self.memory = self._scheme.work, sum(part.memory for part in self._scheme.parts)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         return self._scheme.draw(count, np.random.default_rng(seed))[0]

@@ -5,7 +5,6 @@ cost more than the step does, so a rough estimate is hardly tuned at all.
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ from exactgt.montecarlo.clock.timed import TimedProposal, log_speeds_on
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.weighing import Weigher
-from exactgt.montecarlo.weights import effective_size, tempered
+from exactgt.montecarlo.weights import effective_size, log_mean, tempered
 from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import seconds_left
 from exactgt.runtime.threads import thread_map
@@ -31,18 +30,20 @@ from exactgt.runtime.threads import thread_map
 Scheme = BinnedProposal | TimedProposal | AnnealedProposal
 
 # The histories of a pilot that gives a mean path, and of one that fits the regression's 70 coefficients.
-_PILOT, _LARGE_PILOT = 128, 768
+PILOT, _LARGE_PILOT = 128, 768
 # A mean path is fitted to weights that are flattened until this share of the pilot counts.
 _EFFECTIVE_SHARE = 0.4
 _MOST_REFITS, _MOST_REGRESSIONS = 8, 20
+# A refit that raises the mean log weight by less than this is the last.
+_LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
 _ROUGH = 3.0
 # Below this, what is left is mostly the table's own noise.
 _NOISE_OF_TABLE = 0.04
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
-# A hub is drawn often enough to add about this much to the relative variance, up to a limit.
-_VARIANCE_A_HUB, _MOST_TRIES = 0.25, 16
+# In choosing how often to draw a hub, the rest of a history is taken to have this relative variance.
+_OTHER_VARIANCE, _MOST_TRIES = 0.5, 16
 # Annealing makes this many moves for each sequence, and at least this many in all. The first chains start
 # from mere guesses, and are this many times as long. From a fitted mixture they can start at a higher β.
 _MOVES_A_SEQUENCE, _FEWEST_MOVES, _FIRST_CHAINS, _FIRST_BETA = 12, 256, 4, 0.3
@@ -60,21 +61,26 @@ class _Pilot(NamedTuple):
     variance: float
 
 
-class Tuner:
-    def __init__(self, setting: Setting, goal: Goal, rng: np.random.Generator) -> None:
-        self._setting, self._field, self._goal, self._rng = setting, setting.field, goal, rng
-        self._time_for_draws = seconds_left() / 2
+def annealing_moves(n: int) -> int:
+    return max(_MOVES_A_SEQUENCE * n, _FEWEST_MOVES)
 
-    def tune(self, start: np.ndarray | None) -> Scheme:
-        """``start`` has the event sizes of histories that are about right, if any are known."""
-        self._start = (
-            self._field.prior_histories(self._setting.tree.sites, self._rng) if start is None else start
-        )
-        path = self._field.path(self._start, self._rng)
+
+def _hub_variances(pilot: _Pilot) -> np.ndarray:
+    """The variance of the log weight of one try at each hub."""
+    count, total, squares = pilot.draws.hub_moments.sum(axis=0)
+    return squares / count.clip(1) - (total / count.clip(1)) ** 2
+
+
+class Tuner:
+    def __init__(self, setting: Setting, goal: Goal, examples: np.ndarray, rng: np.random.Generator) -> None:
+        """``examples`` are the event sizes of some histories that are about right."""
+        self._setting, self._field, self._goal, self._rng = setting, setting.field, goal, rng
+        self._start, self._time_for_draws = examples, seconds_left() / 2
+
+    def tune(self, path: MeanPath) -> Scheme:
         if self._field.is_uneven:
             return self._annealed(path).scheme
-        best = self._refitted(self._pilot(self._along(path)), lambda pilot: self._along(self._path_of(pilot)))
-        return self._regressed(best).scheme
+        return self._regressed(self._refitted(self._pilot(self._along(path)))).scheme
 
     @cached_property
     def _weigher(self) -> Weigher:
@@ -87,8 +93,8 @@ class Tuner:
             return BinnedProposal(self._setting, bins, self._weigher)
         return TimedProposal(self._setting, path)
 
-    def _pilot(self, scheme: Scheme, count: int = _PILOT) -> _Pilot:
-        chunks = 2 if count == _PILOT else 4
+    def _pilot(self, scheme: Scheme, count: int = PILOT) -> _Pilot:
+        chunks = 2 if count == PILOT else 4
         batches = list(thread_map(lambda rng: scheme.draw(count // chunks, rng), self._rng.spawn(chunks)))
         histories, draws = Histories.joined(pair[0] for pair in batches), joined(pair[1] for pair in batches)
         if (
@@ -105,7 +111,8 @@ class Tuner:
             scheme, AnnealedProposal
         ):  # Chains that start far away get tiny weights, which do no harm.
             return _Pilot(scheme, histories, draws, -math.log1p(variance), variance)
-        variance = max(finite.var(), variance)
+        # A small pilot misses its heaviest weights, but the gap between the two means shows that they exist.
+        variance = max(2 * (log_mean(finite) - finite.mean()), variance)
         return _Pilot(scheme, histories, draws, finite.mean() + math.log(len(finite) / count), variance)
 
     def _is_worth(self, best: _Pilot, pilot_size: int) -> bool:
@@ -120,33 +127,40 @@ class Tuner:
 
     def _resampled(self, pilot: _Pilot) -> np.ndarray:
         chances = tempered(pilot.histories.log_weights, _EFFECTIVE_SHARE * len(pilot.histories.sizes))
-        points = (np.arange(_PILOT) + self._rng.random()) / _PILOT
+        points = (np.arange(PILOT) + self._rng.random()) / PILOT
         return pilot.histories.sizes[np.searchsorted(np.cumsum(chances)[:-1], points)]
 
     def _path_of(self, pilot: _Pilot) -> MeanPath:
         return self._field.path(self._resampled(pilot), self._rng)
 
-    def _refitted(self, best: _Pilot, refit: Callable[[_Pilot], Scheme]) -> _Pilot:
-        """Fit the proposal to the histories that it draws, for as long as that gains much."""
+    def _refitted(self, best: _Pilot) -> _Pilot:
+        """Fit the mean field to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            self._learn_hubs(best)
-            if not self._is_worth(best, _PILOT):
-                return best
-            pilot = self._pilot(refit(best))
-            gain, best = pilot.score - best.score, max(best, pilot, key=lambda each: each.score)
-            if gain < max(best.variance / 4, 0.05):
+            # Most of a hub's noise would stay, and is better met by more tries.
+            curable = best.variance - 0.7 * _hub_variances(best).sum()
+            if not self._is_worth(best._replace(variance=curable), PILOT):
                 break
-        self._learn_hubs(best)
+            self._learn_prospects(best)
+            pilot = self._pilot(self._along(self._path_of(best)))
+            gain, best = pilot.score - best.score, max(best, pilot, key=lambda each: each.score)
+            if gain < _LEAST_GAIN:
+                break
+        self._setting.prospects = best.scheme.parts[0].prospects
+        self._learn_tries(best)
         return best
 
-    def _learn_hubs(self, pilot: _Pilot) -> None:
-        """Take from a pilot how soon arrivals merge, and how noisy one draw of each hub is."""
+    def _learn_prospects(self, pilot: _Pilot) -> None:
         if self._setting.forest.hubs:
-            part, (count, total, squares) = pilot.scheme.parts[0], pilot.draws.hub_moments.sum(axis=0)
+            part = pilot.scheme.parts[0]
             self._setting.prospects = part.prospects.observed(part.grid, *pilot.draws.tallies.sum(axis=0))
-            variances = squares / count.clip(1) - (total / count.clip(1)) ** 2
-            tries = np.expm1(variances.clip(0, 10)) / _VARIANCE_A_HUB
-            self._setting.tries = tries.round().clip(1, _MOST_TRIES).astype(np.int64)
+
+    def _learn_tries(self, pilot: _Pilot) -> None:
+        """With m tries of cost c and variance v, (v / m + V)(m c + C) is least at m = √(v C / c V)."""
+        variances = np.expm1(_hub_variances(pilot).clip(0, 10))
+        costs = self._setting.hub_widths * Work(hub_lineage=1).seconds / pilot.scheme.work.seconds
+        self._setting.tries = (
+            np.sqrt(variances / costs / _OTHER_VARIANCE).round().clip(1, _MOST_TRIES).astype(np.int64)
+        )
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
@@ -174,7 +188,7 @@ class Tuner:
 
     def _annealed(self, path: MeanPath) -> _Pilot:
         """Find the posterior by long chains from first guesses, and then fit a mixture to start from."""
-        moves = max(_MOVES_A_SEQUENCE * self._setting.tree.n, _FEWEST_MOVES)
+        moves = annealing_moves(self._setting.tree.n)
         field = broad_field(self._field, self._setting.tree.n)
         broad_path = field.path(field.prior_histories(self._setting.tree.sites, self._rng), self._rng)
         guesses = self._guesses(path, field, broad_path)
@@ -182,7 +196,7 @@ class Tuner:
         best = self._pilot(AnnealedProposal(guesses, shares, _FIRST_CHAINS * moves, 0.0))
         if best.score == -math.inf:
             return best
-        self._learn_hubs(best)
+        self._learn_prospects(best)
         parts = self._guesses(self._path_of(best), field, broad_path)
         broad = parts[1:]
         for _ in range(_MOST_MIXTURES):
@@ -192,7 +206,8 @@ class Tuner:
             scheme = AnnealedProposal(parts, shares, moves, _FIRST_BETA)
             scheme.mergers = (self._resampled(best) > 1).sum(axis=1).mean()
             best = self._pilot(scheme)
-            if not self._is_worth(best, 8 * _PILOT):
+            self._learn_tries(best)
+            if not self._is_worth(best, 8 * PILOT):
                 break
             moves *= 2 if best.variance > _ROUGH else 1
         return best

@@ -16,7 +16,6 @@ from exactgt.runtime.jit import Kernel, worth_compiling
 
 # A possible move keeps a positive chance where its rate would underflow. The weights use the raised chance.
 _LEAST_LOG_RATE = -550.0
-_SECONDS_AN_INTERPRETED_EVENT = 1e-5
 
 
 class MarkovProposal:
@@ -28,6 +27,7 @@ class MarkovProposal:
         places = [0, *itertools.chain(*edge_places(reference_of(tree)))]
         self._may_be_root = allowed_roots(tree)[places] | isinstance(tree, Genetree)
         self._weigher = Weigher([model], tree.n, examples_among(self._run(16, np.random.SeedSequence(0))))
+        self.memory = sum(table.nbytes for table in tables)
         self.work = tree.complexity * (Work(markov_event=1) + self._weigher.work)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
@@ -42,7 +42,7 @@ class MarkovProposal:
         roots = np.empty(count, np.int64)
         run = (
             self._chain
-            if worth_compiling(sizes.size * _SECONDS_AN_INTERPRETED_EVENT)
+            if worth_compiling(Work(interpreted_markov_event=sizes.size).seconds)
             else self._chain.interpreted
         )
         run(self._start, *self._tables, np.random.default_rng(seed), sizes, roots, log_bases)
