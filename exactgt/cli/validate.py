@@ -101,9 +101,9 @@ def command(
         options = {"rooted": not sample.unrooted, "random_seed": seed, **history, **vars(limits)}
         result = validate_suite(model=models, **runs.keywords(), **options)
     elif simulated:
-        from exactgt.validation.simulators.verdict import validate_simulator
+        from exactgt.validation.simulators.verdict import replicate_trees, validate_simulator
 
-        trees = [locus.tree for locus in replace(sample, no_parsimony=True).load()]
+        trees = replicate_trees(sample.files, **sample.keywords)
         result = validate_simulator(trees, model, theta=theta, rate=rate, **history, **vars(limits))
     else:
         from exactgt.plot.canvas import check_format

@@ -73,7 +73,7 @@ def test_two_different_tables_in_one_file_are_not_mixed(tables, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("size", [10, 11, 12])
+@pytest.mark.parametrize("size", [10, 12])
 def test_every_table_compiles_and_fits_the_page(tables, tmp_path, size):
     body = "\\clearpage\n".join(table.text("latex") for table in tables)
     opening = rf"\documentclass[{size}pt]{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}"

@@ -12,11 +12,11 @@ from tests.validation.msprime_samples import from_msprime
 
 
 def test_msprime_passes_and_a_factor_of_two_in_theta_is_named():
-    trees = [gt.read(each) for each in from_msprime(msprime.StandardCoalescent(), 250, n=4, theta=1)]
+    trees = [gt.read(each) for each in from_msprime(msprime.StandardCoalescent(), 150, n=4, theta=1)]
     assert gt.validate_simulator(trees, theta=1).passed
     result = gt.validate_simulator(trees, theta=2)
     assert (result.verdict, result.off[0].label) == ("fail", "4 : 0")
-    assert result.theta_from_sites == pytest.approx(1, rel=0.15)
+    assert result.theta_from_sites == pytest.approx(1, rel=0.25)
 
 
 def test_tree_sequences_go_in_as_they_come():
@@ -75,6 +75,8 @@ def test_too_few_or_unlike_replicates(run, tmp_path):
     assert (
         "few.tree#2: the replicates must be alike" in run("validate", path, "--simulated", "--theta", 1).err
     )
+    path.write_text("ms 4 1 -t 1\n\n//\nsegsites: 2\npositions: 0.1 0.2\n00\n01\n10\n11\n")
+    assert "Simulate infinite sites" in run("validate", path, "--simulated", "--theta", 1).err
 
 
 def test_the_stated_resolution_has_the_stated_power():

@@ -1,6 +1,7 @@
 """The verdict on a simulator's replicates."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -173,13 +174,19 @@ def validate_simulator(
     )
 
 
-def _trees(samples: Any) -> Iterator[AnyGenetree]:
+def replicate_trees(samples: Any, **options: Any) -> Iterator[AnyGenetree]:
+    """The genetrees among the samples, and those that ``read_loci`` reads from the others."""
     is_many = isinstance(samples, Iterable) and not isinstance(samples, str)
     for sample in samples if is_many else [samples]:
         if isinstance(sample, AnyGenetree):
             yield sample
-        else:  # A replicate that breaks infinite sites is the simulator's fault, and must not be mended.
-            yield from (locus.tree for locus in read_loci([sample], parsimony=False))
+            continue
+        try:  # A replicate that breaks infinite sites is the simulator's fault, and must not be mended.
+            loci = read_loci([sample], **options | {"parsimony": False})
+        except InputError as error:
+            advice = "Simulate infinite sites without recombination; in msprime, with discrete_genome=False."
+            raise InputError(re.sub("Without --no-parsimony.*", advice, str(error))) from None
+        yield from (locus.tree for locus in loci)
 
 
 def _design(tree: AnyGenetree) -> tuple[Any, ...]:
@@ -190,7 +197,7 @@ def _counted(samples: Any) -> tuple[Counter[AnyGenetree], list[str]]:
     """How often each class occurs, by its first tree, and what the readers noted."""
     firsts: dict[str, AnyGenetree] = {}
     counts, notes = Counter[str](), Counter[str]()
-    for number, tree in enumerate(_trees(samples), 1):
+    for number, tree in enumerate(replicate_trees(samples), 1):
         check_deadline()
         first = next(iter(firsts.values()), checked_tree(tree, dated=True))
         if _design(tree) != _design(first) or tree.n < 2:
