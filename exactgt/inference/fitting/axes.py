@@ -11,6 +11,7 @@ SEARCH_LIMIT = 1e6
 """An endless range is searched up to here. An interval that reaches it is open."""
 _STEPS_A_RANGE = 4
 """The optimiser takes a step of 1 to be a large change. On a linear scale that is a quarter of the range."""
+# A scan tries tenths of the range, or between these numbers of values on the arcsine scale.
 _EVEN_SCAN, _FEWEST_IN_ARCSINE, _MOST_IN_ARCSINE = 11, 12, 32
 
 

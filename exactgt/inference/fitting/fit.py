@@ -25,6 +25,7 @@ from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.deadline import obeys_max_time
 
 _MOST_ALTERNATIVES = 3
+"""Each other genetree costs about one driving value, and a whole fit about eight."""
 
 
 @obeys_max_time

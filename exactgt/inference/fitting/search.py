@@ -28,9 +28,11 @@ _USUAL_TARGET_SE, _FINEST_TARGET_SE, _MANY_LOCI = 0.03, 0.01, 50
 _SPARE_SECONDS = 2.5
 """A user will wait this long for an exact answer, even if sampling would be quicker."""
 _SHORT_OF_THE_STAR = 0.999
+"""Where the star cannot produce the sample, a range that ends in it stops at this share of its length."""
 _EVENTS_A_DRIVING_VALUE = 50
 """One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree."""
 _EVALUATIONS_A_CREST = 5
+"""A crest of a scan takes one or two parabolas of three places."""
 _LARGEST_ERROR = 0.01
 """The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.005."""
 
@@ -38,7 +40,7 @@ Values = Mapping[str, Any]
 
 
 def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
-    """With d parameters a climb takes about 9d evaluations, and each of the 2d ends about 4(d + 1)."""
+    """With d parameters a climb takes about 12d evaluations, and each of the 2d ends about 4d."""
     size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
     return 12 * size + _EVALUATIONS_A_CREST * crests + intervals * 8 * size * size
 

@@ -18,6 +18,7 @@ _DEEPEST_START = 1.5
 """A search starts no more than this many times as far below the top as the level is."""
 _MOST_RETREATS, _MOST_NEWTON_STEPS = 30, 6
 _JUST_BEYOND = 1e-3
+"""A second lobe must reach this much farther than the first to be worth a search."""
 _OFF_THE_LEVEL = 0.1
 """A search that ends farther than this from the level has failed."""
 

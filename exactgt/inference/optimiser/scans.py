@@ -12,6 +12,7 @@ from exactgt.inference.optimiser.landscape import ROUGH_SE, Landscape, Place, wi
 # How far below the highest crest another may lie, in log-likelihood, and still be worth each kind of work.
 # Degenerate weights can make a crest look very much lower than it is.
 _WORTH_BISECTING, WORTH_CLIMBING, _WORTH_SAMPLING = 3.0, 6.0, 25.0
+# The standard error of log θ is about this with ten sites. A step changes θ by a factor of 4.5 at most.
 _FIRST_WIDTH, _LONGEST_STEP, _MOST_STEPS = 0.3, 1.5, 30
 
 

@@ -18,7 +18,8 @@ _CONTENDING_FALL = 3 * ROUGH_SE
 """A roughly sampled peak that is lower by no more than this may yet be the highest."""
 _SAME_PEAK = 0.3
 """Climbs that end within this many standard errors of each other found the same peak."""
-_TIE = 1e-7
+# Heights that differ by less than the first are equal. The second is more than a finished climb can miss.
+_TIE, _CLEARLY_HIGHER = 1e-7, 3e-3
 
 
 class Survey:
@@ -48,7 +49,7 @@ class Survey:
         lead = height - self.top.height
         if self.landscape.is_exact and abs(lead) <= _TIE:  # The simpler model wins a tie.
             self.peaks[0] = Quadratic.around(self.landscape, place)
-        elif lead > (0 if self.landscape.is_exact else _CONTENDING_FALL):
+        elif lead > 0:
             self._climb_from([place])
 
     def settle(self, drop: float | None = None) -> None:
@@ -105,7 +106,7 @@ class Survey:
             region = Region(self.landscape, self.peaks, self._crests + self._landmarks, drop)
             self.intervals = region.intervals(self.intervals)
             seen = self.landscape.highest_seen()
-            if self.landscape.height(seen) < self.top.height + _CONTENDING_FALL / 100:
+            if self.landscape.height(seen) < self.top.height + _CLEARLY_HIGHER:
                 return
             self._climb_from([seen])
 
