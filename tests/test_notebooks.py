@@ -69,7 +69,7 @@ def test_stored_copy_is_one_clean_run(path):
     assert notebook.metadata.kernelspec.name == "python3"
 
 
-def test_the_five_are_listed_and_small():
+def test_the_six_are_listed_and_small():
     listing = (FOLDER / "README.md").read_text(encoding="utf-8")
-    assert [f"({path.name})" in listing for path in NOTEBOOKS] == [True] * 5
+    assert [f"({path.name})" in listing for path in NOTEBOOKS] == [True] * 6
     assert sum(path.stat().st_size for path in NOTEBOOKS) < 1_500_000
