@@ -86,7 +86,10 @@ def in_floats(
     lineages. So those steps may be scaled freely.
     """
     scales = np.zeros((len(steps.logs), 3))
-    scales[:, 1] = steps.logs[2, 1] if math.isfinite(steps.logs[2, 1]) else 0.0
+    if math.isfinite(
+        steps.logs[2, 1]
+    ):  # Without a root, either of the last two lineages can lose a mutation.
+        scales[:, 1] = steps.logs[2, 1] + math.log(2) * table.is_unrooted
     if table.shares_coalescences:  # Values run from 1 to about C(N−1, n−1); this puts 1 in the middle.
         n = np.arange(2, table.n + 1)
         scales[2:, 2] = steps.logs[2:, 2] + 0.5 * np.log((n - 1.0) * (table.n - n + 1))

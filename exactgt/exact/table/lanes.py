@@ -10,6 +10,9 @@ from exactgt.runtime.jit import Intrinsic, kernel
 ZERO_EXPONENT = -1e15
 """The exponent of a wide float that is 0, so low that it never decides the exponent of a sum."""
 
+_WORTH_A_VECTOR = 4
+"""Fewer cells than this are summed one by one, since a vector's masked loads cost the same however empty."""
+
 OPTIONS = {"_nrt": False, "fastmath": {"contract"}, "forceinline": True}
 form = kernel(**OPTIONS)
 unsigned = np.uint64  # Unsigned indices spare numba's test for negative ones, which would stop vectorisation.
@@ -29,6 +32,13 @@ def never_unsafe(values: np.ndarray, i: int, length: int, ring: np.ndarray) -> b
 
 @form
 def add_terms(into: np.ndarray, i: int, source: np.ndarray, terms: Any, count: int, length: int) -> None:
+    if length < _WORTH_A_VECTOR:
+        for lane in range(unsigned(length)):
+            total = into[unsigned(i) + lane]
+            for term in range(unsigned(count)):
+                total += terms.weights[term] * source[unsigned(terms.places[term]) + lane]
+            into[unsigned(i) + lane] = total
+        return
     for j in range(0, length, LANES):
         _add_vector_terms(into, i + j, source, j, terms.weights, terms.places, count, length - j)
 

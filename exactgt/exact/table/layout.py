@@ -19,6 +19,7 @@ class LayoutOptions(NamedTuple):
     shares_coalescences: bool = False
     separate_joins: int = 0
     """A row with fewer joins than this meets only the columns with exactly as many."""
+    is_unrooted: bool = False
     band_height: int = LANES
     cells_worth_reusing: float = 2_000_000
     """A larger table gives new rows the memory of those that nothing reads any more."""

@@ -49,6 +49,7 @@ class ProductTable:
         """The number of mutations in each sample."""
         self.n = int((rows.lineages[row] + columns.lineages[starts]).max())
         self._sample_cells = self.layout.pass_length * (self.n % 2) + self.layout.origins[row] + starts
+        self.is_unrooted = options.is_unrooted
         self.most_terms = sum(int(np.diff(graph.offsets).max()) for graph in (rows, columns)) + 1
         self.most_terms += int(columns.unlisted.max())
         """The most terms in the sum for one cell."""
@@ -72,7 +73,9 @@ class ProductTable:
     def of(cls, cut: Cut, limits: Limits | None = None, **options: Any) -> "ProductTable":
         """The table of one sample. The options are those of ``LayoutOptions``."""
         shared = cut.branches.shares_coalescences
-        layout = LayoutOptions(shared, cut.count - len(cut.columns) if shared else 0, **options)
+        layout = LayoutOptions(
+            shared, cut.count - len(cut.columns) if shared else 0, cut.branches.unrooted, **options
+        )
         return cls(row_graph(cut), column_graph(cut, lists_all_mergers=False), 1, layout, limits or Limits())
 
     @classmethod
@@ -83,7 +86,13 @@ class ProductTable:
         ]
         rules = hashing.MoveRules(False, branches.unrooted, branches.largest_merger, 0, 0, 0, 0)
         rows = build(branches, [(0, (), hashing.ROW)], rules, 0)
-        return cls(rows, build(branches, tops, rules, 10 * len(tops)), len(tops), LayoutOptions(), Limits())
+        return cls(
+            rows,
+            build(branches, tops, rules, 10 * len(tops)),
+            len(tops),
+            LayoutOptions(is_unrooted=branches.unrooted),
+            Limits(),
+        )
 
     @property
     def cells_in_memory(self) -> int:
