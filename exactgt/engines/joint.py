@@ -15,8 +15,8 @@ from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.threads import thread_map
 
-# Handing a locus to a thread costs about this much, so quicker loci stay on the calling thread.
-_SECONDS_WORTH_A_THREAD = 3e-4
+# A quicker locus spends most of its time in Python, where threads only wait for each other.
+_SECONDS_WORTH_A_THREAD = 5e-4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _ModelForManyLoci(Model):
     _timings: dict[int, Timing] = field(default_factory=dict, compare=False)
 
     def timing(self, n: int) -> Timing:
-        return self._timings.setdefault(n, super().timing(n))
+        return self._timings.get(n) or self._timings.setdefault(n, super().timing(n))
 
 
 class _ExactLocus:

@@ -1,6 +1,7 @@
 """The list of engines. The built-in ones live in higher packages, and are imported when first needed."""
 
 from collections.abc import Iterator
+from functools import cache
 from pkgutil import resolve_name
 
 from exactgt.engines.interface import Engine
@@ -20,6 +21,7 @@ _SAMPLERS = {
     "stephens-donnelly": "exactgt.montecarlo.engine:STEPHENS_DONNELLY",
 }
 _registered: dict[str, Engine] = {}
+_load = cache(resolve_name)
 
 
 def register(engine: Engine) -> None:
@@ -37,10 +39,10 @@ def engine_names() -> list[str]:
 
 def engine_named(name: str) -> Engine:
     name = choose("method", name, engine_names())
-    return _registered.get(name) or resolve_name((_EXACT_ENGINES | _SAMPLERS)[name])
+    return _registered.get(name) or _load((_EXACT_ENGINES | _SAMPLERS)[name])
 
 
 def exact_engines() -> Iterator[Engine]:
     """Yield the exact engines, those that were registered first."""
     yield from (engine for engine in _registered.values() if engine.is_exact)
-    yield from map(resolve_name, _EXACT_ENGINES.values())
+    yield from map(_load, _EXACT_ENGINES.values())

@@ -127,7 +127,9 @@ class Likelihood(Result):
 
     @property
     def _log_text(self) -> str | None:
-        return self.value and f"{self.value.estimate:z.{_LOG_DECIMALS}f}".rstrip("0").rstrip(".")
+        if self.value is None:
+            return None
+        return f"{self.value.estimate:z.{_LOG_DECIMALS}f}".rstrip("0").rstrip(".")
 
     @property
     def _error_text(self) -> str | None:

@@ -14,7 +14,8 @@ from exactgt.exact.class_lists import ClassList
 from exactgt.exact.edges import EdgeKilling
 from exactgt.exact.table import cut
 from exactgt.exact.table.engine import PRODUCT_TABLE, SHARED_COALESCENCES
-from exactgt.exact.table.floats import FloatSteps, in_floats
+from exactgt.exact.table.float_steps import FloatSteps
+from exactgt.exact.table.floats import in_floats
 from exactgt.exact.table.product_table import ProductTable
 from exactgt.formats.samples.paths import parse_paths
 from exactgt.runtime.limits import Limits

@@ -9,7 +9,8 @@ import exactgt as gt
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent.model import Model
 from exactgt.exact.table import cut
-from exactgt.exact.table.floats import FloatSteps, Killing, in_blocks, in_floats, in_wide_floats
+from exactgt.exact.table.float_steps import FloatSteps
+from exactgt.exact.table.floats import Killing, in_blocks, in_floats, in_wide_floats
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues, most_losses

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,8 @@ _FINEST_LEVEL = 20
 _FAR_APART = 1e-2
 # Sampling needs fewer digits, and a few histories show whether a grid serves them all.
 _TOLERANCE_FOR_HISTORIES, _TRIAL_HISTORIES = 1e-5, 16
+# Up to this many lineages a coarse grid takes about a megabyte, and is kept for other loci.
+_MOST_LINEAGES_KEPT = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,8 @@ class VaryingTiming:
     rate: Parameter
     sizes: SizeHistory
     n: int
+    _known_meshes: dict[tuple[int, int], Meshes] = field(default_factory=dict, repr=False)
+    _grids: dict[tuple[int, int], TimeGrid] = field(default_factory=dict, repr=False)
 
     @cached_property
     def log_rates(self) -> np.ndarray:
@@ -70,7 +74,11 @@ class VaryingTiming:
 
     def grid(self, sites: int, level: int = 0, numbers: Numbers = _FLOATS) -> TimeGrid:
         """A grid for histories with up to this many mutations. Each level is finer than the one before."""
-        return self._grid(self._meshes(sites, numbers), level, numbers)
+        if not isinstance(numbers, Floats) or self.n > _MOST_LINEAGES_KEPT or level > 0:
+            return self._grid(self._meshes(sites, numbers), level, numbers)
+        if (sites, level) not in self._grids:
+            self._grids[sites, level] = self._grid(self._meshes(sites, numbers), level, numbers)
+        return self._grids[sites, level]
 
     def settled(
         self,
@@ -85,13 +93,13 @@ class VaryingTiming:
         that is not positive should have the logarithm NaN. Balls must agree to all of their digits, and
         are returned without their radii.
         """
-        meshes, in_balls = self._meshes(sites, numbers), isinstance(numbers, Balls)
+        in_balls = isinstance(numbers, Balls)
         allowed = flint.arb(10) ** -(_digits(numbers) + 1) if in_balls else tolerance
         coarser, level = None, COARSEST_LEVEL
         while level <= _FINEST_LEVEL:
             check_deadline()
             with np.errstate(all="ignore"):
-                finer = np.asarray(compute(self._grid(meshes, level, numbers)))
+                finer = np.asarray(compute(self.grid(sites, level, numbers)))
                 finer = np.asarray(midpoints(finer)) if in_balls else finer
                 gaps = None if coarser is None else np.where(finer == coarser, 0, abs(finer - coarser))
             if gaps is not None and all(gap <= allowed for gap in gaps.flat):
@@ -139,9 +147,11 @@ class VaryingTiming:
     def _meshes(self, sites: int, numbers: Numbers) -> Meshes:
         if not isinstance(numbers, Floats | Balls):
             raise no_closed_form(numbers.name)
-        negligible = (_digits(numbers) + _SPARE_DIGITS) * math.log(10)
-        shrinking = self._jump_rates @ np.arange(1.0, self._jump_rates.shape[1] + 1)
-        return Meshes(self.sizes, self.merging, shrinking, _FLOATS.number(self.rate), sites, negligible)
+        if (key := (sites, _digits(numbers))) not in self._known_meshes:
+            negligible, rate = (key[1] + _SPARE_DIGITS) * math.log(10), _FLOATS.number(self.rate)
+            shrinking = self._jump_rates @ np.arange(1.0, self._jump_rates.shape[1] + 1)
+            self._known_meshes[key] = Meshes(self.sizes, self.merging, shrinking, rate, sites, negligible)
+        return self._known_meshes[key]
 
     def _grid(self, meshes: Meshes, level: int, numbers: Numbers) -> TimeGrid:
         in_balls = isinstance(numbers, Balls)

@@ -1,14 +1,15 @@
 """Filling a table in floats. Every term is positive, so the only danger is the range of the exponent."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.steps import log_step_weights
-from exactgt.coalescent.timing import ConstantTiming, TimeGrid, VaryingTiming
+from exactgt.coalescent.timing import ConstantTiming
+from exactgt.exact.table.float_steps import FloatSteps
 from exactgt.exact.table.lanes import ZERO_EXPONENT
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
@@ -19,10 +20,6 @@ MOST_STEPS = 2e6
 """The most steps that are held at once. They take about 100 MB while they are made."""
 
 _WIDE_ZERO_AND_ONE = np.array([1j * ZERO_EXPONENT, 1])
-_LOG_RANGE = 700.0
-"""Floats reach a little beyond e to this power, in both directions."""
-_LOG_HEADROOM = 45.0
-"""The room left for a step's whole-number factor and for the number of terms, each up to about 6e9."""
 
 
 class Killing(NamedTuple):
@@ -33,92 +30,41 @@ class Killing(NamedTuple):
     from_sites: int = 0
 
 
-class FloatSteps(NamedTuple):
-    """A model's part in the recursion, before it is scaled to fit in floats."""
-
-    logs: np.ndarray
-    """The log steps. Under a changing size they are those of one typical speed."""
-    panels: list[tuple[np.ndarray, np.ndarray]]
-    """For each panel of time, the speeds and the operators that go with those steps. Or else empty."""
-
-    @classmethod
-    def constant(cls, timing: ConstantTiming, killing: np.ndarray | float = 0.0) -> "FloatSteps":
-        if not np.any(killing):
-            return cls(timing.log_steps, [])
-        logs = timing.log_steps.copy()
-        logs[2:] -= np.log1p(np.broadcast_to(killing, len(logs))[2:] / timing.total_rates[2:])[:, None]
-        return cls(logs, [])
-
-    @classmethod
-    def on_grid(
-        cls, timing: VaryingTiming, grid: TimeGrid, killing: np.ndarray | float = 0.0
-    ) -> "FloatSteps":
-        typical = math.sqrt(grid.speeds.min()) * math.sqrt(grid.speeds.max())
-        totals = grid.leaving + typical * grid.merging
-        logs = timing.log_rates.copy()
-        logs[:, 2:] += math.log(typical)
-        logs[2:] -= np.log(totals[2:, None])
-        # The inflows are now divided by the totals, but the value carried from the older panel is not.
-        undo = np.column_stack((np.repeat(totals[:, None], grid.order, axis=1), np.ones(len(totals))))[
-            ..., None
-        ]
-        panels = (grid.killed(killing) if np.any(killing) else grid).panels
-        return cls(
-            logs, [(each.speeds / typical, each.operators * undo[: each.lineages + 1]) for each in panels]
-        )
-
-
 def log_values(
     table: ProductTable, steps: FloatSteps, killed: FloatSteps | None = None, killed_from: int = 0
 ) -> np.ndarray:
     """log p0 of each sample, in plain floats if they are safe and otherwise in wide ones."""
-    with np.errstate(all="ignore"):
-        logs = in_floats(table, steps, killed, killed_from)
-        return in_wide_floats(table, steps, killed, killed_from) if logs is None else logs
+    logs = in_floats(table, steps, killed, killed_from)
+    return in_wide_floats(table, steps, killed, killed_from) if logs is None else logs
 
 
 def in_floats(
     table: ProductTable, steps: FloatSteps, killed: FloatSteps | None = None, killed_from: int = 0
 ) -> np.ndarray | None:
-    """Return log p0 of each sample, or None unless it is certain that nothing underflowed or overflowed.
-
-    Every history has the same number of mutations, and with shared coalescences one at each number of
-    lineages. So those steps may be scaled freely.
-    """
-    scales = np.zeros((len(steps.logs), 3))
-    if math.isfinite(
-        steps.logs[2, 1]
-    ):  # Without a root, either of the last two lineages can lose a mutation.
-        scales[:, 1] = steps.logs[2, 1] + math.log(2) * table.is_unrooted
-    if table.shares_coalescences:  # Values run from 1 to about C(N−1, n−1); this puts 1 in the middle.
-        n = np.arange(2, table.n + 1)
-        scales[2:, 2] = steps.logs[2:, 2] + 0.5 * np.log((n - 1.0) * (table.n - n + 1))
-    removed = scales[2, 1] * table.sites + math.fsum(scales[:, 2])
-
-    def scaled(logs: np.ndarray) -> np.ndarray:
-        return np.hstack((logs[:, :3] - scales, logs[:, 3:]))
-
-    logs = scaled((killed or steps).logs)
-    possible = logs[np.isfinite(logs)]
-    spread = max((abs(np.log(speeds)).max() for speeds, _ in steps.panels), default=0)
-    lowest = -_LOG_RANGE - min(possible.min(), 0) + spread
-    highest = _LOG_RANGE - _LOG_HEADROOM - max(possible.max(), 0) - spread
-    if lowest >= 0 or highest <= 0:
+    """Return log p0 of each sample, or None unless it is certain that nothing underflowed or overflowed."""
+    kind = table.shares_coalescences, table.is_unrooted
+    scaling, killed_scaling = steps.scaled(*kind), (killed or steps).scaled(*kind)
+    if scaling is None or killed_scaling is None:
         return None
     # A cell of several numbers takes the interpreter about twice as long as a cell of one.
     compiled = worth_compiling(Work(interpreted_term=table.terms * max(2 * len(steps.panels), 1)).seconds)
-    template = Weights(logs, np.array([0.0, 1.0]), np.exp([lowest, highest]))
-    values = _filled(table, lambda logs: np.exp(scaled(logs)), template, steps, killed, killed_from, compiled)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return None if values is None else np.log(values) + removed
+    fillings = _fillings(steps, scaling.weights, killed, killed_scaling.weights, killed_from)
+    with np.errstate(all="ignore"):
+        values = table.fill(fillings, compiled, _lineages(steps))
+        if values is None:
+            return None
+        return np.log(values) + (scaling.log_constant + scaling.log_a_mutation * table.sites)
 
 
 def in_wide_floats(
     table: ProductTable, steps: FloatSteps, killed: FloatSteps | None = None, killed_from: int = 0
 ) -> np.ndarray:
     """Return log p0 of each sample, from floats that carry their own exponents. It takes twice the memory."""
-
-    values = _filled(table, _wide, Weights(steps.logs, _WIDE_ZERO_AND_ONE), steps, killed, killed_from, True)
+    weights = Weights(_wide(steps.logs), _WIDE_ZERO_AND_ONE)
+    killed_weights = Weights(_wide(killed.logs), _WIDE_ZERO_AND_ONE) if killed else weights
+    values = table.fill(
+        _fillings(steps, weights, killed, killed_weights, killed_from), True, _lineages(steps)
+    )
     assert values is not None
     return _log_of_wide(values)
 
@@ -161,22 +107,16 @@ def _log_of_wide(values: np.ndarray) -> np.ndarray:
         return np.log(values.real) + values.imag * math.log(2)
 
 
-def _filled(
-    table: ProductTable,
-    from_logs: Callable[[np.ndarray], np.ndarray],
-    template: Weights,
-    steps: FloatSteps,
-    killed: FloatSteps | None,
-    killed_from: int,
-    compiled: bool,
-) -> np.ndarray | None:
-    def weights(each: FloatSteps) -> Iterator[Weights]:
-        whole = template._replace(steps=from_logs(each.logs))
-        return (whole.in_panel(*panel) for panel in each.panels) if each.panels else iter([whole])
+def _fillings(
+    steps: FloatSteps, weights: Weights, killed: FloatSteps | None, killed_weights: Weights, killed_from: int
+) -> Iterator[Filling]:
+    """One for each panel of time, made only when it is needed, or just one at a constant size."""
+    if not steps.panels:
+        yield Filling(weights, killed_weights if killed else None, killed_from)
+    for index, panel in enumerate(steps.panels):
+        own = killed_weights.in_panel(*killed.panels[index]) if killed else None
+        yield Filling(weights.in_panel(*panel), own, killed_from)
 
-    fillings = (
-        (Filling(*pair, killed_from) for pair in zip(weights(steps), weights(killed), strict=True))
-        if killed
-        else map(Filling, weights(steps))
-    )
-    return table.fill(fillings, compiled, [len(operators) - 1 for _, operators in steps.panels])
+
+def _lineages(steps: FloatSteps) -> list[int]:
+    return [len(operators) - 1 for _, operators in steps.panels]

@@ -8,14 +8,15 @@ import numpy as np
 from exactgt.arithmetic import Numbers
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.timing import ORDER, ConstantTiming, TimeGrid, VaryingTiming
-from exactgt.exact.table.floats import FloatSteps, Killing, in_blocks, log_values, needs_blocks
+from exactgt.exact.table.float_steps import FloatSteps
+from exactgt.exact.table.floats import Killing, in_blocks, log_values, needs_blocks
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import worth_compiling
 
-_WIDE_FLOAT_BYTES = 16
+_WIDE_FLOAT_BYTES = 16.0
 # A term in fractions takes the interpreter about this many times as long as one in floats.
 _FRACTION_SLOWDOWN = 3
 
@@ -41,7 +42,7 @@ def killed_log_probabilities(table: ProductTable, model: Model, killings: Sequen
             lambda trial: log_values(table, FloatSteps.on_grid(timing, trial)), _most_sites(table)
         )
 
-    def steps(rates: np.ndarray | float) -> FloatSteps:
+    def steps(rates: np.ndarray | float | None) -> FloatSteps:
         if isinstance(timing, ConstantTiming):
             return FloatSteps.constant(timing, rates)
         return FloatSteps.on_grid(timing, grid, rates)
@@ -51,7 +52,7 @@ def killed_log_probabilities(table: ProductTable, model: Model, killings: Sequen
             return in_blocks(table, timing, killing)[0]
         if not killing.from_sites:
             return log_values(table, steps(killing.rates))[0]
-        return log_values(table, steps(0.0), steps(killing.rates), killing.from_sites)[0]
+        return log_values(table, steps(None), steps(killing.rates), killing.from_sites)[0]
 
     return np.array(list(table.map_fills(log_p0, killings, fill_bytes)))
 
