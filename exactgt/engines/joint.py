@@ -21,12 +21,15 @@ _SECONDS_WORTH_A_THREAD = 5e-4
 
 @dataclass(frozen=True)
 class _ModelForManyLoci(Model):
-    """A model that keeps its tables of rates, so that loci of one sample size share them."""
-
     _timings: dict[int, Timing] = field(default_factory=dict, compare=False)
 
     def timing(self, n: int) -> Timing:
         return self._timings.get(n) or self._timings.setdefault(n, super().timing(n))
+
+
+def for_many_loci(model: Model) -> Model:
+    """A copy of the model that keeps the tables of rates that it makes, for as long as the copy is held."""
+    return _ModelForManyLoci(model.measure, model.rate, model.sizes, model.clock)
 
 
 class _ExactLocus:
@@ -71,10 +74,7 @@ class JointLikelihood:
         return np.array([self._exact_sum(model) for model in models])
 
     def _exact_sum(self, model: Model) -> float:
-        kind, model = (
-            engine_kind(model),
-            _ModelForManyLoci(model.measure, model.rate, model.sizes, model.clock),
-        )
+        kind, model = engine_kind(model), for_many_loci(model)
         small = [locus.log_likelihood(model, kind) for locus in self._exact if not locus.is_worth_a_thread]
         large = [locus for locus in self._exact if locus.is_worth_a_thread]
         return math.fsum([*small, *thread_map(lambda locus: locus.log_likelihood(model, kind), large)])

@@ -56,7 +56,7 @@ class Evaluator:
         """Return log p0 as a float."""
         task = Task(self.tree, Model.of(model, theta=theta, rate=rate, **sizes))
         with deadline(self.limits.max_time):
-            return log_p0(self._plan(task), self._prepare).estimate
+            return log_p0(self._plan(task), self._prepare, task.model).estimate
 
     def forget(self) -> None:
         """Free the state graphs. They are built again when they are needed."""

@@ -9,7 +9,7 @@ from exactgt.arithmetic import Numbers, evaluate, from_log, log_of
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
-from exactgt.engines import Chooser, Plan
+from exactgt.engines import Chooser, Plan, for_many_loci
 from exactgt.exact.result import Likelihood
 from exactgt.exact.roots import root_posterior
 from exactgt.exact.tasks import Preparer, afresh, exact_chooser, exact_task, log_p0, p0
@@ -79,7 +79,8 @@ def planned_likelihood(
     # Both lists hold each locus, and then all of them together.
     values: list[Value | None]
     if evaluation.in_floats:
-        logs = [log_p0(plan, prepare).plus(-math.log(divisor)) for plan, divisor in loci]
+        shared = for_many_loci(model)
+        logs = [log_p0(plan, prepare, shared).plus(-math.log(divisor)) for plan, divisor in loci]
         logs.append(Value.total(logs))
         values, probabilities = list(logs), [from_log(log.estimate) for log in logs]
     else:

@@ -10,7 +10,7 @@ from exactgt.arithmetic import Floats, Numbers, evaluate, value_text
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
-from exactgt.engines import is_impossible
+from exactgt.engines import for_many_loci, is_impossible
 from exactgt.errors import InputError
 from exactgt.exact.tasks import afresh, exact_chooser, exact_task, log_p0, p0
 from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree, checked_tree
@@ -112,12 +112,15 @@ def root_posterior(
         rootings.setdefault(rooted.digest, rooted)
     tasks = [exact_task(rooted, whole, evaluation) for rooted in rootings.values()]
     plans, prepare = exact_chooser(evaluation.limits).assign(tasks), afresh(evaluation.limits)
+    shared = for_many_loci(whole)
 
     def posterior(numbers: Numbers) -> tuple[dict[Label, Any], dict[Label, Any]]:
         values, is_float = {}, isinstance(numbers, Floats)
         with progress("Trying each root", len(plans)) as advance:
             for shape, plan in zip(rootings, plans, strict=True):
-                values[shape] = log_p0(plan, prepare).estimate if is_float else p0(plan, prepare, numbers)
+                values[shape] = (
+                    log_p0(plan, prepare, shared).estimate if is_float else p0(plan, prepare, numbers)
+                )
                 advance(1)
         if all(value == (-math.inf if is_float else 0) for value in values.values()):
             raise InputError(_IMPOSSIBLE)  # A user's own rates may be the star's.

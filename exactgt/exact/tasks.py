@@ -36,9 +36,9 @@ def afresh(limits: Limits) -> Preparer:
     return lambda plan: plan.prepare(limits, 0)
 
 
-def log_p0(plan: Plan, prepare: Preparer) -> Value:
-    evident = evident_log_likelihood(plan.task.tree, plan.task.model)
-    return prepare(plan).log_likelihoods([plan.task.model])[0] if evident is None else Value(evident)
+def log_p0(plan: Plan, prepare: Preparer, model: Model) -> Value:
+    evident = evident_log_likelihood(plan.task.tree, model)
+    return prepare(plan).log_likelihoods([model])[0] if evident is None else Value(evident)
 
 
 def p0(plan: Plan, prepare: Preparer, numbers: Numbers) -> Any:

@@ -22,7 +22,7 @@ def test_the_main_job(run):
 
 def test_json(run):
     record = run("likelihood", EXAMPLE, "--rate", 1, "--model", "beta:3/2", "--json").json
-    assert float(record["probability"]) == pytest.approx(9.89493474594946e-07, rel=1e-11)
+    assert float(record["probability"]) == pytest.approx(9.89493474594946e-07, rel=1e-11, abs=0)
     assert record["log_likelihood"] == pytest.approx(math.log(9.89493474594946e-07))
     assert [record[key] for key in ("convention", "method", "n", "sites")] == [
         "ordered",

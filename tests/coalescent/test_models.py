@@ -21,7 +21,7 @@ def test_rates_match_their_formulas(name):
     for n in range(2, size + 1):
         for k in range(2, model.largest_merger(n) + 1):
             assert exact[n][k] == math.comb(n, k) * naive.RATES[name](n, k)
-            assert floats[n, k] == pytest.approx(float(exact[n][k]), rel=1e-13)
+            assert floats[n, k] == pytest.approx(float(exact[n][k]), rel=1e-13, abs=0)
     assert Model.template(str(model)).measure.merger_rate(6, 3, "rational") == naive.RATES[name](6, 3)
     assert pickle.loads(pickle.dumps(model)) == model
 
@@ -29,7 +29,7 @@ def test_rates_match_their_formulas(name):
 def test_beta_rates_are_the_integral():
     alpha = mpmath.mpf(1.3)
     expected = mpmath.beta(4 - alpha, 7 - 4 + alpha) / mpmath.beta(2 - alpha, alpha)
-    assert gt.Beta(1.3).merger_rate(7, 4) == pytest.approx(float(expected), rel=1e-13)
+    assert gt.Beta(1.3).merger_rate(7, 4) == pytest.approx(float(expected), rel=1e-13, abs=0)
 
 
 def test_large_samples_do_not_underflow():

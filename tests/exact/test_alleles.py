@@ -216,7 +216,7 @@ def test_a_high_rate_gives_the_multinomial_within_the_usual_time():
     matrix = [[0, 0.5, 0.3, 0.2], [0.1, 0, 0.6, 0.3], [0.25, 0.25, 0, 0.5], [0.7, 0.2, 0.1, 0]]
     found = gt.allele_likelihood([10] * 4, "dirac:0.5", rate=1e14, matrix=matrix, max_time=2).probability
     expected = factorial(40) * prod(p**10 / factorial(10) for p in MutationMatrix.of(matrix).stationary)
-    assert found == pytest.approx(float(expected), rel=1e-10)
+    assert found == pytest.approx(float(expected), rel=1e-10, abs=0)
 
 
 def test_a_long_ewens_formula_in_fractions_is_not_refused():
@@ -231,7 +231,7 @@ def test_large_samples_agree_across_recursions():
     assert sum(by_systems.values()) == pytest.approx(1, rel=1e-12)
     shortcut = gt.allele_likelihood((20, 5, 15), "beta:1.3", theta=2, matrix=INDEPENDENT)
     assert shortcut.method == "parent-independent"
-    assert shortcut.probability == pytest.approx(by_systems[20, 5, 15], rel=1e-12)
+    assert shortcut.probability == pytest.approx(by_systems[20, 5, 15], rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("matrix", [None, GENERAL, INDEPENDENT])

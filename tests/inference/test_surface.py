@@ -108,7 +108,7 @@ def test_the_command_writes_the_table_and_the_plot(run, tmp_path):
         "1.0",
         "0",
     )
-    assert math.exp(float(rows[8]["log_likelihood"])) == pytest.approx(9.89493474594946e-07, rel=1e-9)
+    assert math.exp(float(rows[8]["log_likelihood"])) == pytest.approx(9.89493474594946e-07, rel=1e-9, abs=0)
     assert "alpha = 2, theta = 4" in outcome.out
     assert "95%" in picture.read_text()
     assert sorted(tmp_path.iterdir()) == [table, picture]

@@ -37,4 +37,4 @@ def test_small_jobs_load_no_heavy_library():
         "assert not {'numba', 'scipy', 'sympy', 'matplotlib', 'networkx', 'Bio'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", code])
-    assert float(printed) == pytest.approx(9.89493474594946e-07, rel=1e-13)
+    assert float(printed) == pytest.approx(9.89493474594946e-07, rel=1e-13, abs=0)

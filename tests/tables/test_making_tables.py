@@ -36,7 +36,7 @@ def test_genetrees_match_the_plain_recursion(model, rooted):
         assert Fraction(p0["probability"]) == expected
         assert Fraction(unordered["probability"]) == expected / tree.symmetries
         assert Fraction(labelled["probability"]) == expected / tree.labellings
-        assert float(p0["decimal"]) == pytest.approx(expected, rel=1e-11)
+        assert float(p0["decimal"]) == pytest.approx(expected, rel=1e-11, abs=0)
 
 
 @pytest.mark.parametrize("theta", ["0", "1e-150", "2.5"])
@@ -133,7 +133,7 @@ def test_the_command_writes_one_row_for_each_class_and_parameter(run, tmp_path):
     alone = run(
         "likelihood", tmp_path / "cell.tree", "--theta", 1, "--convention", "unordered", "--json"
     ).json
-    assert float(alone["probability"]) == pytest.approx(float(rows[-1]["probability"]), rel=1e-11)
+    assert float(alone["probability"]) == pytest.approx(float(rows[-1]["probability"]), rel=1e-11, abs=0)
 
 
 def test_an_unrooted_cell_reads_back_as_unrooted(tmp_path):

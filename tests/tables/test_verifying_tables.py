@@ -74,7 +74,9 @@ def test_a_planted_error_is_found_in_every_computed_column(make):
         rows[1][place] = f"{planted}{slash}{denominator}"
         differences = gt.tables.verify(replace(table, rows=list(map(tuple, rows)))).differences
         assert [(wrong.row, wrong.column) for wrong in differences] == [(2, name)]
-        assert Fraction(differences[0].computed) == pytest.approx(Fraction(table.rows[1][place]), rel=1e-15)
+        assert Fraction(differences[0].computed) == pytest.approx(
+            Fraction(table.rows[1][place]), rel=1e-15, abs=0
+        )
 
 
 @pytest.mark.parametrize(
