@@ -176,13 +176,15 @@ def validate_simulator(
 
 def replicate_trees(samples: Any, **options: Any) -> Iterator[AnyGenetree]:
     """The genetrees among the samples, and those that ``read_loci`` reads from the others."""
+    # A replicate that breaks infinite sites is the simulator's fault, and must not be mended.
+    options["parsimony"] = False
     is_many = isinstance(samples, Iterable) and not isinstance(samples, str)
     for sample in samples if is_many else [samples]:
         if isinstance(sample, AnyGenetree):
             yield sample
             continue
-        try:  # A replicate that breaks infinite sites is the simulator's fault, and must not be mended.
-            loci = read_loci([sample], **options | {"parsimony": False})
+        try:
+            loci = read_loci([sample], **options)
         except InputError as error:
             advice = "Simulate infinite sites without recombination; in msprime, with discrete_genome=False."
             raise InputError(re.sub("Without --no-parsimony.*", advice, str(error))) from None
