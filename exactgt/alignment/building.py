@@ -167,7 +167,7 @@ class GenetreeBuilder:
         notes = (
             *stops.saturation_notes(best.tree.n, best.tree.sites, best.tree.sites - report.repeat_mutations),
             *remarks.dominant_record(best.drawn, best.drawn is best.tree),
-            *(remarks.unlikely_ancestor(best) if alignment.has_bases else ()),
+            *(remarks.unlikely_ancestor(best, int(self._is_fixed.sum())) if alignment.has_bases else ()),
             *remarks.root_notes(alignment, best),
         )
         if (length := alignment.length) is None and not alignment.lists_variants:

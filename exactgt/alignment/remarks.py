@@ -27,10 +27,10 @@ def dominant_record(tree: Genetree, is_rooted: bool) -> list[str]:
     ]
 
 
-def unlikely_ancestor(mapped: MappedTree) -> list[str]:
+def unlikely_ancestor(mapped: MappedTree, fixed_sites: int) -> list[str]:
     """Question an ancestor that is farther from the sample's root than the sample's own sequences are."""
     tree = mapped.drawn
-    distance = len(tree.fixed_sites) + mapped.stem
+    distance = fixed_sites + mapped.stem
     depth = sum(length * size for length, size in zip(tree.lengths, tree.clade_sizes, strict=True)) / tree.n
     if distance < _LEAST_TELLING_SITES or (distance < depth and not mapped.stem):
         return []

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from exactgt.cli.options import TimeLimit
 from exactgt.cli.output import check_outputs
 from exactgt.cli.samples import SampleOptions
 
@@ -22,6 +23,7 @@ def command(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
     ] = None,
+    max_time: TimeLimit = None,
 ) -> None:
     """Write a sample's genetree in another format."""
     from exactgt.formats import format_loci, write

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from exactgt.cli.options import Json
+from exactgt.cli.options import Json, TimeLimit
 from exactgt.cli.output import check_outputs, print_result
 
 
@@ -74,13 +74,14 @@ def infer(
         Path | None, Option(metavar="FILE", help="Draw the tree with its support, as PNG, SVG or PDF.")
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the Newick.")] = None,
+    max_time: TimeLimit = None,
     json: Json = False,
 ) -> None:
     """Infer a species tree from the least times or distances over all loci, and say how far to trust it."""
     from exactgt import glass
+    from exactgt.formats.text.saving import saved_text
     from exactgt.formats.trees.files import is_newick_text
     from exactgt.plot.canvas import check_format
-    from exactgt.runtime.files import written_whole
 
     tree_file = None if species_tree is None or is_newick_text(species_tree) else Path(species_tree)
     check_format(plot)
@@ -103,7 +104,7 @@ def infer(
         pairs=pairs,
     )
     if output:
-        with written_whole(output) as file:
+        with saved_text(output) as file:
             print(result.newick() if result.glass else result.internode_tree.newick(lengths=False), file=file)
     if plot:
         result.plot(plot)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from exactgt.cli.options import Json, Seed, whole_numbers
+from exactgt.cli.options import Json, Seed, TimeLimit, whole_numbers
 from exactgt.cli.output import check_outputs, print_result
 from exactgt.errors import InputError
 
@@ -131,12 +131,13 @@ def simulate(
     map_output: Annotated[
         Path | None, Option(metavar="FILE", help="Write the species of each allele here, as CSV.")
     ] = None,
+    max_time: TimeLimit = None,
 ) -> None:
     """Simulate gene trees under the multispecies coalescent, as Newick."""
     from exactgt import glass
+    from exactgt.formats.text.saving import saved_text
     from exactgt.glass.reading.species_maps import write_species_map
     from exactgt.runtime.choices import chosen_seed
-    from exactgt.runtime.files import written_whole
 
     tree, alleles = species.load([output, map_output])
     used_seed = chosen_seed(seed)
@@ -145,7 +146,7 @@ def simulate(
         print(f"seed {used_seed}", file=sys.stderr)
     for note in tree.notes:
         print(f"Note: {note}", file=sys.stderr)
-    with written_whole(output) if output else nullcontext(sys.stdout) as file:
+    with saved_text(output) if output else nullcontext(sys.stdout) as file:
         file.writelines(gene_tree.newick() + "\n" for gene_tree in gene_trees)
         if map_output:
             write_species_map(glass.allele_species(tree, alleles), map_output)

@@ -14,6 +14,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[
     int | None, Option(min=0, metavar="S", help="Random seed; a fresh one is reported if left out.")
 ]
+TimeLimit = Annotated[str | None, Option(metavar="TIME", help="Stop after this long, such as 90s or 2h.")]
+"""A command with no forecast takes this as ``max_time``. The parser makes that its deadline."""
 Convention = Annotated[
     str, Option(metavar="NAME", help="ordered (p0), labelled (p), or unordered (p*, which sums to 1).")
 ]

@@ -1,16 +1,15 @@
 """Genetrees as text. What a format cannot say by itself goes in a mark that the readers know."""
 
-import gzip
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from exactgt.errors import InputError
+from exactgt.formats.text.saving import saved_text
 from exactgt.formats.trees.writing import format_newick, newick_name
 from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.runtime.choices import choose
-from exactgt.runtime.files import written_whole
 
 UNROOTED_MARK = "unrooted"
 COUNTS_MARK = "last column: counts"
@@ -174,7 +173,7 @@ def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format
 
     Without ``format`` the file's suffix decides. A further ``.gz`` compresses the file.
     """
-    path, format = Path(path), output_format(path, format)
-    data = format_loci([tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree, format).encode()
-    with written_whole(path, binary=True) as file:
-        file.write(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    trees = [tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree
+    text = format_loci(trees, output_format(path, format))
+    with saved_text(path) as file:
+        file.write(text)

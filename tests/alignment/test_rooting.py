@@ -54,8 +54,9 @@ def test_roots_may_differ_between_files(saved, run):
         gt.read(first, ancestor="chimp,s0")
 
 
-def test_a_distant_ancestor_points_to_the_outgroup_option(locus):
-    near, far = (locus(fasta(*SAMPLE, x="AAAA" + tail), ancestor="x") for tail in ("C" + TAIL[1:], "C" * 10))
+@pytest.mark.parametrize("head", ["AAAA", "NAAA"])
+def test_a_distant_ancestor_points_to_the_outgroup_option(locus, head):
+    near, far = (locus(fasta(*SAMPLE, x=head + tail), ancestor="x") for tail in ("C" + TAIL[1:], "C" * 10))
     assert ["--outgroup" in " ".join(found.notes) for found in (near, far)] == [False, True]
 
 

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import math
 import subprocess
 import sys
@@ -103,6 +104,14 @@ def test_a_stopped_simulation_leaves_the_old_file(run, tmp_path, monkeypatch):
 def test_the_deadline_stops_a_simulation():
     with pytest.raises(DeadlineError), deadline(0.01):
         gt.glass.power(FIVE, 1000, num_replicates=100_000)
+
+
+def test_an_output_named_gz_is_compressed_and_inference_has_a_deadline(run, tmp_path):
+    path = tmp_path / "genes.tre.gz"
+    run("glass", "simulate", "((A:1,B:1):1,C:2);", "--loci", 5, "--seed", 1, "-o", path)
+    assert gzip.decompress(path.read_bytes()).count(b";\n") == 5
+    assert run("glass", "infer", path, "--max-time", "1h", "--json").json["num_loci"] == 5
+    assert run("glass", "infer", path, "--max-time", "1e-9").status == 3
 
 
 def test_gene_trees_on_standard_input():

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.saving import saved_text
 from exactgt.formats.trees.writing import newick_name
-from exactgt.runtime.files import written_whole
 from exactgt.runtime.opening import open_text
 
 SpeciesMap = Mapping[str, Any] | str | Path
@@ -76,7 +76,7 @@ def read_species_map(path: str | Path) -> AlleleMap:
 
 def write_species_map(species: Mapping[str, str], path: str | Path) -> None:
     """Write a table with a header. Names are quoted as in Newick, so that none reads as a formula."""
-    with written_whole(path) as file:
+    with saved_text(path) as file:
         rows = [("allele", "species"), *species.items()]
         csv.writer(file, lineterminator="\n").writerows(map(newick_name, row) for row in rows)
 
