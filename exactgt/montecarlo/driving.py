@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from exactgt.engines import is_impossible
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.nodes import vertex_widths
+from exactgt.montecarlo.markov.proposals import level_speeds
 from exactgt.montecarlo.weights import Summary, effective_size, log_mean
 
 # Pitman's consistency lets a model's rates vanish in only three ways, and four lineages show them all.
@@ -20,6 +21,9 @@ _TELLING_SIZE = 4
 # If no event is over 50 times likelier under the target, one that holds a tenth of its probability turns up
 # about once in the smallest batch of histories, and so the weights show it.
 _MOST_LOG_RATIO = math.log(50)
+# Mergers below this size count as small. Large ones that a history has less often than this may go undrawn,
+# if the data speak against them too.
+_SMALL_MERGERS, _RARE = 8, 0.2
 
 
 def as_models(items: Any, what: str = "parameters", **sizes: Any) -> list[Model]:
@@ -49,11 +53,28 @@ def _merger_kinds(measure: Coalescent, size: int) -> frozenset[str]:
     )
 
 
+class _Mergers(NamedTuple):
+    """What the guard needs to know of a model's mergers, without its whole table of rates."""
+
+    levels: list[int]
+    """n lineages, half as many, a quarter, and so on, and then two."""
+    log_rates: np.ndarray
+    """The log total rates by level and size."""
+    log_holds: np.ndarray
+    """For each number of lineages, the log of the rate of all events over that of the mergers."""
+    visits: np.ndarray
+    """For each number of lineages, about its chance to occur in a run of small mergers."""
+
+
 @lru_cache(maxsize=1024)
-def _telling_rows(measure: Coalescent, n: int) -> np.ndarray:
-    """The log merger rates by size among n lineages, half as many, a quarter, and so on, and then two."""
+def _mergers(model: Model, n: int) -> _Mergers:
     levels = [*(n >> shift for shift in range(n.bit_length()) if n >> shift > 2), 2]
-    return measure.log_jump_rates(n)[levels]
+    log_jumps = model.measure.log_jump_rates(n)
+    jumps = np.exp(log_jumps)
+    merging, small = jumps.sum(axis=1) * level_speeds(model, log_jumps), jumps[:, 2:_SMALL_MERGERS] + 1e-300
+    log_holds = np.log1p(np.arange(n + 1) * float(model.rate) / merging.clip(1e-300))
+    visits = small.sum(axis=1) / (small @ np.arange(1, small.shape[1] + 1))
+    return _Mergers(levels, log_jumps[levels], log_holds, visits)
 
 
 class Reach:
@@ -92,24 +113,29 @@ class Reach:
     def _log_ratio(self, driver: Model, target: Model) -> float:
         """The most that one change to a history can gain under the target over the driving value, in the log.
 
-        The changes are another size for a merger, one merger more, and a jump across a gap in the sizes.
+        The changes are another size for a merger, one merger more, and one merger in place of many.
         """
-        resized, per_merger, has_gap = 0.0, [], False
-        for ours, theirs in zip(*(_telling_rows(m.measure, self._n) for m in (target, driver)), strict=True):
-            ours, theirs = ours[2 : self._widest + 1], theirs[2 : self._widest + 1]
-            theirs = np.append(theirs, np.full(max(len(ours) - len(theirs), 0), -np.inf))
-            if not np.isfinite(ours).any():
+        ours, theirs, log_n = _mergers(target, self._n), _mergers(driver, self._n), math.log(self._n)
+        # Each merger that a history is spared changes its weight by the difference in the holds.
+        held = ours.log_holds[2:] - theirs.log_holds[2:]
+        spared, gains, per_merger = np.cumsum([0, 0, *held * theirs.visits[2:]]), [abs(held).max()], []
+        for m, own_row, other_row in zip(ours.levels, ours.log_rates, theirs.log_rates, strict=True):
+            rates, others = own_row[2 : self._widest + 1], other_row[2 : self._widest + 1]
+            if not np.isfinite(rates).any():
                 continue
-            chances, their_chances = ours - np.logaddexp.reduce(ours), theirs - np.logaddexp.reduce(theirs)
+            chances = rates - np.logaddexp.reduce(rates)
+            their_chances = np.append(others - np.logaddexp.reduce(others), [-np.inf] * len(rates))[
+                : len(rates)
+            ]
             # A size may be as rare as a Beta coalescent makes it, n⁻³, and still be what the data call for.
-            likely = chances > -3 * math.log(self._n)
-            resized = max(resized, (chances[likely] - their_chances[: len(ours)][likely]).max())
-            smallest = np.isfinite(ours).argmax()
-            per_merger.append(ours[smallest] - theirs[smallest])
-            has_gap |= _has_gap(ours, math.log(self._n))
-        rates = abs(math.log(target.rate / driver.rate)) if target.rate and driver.rate else 0.0
-        # A jump across a gap spares up to n events, each of which the mutation rate makes likelier or rarer.
-        return max(resized, np.ptp(per_merger), rates * (self._n / 2 if has_gap else 1))
+            likely = np.flatnonzero(chances > -3 * log_n)
+            gains.append((chances[likely] - their_chances[likely]).max())
+            smallest = np.isfinite(rates).argmax()
+            per_merger.append(rates[smallest] - others[smallest] if smallest < len(others) else math.inf)
+            large_mergers = m * np.exp(their_chances[likely[-1] // 2 :]).sum()
+            if large_mergers < _RARE or _has_gap(rates, log_n):
+                gains.append(abs(spared[m - 1] - spared[m - 1 - likely[-1]]))
+        return max(*gains, np.ptp(per_merger))
 
 
 def _has_gap(log_rates: np.ndarray, depth: float) -> bool:

@@ -56,6 +56,11 @@ def test_a_pool_claims_no_error_where_its_driving_value_hides_a_large_merger():
     assert abs(near.log_likelihood - exact) < 4 * near.standard_error
 
 
+def test_a_higher_theta_can_favour_large_mergers_that_the_driving_value_never_drew():
+    """Case 55 of the search, which was eleven standard errors too low when the guard looked only at sizes."""
+    assert math.isnan(trial(55, far=True).z)
+
+
 def test_a_few_cases_of_the_search():
     scores = [trial(seed, far=far).z for seed in range(3) for far in (False, True)]
     assert all(abs(z) < 4 for z in scores[::2]) and not any(abs(z) > 4 for z in scores)

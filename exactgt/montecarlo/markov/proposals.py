@@ -77,7 +77,7 @@ class StephensDonnelly(MarkovProposal):
     def __init__(self, tree: AnyGenetree, model: Model) -> None:
         log_jumps = model.measure.log_jump_rates(max(tree.n, 2))
         n, k = map(np.arange, log_jumps.shape)
-        theta = 2 * float(model.rate) / np.exp(log_jumps[2, 2]) / _level_speeds(model, log_jumps)
+        theta = 2 * float(model.rate) / np.exp(log_jumps[2, 2]) / level_speeds(model, log_jumps)
         log_products = np.log1p(theta / n.clip(1)).cumsum()
         log_jumps -= log_products[(n[:, None] - k).clip(0)]
         log_jumps[2:] -= log_jumps[2:].max(axis=1, keepdims=True)
@@ -100,7 +100,7 @@ MARKOV_PROPOSALS: dict[str, type[GriffithsTavare | StephensDonnelly]] = {
 }
 
 
-def _level_speeds(model: Model, log_jumps: np.ndarray) -> np.ndarray:
+def level_speeds(model: Model, log_jumps: np.ndarray) -> np.ndarray:
     """About the speed ν while there are m lineages. The chains know no times, and steer by this."""
     if model.sizes.is_constant:
         return np.ones(len(log_jumps))
@@ -113,7 +113,7 @@ def _level_steps(model: Model, tree: AnyGenetree) -> np.ndarray:
     """The log steps by (n, k), up to a factor for each n."""
     steps = log_step_weights(model.measure, model.rate, max(tree.n, 2))
     if not model.sizes.is_constant:
-        steps[:, 1] -= np.log(_level_speeds(model, model.measure.log_jump_rates(max(tree.n, 2))))
+        steps[:, 1] -= np.log(level_speeds(model, model.measure.log_jump_rates(max(tree.n, 2))))
     return steps
 
 
