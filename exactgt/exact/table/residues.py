@@ -21,6 +21,10 @@ from exactgt.runtime.progress import progress
 _MOST_BYTES_IN_LANES = 5e8
 # In lanes the residues are floats below 2^27 in size, and their product with a factor must stay below 2^53.
 _LARGEST_FACTOR_IN_LANES = 2**26
+# The steps are reduced for many primes at once, up to about this many residues.
+_STEPS_IN_A_GROUP = 200_000
+# Their product rules out two thirds of the odd numbers more quickly than a test of primality does.
+_SMALL_PRIMES = math.prod((3, 5, 7, 11, 13, 17, 19, 23))
 _SPARE_BITS = 28  # With too small a denominator, the remainders would fill these too.
 
 
@@ -65,29 +69,35 @@ def in_residues(
     lanes, highest = (ORDER, _highest_prime(table, 53)) if in_lanes else (1, _highest_prime(table, 63))
     primes = list(_primes(highest, bits, lanes, avoiding=math.lcm(*by_level)))
 
-    def residues(primes: np.ndarray) -> np.ndarray:
-        """The numerators of p0, by prime and sample."""
-        inverses = _inverses(_modulo(by_level, primes), primes)
-        reduced = np.zeros((*steps.shape, len(primes)), np.int64)
-        reduced[used] = _modulo(numerators, primes) * inverses[used[0]] % primes
-        reduced -= primes * (reduced > primes // 2)
-        ring = np.append(primes, 1 / primes)
-        if in_lanes:
-            weights = Weights(reduced.astype(float), np.repeat([[0.0], [1.0]], ORDER, axis=1), ring)
-        else:
-            weights = Weights(reduced[..., 0], np.array([0, 1]), ring)
+    step_limbs, level_limbs = _limbs(numerators), _limbs(by_level)
+
+    def batches(group: np.ndarray) -> list[Weights]:
+        """The steps modulo a group of primes, in one batch for each fill."""
+        reduced = np.zeros((*steps.shape, len(group)), np.int64)
+        inverses = _inverses(_modulo(level_limbs, group), group)
+        reduced[used] = _modulo(step_limbs, group) * inverses[used[0]] % group
+        reduced -= group * (reduced > group // 2)
+        return [
+            _weights(reduced[..., first : first + lanes], group[first : first + lanes])
+            for first in range(0, len(group), lanes)
+        ]
+
+    def residues(weights: Weights) -> np.ndarray:
+        """p0 modulo the primes of one batch, by prime and sample."""
         values = table.fill([Filling(weights)], compiled=True)
         assert values is not None
-        scale = _modulo(np.array([int(denominator)], object), primes)
-        return (values.astype(np.int64).reshape(-1, len(primes)) * scale % primes).T
+        return values.astype(np.int64).reshape(-1, lanes).T
 
-    batches = list(np.reshape(primes, (-1, lanes)))
+    together = lanes * max(_STEPS_IN_A_GROUP // (steps.size * lanes), 1)
     found: list[np.ndarray] = []
-    with progress("Summing modulo primes", len(batches)) as advance:
-        for values in table.map_fills(residues, batches, 8 * lanes * table.cells_in_memory):
-            found.extend(values)
-            advance(1)
-    wholes = _combine(primes, found)[1]
+    with progress("Summing modulo primes", len(primes)) as advance:
+        for first in range(0, len(primes), together):
+            group = batches(np.array(primes[first : first + together]))
+            for values in table.map_fills(residues, group, 8 * lanes * table.cells_in_memory):
+                found.append(values)
+                advance(lanes)
+    modulus, remainders = _combine(primes, np.concatenate(found))
+    wholes = remainders * denominator % modulus
     assert max(wholes) <= largest
     return [flint.fmpq(whole, denominator) for whole in wholes]
 
@@ -102,8 +112,28 @@ def _highest_prime(table: ProductTable, exact_bits: int) -> int:
     return min(math.isqrt(2 ** (exact_bits + 1) // table.most_terms), 2**31 - 1)
 
 
-def _modulo(wholes: np.ndarray, primes: np.ndarray) -> np.ndarray:
-    return (wholes[:, None] % primes.astype(object)).astype(np.int64)
+def _weights(steps: np.ndarray, primes: np.ndarray) -> Weights:
+    ring = np.append(primes, 1 / primes)
+    if len(primes) == 1:
+        return Weights(steps[..., 0].copy(), np.array([0, 1]), ring)
+    return Weights(steps.astype(float, order="C"), np.repeat([[0.0], [1.0]], ORDER, axis=1), ring)
+
+
+def _limbs(wholes: np.ndarray) -> np.ndarray:
+    """A row for each number, with its digits in base 2^16 from the lowest."""
+    count = max(whole.bit_length() for whole in wholes) // 16 + 1
+    return np.frombuffer(b"".join(whole.to_bytes(2 * count, "little") for whole in wholes), "<u2").reshape(
+        -1, count
+    )
+
+
+def _modulo(limbs: np.ndarray, primes: np.ndarray) -> np.ndarray:
+    """The remainders, by number and prime. The sums fit in 63 bits for 2^16 limbs at a time."""
+    powers, square = np.ones((1, len(primes)), np.int64), 2**16 % primes
+    while len(powers) < limbs.shape[1]:
+        powers, square = np.vstack((powers, powers * square % primes)), square * square % primes
+    parts = (slice(first, min(first + 2**16, limbs.shape[1])) for first in range(0, limbs.shape[1], 2**16))
+    return sum(limbs[:, part] @ powers[part] % primes for part in parts) % primes
 
 
 def _inverses(values: np.ndarray, primes: np.ndarray) -> np.ndarray:
@@ -129,19 +159,23 @@ def _primes(highest: int, bits: float, multiple: int, avoiding: int) -> Iterator
     """Primes from the highest down, until they have this many bits and their count is a multiple of this."""
     candidate, count = highest - 1 | 1, 0
     while bits > 0 or count % multiple:
-        if flint.fmpz(candidate).is_prime() and avoiding % candidate:
+        if (
+            math.gcd(candidate, _SMALL_PRIMES) == 1
+            and flint.fmpz(candidate).is_prime()
+            and avoiding % candidate
+        ):
             bits, count = bits - math.log2(candidate), count + 1
             yield candidate
         candidate -= 2
 
 
-def _combine(primes: list[int], residues: list[np.ndarray]) -> tuple[Any, np.ndarray]:
-    """The product of the primes, and the numbers below it that leave these residues."""
-    if len(primes) == 1:
-        return flint.fmpz(primes[0]), residues[0].astype(object)
+def _combine(primes: list[int], residues: np.ndarray) -> tuple[Any, np.ndarray]:
+    """The product of the primes, and the numbers below it that leave these residues, by prime and sample."""
+    if len(primes) <= ORDER:
+        product = math.prod(primes)
+        units = [product // prime * pow(product // prime, -1, prime) for prime in primes]
+        return flint.fmpz(product), np.array(units, object) @ residues.astype(object) % product
     half = len(primes) // 2
-    (first, low), (second, high) = (
-        _combine(primes[:half], residues[:half]),
-        _combine(primes[half:], residues[half:]),
-    )
+    first, low = _combine(primes[:half], residues[:half])
+    second, high = _combine(primes[half:], residues[half:])
     return first * second, low + (high - low) * pow(first, -1, second) % second * first
