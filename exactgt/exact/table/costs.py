@@ -50,6 +50,7 @@ def fill_cost(cut: Cut, task: Task) -> FillCost:
         return FillCost(16, 16 * cut.cells + MOST_STEPS * 2 * _RATE_BYTES, work)
     if task.arithmetic == "float":
         wide = cut.branches.shares_coalescences and task.tree.n > _LINEAGES_FOR_WIDE_FLOATS
+        # Wide floats take about three times as long.
         work = cut.fill_work * (3 if wide else 1) + Work(log_rate=rates, table_fill=1)
         return FillCost(16 if wide else 8, rates * _RATE_BYTES, work)
     if task.arithmetic == "rational":
@@ -69,7 +70,10 @@ def fills_in_floats(task: Task) -> float:
 
 
 def whole_panels(model: Model, sites: int) -> float:
-    """The panels in a likelihood's two grids of time, each counted by the share of a table that it fills."""
+    """The panels in a likelihood's two grids of time, each counted by the share of a table that it fills.
+
+    The figures are fitted to the benchmark trees. Late panels have few lineages, and so count for little.
+    """
     return 4 + math.sqrt(sites) + 6 * len(model.sizes.breakpoints)
 
 
@@ -112,6 +116,7 @@ def _in_fractions(cut: Cut, task: Task, rates: float) -> FillCost:
     factors = most_losses(task.tree) + 1.0  # How often each total rate r_m divides the result.
     bits = _denominator_bits(task, factors)
     rate_bytes = rates * (_FRACTION_BYTES + bits / float(factors.sum()))
+    # Beside a fill in floats, a prime in a vector lane costs less, and a prime in integers more.
     fill = (cut.fill_work + Work(table_fill=3)) * (0.4 if is_for_lanes(cut.live_cells) else 1.5)
     a_prime = fill + Work(byte_modulo_prime=rate_bytes, inverse_modulo_prime=task.tree.n)
     return FillCost(8, rate_bytes + 10 * bits, a_prime * (bits / _BITS_A_PRIME), in_fractions=True)

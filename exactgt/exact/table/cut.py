@@ -67,6 +67,7 @@ class Cut:
             return 1
         sites = sum(self.branches.extent(branch).sites for branch in self.rows + self.columns)
         lineages = self.count + self._lineages(self.rows + self.columns)
+        # A cell is nonzero from its tracked lineages up to all of them. The shares are fitted to counts.
         return max(lineages - sites / 2, lineages / 3) * 0.6
 
     @property
@@ -85,7 +86,7 @@ class Cut:
         alike = (len(self.rows) + 1) * (
             1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
         )
-        run = min(max(self._column_states / alike, 1), 64)
+        run = min(max(self._column_states / alike, 1), 2 * LANES)  # Longer runs save nothing more.
         return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / lanes)
 
     @property
@@ -102,6 +103,7 @@ class Cut:
             return self.counted[1]
         if self.branches.shares_coalescences:
             return 2 * self.cells
+        # The commonest number of mutations has about 1/(2.5 sd) of the rows, and two numbers are live.
         spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
         return self.cells / max(1.2 * spread, 1) + LANES * self._column_states * (self._row_states > LANES)
 
