@@ -1,6 +1,7 @@
 """The fits of several models to several datasets, as one table."""
 
 import io
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -132,7 +133,7 @@ class Comparison(Result):
                 write_markdown(text, *self._cells(named=True))
                 text.write(f"\n{self._legend()}\n")
             case _:
-                write_latex(text, *self._cells(named=True), self._legend().replace("\n", " "), key_columns=2)
+                write_latex(text, *self._narrow_cells(), self._legend().replace("\n", " "))
         if path is not None:
             with written_whole(path) as file:
                 file.write(text.getvalue())
@@ -188,6 +189,20 @@ class Comparison(Result):
             for fit in part.fits
         ]
         return (header, rows) if named else (header[1:], [row[1:] for row in rows])
+
+    def _narrow_cells(self) -> tuple[list[str], list[list[str]]]:
+        """The table for a page. Each dataset has a row for its name, and each interval stands below."""
+        header, wide_rows = self._cells(named=True)
+        aic = header.index("AIC")  # ΔAIC says as much.
+        header, *wide_rows = (row[:aic] + row[aic + 1 :] for row in (header, *wide_rows))
+        rows = []
+        for name, group in itertools.groupby(wide_rows, key=lambda row: row[0]):
+            rows.append([f"{name}:", *[""] * (len(header) - 2)])
+            for row in group:
+                parts = [cell.partition(" (") for cell in row[1:]]
+                rows.append([first for first, _, _ in parts])
+                rows.append([rest.removesuffix(")").replace(" to ", "–") for _, _, rest in parts])
+        return [title.replace("log-likelihood", "log L") for title in header[1:]], rows
 
     def _numbers(self) -> tuple[list[str], list[list[str]]]:
         """The table for programs, with one number in each cell. An open end is inf."""
