@@ -229,6 +229,11 @@ def test_a_matrix_with_a_rounded_zero_or_an_unknown_distance(saved):
         gt.glass.infer(saved("3\nA\nB -1\nC 2 2\n"))
 
 
+def test_a_file_of_no_known_kind_is_told_the_kinds(saved):
+    with pytest.raises(gt.InputError, match="matrices under their number of rows"):
+        gt.glass.infer(saved(",A,B\nA,0,1\nB,1,0\n"))
+
+
 def test_the_charsets_of_an_alignment_are_remarked_on(saved):
     text = "#NEXUS\nbegin data; dimensions ntax=2 nchar=4; matrix\nA AAAA\nB AAAG\n; end;\n"
     notes = gt.glass.infer(saved(text + "begin sets; charset one = 1-2; end;")).notes

@@ -4,8 +4,6 @@ import importlib
 import os
 import re
 import tempfile
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError
@@ -63,13 +61,3 @@ def read_parts(source: Source, options: ReadOptions) -> "tuple[str, dict[str, An
         f"{source.name}#{getattr(part, 'part', '') or number}" if len(parts) > 1 else source.name: part
         for number, part in enumerate(parts, 1)
     }
-
-
-def read_alignments(path: str | Path, **options: Any) -> "dict[str, Alignment]":
-    """A file's alignments by the names of their loci, with every column and the reader's notes."""
-    source, alignments = Source.open(path), {}
-    for name, part in read_parts(source, ReadOptions(**options))[1].items():
-        if isinstance(part, AnyGenetree):
-            raise source.error("this file holds a genetree, and no sequences")
-        alignments[name] = replace(part, notes=(*dict.fromkeys(source.notes), *part.notes))
-    return alignments

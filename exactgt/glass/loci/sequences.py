@@ -79,10 +79,10 @@ class SequenceDistances:
             else:
                 distances = -np.log1p(-(2 * transitions + transversions) / sites) / 2 - np.log1p(-2 * q) / 4
         saturated = ~np.isfinite(distances) & ~short
-        for cause, pairs in (("short", np.triu(short, 1)), ("saturated", np.triu(saturated, 1))):
-            if pairs.any():
-                first, second = np.argwhere(pairs)[0]
-                self._counts[cause] += int(pairs.sum())
+        for cause, pairs in (("short", short), ("saturated", saturated)):
+            if count := (np.count_nonzero(pairs) - np.count_nonzero(pairs.diagonal())) // 2:
+                first, second = np.argwhere(np.triu(pairs, 1))[0]
+                self._counts[cause] += int(count)
                 self._examples.setdefault(cause, f"{names[first]} and {names[second]} in {origin}")
         heights = np.where(short | saturated, np.inf, distances / 2 + 0.0)  # Adding zero turns -0 into 0.
         return SequenceMatrix(origin, names, heights, np.where(short, 0, p + q), sites)
@@ -130,7 +130,9 @@ def _count_sites(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     counts, step = np.zeros((3, len(codes), len(codes))), max(1, _WORDS_AT_ONCE // len(codes) ** 2)
     for start in range(0, planes.shape[1], step):
         is_base, base_class, member = np.ascontiguousarray(planes[:, start : start + step])
-        both = is_base[:, :, None] & is_base[:, None]
+        # If all rows have their bases at the same sites, one row serves for every pair.
+        is_even = (is_base == is_base[:, :1]).all()
+        both = is_base[:, :1, None] if is_even else is_base[:, :, None] & is_base[:, None]
         transversions = both & (base_class[:, :, None] ^ base_class[:, None])
         transitions = (both ^ transversions) & (member[:, :, None] ^ member[:, None])
         for count, marks in zip(counts, (both, transitions, transversions), strict=True):

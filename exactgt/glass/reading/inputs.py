@@ -26,6 +26,7 @@ from exactgt.runtime.opening import input_name, open_bytes, open_text
 
 GENE_TREES, ALIGNMENTS, MATRICES = "gene trees", "alignments", "matrices"
 
+_KINDS = "The loci are gene trees, alignments, or PHYLIP distance matrices under their number of rows"
 _BYTES_EXAMINED = 1 << 16
 # The first line that starts in one of these ways shows what a file holds. Titles and comments match none.
 _OPENINGS = {
@@ -100,7 +101,12 @@ class LocusInputs:
         reader = GeneTreeReader(file_rates, self.notes)
         for name, path in self._files:
             with open_text(path) as file:
-                yield from reader.read(file, name)
+                try:
+                    yield from reader.read(file, name)
+                except InputError as error:
+                    if _kind_of(path):
+                        raise
+                    raise InputError(f"{error}. {_KINDS}") from None
 
     def matrices(self, distances: SequenceDistances) -> Iterator[AlleleMatrix]:
         for number, array in enumerate(self._arrays, 1):

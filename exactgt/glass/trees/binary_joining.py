@@ -25,11 +25,12 @@ def join_pairs(distances: np.ndarray, parents: np.ndarray, lengths: np.ndarray) 
         for column in range(row):
             largest = max(largest, distances[row, column])
     for count in range(leaves, 2, -1):
-        for row in range(count):
-            total = 0.0
+        offsets[:count] = 0
+        for row in range(count):  # The matrix is symmetric, and sums down its columns use the vector lanes.
             for column in range(count):
-                total += distances[row, column]
-            offsets[row] = total / (count - 2)
+                offsets[column] += distances[row, column]
+        for row in range(count):
+            offsets[row] /= count - 2
         best, first, second = np.inf, 0, 1
         for row in range(count):
             for column in range(row):
