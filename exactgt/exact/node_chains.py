@@ -15,7 +15,7 @@ The products of these ways, summed over histories, are the integer factors of th
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -91,16 +91,19 @@ class ChainList:
 
     def __init__(self) -> None:
         self.chains: list[NodeChain] = []
-        self._positions: dict[NodeChain, int] = {}
+        self._positions: dict[tuple[NodeChain, Hashable], int] = {}
 
-    def add(self, count: int, mutations: int, children: Iterable[int]) -> int:
-        """Return the position of a vertex's chain, given the position of each child's."""
+    def add(self, count: int, mutations: int, children: Iterable[int], ages: Hashable = ()) -> int:
+        """Return the position of a vertex's chain, given the position of each child's.
+
+        Vertices whose sequences have different ``ages`` get different positions.
+        """
         shapes = dict(sorted(Counter(children).items()))
         chain = NodeChain(count, mutations, tuple(shapes), tuple(shapes.values()))
-        if chain not in self._positions:
-            self._positions[chain] = len(self.chains)
+        position = self._positions.setdefault((chain, ages), len(self.chains))
+        if position == len(self.chains):
             self.chains.append(chain)
-        return self._positions[chain]
+        return position
 
     def add_tree(self, tree: Genetree) -> list[int]:
         """Return the position of each vertex's chain."""

@@ -135,6 +135,8 @@ class Reach:
             large_mergers = m * np.exp(their_chances[likely[-1] // 2 :]).sum()
             if large_mergers < _RARE or _has_gap(rates, log_n):
                 gains.append(abs(spared[m - 1] - spared[m - 1 - likely[-1]]))
+        # Longer gaps between a dated sample's ages favour each event that falls in them.
+        gains.append(abs(math.log(target.time_scale / driver.time_scale)))
         return max(*gains, np.ptp(per_merger))
 
 

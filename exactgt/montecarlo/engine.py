@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from exactgt.engines import Plan, Task
 from exactgt.montecarlo.clock.forecast import clock_forecast
+from exactgt.montecarlo.dated.sampler import dated_forecast
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
@@ -23,7 +24,9 @@ class SamplingEngine:
             return None
         tree = task.tree
         histories = task.driving_values * _HISTORIES_A_DRIVING_VALUE + _HISTORIES_AT_THE_TOP
-        if self.name == "clock":
+        if tree.is_dated:
+            tuning, drawing = dated_forecast(tree, task.model)
+        elif self.name == "clock":
             tuning, drawing = clock_forecast(tree, task.model)
         else:
             tuning, drawing = Cost(self.name, 0, 0, Work()), Work(markov_event=tree.complexity)
@@ -32,6 +35,7 @@ class SamplingEngine:
         stored = min(tree.complexity, 2 * tree.n)
         is_constant = task.model.sizes.is_constant
         weighing = Work(weighed_event=stored) if is_constant else Work(weighed_event_in_time=tree.complexity)
+        weighing = Work(weighed_wait=1.2 * tree.n) if tree.is_dated else weighing
         rates = Work(step_weight=tree.n * task.model.measure.largest_merger(tree.n), sampled_point=1)
         work = task.driving_values * tuning.work + histories * drawing
         work += task.points * (rates + histories / 2 * weighing)

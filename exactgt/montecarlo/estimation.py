@@ -19,7 +19,7 @@ from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.result import Estimate
 from exactgt.montecarlo.sources import METHODS, HistorySource, require_tables
-from exactgt.montecarlo.weighing import Weigher, examples_among, log_bases
+from exactgt.montecarlo.weighing import examples_among, log_bases, weigher_for
 from exactgt.montecarlo.weights import Summary, summarise
 from exactgt.runtime.choices import chosen_seed
 from exactgt.runtime.costs import Cost, Work
@@ -91,7 +91,7 @@ def estimate_many(
 
     The driving values share the histories equally; unless given, they are the points themselves.
     """
-    trees, targets = as_loci(tree), as_models(points, **sizes)
+    trees, targets = as_loci(tree, dated=True), as_models(points, **sizes)
     drivers = targets if driving is None else as_models(driving, "driving values")
     if not targets or not drivers:
         raise InputError("the parameters and the driving values each need at least one (model, rate) pair")
@@ -196,7 +196,7 @@ class _SharedHistories:
         self._sources = [HistorySource(tree, driver, method, seed.spawn(1)[0], goal) for driver in drivers]
         self._weigher = None
         if len(columns) > 1:
-            self._weigher = Weigher(columns, tree.n, self._sources[0].draw(16, examples_among)[0])
+            self._weigher = weigher_for(tree, columns, self._sources[0].draw(16, examples_among)[0])
         self._weights = [np.empty((0, len(columns))) for _ in drivers]
         work = sum((source.proposal.work for source in self._sources), Work()) * (1 / len(drivers))
         self._cost = Cost(
@@ -225,7 +225,7 @@ class _SharedHistories:
     def _weigh(self, driver: int, histories: Histories) -> np.ndarray:
         if self._weigher is None:
             return histories.log_weights[:, None]
-        log_timings = self._weigher(histories.sizes)
+        log_timings = self._weigher(histories.weighed)
         return log_timings + log_bases(histories, log_timings[:, driver])[:, None]
 
 

@@ -26,6 +26,13 @@ class Histories:
     a merger happened. Sequences are named as in ``UnrootedGenetree.roots``. Only from ``clock``."""
     roots: np.ndarray | None = None
     """Each history's ancestral sequence, named in the same way. Only from ``clock``."""
+    waits: np.ndarray | None = None
+    """For a dated sample, each history as in ``dated.waits``."""
+
+    @property
+    def weighed(self) -> np.ndarray:
+        """What T(h) depends on, with a row for each history."""
+        return self.sizes if self.waits is None else self.waits
 
     @classmethod
     def joined(cls, parts: Iterable["Histories"]) -> "Histories":

@@ -61,13 +61,13 @@ class HistoryPool(Prepared):
         max_memory: float | str | None = None,
         max_time: float | str | None = None,
     ) -> None:
-        self.tree, self.seed = checked_tree(tree), chosen_seed(random_seed)
+        self.tree, self.seed = checked_tree(tree, any_unit=True), chosen_seed(random_seed)
         self.method = choose("method", method, METHODS)
         if detailed and self.method != "clock":
             raise InputError("only the clock method records where events happen")
         self._log_divisor = math.log(convention_divisor(tree, convention))
         self._detailed, self._limits = detailed, Limits.of(max_memory, max_time)
-        self._reach, self._store = Reach(tree), HistoryStore(tree.n, tree.complexity - 1, detailed)
+        self._reach, self._store = Reach(tree), HistoryStore(tree, detailed)
         self._sources: dict[Model, HistorySource] = {}
         self._seeds = np.random.SeedSequence(self.seed)
 
@@ -238,7 +238,7 @@ class HistoryPool(Prepared):
         if weights.max() == -math.inf or effective_size(weights) < _LEAST_EFFECTIVE_START:
             return None
         chances = tempered(weights, _STARTING_HISTORIES / 4)
-        return self._store.plain_sizes(rng.choice(len(weights), _STARTING_HISTORIES, p=chances))
+        return self._store.unpacked(rng.choice(len(weights), _STARTING_HISTORIES, p=chances))
 
 
 class _AllHistories:

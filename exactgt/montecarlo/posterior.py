@@ -10,6 +10,7 @@ from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import total_rates
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.montecarlo.dated.waits import DatedRates, event_times
 from exactgt.montecarlo.histories import Histories, lineages_before
 from exactgt.montecarlo.times import FINE_LEVEL, draw_times
 from exactgt.montecarlo.weights import Summary
@@ -37,6 +38,8 @@ class WeightedHistories:
     """Each history's index into the ``roots`` of an unrooted tree; 0 for a rooted one."""
     rows: np.ndarray
     """Each history's number in its pool."""
+    waits: np.ndarray | None = None
+    """As in ``Histories``."""
 
     @classmethod
     def of(
@@ -63,20 +66,25 @@ class WeightedHistories:
             places,
             roots,
             np.flatnonzero(weights),
+            np.concatenate([chunk.weighed for chunk in chunks])[weights > 0] if tree.is_dated else None,
         )
 
     def take(self, rows: slice | np.ndarray) -> "WeightedHistories":
         """These histories, with their weights as they were."""
-        fields = ("weights", "sizes", "places", "roots", "rows")
+        fields = ("weights", "sizes", "places", "roots", "rows", *["waits"] * self.tree.is_dated)
         return replace(self, **{name: getattr(self, name)[rows] for name in fields})
 
     def draw_times(self, rng: np.random.Generator) -> np.ndarray:
         """One draw of every event's time, given each history. Padding repeats the last time."""
+        if self.waits is not None:
+            return event_times(self.sizes, self.waits, DatedRates.of(self.tree, self.model), rng)
         return draw_times(self.model, self.tree.n, self.sizes, rng, FINE_LEVEL)
 
     @cached_property
     def lineages(self) -> np.ndarray:
         """The number of lineages while each event is awaited; 0 for padding."""
+        if self.tree.is_dated:
+            raise InputError("in a dated sample the lineages change between events too; use draw_times")
         return lineages_before(self.sizes, self.tree.n)
 
     @cached_property

@@ -6,8 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from exactgt.coalescent.model import Model
+from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock import ClockSampler
+from exactgt.montecarlo.dated.sampler import DatedSampler
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories, Proposal
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
@@ -38,7 +40,7 @@ def require_tables(tree: AnyGenetree, models: list[Model], limits: Limits) -> No
 class HistorySource:
     """The histories depend on the seed and on the counts asked for, never on the number of threads.
 
-    ``start`` may hold the event sizes of histories that are about right for the model, to begin tuning from.
+    ``start`` may hold the ``weighed`` part of histories that suit the model, to begin tuning from.
     """
 
     def __init__(
@@ -53,7 +55,11 @@ class HistorySource:
         self.model, self._seed = model, seed
         self._chunk = _LANES * int(np.clip(_CHUNK_EVENTS // tree.complexity // _LANES, 1, 4))
         self.proposal: Proposal
-        if method == "clock":
+        if tree.is_dated:
+            if method != "clock":
+                raise InputError(f"the method {method} cannot take sequences of different ages; clock can")
+            self.proposal = DatedSampler(tree, model, seed.spawn(1)[0], goal, start)
+        elif method == "clock":
             self.proposal = ClockSampler(tree, model, seed.spawn(1)[0], goal, start)
         else:
             self.proposal, self._chunk = MARKOV_PROPOSALS[method](tree, model), 4 * self._chunk

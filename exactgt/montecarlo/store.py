@@ -8,13 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from exactgt.coalescent.model import Model
+from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo.dated.waits import WAIT
 from exactgt.montecarlo.driving import balance
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.weighing import (
-    Weigher,
     examples_among,
     log_bases,
     model_batches,
+    weigher_for,
     with_runs,
     without_runs,
 )
@@ -30,27 +32,29 @@ _TASK = Work(weighed_event=500_000)
 class HistoryStore:
     """Histories are numbered in the order in which they were added."""
 
-    def __init__(self, n: int, events: int, detailed: bool) -> None:
-        self._n, self._events, self._detailed = n, events, detailed
+    def __init__(self, tree: AnyGenetree, detailed: bool) -> None:
+        self._tree, self._events, self._detailed = tree, tree.complexity - 1, detailed
         self.drivers: list[Model] = []
         self.chunks: list[Histories] = []
         self.owners = np.empty(0, np.int32)
         """Each history's index among the driving values."""
         self._known: dict[Model, list[np.ndarray]] = {}  # The log weights of the first few chunks.
         self._log_bases: list[np.ndarray] = []  # The log weights without T(h).
-        self._examples = np.empty((0, events), np.int32)
+        self._examples = np.empty((0, self._events), np.int32)
         self._offsets: np.ndarray | None = None
 
     @property
     def bytes_of_history(self) -> float:
         """Its events, and its weights under a batch of models."""
-        return 400 + (8 if self._detailed else 4) * self._events
+        waits = self._tree.n + len(self._tree.ages.totals) if self._tree.ages else 0
+        return 400 + (8 if self._detailed else 4) * self._events + WAIT.itemsize * waits
 
     def packed(self, histories: Histories) -> Histories:
         """What is kept of a chunk."""
         if self._detailed:
             return histories
-        return replace(histories, sizes=with_runs(histories.sizes), places=None, roots=None)
+        sizes = with_runs(histories.sizes) if histories.waits is None else histories.sizes[:, :0].copy()
+        return replace(histories, sizes=sizes, places=None, roots=None)
 
     def add(self, driver: Model, chunks: list[Histories]) -> None:
         if driver not in self.drivers:
@@ -74,10 +78,13 @@ class HistoryStore:
         """The values of each driving value's histories."""
         return [values[self.owners == index] for index in range(len(self.drivers))]
 
-    def plain_sizes(self, rows: np.ndarray) -> np.ndarray:
+    def unpacked(self, rows: np.ndarray) -> np.ndarray:
+        """The plain sizes of these histories, or their waits if they are dated."""
         starts = np.cumsum([0, *(len(chunk.sizes) for chunk in self.chunks)])
         chunks = np.searchsorted(starts, rows, "right") - 1
-        picked = [self.chunks[c].sizes[rows[chunks == c] - starts[c]] for c in np.unique(chunks)]
+        picked = [self.chunks[c].weighed[rows[chunks == c] - starts[c]] for c in np.unique(chunks)]
+        if self._tree.is_dated:
+            return np.concatenate(picked)
         return np.concatenate([without_runs(each, self._events) for each in picked])
 
     def log_weights(self, models: Sequence[Model]) -> Iterator[np.ndarray]:
@@ -92,7 +99,7 @@ class HistoryStore:
 
     def own_log_weights(self, models: Sequence[Model]) -> Iterator[np.ndarray]:
         """For each model, the log weight of each history against its own driving value alone."""
-        for batch in model_batches(models, self._n):
+        for batch in model_batches(models, self._tree.n):
             known = {model: self._known.pop(model, []) for model in dict.fromkeys(batch)}
             for done in {len(parts) for parts in known.values()} - {len(self.chunks)}:
                 behind = [model for model, parts in known.items() if len(parts) == done]
@@ -105,10 +112,10 @@ class HistoryStore:
             yield from (np.concatenate(known[model]) for model in batch)
 
     def _weighed(self, models: list[Model], chunks: list[Histories]) -> Iterator[np.ndarray]:
-        weigh = Weigher(models, self._n, self._examples)
-        size = math.ceil(_TASK.seconds / (chunks[0].sizes.size * weigh.work.seconds + 1e-6))
+        weigh = weigher_for(self._tree, models, self._examples)
+        size = math.ceil(_TASK.seconds / (chunks[0].weighed.size * weigh.work.seconds + 1e-6))
         groups = [chunks[start : start + size] for start in range(0, len(chunks), size)]
-        by_group = thread_map(lambda group: [weigh(chunk.sizes) for chunk in group], groups)
+        by_group = thread_map(lambda group: [weigh(chunk.weighed) for chunk in group], groups)
         return itertools.chain.from_iterable(by_group)
 
     def _forget_oldest(self) -> None:

@@ -11,6 +11,8 @@ from exactgt.coalescent.sizes import Growth
 from exactgt.coalescent.timing import ConstantTiming, TimeGrid, Timing, VaryingTiming
 from exactgt.coalescent.timing.histories import most_mutations, sum_over_events
 from exactgt.coalescent.timing.mesh import COARSEST_LEVEL
+from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo.dated.waits import DatedWeigher
 from exactgt.montecarlo.histories import Histories
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
@@ -67,6 +69,11 @@ class Weigher:
             if isinstance(timing, VaryingTiming) and len(sizes):
                 logs[:, index] = timing.log_weights(sizes, self._grids[index])
         return logs
+
+
+def weigher_for(tree: AnyGenetree, models: Sequence[Model], examples: np.ndarray) -> Weigher | DatedWeigher:
+    """It takes the ``weighed`` part of the tree's histories."""
+    return DatedWeigher(models, tree) if tree.is_dated else Weigher(models, tree.n, examples)
 
 
 def _grid(timing: Timing, examples: np.ndarray) -> TimeGrid | None:

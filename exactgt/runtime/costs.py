@@ -71,6 +71,9 @@ SECONDS_PER = {
     "mean_path": 3e-3,  # Fitting the clock method to some histories.
     "metropolis_move": 1.5e-7,  # One proposed change to a genealogy.
     "sampled_point": 5e-4,  # What else it takes to weigh a pool of histories under one more model.
+    "dated_event": 2.5e-7,  # One event of a dated history.
+    "dated_cell": 2e-8,  # One state of a vertex at one time, in the table for a dated sample.
+    "weighed_wait": 1.5e-8,  # One wait of a stored dated history under one model.
     "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
     "weighed_event_in_time": 6e-8,  # The same under a changing size.
     # Fits and surfaces.

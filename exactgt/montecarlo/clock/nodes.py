@@ -20,6 +20,7 @@ import numpy as np
 
 from exactgt.exact.node_chains import ChainList
 from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree.ages import AgeCounts
 from exactgt.runtime.costs import Work
 
 _NODE_FIELDS = "row", "count", "width", "blocks", "first", "end", "hub", "absent", "edge_row", "edge", "place"
@@ -90,14 +91,14 @@ def vertex_widths(tree: AnyGenetree) -> np.ndarray:
     return widths
 
 
-def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float) -> Forest:
+def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float, pace: float = 0.0) -> Forest:
     """Lay out the chains of a tree, or of all the rootings of an unrooted one.
 
     Children share mixed groups wherever their parent would otherwise take longer than this to fill at one
-    time.
+    time. ``pace`` is the number of mutations on a lineage in one unit of a dated sample's ages.
     """
     reference, allowed = reference_of(tree), allowed_roots(tree)
-    counts, edges = reference.counts, edge_places(reference)
+    samples, edges = reference.counts_by_age, edge_places(reference)
     places = [edge[-1] if edge else 0 for edge in edges]
     # Towards each neighbour: the sites on the way, and the sequences between them.
     ways: list[dict[int, tuple[list[int], list[int]]]] = [{} for _ in edges]
@@ -111,7 +112,7 @@ def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float) ->
         inner |= dict.fromkeys(beyond, vertex)
         outwards += beyond
 
-    builder = _ForestBuilder(largest_merger, most_seconds)
+    builder = _ForestBuilder(largest_merger, most_seconds, pace)
     seen_from: dict[tuple[int, int], int] = {}  # The node of a vertex whose parent is the second vertex.
 
     def add(vertex: int, parent: int) -> int:
@@ -119,7 +120,7 @@ def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float) ->
             (seen_from[each, vertex], len(way[0])) for each, way in ways[vertex].items() if each != parent
         ]
         return builder.add(
-            counts[vertex], below, places[vertex], ways[vertex][parent][0] if parent >= 0 else []
+            samples[vertex], below, places[vertex], ways[vertex][parent][0] if parent >= 0 else []
         )
 
     for vertex in outwards[:0:-1]:
@@ -132,14 +133,16 @@ def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float) ->
                 up = seen_from[vertex, child] = builder.borrow(root, down, places[vertex], sites)
                 for passed, place in enumerate(between, 1):
                     if allowed[place]:
-                        builder.add(0, [(up, passed), (down, len(sites) - passed)], place, [])
+                        builder.add((), [(up, passed), (down, len(sites) - passed)], place, [])
     return builder.forest(allowed)
 
 
 class _ForestBuilder:
-    def __init__(self, largest_merger: int, most_seconds: float) -> None:
+    def __init__(self, largest_merger: int, most_seconds: float, pace: float) -> None:
         self._largest_merger, self._most_seconds, self._chains = largest_merger, most_seconds, ChainList()
+        self._pace = pace
         self._nodes: list[tuple[int, ...]] = []
+        self._samples: list[AgeCounts] = []
         self._groups: list[tuple[int, ...]] = []
         self._members: list[tuple[int, ...]] = []
         self._places: list[int] = []
@@ -151,14 +154,15 @@ class _ForestBuilder:
         self._summaries: list[tuple[float, tuple[int, ...], int, int]] = []  # Age, shapes, count, edge_row.
         self._rows, self._cells, self._terms = 0, 0, 0.0
 
-    def add(self, count: int, below: Sequence[tuple[int, int]], place: int, sites: list[int]) -> int:
+    def add(self, sample: AgeCounts, below: Sequence[tuple[int, int]], place: int, sites: list[int]) -> int:
         """Add a node, given its children as (node, mutations), and the sites on its edge, youngest first."""
         children = sorted(self._child(*pair) for pair in below)
+        count = sum(number for _, number in sample)
         width = count + len(children)
         block = (count + width) / 2 * Work(reach_cell=1, reach_term=min(self._largest_merger, width / 2) + 16)
         groups = _group_children(children, self._most_seconds / block.seconds)
         blocks = math.prod(len(group) + 1 for group in groups)
-        shape = self._chains.add(count, min(len(sites), 1), (child.shape for child in children))
+        shape = self._chains.add(count, min(len(sites), 1), (child.shape for child in children), sample)
         row = self._chain_rows.setdefault(shape, self._rows)
         free, stride, first, hub = row + blocks * width, 1, len(self._groups), -1
         for group in groups:
@@ -175,31 +179,41 @@ class _ForestBuilder:
             self._rows, self._cells = free, self._cells + cells
             self._terms += cells * (min(self._largest_merger - 1, width / 2) + 4 * len(groups))
         chain = row, count, width, blocks, first, len(self._groups), hub, -1
-        return self._finish(chain, is_first, children, place, sites)
+        return self._finish(chain, is_first, sample, children, place, sites)
 
     def borrow(self, root: int, absent: int, place: int, sites: list[int]) -> int:
         """Add the node that is a root node without one of its children."""
         chain, children = self._nodes[root][:7], self._children[root]
         first_member = self._groups[chain[4]][2]
         member = first_member + [child.node for child in children].index(absent)
-        return self._finish((*chain, member), False, [c for c in children if c.node != absent], place, sites)
+        others = [child for child in children if child.node != absent]
+        return self._finish((*chain, member), False, self._samples[root], others, place, sites)
 
     def _child(self, node: int, mutations: int) -> _Child:
         age, shapes, count, _ = self._summaries[node]
-        return _Child(age + mutations, self._chains.add(count, mutations, shapes), mutations, node)
+        shape = self._chains.add(count, mutations, shapes, self._samples[node])
+        return _Child(age + mutations, shape, mutations, node)
 
     def _finish(
-        self, chain: tuple[int, ...], is_first: bool, children: list[_Child], place: int, sites: list[int]
+        self,
+        chain: tuple[int, ...],
+        is_first: bool,
+        sample: AgeCounts,
+        children: list[_Child],
+        place: int,
+        sites: list[int],
     ) -> int:
         count, shapes = chain[1], tuple(child.shape for child in children)
-        edge_row = self._edge_rows.setdefault(self._chains.add(count, len(sites), shapes), self._rows)
+        edge_row = self._edge_rows.setdefault(self._chains.add(count, len(sites), shapes, sample), self._rows)
         if is_first_edge := bool(sites) and edge_row == self._rows:
             self._rows, self._cells = self._rows + len(sites), self._cells + len(sites)
         self._nodes.append((*chain, edge_row, len(sites), len(self._places)))
         self._fills.append((is_first, is_first_edge))
         self._places += [place, *sites]
         self._children.append(children)
-        age = max((child.age for child in children), default=0) + math.log(count + len(children))
+        self._samples.append(sample)
+        age = max([self._pace * sample[-1][0] if sample else 0, *(child.age for child in children)])
+        age += math.log(count + len(children))
         self._summaries.append((age, shapes, count, edge_row))
         return len(self._nodes) - 1
 
