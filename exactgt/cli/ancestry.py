@@ -18,7 +18,11 @@ def command(
     sizes: SizeHistoryOptions,
     limits: LimitOptions,
     clock_rate: Annotated[
-        str | None, Option(metavar="RATE", help="Substitutions a site a year. The ages are then in years.")
+        str | None,
+        Option(
+            metavar="RATE",
+            help="Substitutions a site a year. It gives ages in years. With dates, it is fitted by default.",
+        ),
     ] = None,
     generation_time: Annotated[
         str | None,

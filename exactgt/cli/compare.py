@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from exactgt.cli.inference_options import (
+    ClockRate,
     Confidence,
     EarlyPrinter,
     MethodOptions,
@@ -37,6 +38,7 @@ def command(
             help="Repeat it, or list them.  [default: kingman,kingman+growth,beta,beta+growth]",
         ),
     ] = None,
+    clock_rate: ClockRate = None,
     confidence: Confidence = 0.95,
     bootstrap: Annotated[
         int,
@@ -68,6 +70,7 @@ def command(
         raise InputError("give --table or --json, not both")
     datasets = _by_file(sample)
     options: dict[str, Any] = {"confidence": confidence} | methods.keywords | asdict(limits)
+    options |= {} if clock_rate is None else {"clock_rate": clock_rate}
     trees = [tree for loci in datasets.values() for tree in loci]
     stem = bootstrap_stem(trees, "compare", sample.unrooted, model, options) if bootstrap else None
     printer = EarlyPrinter(json)

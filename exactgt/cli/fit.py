@@ -8,6 +8,7 @@ from typer import Option
 from exactgt.cli.alleles import Matrix, counts_in_place_of_files
 from exactgt.cli.inference_options import (
     FAMILIES,
+    ClockRate,
     Confidence,
     EarlyPrinter,
     MethodOptions,
@@ -30,6 +31,7 @@ def command(
         str | None,
         Option(metavar="LOW:HIGH", help="Keep a parameter in a range: 1:2, or alpha=1:2,growth=0:50."),
     ] = None,
+    clock_rate: ClockRate = None,
     confidence: Confidence = 0.95,
     bootstrap: Annotated[
         int, Option(min=0, metavar="N", help="Test against Kingman with this many simulated datasets.")
@@ -62,7 +64,11 @@ def command(
     counts = counts_in_place_of_files(sample)
     trees: list[Any] = counts or [locus.tree for locus in sample.load()]
     options: dict[str, Any] = {"bounds": bounds, "confidence": confidence} | methods.keywords | asdict(limits)
-    options |= {name: value for name, value in (asdict(sizes) | {"null": null}).items() if value is not None}
+    options |= {
+        name: value
+        for name, value in (asdict(sizes) | {"null": null, "clock_rate": clock_rate}).items()
+        if value is not None
+    }
     stem = bootstrap_stem(trees, sample.unrooted, model, options) if bootstrap and not counts else None
     if matrix is not None:
         from exactgt.formats.mutation_matrix import read_mutation_matrix

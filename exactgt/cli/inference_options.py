@@ -22,6 +22,12 @@ _REPLICATES_WORTH_PROCESSES = 100
 """Starting a process takes about as long as a few dozen small replicates."""
 
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result as PNG, SVG or PDF.")]
+ClockRate = Annotated[
+    str | None,
+    Option(
+        metavar="RATE", help="With dates: substitutions a site a year.  [default: estimated from the dates]"
+    ),
+]
 Confidence = Annotated[float, Option(metavar="LEVEL", help="The level of the intervals.")]
 
 

@@ -16,6 +16,9 @@ from exactgt.report import Value
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
+# An hour for one rooting is more than the quickest of them could make up for.
+_HOPELESS_SECONDS = 3600
+
 
 def exact_plan(engine: Engine, task: Task) -> Plan | None:
     """The engine's plan. An exact engine sees only rooted trees, and undated ones that allow every root.
@@ -28,10 +31,19 @@ def exact_plan(engine: Engine, task: Task) -> Plan | None:
         task.tree.outgroup_roots is None and not task.tree.is_dated
     ):
         return engine.plan(task)
-    copies = Counter(rooted.canonical() for rooted in task.tree.rootings())
-    plans = [plan for rooted in copies if (plan := engine.plan(replace(task, tree=rooted)))]
-    if len(plans) < len(copies):
+    roots = task.tree.allowed_roots
+    if not (first := engine.plan(replace(task, tree=task.tree.rooted_at(roots[0])))):
         return None
+    if first.seconds > _HOPELESS_SECONDS:  # Costing every rooting would take seconds, and change nothing.
+        one, count = first.cost, len(roots)
+        cost = Cost(engine.name, count * one.states, count * one.memory, count * one.work)
+        return Plan(engine, task, cost, lambda *how: _summed_plan(engine, task).prepare(*how))
+    return _summed_plan(engine, task)
+
+
+def _summed_plan(engine: Engine, task: Task) -> Plan:
+    copies = Counter(rooted.canonical() for rooted in task.tree.unrooted().rootings())
+    plans = [plan for rooted in copies if (plan := engine.plan(replace(task, tree=rooted)))]
     costs = [plan.cost for plan in plans]
     states, memory = sum(cost.states for cost in costs), sum(cost.memory for cost in costs)
     cost = Cost(engine.name, states, memory, sum((cost.work for cost in costs), Work()))

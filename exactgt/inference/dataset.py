@@ -3,18 +3,36 @@
 import hashlib
 import itertools
 import math
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree, Genetree, as_loci
+from exactgt.genetree.ages import COALESCENT_UNITS, AgeCounts, SampleAges
 from exactgt.genetree.conventions import checked_convention, convention_divisor
+from exactgt.inference.clocks import mean_length, on_one_calendar
 from exactgt.runtime.choices import derived_seed
 
-Design = Counter[tuple[int, bool]]
-"""The number of loci of each sample size, rooted or not."""
+
+class LocusDesign(NamedTuple):
+    """What a simulated locus copies from a real one."""
+
+    n: int
+    is_rooted: bool
+    ages: AgeCounts = ()
+    unit: str = COALESCENT_UNITS
+
+    @classmethod
+    def of(cls, tree: AnyGenetree, is_rooted: bool) -> "LocusDesign":
+        return (
+            cls(tree.n, is_rooted, tree.ages.totals, tree.ages.unit) if tree.ages else cls(tree.n, is_rooted)
+        )
+
+
+Design = Counter[LocusDesign]
+"""The number of loci of each kind."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +43,11 @@ class Dataset:
     """How many of the trees each canonical form stands for. Single sequences, being certain, are left out."""
 
     @classmethod
-    def of(cls, tree: AnyGenetree | Iterable[AnyGenetree], convention: str = "ordered") -> "Dataset":
-        trees = tuple(as_loci(tree))
+    def of(
+        cls, tree: AnyGenetree | Iterable[AnyGenetree], convention: str = "ordered", *, any_unit: bool = False
+    ) -> "Dataset":
+        """With ``any_unit``, the ages may be in years or generations, and the models then need a clock."""
+        trees = tuple(on_one_calendar(as_loci(tree, dated=True, any_unit=any_unit)))
         copies = Counter(each.canonical() for each in trees if each.n > 1)
         return cls(trees, checked_convention(convention), copies)
 
@@ -42,13 +63,14 @@ class Dataset:
     def design(self) -> Design:
         """A tree that an outgroup has all but rooted counts as rooted."""
         trees = (tree for tree in self.trees if tree.n > 1)
-        return Counter((t.n, isinstance(t, Genetree) or t.outgroup_roots is not None) for t in trees)
+        return Counter(
+            LocusDesign.of(t, isinstance(t, Genetree) or t.outgroup_roots is not None) for t in trees
+        )
 
     @property
     def length(self) -> float | None:
         """The mean number of bases in a locus, if every locus has a known length."""
-        lengths = [tree.origin.length for tree in self.trees]
-        return statistics.fmean(filter(None, lengths)) if all(lengths) else None
+        return mean_length(self.trees)
 
     @property
     def log_divisor(self) -> float:
@@ -64,26 +86,33 @@ class Dataset:
         """The same data with each locus's next genetree, among those that are equally parsimonious."""
         choices = [(tree, *tree.origin.alternatives[:most]) for tree in self.trees]
         return [
-            Dataset.of([trees[index % len(trees)] for trees in choices], self.convention)
+            Dataset.of([trees[index % len(trees)] for trees in choices], self.convention, any_unit=True)
             for index in range(1, max(map(len, choices)))
         ]
 
 
 def simulated_loci(design: Design, model: Model, count: int, seed: int) -> Iterator[list[AnyGenetree]]:
     """Yield the loci of each of ``count`` simulated datasets."""
-    from exactgt.simulate import genetrees
-
     streams = [
-        (
-            iter(genetrees(n, model, num_replicates=count * loci, random_seed=derived_seed(seed, 2, i))),
-            loci,
-            rooted,
-        )
-        for i, ((n, rooted), loci) in enumerate(design.items())
+        (_simulated(kind, model, count * loci, derived_seed(seed, 2, index)), loci)
+        for index, (kind, loci) in enumerate(design.items())
     ]
     for _ in range(count):
-        yield [
-            tree if is_rooted else tree.unrooted()
-            for stream, loci, is_rooted in streams
-            for tree in itertools.islice(stream, loci)
-        ]
+        yield [tree for stream, loci in streams for tree in itertools.islice(stream, loci)]
+
+
+def _simulated(kind: LocusDesign, model: Model, count: int, seed: int) -> Iterator[AnyGenetree]:
+    """The simulator takes ages in coalescent units, and the trees get their own unit back."""
+    from exactgt.simulate import genetrees
+
+    own_ages = {age / model.time_scale: age for age, _ in kind.ages}
+    ages = {age / model.time_scale: number for age, number in kind.ages} or None
+    for tree in genetrees(
+        kind.n, replace(model, clock=None), ages=ages, num_replicates=count, random_seed=seed
+    ):
+        if tree.ages and model.clock:
+            by_type = tuple(
+                tuple((own_ages[age], number) for age, number in own) for own in tree.ages.by_type
+            )
+            tree = tree.with_ages(SampleAges(by_type, kind.unit))
+        yield tree if kind.is_rooted else tree.unrooted()

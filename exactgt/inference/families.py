@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Unpack
@@ -17,6 +17,8 @@ from exactgt.coalescent.model import Model
 from exactgt.coalescent.ranges import Range
 from exactgt.coalescent.sizes import CONSTANT_SIZE, SizeOptions
 from exactgt.errors import InputError
+from exactgt.genetree import AnyGenetree
+from exactgt.inference.clocks import clock_for, searched_rates
 
 _PROBES = (0.21, 0.57, 0.93)
 """Shares of each range at which a family's rates are taken to tell it from others."""
@@ -105,10 +107,29 @@ class ModelSpace:
             self, ranges={**self.ranges, **{name: self._bounded(name, named[name]) for name in named}}
         )
 
+    def for_ages_of(self, trees: Sequence[AnyGenetree], clock_rate: Any = None) -> "ModelSpace":
+        """Add the clock that ages in years or generations need. Its rate is free unless it is given."""
+        if not (clock := clock_for(trees, clock_rate)):
+            return self
+        if not any(tree.sites for tree in trees):
+            raise InputError(
+                "there are no segregating sites, so the dates can tell neither a rate nor a time; "
+                "--ignore-dates gives an upper end for theta"
+            )
+        free = {name: searched_rates(trees, clock) for name in clock.free}
+        return ModelSpace(replace(self.template, clock=clock), {**self.ranges, **free})
+
+    @property
+    def free_clock(self) -> str | None:
+        """The name of the clock's rate, if that is estimated."""
+        return next(iter(self.template.clock.free), None) if self.template.clock else None
+
     def kingman(self, *, constant: bool = False) -> "ModelSpace":
         """Kingman's coalescent, with this space's size history unless it is to be ``constant``."""
-        template = Model(Kingman(), None, CONSTANT_SIZE if constant else self.template.sizes)
-        return ModelSpace(template, {name: self.ranges[name] for name in template.sizes.free})
+        template = Model(
+            Kingman(), None, CONSTANT_SIZE if constant else self.template.sizes, self.template.clock
+        )
+        return ModelSpace(template, {name: self.ranges[name] for name in template.free if name != "theta"})
 
     @property
     def is_kingman(self) -> bool:
@@ -153,7 +174,10 @@ class ModelSpace:
         except InputError:
             named = None
         is_named = named == rates and all(each in (ELDON_WAKELEY, DURRETT_SCHWEINSBERG) for each in families)
-        return {} if is_named else {"rates": rates}
+        clock = self.template.clock
+        return ({} if is_named else {"rates": rates}) | (
+            {"clock": f"{clock.rate} {clock.length}"} if clock else {}
+        )
 
     def _fingerprint(self, n: int) -> str:
         prints = dict.fromkeys(self._at_share(share) for share in _PROBES)
@@ -165,6 +189,8 @@ class ModelSpace:
             name: (span.low, span.high if span.high < math.inf else span.low + 10)
             for name, span in self.ranges.items()
         }
+        if self.free_clock:
+            ends[self.free_clock] = (self.template.ranges[self.free_clock].unit,) * 2
         return self.at({name: float(np.interp(share, (0, 1), pair)) for name, pair in ends.items()}, 1)
 
     def _bounded(self, name: str, bounds: Any) -> Range:

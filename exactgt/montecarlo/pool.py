@@ -211,7 +211,11 @@ class HistoryPool(Prepared):
     def _driver_for(self, model: Model) -> Model:
         """The model itself, unless a proposal that is already tuned does nearly as well for it."""
         tuned = [driver for driver in self._sources if driver in self._store.drivers]
-        if model in tuned or not self._reach.serves(tuned, model):
+        if (
+            model in tuned
+            or not self._reach.serves(tuned, model)
+            or not self.evaluate_many([model])[0].reliable
+        ):
             return model
         weights, kept = next(self._store.own_log_weights([model])), {}
         for driver, own in zip(tuned, self._store.own_log_weights(tuned), strict=True):

@@ -14,6 +14,7 @@ from exactgt.inference.ancestry.locus_job import LocusJob
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.results import Ancestry
 from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories, require_possible
+from exactgt.inference.clocks import needs_clock, on_one_calendar, with_clock
 from exactgt.inference.fitting.fit import fit
 from exactgt.inference.fitting.result import Fit
 from exactgt.report import EXACT, SAMPLED
@@ -56,6 +57,8 @@ def ancestry(
     Λ([0,1]) and mutations fall on each lineage at ``rate`` = θ/2. ``clock_rate``, in substitutions a site a
     year, adds years. With ``generation_time``, in years, it gives the effective size for a ``ploidy`` of 1.
 
+    With calendar dates the clock rate is fitted too unless it is given, and each age also has a date.
+
     ``method`` is ``"exact"``, ``"monte-carlo"``, or ``"auto"`` for exact means where that is quick. The
     sampler draws ``samples`` histories of each locus, or else enough to bring the error of a mean to about
     ``target_se`` times its sd. ``ages=False`` leaves out the mutations, which cost the most to date exactly.
@@ -71,21 +74,30 @@ def ancestry(
         each is not None and each is not fitted for each in (model, theta, rate, *sizes.values())
     ):
         raise InputError("a fit already holds the model and its parameters, so give no others beside it")
-    trees, seed = as_loci(tree.data.trees if isinstance(tree, Fit) else tree), chosen_seed(random_seed)
+    trees = on_one_calendar(as_loci(tree.data.trees if isinstance(tree, Fit) else tree, any_unit=True))
+    seed, has_dates = chosen_seed(random_seed), needs_clock(trees)
+    if fitted and fitted.fitted.clock and clock_rate is not None:
+        raise InputError("this fit already holds a clock rate, so give no other beside it")
     calendar = Calendar.of(trees, clock_rate, generation_time, ploidy)
     chooser = Chooser.of(method, max_memory, max_time)
     template = None if fitted else Model.template(model, theta=theta, rate=rate, **sizes)
     is_known = template is not None and template.rate is not None
-    _check_method(chooser, is_known)
+    _check_method(chooser, is_known, any(each.is_dated for each in trees))
     effective = _effective_size(samples, target_se, is_known)
     if is_known:
         plausible = PlausibleModels.only(Model.of(template))
     else:
         how: dict[str, Any] = {"max_memory": max_memory, "max_time": max_time, "random_seed": seed}
+        how |= {"clock_rate": clock_rate} if has_dates else {}
         fitted = fitted or fit(
             trees, template, method=SAMPLED if chooser.method == SAMPLED else "auto", **how
         )
-        plausible = PlausibleModels.of(fitted)
+        plausible = PlausibleModels.of(fitted.maximum, fitted.objective())
+    if has_dates:
+        models = [with_clock(each, trees, clock_rate) for each in plausible.models]
+        plausible = plausible._replace(models=models)
+    if fitted and fitted.maximum.lacks_signal:
+        calendar = None
 
     def sampled(index: int) -> SampledAncestry:
         own_seed = derived_seed(seed, index)
@@ -110,7 +122,9 @@ def ancestry(
     return Ancestry(tuple(loci), seed, plausible, fitted, calendar)
 
 
-def _check_method(chooser: Chooser, is_known: bool) -> None:
+def _check_method(chooser: Chooser, is_known: bool, is_dated: bool) -> None:
+    if chooser.method == EXACT and is_dated:
+        raise InputError("the ancestry of sequences of different ages is sampled; leave out --method exact")
     if chooser.sampler != DEFAULT_SAMPLER:
         raise InputError(
             f"the sampler {chooser.sampler} does not record where events happen, so it cannot date them; "

@@ -1,7 +1,7 @@
 """Genealogies drawn from their distribution given the data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, Unpack
 
@@ -11,9 +11,11 @@ from exactgt.coalescent import Model, SizeOptions
 from exactgt.errors import TooLargeError
 from exactgt.formats.trees.writing import newick_name
 from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
+from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.sampled import draw_histories, require_possible
 from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
+from exactgt.inference.clocks import require_dates, with_clock
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.runtime.choices import checked_count, chosen_seed
 from exactgt.runtime.deadline import obeys_max_time
@@ -43,6 +45,14 @@ class DrawnGenealogy(Genealogy):
     """The leaves have the sample's own names, or else 1, ..., n."""
     events: tuple[Mutation, ...]
     """The mutations, in the order of the sample's ``labels``."""
+    time_units: str = COALESCENT_UNITS
+    """The times are in the unit of a dated sample's own ages."""
+    latest_date: float | None = None
+
+    @property
+    def dates(self) -> tuple[float, ...] | None:
+        """Each node's date as a decimal year, if the sample has calendar dates."""
+        return None if self.latest_date is None else tuple(self.latest_date - time for time in self.times)
 
     @property
     def leaf_names(self) -> tuple[str, ...]:
@@ -64,7 +74,10 @@ class DrawnGenealogy(Genealogy):
             for _ in range(self.mutations[node]):
                 site = pending.pop().site
                 older[site], youngest[node] = youngest[node], site
-        return Genetree.from_ancestry(older, youngest[: self.n], names=self.names)
+        tree = Genetree.from_ancestry(older, youngest[: self.n], names=self.names, ages=self.times[: self.n])
+        return tree.with_ages(
+            tree.ages and replace(tree.ages, unit=self.time_units, latest_date=self.latest_date)
+        )
 
     def newick(self) -> str:
         """The tree with its branch lengths and the leaves' names."""
@@ -78,10 +91,10 @@ class DrawnGenealogy(Genealogy):
         """
         tskit = import_extra("tskit", "tskit", "making a tree sequence")
         tables = tskit.TableCollection(max(self.sites, 1))
-        tables.time_units = "coalescent units"
+        tables.time_units = self.time_units
         tables.nodes.metadata_schema = tables.sites.metadata_schema = tskit.MetadataSchema.permissive_json()
-        for name in self.names:
-            tables.nodes.add_row(tskit.NODE_IS_SAMPLE, 0, metadata={"name": name})
+        for name, time in zip(self.names, self.times, strict=False):
+            tables.nodes.add_row(tskit.NODE_IS_SAMPLE, time, metadata={"name": name})
         for time in self.times[self.n :]:
             tables.nodes.add_row(0, time)
         for child, parent in enumerate(self.parents[:-1]):
@@ -100,6 +113,7 @@ def genealogies(
     *,
     theta: Any = None,
     rate: Any = None,
+    clock_rate: Any = None,
     num_replicates: int = 1,
     random_seed: int | None = None,
     max_memory: float | str | None = None,
@@ -107,6 +121,8 @@ def genealogies(
     **sizes: Unpack[SizeOptions],
 ) -> Samples[DrawnGenealogy]:
     """Draw genealogies of one locus given its data, with times in coalescent units.
+
+    A sample with calendar dates needs ``clock_rate``, or a fit's ``fitted`` model. Its times are in years.
 
     They are resampled from weighted histories whose effective size is at least 2,000, and four for each
     replicate. If the sampler cannot reach that, it raises ``TooLargeError`` and gives none.
@@ -116,8 +132,9 @@ def genealogies(
     >>> genealogy.parents, genealogy.names, genealogy.genetree() == tree
     ((3, 3, 4, 4, -1), ('a', 'b', 'c'), True)
     """
-    checked_tree(tree)
+    require_dates([checked_tree(tree, any_unit=True)], clock_rate)
     model, seed = Model.of(model, theta=theta, rate=rate, **sizes), chosen_seed(random_seed)
+    model = with_clock(model, [tree], clock_rate)
     count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
     limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))
     require_possible(tree, model)
@@ -155,6 +172,15 @@ def _leaf_names(tree: Genetree) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _leaf_ages(tree: Genetree, names: Sequence[str]) -> list[float]:
+    """Each named sequence has its own age. Otherwise a type's sequences go from young to old."""
+    if tree.ages is None:
+        return [0.0] * tree.n
+    if len(set(names)) == tree.n and all(name in tree.ages.by_name for name in names):
+        return [tree.ages.by_name[name] for name in names]
+    return [age for own in tree.ages.by_type for age, count in own for _ in range(count)]
+
+
 class _GenealogyBuilder:
     """Gives a history its times, the lineages that each merger takes, and an order of each edge's sites."""
 
@@ -168,6 +194,11 @@ class _GenealogyBuilder:
             self._edges[sites] = edge
         self._by_edge = np.argsort(self._edges)
         self._ages = histories.draw_times(np.random.default_rng([seed, 3]))
+        self._leaf_ages = _leaf_ages(reference, names)
+        self._calendar: dict[str, Any] = {}
+        if ages := reference.ages:
+            self._ages *= histories.model.time_scale
+            self._calendar = {"time_units": ages.unit, "latest_date": ages.latest_date}
         self._rooted = cache(histories.rooted)
 
     def build(self, row: int) -> DrawnGenealogy:
@@ -179,12 +210,13 @@ class _GenealogyBuilder:
         uniforms = iter(rng.random(2 * tree.n).tolist())
 
         lineages: list[list[int]] = [[] for _ in tree.parents]
-        for leaf, row_of_data in enumerate(self._types):
-            lineages[tree.types[row_of_data]].append(leaf)
-        parents, times, mutations = [-1] * tree.n, [0.0] * tree.n, [0] * tree.n
+        unsampled = sorted(range(tree.n), key=self._leaf_ages.__getitem__)[::-1]
+        parents, times, mutations = [-1] * tree.n, list(self._leaf_ages), [0] * tree.n
         a_type_below, events = list(self._types), {}
         columns = sizes, histories.vertices[row], histories.sites[row], ages
         for size, vertex, place, age in zip(*(column[sizes > 0].tolist() for column in columns), strict=True):
+            while unsampled and times[unsampled[-1]] <= age:
+                lineages[tree.types[self._types[unsampled[-1]]]].append(unsampled.pop())
             here = lineages[vertex]
             if size == 1:
                 node, site = here[0], int(shuffled[place])
@@ -204,4 +236,6 @@ class _GenealogyBuilder:
             mutations.append(0)
             a_type_below.append(a_type_below[child])
         in_order = tuple(events[site] for site in range(tree.sites))
-        return DrawnGenealogy(tuple(parents), tuple(times), tuple(mutations), self._names, in_order)
+        return DrawnGenealogy(
+            tuple(parents), tuple(times), tuple(mutations), self._names, in_order, **self._calendar
+        )

@@ -49,7 +49,7 @@ class LocusJob:
         self._samples = chooser.method != EXACT and tree.n > 1
         if not self._samples:
             self._plan_all_exact(chooser)
-        elif chooser.method != SAMPLED and len(plausible.models) == 1:
+        elif chooser.method != SAMPLED and len(plausible.models) == 1 and not tree.is_dated:
             self._prefer_exact(chooser, share)
 
     def _plan_all_exact(self, chooser: Chooser) -> None:
@@ -105,7 +105,7 @@ class LocusJob:
             # The picture shows the time that is reported, which may be exact.
             oldest = max([(tmrca.years or tmrca).mean, *sampled.timeline.ages.values()])
             return sampled._replace(timeline=sampled.timeline._replace(tmrca=oldest))
-        ages, (root, by_site, oldest, _) = self._exact_ages.ages(roots, tmrca)
+        ages, (root, by_site, oldest, *_) = self._exact_ages.ages(roots, tmrca)
         unit = self._calendar.years_a_unit(self._model) if self._calendar else 1.0
         intervals = sampled.timeline.intervals if sampled and sampled.timeline.root == root else None
         return Ages(

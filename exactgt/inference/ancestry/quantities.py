@@ -10,6 +10,18 @@ from exactgt.report import EXACT, SAMPLED, Value
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 
 
+class Dates(NamedTuple):
+    """When an event happened, in decimal years."""
+
+    mean: float
+    median: float
+    interval: tuple[float, float]
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self._asdict() | {"interval": list(self.interval)}
+
+
 @dataclass(frozen=True)
 class Duration:
     """An age or a length given the data, in coalescent units.
@@ -34,6 +46,15 @@ class Duration:
     def interval(self) -> tuple[float, float] | None:
         """The central 95% interval."""
         return (self.quantiles[LEVELS[0]], self.quantiles[LEVELS[-1]]) if self.quantiles else None
+
+    def dates(self, latest: float | None) -> "Dates | None":
+        """The same age in the calendar, given the date from which the years count."""
+        if latest is None or not self.years or not self.years.quantiles or not self.years.interval:
+            return None
+        low, high = self.years.interval
+        return Dates(
+            latest - self.years.mean, latest - self.years.quantiles[0.5], (latest - high, latest - low)
+        )
 
     @property
     def mean_value(self) -> Value:
@@ -93,6 +114,8 @@ class Timeline(NamedTuple):
     tmrca: float
     intervals: Mapping[Label, tuple[float, float]] | None = None
     """The 95% interval of each site's age, and under the label 0 that of the common ancestor."""
+    tip_scale: float = 1.0
+    """What puts the ages of a dated sample on the same axis."""
 
 
 class Ages(NamedTuple):

@@ -1,5 +1,6 @@
 """What ``ancestry`` returns."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from exactgt.genetree.descriptions import locus_names, sample_notes, sample_reco
 from exactgt.inference.ancestry import text
 from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.parameters import PlausibleModels
-from exactgt.inference.ancestry.quantities import Chance, Duration, Timeline
+from exactgt.inference.ancestry.quantities import Chance, Dates, Duration, Timeline
 from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
@@ -54,6 +55,11 @@ class LocusAncestry:
         return self.sampling is None or self.sampling.reliable
 
     @property
+    def ancestor_date(self) -> Dates | None:
+        """When the common ancestor lived, if the sample has calendar dates and a clock rate."""
+        return self.tmrca.dates(text.latest_date(self.tree))
+
+    @property
     def ancestral_bases(self) -> dict[Label, tuple[str, Chance]]:
         """Each site's likelier ancestral allele with its chance, as a base if the data have bases."""
         likelier = {}
@@ -72,22 +78,24 @@ class LocusAncestry:
 
         if self.timeline is None:
             raise InputError("a time axis needs the mutations' ages, and they were left out")
-        tree, (root, ages, tmrca, intervals) = self.tree, self.timeline
+        tree, (root, ages, tmrca, intervals, tip_scale) = self.tree, self.timeline
+        if not math.isclose(tip_scale, 1):
+            tree = tree.in_coalescent_units(1 / tip_scale)
         title = f"Mean ages{' and 95% intervals' * bool(intervals)} under {self.assumptions}"
         if not isinstance(tree, Genetree):
             tree = tree.rooted_at(root).with_origin(tree.origin)
             title += f",\ngiven the most probable root (P = {self.roots[root].probability:.2f})"
         title += "" if self.reliable else " (NOT RELIABLE)"
-        unit = "years" if self.tmrca.years else "coalescent units"
+        unit = text.years_name(self.tree) if self.tmrca.years else "coalescent units"
         options = {"title": title, "intervals": intervals, "unit": unit} | options
         return timed_genetree(tree, ages, tmrca, path, **options)
 
     @property
     def record(self) -> dict[str, Any]:
         return {
-            "tmrca": self.tmrca.record,
+            "tmrca": self._dated_record(self.tmrca),
             "tree_length": self.tree_length.record,
-            "mutations": [{"site": site, **age.record} for site, age in self.mutations.items()],
+            "mutations": [{"site": site, **self._dated_record(age)} for site, age in self.mutations.items()],
             **self._root_records(),
             "method": self.method,
             "reliable": self.reliable,
@@ -95,6 +103,10 @@ class LocusAncestry:
             "effective_sample_size": self.sampling.effective_sample_size if self.sampling else None,
             "notes": [*self.tree.origin.notes, *self.notes],
         }
+
+    def _dated_record(self, age: Duration) -> dict[str, Any]:
+        dates = age.dates(text.latest_date(self.tree))
+        return age.record | ({"date": dates.record} if dates else {})
 
     def _root_records(self) -> dict[str, Any]:
         if isinstance(self.tree, Genetree):
@@ -160,6 +172,8 @@ class Ancestry(Result):
         """The effective population size with its interval, if a generation time was given."""
         if self._calendar is None or self._calendar.generation_time is None:
             return None
+        if self.fit and self.fit.maximum.space.free_clock:
+            return self._plausible.estimate(self._calendar.effective_size)
         theta = (
             self.fit.estimates["theta"]
             if self.fit
@@ -179,6 +193,10 @@ class Ancestry(Result):
     @property
     def tmrca(self) -> Duration:
         return self._only().tmrca
+
+    @property
+    def ancestor_date(self) -> Dates | None:
+        return self._only().ancestor_date
 
     @property
     def tree_length(self) -> Duration:
@@ -232,7 +250,7 @@ class Ancestry(Result):
             "samples": samples,
             **self._central.record,
             "fit": self.fit and self.fit.to_dict(),
-            "clock_rate": calendar and calendar.clock_rate,
+            "clock_rate": calendar and (calendar.clock.rate or (self.fit and self.fit.clock_rate)),
             "generation_time": calendar and calendar.generation_time,
             "effective_size": size
             and calendar

@@ -2,7 +2,7 @@
 
 At a constant size, a history's waiting times are independent and exponential. Means and variances are then
 summed in closed form, and only the order of events adds noise. Quantiles, and everything under a changing
-size, come from one draw of the times for each history.
+size or with dated sequences, come from one draw of the times for each history.
 """
 
 import math
@@ -21,6 +21,7 @@ from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.quantities import LEVELS, Ages, Chance, Duration, Timeline
 from exactgt.inference.ancestry.sites import alike_sites, reference_of
+from exactgt.montecarlo.histories import lineages_before
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.report import SAMPLED
@@ -77,7 +78,14 @@ class SampledAncestry:
     Each of ``parts`` holds the histories that fell to one model. Their weights together sum to 1.
     """
 
-    def __init__(self, parts: Sequence[WeightedHistories], calendar: Calendar | None, seed: int) -> None:
+    def __init__(
+        self,
+        parts: Sequence[WeightedHistories],
+        calendar: Calendar | None,
+        seed: int,
+        levels: Sequence[float] = LEVELS,
+    ) -> None:
+        self._levels = levels
         self._parts, self._seed, self._tree, self.summary = parts, seed, parts[0].tree, parts[0].summary
         self._weights = np.concatenate([part.weights for part in parts])
         self._roots = np.concatenate([part.roots for part in parts])
@@ -128,7 +136,13 @@ class SampledAncestry:
         *ages, tmrca = np.average(means, axis=1, weights=weights).tolist()
         ends = np.quantile(draws, [LEVELS[0], LEVELS[-1]], axis=1, weights=weights, method="inverted_cdf")
         intervals = dict(zip((*labels, 0), zip(*ends.tolist(), strict=True), strict=True))
-        return Timeline((0, *labels)[likeliest], dict(zip(labels, ages, strict=True)), tmrca, intervals)
+        scales = np.repeat(
+            [part.model.time_scale for part in self._parts], [len(part.weights) for part in self._parts]
+        )
+        tip_scale = float(np.average((1 if unit is None else unit) / scales, weights=weights))
+        return Timeline(
+            (0, *labels)[likeliest], dict(zip(labels, ages, strict=True)), tmrca, intervals, tip_scale
+        )
 
     @cached_property
     def _times(self) -> np.ndarray:
@@ -158,7 +172,7 @@ class SampledAncestry:
         variance, variance_error = self._average((variances + (means - mean) ** 2).mean(axis=0))
         sd, order = math.sqrt(variance), np.argsort(draws, axis=None)
         ascending, below = draws.ravel()[order], np.cumsum(weights[order % len(weights)]) / len(draws)
-        quantiles = {level: float(np.interp(level, below, ascending)) for level in LEVELS}
+        quantiles = {level: float(np.interp(level, below, ascending)) for level in self._levels}
         if not self.summary.reliable:
             return Duration(mean, sd, SAMPLED, None, None, quantiles)
         errors = {}
@@ -176,8 +190,10 @@ class SampledAncestry:
 
 def _times_of(histories: WeightedHistories, rng: np.random.Generator) -> np.ndarray:
     """These histories' columns of ``SampledAncestry._times``."""
-    draws, lineages = np.diff(histories.draw_times(rng), axis=1, prepend=0), histories.lineages
-    is_constant = histories.model.sizes.is_constant
+    draws, ages = np.diff(histories.draw_times(rng), axis=1, prepend=0), histories.tree.ages
+    # A lineage counts here from the present. The time before its sequence was taken comes off at the end.
+    lineages = lineages_before(histories.sizes, histories.tree.n)
+    is_constant = histories.model.sizes.is_constant and not ages
     means = 1 / histories.rates if is_constant else draws
     waits = (means, lineages), (means**2 * is_constant, np.square(lineages, dtype=float)), (draws, lineages)
     times = np.empty((3, histories.tree.sites + 2, len(draws)))
@@ -186,4 +202,6 @@ def _times_of(histories: WeightedHistories, rng: np.random.Generator) -> np.ndar
         elapsed = wait.cumsum(axis=1)
         into[histories.sites[rows, events], rows] = elapsed[rows, events]
         into[_TMRCA], into[_LENGTH] = elapsed[:, -1], (wait * branches).sum(axis=1)
+    if ages:
+        times[::2, _LENGTH] -= sum(age * count for age, count in ages.totals) / histories.model.time_scale
     return times

@@ -6,11 +6,13 @@ from typing import Any
 
 from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Label
+from exactgt.genetree.ages import GENERATIONS, YEARS
 from exactgt.inference.ancestry.quantities import Chance, Duration
 from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
 from exactgt.inference.fitting.maximum import ParameterEstimate
-from exactgt.inference.fitting.notes import on_the_search
+from exactgt.inference.fitting.notes import on_the_clock, on_the_search
 from exactgt.inference.fitting.result import Fit
+from exactgt.inference.symbols import date_text
 from exactgt.report import Block, Columns, Value, interval_text, rounded_text
 
 _SHOWN_EDGES, _SHOWN_ROOTS, _SHOWN_ALLELES = 5, 3, 4
@@ -23,7 +25,7 @@ def notes_on_fit(fit: Fit) -> list[str]:
         f"The ages include the uncertainty of {names}: they are averaged over the values that the data "
         f"allow, weighted by the likelihood. They assume the model {fit.family}."
     ]
-    notes += on_the_search(fit.maximum)
+    notes += [*on_the_clock(fit.maximum, fit.data.trees), *on_the_search(fit.maximum)]
     if any(high == math.inf for _, high in fit.intervals.values()):
         notes.append(
             "The data set no upper limit on growth, so ages in coalescent units say little. Ages in years "
@@ -38,6 +40,15 @@ def estimate_text(estimate: ParameterEstimate) -> str:
     if high == math.inf:
         return f"at least {rounded_text(low)}"
     return rounded_text(estimate.value or 0) + (f" ({interval_text(low, high)})" if low < high else "")
+
+
+def latest_date(tree: AnyGenetree) -> float | None:
+    return tree.ages.latest_date if tree.ages else None
+
+
+def years_name(tree: AnyGenetree) -> str:
+    """A clock gives generations in place of years if the sample's ages are in generations."""
+    return GENERATIONS if tree.ages and tree.ages.unit == GENERATIONS else YEARS
 
 
 def duration_blocks(
@@ -58,7 +69,7 @@ def duration_blocks(
     if in_years:
         rows.insert(1, ("tmrca, coalescent units", totals["tmrca"]))
     has_intervals = totals["tmrca"].interval is not None
-    header = ["years" if in_years else "coalescent units", "mean", "sd", "method"]
+    header = [years_name(tree) if in_years else "coalescent units", "mean", "sd", "method"]
     table = Columns(
         [*header, "95% interval (sampled)"] if has_intervals else header,
         [
@@ -68,8 +79,22 @@ def duration_blocks(
         ],
         caption,
     )
+    dated = {name: each.dates(latest_date(tree)) for name, each in named.items() if name != "tree length"}
+    dates = [
+        (
+            name.replace("tmrca", "common ancestor").removeprefix("age of "),
+            date_text(each.median, each.interval),
+        )
+        for name, each in dated.items()
+        if each
+    ]
+    calendar = Columns(("date", "median (95% interval)"), dates) if dates else None
     hidden = len(shown) < len(edges)
-    return [table, f"These are the oldest of {len(labels):,} mutations; {_ALL}." if hidden else None]
+    return [
+        table,
+        calendar,
+        f"These are the oldest of {len(labels):,} mutations; {_ALL}." if hidden else None,
+    ]
 
 
 def _edge_name(sites: Sequence[Label], in_full: bool) -> str:

@@ -9,11 +9,13 @@ from exactgt.coalescent.parsing import split_models
 from exactgt.engines import Chooser
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, as_loci
+from exactgt.inference.clocks import require_dates
 from exactgt.inference.comparing.result import Comparison, DatasetComparison
 from exactgt.inference.comparing.verdicts import rivals
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
+from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.result import Fit
 from exactgt.inference.fitting.search import Search
@@ -29,6 +31,7 @@ def compare(
     datasets: AnyGenetree | Iterable[Any] | Mapping[str, Any],
     models: Any = None,
     *,
+    clock_rate: Any = None,
     confidence: float = 0.95,
     bootstrap: int = 0,
     method: str = "auto",
@@ -50,8 +53,13 @@ def compare(
     """
     spaces, chooser = _spaces(models), Chooser.of(method, max_memory, max_time)
     searches = {
-        name: Search.of(Dataset.of(loci, convention), chooser, target_se, confidence)
+        name: Search.of(Dataset.of(loci, convention, any_unit=True), chooser, target_se, confidence)
         for name, loci in _named(datasets).items()
+    }
+    require_dates([tree for search in searches.values() for tree in search.data.trees], clock_rate)
+    own_spaces = {
+        name: [space.for_ages_of(search.data.trees, clock_rate) for space in spaces]
+        for name, search in searches.items()
     }
     kinds = {(space.is_kingman, space.template.sizes.is_constant) for space in spaces}
     if resampling.checked_replicates(bootstrap) and not kinds >= {(True, False), (False, True)}:
@@ -62,13 +70,14 @@ def compare(
     settings = {
         "datasets": [search.settings for search in searches.values()],
         "models": [[space.name, *space.identity(n).values()] for space in spaces],
+        **({} if clock_rate is None else {"clock rate": str(clock_rate)}),
     }
     with Job(
         "comparison", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor
     ) as job:
         seeds = [derived_seed(job.seed, index) for index in range(len(searches))]
         parts = [
-            DatasetComparison(name, _fits(search, spaces, seed))
+            DatasetComparison(name, _fits(search, own_spaces[name], seed))
             for (name, search), seed in zip(searches.items(), seeds, strict=True)
         ]
         if bootstrap:
@@ -97,21 +106,22 @@ def _named(datasets: Any) -> dict[str, list[AnyGenetree]]:
     """A dataset with no name of its own takes that of its first locus, or else its number."""
     if not isinstance(datasets, Mapping):
         is_several = isinstance(datasets, Iterable) and not isinstance(datasets, str)
-        listed = [as_loci(each) for each in (datasets if is_several else [datasets])]
+        listed = [as_loci(each, any_unit=True) for each in (datasets if is_several else [datasets])]
         names = [loci[0].origin.name for loci in listed]
         if not all(names) or len(set(names)) < len(names):
             names = [f"dataset {number}" for number in range(1, len(listed) + 1)]
         datasets = dict(zip(names, listed, strict=True))
     if not datasets:
         raise InputError("there is no dataset; give at least one")
-    return {str(name): as_loci(loci) for name, loci in datasets.items()}
+    return {str(name): as_loci(loci, any_unit=True) for name, loci in datasets.items()}
 
 
 def _fits(search: Search, spaces: Sequence[ModelSpace], seed: int) -> list[Fit]:
     fits = []
     for best in search.maxima(spaces, seed):
         goodness = Goodness.of(search.data.trees, best.model, derived_seed(seed, 4)) if best.top else None
-        fits.append(Fit(best, None, search, seed, goodness=goodness))
+        ancestor = Ancestor.of(search, best, derived_seed(seed, 5))
+        fits.append(Fit(best, None, search, seed, goodness=goodness, ancestor=ancestor))
     return fits
 
 

@@ -42,6 +42,12 @@ class DatasetComparison:
 
     def notes(self) -> Iterator[str]:
         yield from sample_notes(self.best.data.trees)
+        on_clocks = {
+            fit.family: note for fit in self.fits for note in notes.on_the_clock(fit.maximum, fit.data.trees)
+        }
+        for note in dict.fromkeys(on_clocks.values()):
+            models = [model for model, own in on_clocks.items() if own == note]
+            yield note if len(models) == len(self.fits) else f"{', '.join(models)}: {note}"
         for fit in self.fits:
             doubts = [*notes.on_reliability(fit.maximum, None), *notes.on_the_search(fit.maximum)]
             yield from (f"{fit.family}: {note}" for note in (*fit.fitted.notes, *doubts))
@@ -99,11 +105,12 @@ class Comparison(Result):
 
     @property
     def parameters(self) -> list[str]:
-        """θ, and then every other parameter that some model estimates, with those of the sizes last."""
-        spaces = [fit.maximum.space for fit in self.datasets[0].fits]
+        """θ, and then the parameters that some model estimates: of the measure, the sizes and the clock."""
+        spaces = [fit.maximum.space for fit in self.fits.values()]
         of_measures = [name for space in spaces for name in space.template.measure.free]
+        of_sizes = [name for space in spaces for name in space.template.sizes.free]
         return list(
-            dict.fromkeys(["theta", *of_measures, *(name for space in spaces for name in space.ranges)])
+            dict.fromkeys(["theta", *of_measures, *of_sizes, *(n for space in spaces for n in space.ranges)])
         )
 
     def report(self) -> Report:
@@ -174,12 +181,23 @@ class Comparison(Result):
     def _cells(self, named: bool) -> tuple[list[str], list[list[str]]]:
         """The table for people."""
         symbols = [SYMBOLS.get(name, name) for name in self.parameters]
-        header = ["dataset", "model", *symbols, "log-likelihood", "AIC", "ΔAIC", "fit p"]
+        is_dated = any(fit.ancestor for fit in self.fits.values())
+        header = [
+            "dataset",
+            "model",
+            *symbols,
+            *["common ancestor"] * is_dated,
+            "log-likelihood",
+            "AIC",
+            "ΔAIC",
+            "fit p",
+        ]
         rows = [
             [
                 part.name,
                 fit.family,
                 *(_estimate_text(fit.estimates.get(name)) for name in self.parameters),
+                *[str(fit.ancestor or "")] * is_dated,
                 f"{fit.log_likelihood:z.2f}" + " (unreliable)" * (not fit.reliable),
                 f"{fit.aic:.1f}",
                 f"{fit.aic - part.best.aic:.1f}",
@@ -207,6 +225,9 @@ class Comparison(Result):
     def _numbers(self) -> tuple[list[str], list[list[str]]]:
         """The table for programs, with one number in each cell. An open end is inf."""
         names = self.parameters + ["theta_per_site"] * any(fit.theta_per_site for fit in self.fits.values())
+        names += dict.fromkeys(
+            n for fit in self.fits.values() if fit.ancestor for n in fit.ancestor.estimates
+        )
         plain = ["log_likelihood", "standard_error", "method", "aic", "delta_aic"]
         header = [
             "dataset",

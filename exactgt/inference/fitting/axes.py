@@ -36,10 +36,10 @@ class Axis:
         return self.coordinate(self.span.high if self.span.high < math.inf else SEARCH_LIMIT)
 
     def coordinate(self, value: float) -> float:
-        """A log scale that starts at 0 is arcsinh, which is linear up to about 1."""
+        """A log scale that starts at 0 is arcsinh, which is linear up to about the range's unit."""
         if not self.is_logarithmic:
             return value / self._unit
-        return math.log(value) if self.whole.low > 0 else math.asinh(value)
+        return math.log(value) if self.whole.low > 0 else math.asinh(value / self.whole.unit)
 
     def value(self, coordinate: float) -> float:
         """The inverse of ``coordinate``. It gives the bounds without any rounding error."""
@@ -53,13 +53,13 @@ class Axis:
             )
         if not self.is_logarithmic:
             return coordinate * self._unit
-        return math.exp(coordinate) if self.whole.low > 0 else math.sinh(coordinate)
+        return math.exp(coordinate) if self.whole.low > 0 else self.whole.unit * math.sinh(coordinate)
 
     def slope(self, coordinate: float) -> float:
         """How fast the value changes with the coordinate."""
         if not self.is_logarithmic:
             return self._unit
-        return math.exp(coordinate) if self.whole.low > 0 else math.cosh(coordinate)
+        return math.exp(coordinate) if self.whole.low > 0 else self.whole.unit * math.cosh(coordinate)
 
     def is_open_at(self, coordinate: float) -> bool:
         return self.span.high == math.inf and coordinate >= self.high

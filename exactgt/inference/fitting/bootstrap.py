@@ -97,7 +97,7 @@ def bootstrap(
 def _simulated_ratio(design: Design, hypotheses: _Hypotheses, chooser: Chooser, seed: int) -> float | None:
     """Both climbs start near the truth. Nested spaces share their histories, so most of the noise cancels."""
     (loci,) = simulated_loci(design, hypotheses.truth, 1, seed)
-    search = Search(Dataset.of(loci), chooser, _TARGET_SE)
+    search = Search(Dataset.of(loci, any_unit=True), chooser, _TARGET_SE)
     if not search.data.sites:
         return 0.0
     wide = search.objective(hypotheses.alternative, derived_seed(seed, 0))

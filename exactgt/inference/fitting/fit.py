@@ -10,9 +10,11 @@ from exactgt.coalescent.sizes import Growth, SizeOptions
 from exactgt.engines import AUTO, Chooser
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
+from exactgt.inference.clocks import require_dates
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
+from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.counts import CountData, CountFit, CountSearch, are_counts
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, values_at
@@ -34,6 +36,7 @@ def fit(
     model: Any = None,
     *,
     bounds: Any = None,
+    clock_rate: Any = None,
     confidence: float = 0.95,
     bootstrap: int = 0,
     null: str | None = None,
@@ -62,6 +65,9 @@ def fit(
     ``before_bootstrap`` is called with the fit before they start. ``goodness_of_fit`` places the sample
     among others that are simulated under the fitted model.
 
+    With calendar dates, the clock rate in substitutions a site a year is estimated too, unless ``clock_rate``
+    gives it, and the result dates the common ancestor.
+
     A locus is exact where that is affordable, unless ``method`` is ``"exact"`` or ``"monte-carlo"``. Each
     sampled one is brought to a standard error of ``target_se`` at the maximum, which is 0.03 for one locus.
 
@@ -77,10 +83,13 @@ def fit(
         _data(tree, matrix, convention, bootstrap or goodness_of_fit),
         ModelSpace.of(model, **sizes).within(bounds),
     )
+    require_dates(data.trees, clock_rate)
+    null_space = _null_space(space, null)
+    null_space = null_space and null_space.for_ages_of(data.trees, clock_rate)
+    space = space.for_ages_of(data.trees, clock_rate)
     fit_type: type[Fit]
     search_type, fit_type = (CountSearch, CountFit) if isinstance(data, CountData) else (Search, Fit)
     search = search_type.of(data, Chooser.of(method, max_memory, max_time), target_se, confidence)
-    null_space = _null_space(space, null)
     if resampling.checked_replicates(bootstrap) and null_space is None:
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
     settings = _settings(search, space, null_space)
@@ -89,9 +98,10 @@ def fit(
         base, others = next(iter(nulls), None), _on_other_genetrees(search, best, job.seed)
         is_checked = goodness_of_fit and data.sites
         goodness = Goodness.of(data.trees, best.model, derived_seed(job.seed, 4)) if is_checked else None
-        is_sampled = any(each.log_likelihood.method != EXACT for each in (best, *nulls))
+        ancestor = Ancestor.of(search, best, derived_seed(job.seed, 5))
+        is_sampled = ancestor or any(each.log_likelihood.method != EXACT for each in (best, *nulls))
         seed = job.seed if bootstrap or goodness or others or is_sampled else random_seed
-        result = fit_type(best, base, search, seed, others, goodness)
+        result = fit_type(best, base, search, seed, others, goodness, ancestor=ancestor)
         if not bootstrap or base is None:
             return result
         if before_bootstrap:
@@ -116,7 +126,7 @@ def _data(given: Any, matrix: Any, convention: str | None, simulates: Any) -> Da
             raise InputError(
                 "a mutation matrix goes with allele counts, such as 3,2,1,1, and not with sequences"
             )
-        return Dataset.of(given, convention or "ordered")
+        return Dataset.of(given, convention or "ordered", any_unit=True)
     if simulates:
         raise InputError("a fit to allele counts has no bootstrap and no goodness of fit")
     return CountData.from_counts(given, matrix, convention or "unordered")

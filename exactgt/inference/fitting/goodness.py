@@ -10,7 +10,7 @@ import numpy as np
 from exactgt.coalescent.model import Model
 from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree
-from exactgt.inference.dataset import simulated_loci
+from exactgt.inference.dataset import LocusDesign, simulated_loci
 from exactgt.inference.fitting.statistics import class_starts, is_folded, spectrum_of, tajimas_d
 from exactgt.report import Columns
 
@@ -107,7 +107,9 @@ def _simulated(trees: Sequence[AnyGenetree], model: Model, seed: int) -> Iterato
     count = int(
         np.clip(_MOST_SEQUENCES // sum(tree.n for tree in trees), _FEWEST_REPLICATES, _USUAL_REPLICATES)
     )
-    return simulated_loci(Counter((tree.n, True) for tree in trees if tree.n > 1), model, count, seed)
+    return simulated_loci(
+        Counter(LocusDesign.of(tree, True) for tree in trees if tree.n > 1), model, count, seed
+    )
 
 
 def _joined_spectra(samples: Sequence[Sequence[AnyGenetree]], folded: bool) -> np.ndarray:

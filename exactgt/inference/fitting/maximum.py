@@ -61,6 +61,8 @@ class Maximum:
     top: Quadratic | None = field(default=None, compare=False)
     objective: Objective | None = field(default=None, compare=False)
     """It holds the histories, which spare a picture from drawing its own. It is not pickled."""
+    untold: Mapping[str, float] = field(default_factory=dict)
+    """The best clock rate, if the dates carry no signal. The model needs it, but it is no estimate."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"objective": None}
@@ -74,15 +76,20 @@ class Maximum:
             for peak in survey.peaks[1:]
             if 1e-6 < top.height - peak.height < drop
         ]
+        estimates, clock, untold = _estimates(objective, survey, is_reliable), objective.space.free_clock, {}
+        if clock and estimates[clock].interval[0] <= objective.space.ranges[clock].low:
+            untold = {clock: estimates[clock].value or 0.0}
+            estimates[clock] = ParameterEstimate(None, (0.0, estimates[clock].interval[1]), None, None)
         return cls(
             objective.space,
-            _estimates(objective, survey, is_reliable),
+            estimates,
             height if is_reliable else Value(height.estimate, None, height.method),
             rivals,
             survey.pieces(drop),
             [place[0] for place in survey.near_the_top(2 * drop)],
             top,
             objective,
+            untold,
         )
 
     def agreeing_with(self, simpler: "Maximum") -> "Maximum":
@@ -95,7 +102,7 @@ class Maximum:
         shared = {n: e.times(scale) if n in ("theta", "growth") else e for n, e in simpler.estimates.items()}
         estimates = {
             name: replace(each, value=shared[name].value, error=shared[name].error)
-            if name in shared
+            if name in shared and name not in {**self.untold, **simpler.untold}
             else each
             for name, each in self.estimates.items()
         }
@@ -107,9 +114,14 @@ class Maximum:
         return {name: estimate.value for name, estimate in self.estimates.items()}
 
     @property
+    def lacks_signal(self) -> bool:
+        """Whether the dates fail to rule out a clock rate of 0."""
+        return bool(self.untold)
+
+    @property
     def model(self) -> Model:
         return (
-            self.space.template.replace(**self.values)
+            self.space.template.replace(**{**self.values, **self.untold})
             if self.values["theta"]
             else self.space.without_mutations
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from exactgt.genetree import AnyGenetree
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
 from exactgt.inference.fitting.goodness import Goodness
@@ -23,7 +24,9 @@ def on_reliability(best: Maximum, null: Maximum | None) -> Iterator[str]:
 def on_other_genetrees(best: Maximum, others: Sequence[Mapping[str, float]]) -> Iterator[str]:
     if others:
         spans = {
-            name: [value or 0.0, *(each[name] for each in others)] for name, value in best.values.items()
+            name: [value or 0.0, *(each[name] for each in others)]
+            for name, value in best.values.items()
+            if name not in best.untold
         }
         moves = ", and ".join(
             f"{name} from {min(span):.3g} to {max(span):.3g}" for name, span in spans.items()
@@ -42,8 +45,29 @@ def on_the_maximum(best: Maximum) -> Iterator[str]:
         yield f"There are no segregating sites, so the maximum is on the boundary theta = 0{unknown}."
         return
     for name in best.space.ranges:
-        yield from _on_a_parameter(best, name)
+        if name != best.space.free_clock:
+            yield from _on_a_parameter(best, name)
     yield from on_the_search(best)
+
+
+def on_the_clock(best: Maximum, trees: Sequence[AnyGenetree]) -> Iterator[str]:
+    if not (clock := best.space.template.clock):
+        return
+    period = next(tree.ages.unit for tree in trees if tree.ages).removesuffix("s")
+    if best.lacks_signal:
+        yield (
+            "The dates carry no signal: the data fit about as well if no mutation fell while the sequences "
+            "were being taken. So no rate and no date is given. --clock-rate takes a rate from elsewhere."
+        )
+    elif clock.rate:
+        yield f"The clock rate is taken as known: {clock.rate:g} substitutions a site a {period}."
+    elif clock.length:
+        yield f"The clock rate counts substitutions a site a {period}, on {clock.length:,.10g} bases."
+    else:
+        yield (
+            f"The number of bases is unknown, so the clock rate counts substitutions a {period} in the whole "
+            "locus; --length gives it for each site."
+        )
 
 
 def on_the_search(best: Maximum) -> Iterator[str]:
@@ -53,7 +77,9 @@ def on_the_search(best: Maximum) -> Iterator[str]:
             f"lower ends of {name} and theta mean anything."
         )
     for values, height in best.rival_peaks:
-        place = " and ".join(f"{name} = {value:.3g}" for name, value in values.items())
+        place = " and ".join(
+            f"{name} = {value:.3g}" for name, value in values.items() if name not in best.untold
+        )
         yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."
     if best.pieces > 1:
         yield f"The confidence region has {best.pieces} separate parts, and the intervals span them all."

@@ -12,6 +12,7 @@ from exactgt.coalescent import Beta, Coalescent, Dirac
 from exactgt.coalescent.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.engines import JointLikelihood
+from exactgt.inference.clocks import guessed_rate
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.axes import Axis
@@ -70,6 +71,9 @@ class Objective(Landscape):
             self.deepest_valley = _VALLEY_AT_LEAST + _VALLEY_A_SEQUENCE * sum(tree.n for tree in data.trees)
         self._median_sample = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
         self._sites_a_locus, self._log_divisor = max(data.sites, 1) / len(data.trees), data.log_divisor
+        self._usual_values, clock = dict(_USUAL_VALUES), space.template.clock
+        if clock and space.free_clock:
+            self._usual_values[space.free_clock] = guessed_rate(data.trees, clock)
         self._exact_parts: dict[Place, float] = {}
         self._log_watterson: dict[Place, float] = {}
 
@@ -81,7 +85,7 @@ class Objective(Landscape):
 
     def place(self, values: Mapping[str, Any]) -> Place:
         """The nearest place to these values of the parameters, of which any may be left out."""
-        given = _USUAL_VALUES | {name: value for name, value in values.items() if value is not None}
+        given = self._usual_values | {name: value for name, value in values.items() if value is not None}
         place = self.inside(
             [
                 *(

@@ -13,6 +13,7 @@ from exactgt.errors import InputError
 from exactgt.genetree.descriptions import sample_notes, sample_record, sample_text
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.fitting import notes, profiles
+from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
 from exactgt.inference.fitting.goodness import Goodness
@@ -45,6 +46,8 @@ class Fit(Result):
     """The estimates on other genetrees that are equally parsimonious."""
     goodness: Goodness | None = None
     bootstrap: Bootstrap | None = None
+    ancestor: Ancestor | None = None
+    """For one locus with ages in years or generations, unless its dates carry no signal."""
 
     @property
     def data(self) -> Dataset:
@@ -103,6 +106,12 @@ class Fit(Result):
         return self.theta / self.data.length if self.data.length else None
 
     @property
+    def clock_rate(self) -> float | None:
+        """Substitutions a site a year, as given or estimated. None if the data do not tell it."""
+        clock = self.fitted.clock
+        return clock.rate if clock and clock.length and not self.maximum.lacks_signal else None
+
+    @property
     def log_likelihood(self) -> float:
         return self.maximum.log_likelihood.estimate
 
@@ -148,6 +157,7 @@ class Fit(Result):
     def notes(self) -> list[str]:
         return [
             *sample_notes(self.data.trees),
+            *notes.on_the_clock(self.maximum, self.data.trees),
             *notes.on_other_genetrees(self.maximum, self.alternatives),
             *self.maximum.space.template.notes,
             *notes.on_reliability(self.maximum, self._null),
@@ -168,11 +178,18 @@ class Fit(Result):
 
     def numbers(self) -> dict[str, Any]:
         """The JSON keys of the maximum itself."""
-        estimates = self.estimates.items()
+        estimates = (self.estimates | (self.ancestor.estimates if self.ancestor else {})).items()
+        of_dates = {
+            "clock_rate": self.clock_rate,
+            "temporal_signal": not self.maximum.lacks_signal if self.maximum.space.free_clock else None,
+            "ancestor_age": None,
+            "ancestor_date": None,
+        }
         return {
             **self.fitted.record,
             "family": self.family,
             "theta_per_site": None,
+            **(of_dates if self.fitted.clock else {}),
             **{name: estimate.value for name, estimate in estimates},
             "log_likelihood": self.log_likelihood,
             "standard_error": self.standard_error,
@@ -200,6 +217,7 @@ class Fit(Result):
             "seed": self.seed,
         }
         fields = {
+            "common ancestor": self.ancestor,
             "log-likelihood": self.maximum.log_likelihood.text(8),
             "model": self.family,
             "method": self.method,

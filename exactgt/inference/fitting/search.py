@@ -15,8 +15,9 @@ from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective, scans_of
-from exactgt.inference.optimiser.landscape import Place
+from exactgt.inference.optimiser.landscape import Place, with_coordinate
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
+from exactgt.inference.optimiser.peaks import climb_with_held
 from exactgt.inference.optimiser.survey import Survey
 from exactgt.report import Value
 from exactgt.runtime.choices import derived_seed
@@ -35,6 +36,8 @@ _EVALUATIONS_A_CREST = 5
 """A crest of a scan takes one or two parabolas of three places."""
 _LARGEST_ERROR = 0.01
 """The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.005."""
+_CLEAR_SIGNAL = 6
+"""A clock rate that lies this many standard errors above 0 is clearly not 0."""
 
 Values = Mapping[str, Any]
 
@@ -43,6 +46,20 @@ def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
     """With d parameters a climb takes about 12d evaluations, and each of the 2d ends about 4d."""
     size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
     return 12 * size + _EVALUATIONS_A_CREST * crests + intervals * 8 * size * size
+
+
+def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
+    """Show the survey the best place at which the dates mean nothing.
+
+    Sampled heights fall too fast away from the histories, so a search from the top could stop short of it.
+    """
+    index, top = len(objective.axes) - 1, survey.top
+    axis, at = objective.axes[index], top.place[index]
+    error = axis.slope(at) * math.hypot(*top.frame[index])
+    if axis.low < at and axis.value(at) < _CLEAR_SIGNAL * error:
+        place = climb_with_held(objective, top, index, axis.low, with_coordinate(top.place, index, axis.low))
+        survey.climb_again()
+        survey.consider(place, objective.height(place))
 
 
 @dataclass(frozen=True)
@@ -135,10 +152,16 @@ class Search:
             return self._without_sites(objective, drop)
         known = sorted(simpler, key=lambda each: -each.log_likelihood.estimate)
         # Constant Kingman is a poor start: nothing is known yet of how far the data are from it.
-        start = objective.place_of(known[0].model) if known and known[0].space.ranges else objective.place({})
+        clock = objective.space.free_clock
+        if known and known[0].space.ranges.keys() - {clock}:
+            start = objective.place_of(known[0].model)
+        else:
+            start = objective.place({clock: known[0].values[clock]} if known and clock else {})
         survey = Survey(objective, objective.off_kingman(start), self.target_se)
         for each in known:
             survey.consider(objective.place_of(each.model), each.log_likelihood.estimate)
+        if clock:
+            _try_the_slowest_clock(objective, survey)
         survey.settle(drop)
         linear = [index for index, axis in enumerate(objective.axes) if not axis.is_logarithmic]
         if self.is_default_target and linear and survey.is_reliable(drop) and not objective.is_exact:

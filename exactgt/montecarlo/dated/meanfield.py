@@ -68,7 +68,9 @@ class DatedField:
             lineages, gaps = after, gaps + samples
         times, sizes, before, after = map(np.array, zip(*rows, strict=True))
         after[-1] = 0
-        return Changes(*map(np.ravel, (times, sizes, before, after)), np.full(times.size, 1 / count))
+        return Changes(
+            times.ravel(), sizes.ravel(), before.ravel(), after.ravel(), np.full(times.size, 1 / count)
+        )
 
     def grid(self, changes: Changes) -> np.ndarray:
         """Points that are close where much happens. Every age but the first comes twice."""

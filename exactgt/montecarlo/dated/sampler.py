@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exactgt.coalescent import Model
-from exactgt.genetree import AnyGenetree
+from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.montecarlo.clock.nodes import Forest, build_forest, edge_places, reference_of, vertex_widths
 from exactgt.montecarlo.dated.descent import draw_dated
 from exactgt.montecarlo.dated.meanfield import Changes, DatedField
@@ -20,12 +20,29 @@ from exactgt.runtime.progress import progress
 
 # The histories of a first guess and of a pilot. A pilot's weights are flattened until this share counts.
 _GUESSES, _PILOT, _EFFECTIVE_SHARE = 32, 256, 0.4
-# Tuning ends when the weights have this relative variance, or when this many pilots have gained nothing.
-_GOOD_VARIANCE, _MOST_STALLS, _MOST_PILOTS = 0.7, 2, 12
+# Tuning ends when the goal would take no more histories than tuning costs, with the weights' relative
+# variance held within bounds, or when a few pilots have gained nothing.
+_HISTORIES_WORTH_TUNING, _GOOD_VARIANCE, _ROUGH_VARIANCE = 1500, 0.6, 2.5
+_MOST_STALLS, _MOST_PILOTS = 2, 12
 # A vertex may take this many seconds at each point of the grid before its children share mixed groups.
 _VERTEX_BUDGET = 3e-5
-# The best table so far and the one on trial, with those of a pool's earlier driving values.
-_TABLES_AT_ONCE = 5
+# The best table so far and the one on trial, with the one before it.
+_TABLES_AT_ONCE, _BYTES_A_CELL = 3, 12
+# For a forecast: the rows of a vertex with many children, and the points besides those for the sequences.
+_USUAL_ROWS, _USUAL_POINTS = 4000, 150
+
+
+def dated_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
+    """The cost of tuning at one driving value, which takes about two tables, and the work of one history."""
+    widths = vertex_widths(tree).astype(float)
+    largest = min(model.measure.largest_merger(tree.n), widths.max())
+    blocks = np.minimum(2.0 ** np.minimum(widths - reference_of(tree).counts, 20), _USUAL_ROWS / widths + 1)
+    rows = blocks @ widths + tree.sites * (1 if isinstance(tree, Genetree) else 10)
+    points = _USUAL_POINTS + tree.n + 2 * len(tree.ages.totals if tree.ages else ())
+    drawing = Work(dated_event=tree.complexity + widths.max() * largest / 30)
+    terms = (blocks * widths) @ np.minimum(widths / 2, largest)
+    tuning = 2 * (points * Work(dated_cell=rows + terms / 10) + Work(mean_path=3) + _PILOT * drawing)
+    return Cost(SAMPLED, 0, _TABLES_AT_ONCE * _BYTES_A_CELL * rows * points, tuning), drawing
 
 
 class DatedSampler:
@@ -47,8 +64,11 @@ class DatedSampler:
         largest = min(model.measure.largest_merger(tree.n), int(vertex_widths(tree).max()))
         self._forest = build_forest(tree, largest, seconds_a_vertex, self._rates.rate / model.time_scale)
         self._field = DatedField(model, self._rates, tree.sites, largest)
+        self._enough = np.clip(
+            _HISTORIES_WORTH_TUNING / goal.histories_per_variance, _GOOD_VARIANCE, _ROUGH_VARIANCE
+        )
         self._log_labellings = math.log(tree.labellings)
-        self.work = Work(dated_event=tree.complexity + int(vertex_widths(tree).max()) * largest / 30)
+        self.work = dated_forecast(tree, model)[1]
         # Parameters far from the data can overflow. The weights are then 0, and the estimate says so.
         with progress("Tuning the sampler", math.inf), np.errstate(all="ignore"):
             self._table = self._tuned(start, np.random.default_rng(seed))
@@ -74,7 +94,7 @@ class DatedSampler:
             stalls += score < best_score + logs.var() / 10
             if score > best_score:
                 best, best_score = table, score
-            if _PILOT / effective_size(logs) - 1 < _GOOD_VARIANCE or stalls >= _MOST_STALLS:
+            if _PILOT / effective_size(logs) - 1 < self._enough or stalls >= _MOST_STALLS:
                 break
             assert pilot.waits is not None
             changes = Changes.of(
@@ -85,7 +105,7 @@ class DatedSampler:
     def _table_for(self, changes: Changes) -> DatedTable:
         times, forest = self._field.grid(changes), self._forest
         size = _TABLES_AT_ONCE * len(times)
-        cost = Cost(SAMPLED, 0, 12 * forest.rows * size, size * forest.work)
+        cost = Cost(SAMPLED, 0, _BYTES_A_CELL * forest.rows * size, size * forest.work)
         self._limits.require(cost, "Take a subsample.", purpose="to sample")
         unsampled, types = _still_unsampled(self._tree, forest, self._rates.ages, times)
         return filled_table(forest, unsampled, types, self._field.merger_weights(changes, times), times)

@@ -55,7 +55,9 @@ def test_a_shift_of_one_age_would_be_noticed():
 @pytest.mark.parametrize("tree", [STAR, STAR.unrooted()], ids=["rooted", "unrooted"])
 @pytest.mark.parametrize("model", MODELS[:2], ids=str)
 def test_children_of_different_ages_can_share_a_group(tree, model):
-    sampler = DatedSampler(tree, model, np.random.SeedSequence(1), Goal(Limits()), None, seconds_a_vertex=0)
+    sampler = DatedSampler(
+        tree, model, np.random.SeedSequence(1), Goal.of(Limits()), None, seconds_a_vertex=0
+    )
     found = summarise(sampler.draw(10_000, np.random.SeedSequence(2)).log_weights)
     assert found.standard_error < 0.03
     assert abs(found.log_likelihood - exact(tree, model)) < 4 * found.standard_error
