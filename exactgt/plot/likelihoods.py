@@ -52,6 +52,8 @@ def use_scale(axes: "Axes", side: str, name: str, values: np.ndarray) -> None:
 
     axis, low, high = getattr(axes, f"{side}axis"), float(np.min(values)), float(np.max(values))
     axis.set_label_text("growth rate g" if name == "growth" else symbol(name))
+    if name.endswith("clock_rate"):  # Its small numbers would crowd the axis.
+        axes.ticklabel_format(axis=side, scilimits=(-1, 3), useMathText=True)  # type: ignore[arg-type]
     if name == "growth" and high > 8 * max(low, 1):
         getattr(axes, f"set_{side}scale")("function", functions=(np.arcsinh, np.sinh))
     elif name == "theta" and high > 8 * low > 0:
