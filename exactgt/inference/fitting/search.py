@@ -43,9 +43,9 @@ Values = Mapping[str, Any]
 
 
 def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
-    """With d parameters a climb takes about 12d evaluations, and each of the 2d ends about 4d."""
+    """With d parameters a climb takes about 4d(d + 1) evaluations, and all the ends about 7d³."""
     size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
-    return 12 * size + _EVALUATIONS_A_CREST * crests + intervals * 8 * size * size
+    return 4 * size * (size + 1) + _EVALUATIONS_A_CREST * crests + intervals * 7 * size**3
 
 
 def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
