@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from exactgt.alignment.search import Edges
-from exactgt.alignment.sequences import Alignment
+from exactgt.alignment.sequences import Alignment, possible_alleles
 from exactgt.errors import InputError, listing, plural
 
 
@@ -47,7 +49,15 @@ class GivenTree:
             )
         if twice := [name for name, nodes in zip(alignment.names, found, strict=True) if len(nodes) > 1]:
             raise InputError(f"{self.name} has more than one leaf for {listing(twice, 8)}")
-        return [nodes[0] for nodes in found]
+        first_rows: dict[int, int] = {}
+        for row, (leaf,) in enumerate(found):
+            first = first_rows.setdefault(leaf, row)
+            if first != row and not np.bitwise_and(*possible_alleles(alignment.codes[[first, row]])).all():
+                raise InputError(
+                    f"{self.name} has one leaf, {self.leaves[leaf]}, for the different sequences "
+                    f"{alignment.name_of(first)} and {alignment.name_of(row)}; each needs a leaf of its own"
+                )
+        return [leaf for (leaf,) in found]
 
     def edges(self, leaves: Sequence[int], haplotypes: Sequence[int]) -> Edges:
         """The part of the tree that joins these leaves, with each row's haplotype hung on its leaf."""

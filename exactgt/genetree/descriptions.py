@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Genetree
 
 UNROOTED_END = " # unrooted"
@@ -14,11 +15,20 @@ def locus_names(trees: Sequence[AnyGenetree]) -> list[str]:
 
 
 def sample_notes(trees: Sequence[AnyGenetree], own_notes: Sequence[Sequence[str]] = ()) -> list[str]:
-    """The readers' notes, and after them a result's own for each locus. Several loci are named."""
+    """The readers' notes, and after them a result's own for each locus.
+
+    With several loci each note names its own, and one that three or more share is given once.
+    """
+    holders: dict[str, list[str]] = {}
+    for tree, name, own in zip(trees, locus_names(trees), own_notes or [()] * len(trees), strict=True):
+        for note in (*tree.origin.notes, *own):
+            holders.setdefault(note, []).append(name)
+    if len(trees) == 1:
+        return list(holders)
     return [
-        note if len(trees) == 1 else f"{name}: {note}"
-        for tree, name, own in zip(trees, locus_names(trees), own_notes or [()] * len(trees), strict=True)
-        for note in (*tree.origin.notes, *own)
+        f"{who}: {note}"
+        for note, names in holders.items()
+        for who in ([listing(names, 1)] if names[2:] else names)
     ]
 
 

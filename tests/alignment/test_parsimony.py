@@ -168,3 +168,9 @@ def test_the_length_is_the_columns_used_or_else_given(locus):
 )
 def test_real_alignments_reach_the_best_known_scores(data, name, changes):
     assert gt.read(data / "samples" / name).sites == changes
+
+
+def test_different_sequences_cannot_share_a_leaf_of_the_given_tree(locus):
+    assert locus(">a\nAA\n>a\nNA\n>b\nAG\n", tree="(a,b);").tree.sites == 1
+    with pytest.raises(gt.InputError, match="one leaf, a, for the different sequences"):
+        locus(">a\nAA\n>a\nAG\n>b\nAG\n", tree="(a,b);")

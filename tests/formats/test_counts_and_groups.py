@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import exactgt as gt
+from exactgt.genetree.descriptions import sample_notes
 from tests.formats.spellings import vcf
 
 HAPLOTYPES = {"H1": ("AAAA", 20, 14), "H2": ("GAAA", 3, 0), "H3": ("AGAA", 0, 2), "H4": ("AAGG", 1, 0)}
@@ -284,3 +285,17 @@ def test_the_commands_take_the_choices(run, saved):
     metadata = saved("name,region\n" + individuals("{name},{group}\n"), "metadata")
     choices = "--metadata", metadata, "--population", "North", "--exclude", "H4N0", "--exclude", "H2N0"
     assert run("convert", saved(FASTA), *choices).out == "# unrooted\n20 : 0\n2 : 1 0\n"
+
+
+@pytest.mark.parametrize(
+    "titles", [("MN908947.3 Wuhan", "MT000001.1"), ("MN908947|EPI_1|2020", "MT000001|EPI_2")]
+)
+def test_metadata_may_name_a_record_more_briefly(locus, saved, titles):
+    metadata = saved("accession,country\nMN908947,China\nMT000001,Peru\n", "metadata")
+    assert locus(">{}\nAA\n>{}\nAG\n".format(*titles), metadata=metadata, population="Peru").tree.n == 1
+
+
+def test_a_note_that_many_loci_share_is_given_once(saved):
+    trees = [found.tree for found in gt.read_loci(saved(">a\nAA\n>b\nAG\n//\n" * 5))]
+    (note,) = sample_notes(trees)
+    assert "sample#1 and 4 more: No ancestor is known" in note and len(sample_notes(trees[:2])) == 2

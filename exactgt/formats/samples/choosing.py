@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,8 @@ from exactgt.runtime.opening import open_text
 
 if TYPE_CHECKING:
     from exactgt.alignment.sequences import Alignment
+
+_ACCESSION = re.compile(r"([A-Z]{1,6}_?[0-9]{5,})\.[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -111,9 +114,11 @@ class SequenceChoice:
         return rows
 
     def metadata_rows(self, alignment: "Alignment") -> list[list[int]]:
-        if self.metadata and not alignment.names:
+        if not self.metadata:
+            return []
+        if not alignment.names:
             raise InputError("--metadata needs named sequences, and these have no names")
-        return self.metadata.rows_of(names_of_rows(alignment)) if self.metadata else []
+        return self.metadata.rows_of(list(map(_with_brief_names, names_of_rows(alignment))))
 
     def _within_populations(
         self, alignment: "Alignment", rows: list[list[int]], roots: set[int], noun: str
@@ -204,6 +209,13 @@ def names_of_rows(alignment: "Alignment") -> list[list[str]]:
         list(dict.fromkeys([name, title, name.rpartition("^")[2]]))
         for name, title in zip(names, alignment.titles or names, strict=True)
     ]
+
+
+def _with_brief_names(names: list[str]) -> list[str]:
+    """Metadata may lack what follows a |, as GISAID's do, or the version of an accession, as GenBank's do."""
+    brief = [name.partition("|")[0].strip() for name in names]
+    accessions = [found[1] for found in map(_ACCESSION.fullmatch, brief) if found]
+    return list(dict.fromkeys([*names, *filter(None, brief), *accessions]))
 
 
 def _size(alignment: "Alignment", rows: Sequence[int]) -> int:
