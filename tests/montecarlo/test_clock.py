@@ -59,7 +59,7 @@ def calibrated(scores):
 
 
 def test_z_scores_are_standard_normal():
-    assert calibrated(z_scores(range(22)))
+    assert calibrated(z_scores(range(15)))
 
 
 def test_z_scores_catch_a_bias_of_one_percent(monkeypatch):

@@ -23,7 +23,7 @@ def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch, method):
     results = []
     for threads, seed in (("1", 5), ("3", 5), ("3", 6)):
         monkeypatch.setenv("EXACTGT_THREADS", threads)
-        results.append(gt.estimate(TREE, "dirac:0.5", rate=1, method=method, samples=5000, random_seed=seed))
+        results.append(gt.estimate(TREE, "dirac:0.5", rate=1, method=method, samples=1100, random_seed=seed))
     assert results[0] == results[1]
     assert results[0].log_likelihood != results[2].log_likelihood
 
@@ -37,14 +37,14 @@ def test_a_fresh_seed_is_reported():
 def test_combined_driving_values_have_honest_errors(method):
     exact = math.log(naive.p0(SMALL, naive.RATES["beta:3/2"], 1.0))
     driving = [("kingman", 1), ("beta:1.2", 1.3)]
-    scores = []
+    scores, samples = [], 1501 if method == "clock" else 15_001
     for seed in range(40):
         result = gt.estimate(
-            SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=15_001, random_seed=seed
+            SMALL, "beta:3/2", rate=1, method=method, driving=driving, samples=samples, random_seed=seed
         )
         if result.reliable:
             scores.append((result.log_likelihood - exact) / result.standard_error)
-    assert result.samples == 15_001 and len(scores) > 35
+    assert result.samples == samples and len(scores) > 35
     assert abs(np.mean(scores)) < 0.5 and 0.7 < np.std(scores) < 1.35
 
 

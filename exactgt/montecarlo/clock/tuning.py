@@ -37,13 +37,15 @@ _MOST_REFITS, _MOST_REGRESSIONS = 8, 20
 # A refit that raises the mean log weight by less than this is the last.
 _LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
-_ROUGH = 3.0
-# Below this, what is left is mostly the table's own noise.
-_NOISE_OF_TABLE = 0.04
+_ROUGH = 1.2
+# Below this, a step gains less than the table's own noise.
+_NOISE_OF_TABLE = 0.03
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
 # In choosing how often to draw a hub, the rest of a history is taken to have this relative variance.
-_OTHER_VARIANCE, _MOST_TRIES = 0.5, 16
+_OTHER_VARIANCE, _MOST_TRIES = 0.25, 16
+# Noise at hubs beyond this variance comes from a poor guess of how soon arrivals merge, which a refit mends.
+_USUAL_HUB_VARIANCE = 2.0
 # Annealing makes this many moves for each sequence, and at least this many in all. The first chains start
 # from mere guesses, and are this many times as long. From a fitted mixture they can start at a higher β.
 _MOVES_A_SEQUENCE, _FEWEST_MOVES, _FIRST_CHAINS, _FIRST_BETA = 12, 256, 4, 0.3
@@ -65,6 +67,12 @@ def annealing_moves(n: int) -> int:
     return max(_MOVES_A_SEQUENCE * n, _FEWEST_MOVES)
 
 
+def _without_table_noise(histories: Histories, draws: Draws) -> np.ndarray:
+    """The log weights that an exact table would give. Only their variance can be tuned away."""
+    drawn = histories.log_weights > -math.inf
+    return np.subtract(histories.log_weights, draws.log_ratios, out=histories.log_weights.copy(), where=drawn)
+
+
 def _hub_variances(pilot: _Pilot) -> np.ndarray:
     """The variance of the log weight of one try at each hub."""
     count, total, squares = pilot.draws.hub_moments.sum(axis=0)
@@ -80,7 +88,9 @@ class Tuner:
     def tune(self, path: MeanPath) -> Scheme:
         if self._field.is_uneven:
             return self._annealed(path).scheme
-        return self._regressed(self._refitted(self._pilot(self._along(path)))).scheme
+        best = self._regressed(self._refitted(self._pilot(self._along(path))))
+        self._learn_tries(best)
+        return best.scheme
 
     @cached_property
     def _weigher(self) -> Weigher:
@@ -106,13 +116,15 @@ class Tuner:
         finite = histories.log_weights[histories.log_weights > -1e20]
         if not len(finite):
             return _Pilot(scheme, histories, draws, -math.inf, 0.0)
-        variance = count / effective_size(finite) - 1
         if isinstance(
             scheme, AnnealedProposal
         ):  # Chains that start far away get tiny weights, which do no harm.
+            variance = count / effective_size(finite) - 1
             return _Pilot(scheme, histories, draws, -math.log1p(variance), variance)
         # A small pilot misses its heaviest weights, but the gap between the two means shows that they exist.
-        variance = max(2 * (log_mean(finite) - finite.mean()), variance)
+        own = _without_table_noise(histories, draws)
+        own = own[own > -1e20]
+        variance = max(2 * (log_mean(own) - own.mean()), count / effective_size(own) - 1)
         return _Pilot(scheme, histories, draws, finite.mean() + math.log(len(finite) / count), variance)
 
     def _is_worth(self, best: _Pilot, pilot_size: int) -> bool:
@@ -136,9 +148,8 @@ class Tuner:
     def _refitted(self, best: _Pilot) -> _Pilot:
         """Fit the mean field to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            # Most of a hub's noise would stay, and is better met by more tries.
-            curable = best.variance - 0.7 * _hub_variances(best).sum()
-            if not self._is_worth(best._replace(variance=curable), PILOT):
+            poor_guess = max(_hub_variances(best).sum() - _USUAL_HUB_VARIANCE, 0) / 2
+            if not self._is_worth(best._replace(variance=best.variance + poor_guess), PILOT):
                 break
             self._learn_prospects(best)
             pilot = self._pilot(self._along(self._path_of(best)))
@@ -146,7 +157,6 @@ class Tuner:
             if gain < _LEAST_GAIN:
                 break
         self._setting.prospects = best.scheme.parts[0].prospects
-        self._learn_tries(best)
         return best
 
     def _learn_prospects(self, pilot: _Pilot) -> None:
@@ -164,21 +174,25 @@ class Tuner:
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
-        if not isinstance(best.scheme, BinnedProposal) or not self._is_worth(best, 4 * _LARGE_PILOT):
+        size = _LARGE_PILOT if self._goal.histories_per_variance > 4 * _LARGE_PILOT else _LARGE_PILOT // 2
+        if not isinstance(best.scheme, BinnedProposal) or not self._is_worth(best, 4 * size):
             return best
-        best, change, length, stalls = self._pilot(best.scheme, _LARGE_PILOT), None, 1.0, 0
+        best, change, length, stalls = self._pilot(best.scheme, size), None, 1.0, 0
         for _ in range(_MOST_REGRESSIONS):
             scheme = best.scheme
             assert isinstance(scheme, BinnedProposal)
-            if not self._is_worth(best, 3 * _LARGE_PILOT) or stalls > min(best.variance, 2):
+            if not self._is_worth(best, 3 * size) or stalls > min(best.variance, 2):
                 break
             if change is None:
                 change = correction(
-                    scheme.bins, best.draws.kinds, scheme.bins_of(best.draws), best.histories.log_weights
+                    scheme.bins,
+                    best.draws.kinds,
+                    scheme.bins_of(best.draws),
+                    _without_table_noise(best.histories, best.draws),
                 )
             bins = scheme.bins._replace(event_weights=scheme.bins.event_weights + length * change)
-            pilot = self._pilot(BinnedProposal(self._setting, bins, self._weigher), _LARGE_PILOT)
-            noise = math.sqrt(2 * min(best.variance, 10) / _LARGE_PILOT)
+            pilot = self._pilot(BinnedProposal(self._setting, bins, self._weigher), size)
+            noise = math.sqrt(2 * min(best.variance, 10) / size)
             stalls = 0 if pilot.score > best.score + max(2 * noise, 0.03) else stalls + 1
             if pilot.score > best.score - noise:
                 best, change, length = pilot, None, min(1.5 * length, 1)
@@ -209,7 +223,7 @@ class Tuner:
             self._learn_tries(best)
             if not self._is_worth(best, 8 * PILOT):
                 break
-            moves *= 2 if best.variance > _ROUGH else 1
+            moves *= 2 if best.variance > 2 * _ROUGH else 1
         return best
 
     def _guesses(self, path: MeanPath, broad: MeanField, broad_path: MeanPath) -> list[ClockProposal]:
