@@ -1,5 +1,6 @@
 """The ``exactgt`` program: finds the command, runs it, and turns errors into messages."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -23,6 +24,9 @@ COMMANDS_BY_JOB = {
     "Find a species tree": ("glass",),
 }
 COMMANDS = {name: job for job, names in COMMANDS_BY_JOB.items() for name in names}
+
+# Commands make many small objects and few cycles. A small job makes fewer than this, so it never collects.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,7 +72,8 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(50_000)  # Commands make many small objects and few cycles.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Looking for garbage as the process ends would take a tenth of a small job.
     for stream in (sys.stdout, sys.stderr):  # What is printed may become a file, and files are read as UTF-8.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

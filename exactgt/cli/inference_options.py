@@ -12,7 +12,6 @@ from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import Seed
 from exactgt.cli.output import print_result
 from exactgt.report import Result
-from exactgt.runtime.threads import thread_count
 
 if TYPE_CHECKING:
     from exactgt.genetree import AnyGenetree
@@ -78,6 +77,8 @@ class EarlyPrinter:
 
 def bootstrap_job(job: JobOptions, replicates: int) -> JobOptions:
     """A long bootstrap takes a process for each core, unless the user has said where it should run."""
+    from exactgt.runtime.threads import thread_count
+
     if job.processes or job.scheduler or replicates < _REPLICATES_WORTH_PROCESSES or thread_count() == 1:
         return job
     return replace(job, processes=thread_count())
