@@ -14,9 +14,16 @@ from exactgt.errors import InputError
 
 # The function is followed until ∫ν dt reaches this, when even a Λ of mass 0.01 has merged the sample.
 _ENOUGH_ELAPSED = 1e4
-_LATEST_TIME, _MOST_PIECES = 1e30, 200_000
-# How far the log of the size may stray from a piece near the present. Older pieces matter less.
-_TOLERANCE = 1e-6
+# No population is this old, and this many steps take some seconds.
+_LATEST_TIME, _MOST_STEPS = 1e30, 200_000
+# How far the log of the size may stray from a piece near the present, and from any piece. Few genealogies
+# reach the older pieces, so the tolerance grows from the first figure to the second with the cube of ∫ν dt.
+_TOLERANCE, _LOOSEST_TOLERANCE = 1e-6, 0.1
+# In the far past, where the tolerance is loosest, what changes within this share of the time is averaged.
+# That moves a merger by no more than this share, and a size that cycles for ever takes few pieces.
+_AVERAGED_SHARE = 1e-3
+# Such a piece is checked, and averaged, at these places. Steps of the golden ratio keep time with no cycle.
+_FURTHER_PLACES = np.arange(1, 14) * (math.sqrt(5) - 1) / 2 % 1
 # A piece this short, relative to its time, that still strays has a jump in it.
 _SHORTEST = 1e-12
 
@@ -74,18 +81,25 @@ class SizeFunction(SizeHistory):
     def _followed(self) -> Iterator[tuple[float, float, float]]:
         time, elapsed, span, present = 0.0, 0.0, 1e-3, self._size(0.0)
         ends = [math.inf, *map(float, reversed(self.breakpoints))]
-        for _ in range(_MOST_PIECES):
+        for _ in range(_MOST_STEPS):
             span = min(span, ends[-1] - time)
             # The piece is fitted inside its ends, so the function may take either side at a breakpoint.
             first, middle, last = (
                 math.log(present / self._size(time + span * x)) for x in (1e-3, 0.5, 0.999)
             )
-            if abs(middle - (first + last) / 2) > min(_TOLERANCE * (1 + elapsed) ** 3, 0.1):
-                if (span := span / 2) < _SHORTEST * time:
-                    raise InputError(f"the size jumps near time {time:.6g}; list that time in breakpoints")
+            tolerance = min(_TOLERANCE * (1 + elapsed) ** 3, _LOOSEST_TOLERANCE)
+            growth, stray = (last - first) / (0.998 * span), abs(middle - (first + last) / 2)
+            if is_far_past := tolerance == _LOOSEST_TOLERANCE:  # There three points may fit by chance.
+                speeds = self.speed(time + span * _FURTHER_PLACES)
+                stray = max(stray, *abs(np.log(speeds) - middle - growth * span * (_FURTHER_PLACES - 0.5)))
+            if stray <= tolerance:
+                speed = math.exp(middle - growth * span / 2)
+            elif is_far_past and span < _AVERAGED_SHARE * time:
+                growth, speed = 0.0, float(speeds.mean())
+            elif (span := span / 2) < _SHORTEST * time:
+                raise InputError(f"the size jumps near time {time:.6g}; list that time in breakpoints")
+            else:
                 continue
-            growth = (last - first) / (0.998 * span)
-            speed = math.exp(middle - growth * span / 2)
             yield time, speed, growth
             elapsed += speed * float(integral_of_exponential(growth, np.float64(span)))
             time = ends.pop() if span >= ends[-1] - time else time + span
@@ -96,7 +110,7 @@ class SizeFunction(SizeHistory):
             if time > _LATEST_TIME:
                 raise InputError("the past grows so fast that the sample may never find a common ancestor")
         raise InputError(
-            f"the size changes too often to follow: {_MOST_PIECES:,} steps reach time {time:.3g}"
+            f"the size changes too often to follow: {_MOST_STEPS:,} steps reach time {time:.3g}"
         )
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.integrate import quad
+from scipy.integrate import quad, solve_ivp
 
 import exactgt as gt
 from exactgt.arithmetic import Balls
@@ -38,6 +38,20 @@ def test_speed_and_its_integral_follow_the_size(history, size):
     balls = Balls(100)
     with balls.precision():
         assert float(history.speed_in(balls, balls.number(Fraction(1, 4)))) == pytest.approx(1 / size(0.25))
+
+
+def test_a_size_that_cycles_for_ever_is_followed():
+    cycles = SizeFunction(lambda t: 2 + math.sin(20 * t))
+    times = np.array([1, 10, 300, 10_000]) * math.pi / 10  # Over whole cycles, the mean speed is 2/√3.
+    assert cycles.elapsed(times) == pytest.approx(times * 2 / math.sqrt(3), rel=3e-3)
+
+    def slopes(t, chances):
+        merging = 2 / cycles.function(t) * chances[0]
+        return [-merging - chances[0], merging]
+
+    merged = solve_ivp(slopes, (0, 14), [1, 0], "DOP853", rtol=1e-10, atol=1e-13).y[1, -1]
+    pair = gt.Genetree.from_paths([(0,)], [2])
+    assert gt.likelihood(pair, theta=1, sizes=cycles).probability == pytest.approx(merged, rel=1e-8)
 
 
 @pytest.mark.parametrize(
