@@ -120,10 +120,10 @@ class ColumnReport:
         repeats = plural(self.repeat_mutations, "repeat mutation")
         if sites := self.repeat_sites:
             repeats += f" (at site{'s' * (len(sites) > 1)} {listing(sites, 8)})"
-        others = " Several genetrees are equally parsimonious, and a more probable one was taken."
+        calls = f", and {plural(self.filled_calls, 'missing call')} filled in" if self.filled_calls else ""
+        others = " Several genetrees are equally parsimonious; this one hangs rare types on common ones."
         return (
-            f"The genetree was inferred {self.inferred_by}, with {repeats} and "
-            f"{plural(self.filled_calls, 'filled call')}."
+            f"The genetree was inferred {self.inferred_by}, with {repeats}{calls}."
             f"{others if self.alternatives else ''}"
         )
 

@@ -41,7 +41,10 @@ class Numbers(ABC):
     def _require_value(self, parameter: Parameter) -> None:
         if is_symbolic(parameter):
             names = " and ".join(sorted(map(str, parameter.free_symbols)))
-            raise InputError(f"{names} has no value; give one, or use symbolic arithmetic")
+            raise InputError(
+                f"{names} has no value; give one, as in beta:1.5 or dirac:0.3. "
+                "Only symbolic arithmetic keeps it as a symbol"
+            )
 
 
 class Floats(Numbers):

@@ -109,10 +109,10 @@ def parameter_text(parameter: Parameter) -> str:
 def mutation_rate(theta: Any = None, rate: Any = None, *, symbolic: bool = False) -> Parameter:
     """Return r from θ = 2r or from r. With ``symbolic``, leaving out both gives theta/2."""
     if theta is not None and rate is not None:
-        raise InputError("give theta or rate (theta = 2 rate), not both")
+        raise InputError("give theta, or rate for theta/2, but not both")
     if theta is None and rate is None:
         if not symbolic:
-            raise InputError("give the mutation rate as theta (--theta) or as rate (--rate); theta = 2 rate")
+            raise InputError("give the mutation rate as theta (--theta), or as theta/2 (--rate)")
         return symbol("theta") / 2
     name, given = ("theta", theta) if rate is None else ("rate", rate)
     value = symbol(name) if symbolic and given == name else as_parameter(given, name)

@@ -69,7 +69,10 @@ class LimitOptions:
     ] = None
     max_time: Annotated[
         str | None,
-        Option(metavar="TIME", help="Refuse jobs expected to take longer, such as 12h.  [default: 30min]"),
+        Option(
+            metavar="TIME",
+            help="Refuse or stop jobs that take longer, such as 12h.  [default: refuse over 30min]",
+        ),
     ] = None
 
 

@@ -84,7 +84,12 @@ class SampleOptions:
     ] = None
     ploidy: Annotated[
         int | None,
-        Option(min=1, max=2, metavar="N", help="Samples are haploid (1), or a VCF's count twice (2)."),
+        Option(
+            min=1,
+            max=2,
+            metavar="N",
+            help="1 for haploids; 2 for diploids, so that a VCF's homozygotes count twice.",
+        ),
     ] = None
     contigs: Annotated[
         str | None, Option(metavar="HOW", help="A VCF's contigs are linked, independent or declared.")

@@ -37,6 +37,7 @@ class BlockStatistics(Result):
         fields = {name: value for name, value in values.items() if name not in _COLUMNS}
         tables = {name: values[name] for name in _COLUMNS if name in values}
         record = settings | {name: self._for_json(value) for name, value in fields.items()}
+        record.setdefault("numerical_error", 0.0)
         for name, rows in tables.items():
             record[name] = [dict(zip(_COLUMNS[name], map(self._for_json, row), strict=True)) for row in rows]
         texts = [

@@ -10,7 +10,7 @@ from exactgt.exact.roots import RootPosterior
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.conventions import CONVENTIONS
 from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
-from exactgt.report import Block, Columns, Fields, Report, Result, Value
+from exactgt.report import Block, Columns, Fields, Report, Result, Value, numerical_error_text
 
 # Where a repr would pass the first length, it shows only this much of the probability.
 _LONGEST_IN_REPR, _SHORTENED = 200, 60
@@ -97,9 +97,9 @@ class Likelihood(Result):
             "latex": record.get("latex"),
             "convention": f"{self.convention} ({symbol})",
             "sample": sample_text(self.trees),
-            "model": f"{record['model']}, theta = {record['theta']}, rate = {record['rate']}",
+            "model": self.model,
             "method": f"{self.method}, exact, in {self.arithmetic} arithmetic",
-            "error": self._error_text,
+            "error": numerical_error_text(self.numerical_error, self.digits),
         }
         blocks: list[Block] = ["\n".join([*answer, f"{symbol} = {record['probability']}"]), Fields(fields)]
         names = locus_names(self.trees)
@@ -130,14 +130,6 @@ class Likelihood(Result):
         if self.value is None:
             return None
         return f"{self.value.estimate:z.{_LOG_DECIMALS}f}".rstrip("0").rstrip(".")
-
-    @property
-    def _error_text(self) -> str | None:
-        if not self.numerical_error:
-            return None
-        if self.digits:
-            return f"two grids of time agree to {self.digits} digits; that is an estimate, not a proof"
-        return f"about {self.numerical_error:.0e} or less in the log, judged from two grids of time"
 
     def __repr__(self) -> str:
         name, text = CONVENTIONS[self.convention], value_text(self.probability, self.evaluation.shown_digits)

@@ -24,7 +24,10 @@ from exactgt.runtime.limits import Limits, format_bytes, format_count, format_se
 # One model for each exact engine.
 DEFAULT_MODELS = ("kingman", "beta:1.5", "bolthausen-sznitman")
 _MAX_PRINTED_INTEGER = 10**4000
-_LEGEND = "Each line is a haplotype: [sites that mutate on the way] ×count names."
+_LEGEND = (
+    "Each line is a haplotype, or type: [sites that mutate on the way to it] ×count names.\n"
+    "One with no count was not sampled. Below, sites counts the mutations; complexity is sequences + sites."
+)
 
 
 @dataclass(frozen=True)

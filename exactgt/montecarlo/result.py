@@ -152,7 +152,12 @@ class Estimates(Result):
     def report(self) -> Report:
         records = [each.to_dict() for each in self.estimates]
         shared = ("convention", "method", "seed", "driving", "n", "sites", "rooted")
-        header = ("model", "theta", f"log {CONVENTIONS[self.estimates[0].convention]}", "effective size")
+        header = (
+            "model",
+            "theta",
+            f"log {CONVENTIONS[self.estimates[0].convention]}",
+            "effective sample size",
+        )
         rows = [
             (each.point.name, f"{float(each.theta):g}", each.value, f"{each.effective_sample_size:,.0f}")
             for each in self.estimates
@@ -179,7 +184,7 @@ def _settings(estimates: Sequence[Estimate]) -> Fields:
     first, single = estimates[0], len(estimates) == 1
     drivers = dict.fromkeys(driver for each in estimates for driver in each.driving)
     samples = max(each.samples for each in estimates)
-    effective = f", effective size {first.effective_sample_size:,.0f}" if single else ""
+    effective = f", effective sample size {first.effective_sample_size:,.0f}" if single else ""
     return Fields(
         {
             "convention": f"{first.convention} ({CONVENTIONS[first.convention]})",

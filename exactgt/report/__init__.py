@@ -1,7 +1,15 @@
 """A value with its error, and the one form in which every result is printed."""
 
 from exactgt.report.report import Block, Columns, Fields, Report, Result
-from exactgt.report.value import EXACT, MIXED, SAMPLED, Value, interval_text, rounded_text
+from exactgt.report.value import (
+    EXACT,
+    MIXED,
+    SAMPLED,
+    Value,
+    interval_text,
+    numerical_error_text,
+    rounded_text,
+)
 
 __all__ = [
     "EXACT",
@@ -14,5 +22,6 @@ __all__ = [
     "Result",
     "Value",
     "interval_text",
+    "numerical_error_text",
     "rounded_text",
 ]

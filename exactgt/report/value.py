@@ -62,6 +62,15 @@ class Value:
         return self.text()
 
 
+def numerical_error_text(error: float, digits: int | None = None) -> str | None:
+    """The error of integrating over time, if there is any. ``digits`` are those of mp arithmetic."""
+    if not error:
+        return None
+    if digits:
+        return f"two grids of time agree to {digits} digits; that is an estimate, not a proof"
+    return f"about {error:.0e} or less in the log, judged from two grids of time"
+
+
 def interval_text(low: float, high: float, digits: int = 4) -> str:
     """An interval, of which an infinite end is shown as open.
 

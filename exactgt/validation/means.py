@@ -38,7 +38,8 @@ def judge_mean(
     elif margin > exact:
         verdict, reason = "inconclusive", "the replicates are too few or too scattered to show a bias"
     else:
-        verdict, reason = "pass", f"no bias found; the test resolves {100 * margin / (exact or 1):.2g}%"
+        percent = 100 * margin / (exact or 1)
+        verdict, reason = "pass", f"no bias found; a mean off by over {percent:.2g}% would not pass"
     return Check(
         method=replicates.name,
         verdict=verdict,

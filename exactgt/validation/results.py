@@ -139,7 +139,7 @@ class Validation(Judgement):
             for check in self.estimators
         ]
         return Columns(
-            ["estimator", "runs", "samples", *means, "bias z", "95% coverage", "error", "s a run", "verdict"],
+            ["estimator", "runs", "samples", *means, "bias z", "95% coverage", "error", "seconds", "verdict"],
             rows,
         )
 

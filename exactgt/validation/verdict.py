@@ -133,7 +133,7 @@ def _test_bias(errors: np.ndarray, rounding: float, mean_variance: float | None,
     elif margin > 1:
         verdict, reason = "inconclusive", "the replicates are too few or too scattered to show a bias"
     else:
-        verdict, reason = "pass", f"no bias found; the test resolves {100 * margin:.2g}%"
+        verdict, reason = "pass", f"no bias found; a mean off by over {100 * margin:.2g}% would not pass"
     return _Bias(log_mean, z_score, verdict, reason)
 
 

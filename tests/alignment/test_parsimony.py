@@ -100,7 +100,7 @@ def test_the_more_probable_genetree_is_preferred(locus):
 def test_an_incomplete_sequence_joins_the_commonest_haplotype_that_it_fits(locus):
     found = locus(fasta(*["AAAT"] * 2, *["GAAT"] * 3, *["GCAT"] * 9, "NAAT"))
     assert found.tree.multiplicities == (2, 4, 9)
-    assert "0 repeat mutations and 1 filled call" in found.notes[0]
+    assert "0 repeat mutations, and 1 missing call filled in" in found.notes[0]
     assert locus(fasta("AAT", "AAT", "CAT", "CAT", "CAT", "RAT")).tree.multiplicities == (3, 3)
 
 

@@ -37,6 +37,13 @@ def test_reference_values(row, run):
     assert 0 < record["numerical_error"] <= 1e-8
 
 
+def test_genetrees_and_alleles_describe_the_model_and_the_error_alike(run):
+    for sample in (("likelihood", tree_file("eight_alleles")), ("alleles", "3,2,1")):
+        printed = run(*sample, "--theta", 2, "--growth", 3).out
+        assert "kingman+growth:3 with theta = 2\n" in printed
+        assert "or less in the log, judged from two grids of time" in printed
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_every_cut_matches_the_forward_equations(seed):
     name, history = (

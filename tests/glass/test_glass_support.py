@@ -81,7 +81,7 @@ def test_one_bad_locus_is_said_first_and_the_other_method_is_given(run, tmp_path
 
 def test_short_true_branches_are_not_called_wrong():
     result = infer(gt.glass.simulate_gene_trees("(((A:1,B:1):0.1,C:1.1):0.1,D:1.2);", 200, random_seed=1))
-    assert "lineages seldom sort" in result.notes[0]
+    assert "few gene trees follow it" in result.notes[0]
 
 
 def test_a_collapsed_tree_is_said_first_and_drawn_beside_the_other():

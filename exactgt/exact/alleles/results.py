@@ -7,7 +7,7 @@ from exactgt.arithmetic import Parameter, latex, log_of, value_text
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation
-from exactgt.report import Columns, Fields, Report, Result
+from exactgt.report import Columns, Fields, Report, Result, numerical_error_text
 
 Outcome = TypeVar("Outcome")
 
@@ -15,6 +15,10 @@ Outcome = TypeVar("Outcome")
 def _settings(chain: LineageChain, evaluation: Evaluation, numerical_error: float) -> dict[str, Any]:
     error = {"numerical_error": numerical_error}
     return {"arithmetic": evaluation.arithmetic, **chain.model.record, "n": chain.n, **error}
+
+
+def _error_text(evaluation: Evaluation, error: float) -> str | None:
+    return numerical_error_text(error, evaluation.shown_digits if evaluation.arithmetic == "mp" else None)
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,7 @@ class AlleleLikelihood(Result):
             "sample": counts_text(self.counts),
             "model": self.chain.model,
             "method": f"{self.method}, exact, in {self.arithmetic} arithmetic",
-            "time grids": None
-            if self.chain.is_constant
-            else f"the two finest agree to {self.numerical_error:.1g} in the log",
+            "error": _error_text(self.evaluation, self.numerical_error),
         }
         return Report(self.notes, record | {"loci": [record]}, [Fields(fields)])
 
@@ -124,4 +126,6 @@ class AlleleDistribution(dict[Outcome, Any], Result):
         rows = [dict(zip(header, row, strict=True)) for row in zip(listed, *columns, strict=True)]
         names = (",".join(map(str, outcome)) if are_counts else outcome for outcome in outcomes)
         record = _settings(self.chain, self.evaluation, self.numerical_error) | {"distribution": rows}
-        return Report(self.chain.model.notes, record, [Columns(header, zip(names, *columns, strict=True))])
+        table = Columns(header, zip(names, *columns, strict=True))
+        error = Fields({"error": _error_text(self.evaluation, self.numerical_error)})
+        return Report(self.chain.model.notes, record, [table, error])

@@ -101,7 +101,7 @@ def doubts(glass: SupportedTree, loci: int, conflicts: bool) -> Iterator[str]:
     if nodes := glass.contradicted:
         yield (
             f"Most loci contradict GLASS's tree at {len(nodes):,} of its {len(glass.quartets):,} inner "
-            f"branches: {glass.shares[nodes[0]]:.0%} of quartets agree with "
+            f"branches: only {glass.shares[nodes[0]]:.0%} of quartets agree with "
             f"({listing(glass.side(nodes[0]), most=4)}). {_verdict(glass.shares[nodes[0]], loci)}"
         )
     elif conflicts:
@@ -128,4 +128,4 @@ def _verdict(share: float, loci: int) -> str:
     """
     if share < 1 / 3 - 2 * math.sqrt(2 / 9 / loci):
         return "That is too few for a true branch, so do not trust the tree."
-    return "The branch is wrong, or so short that lineages seldom sort on it."
+    return "The branch is wrong, or so short that few gene trees follow it."

@@ -21,7 +21,7 @@ _TITLES = {
     "proposition_6_bound": ("lower bound (Proposition 6)", "prop. 6"),
     "section_7_bound": ("lower bound (section 7)", "section 7"),
     "upper_bound": ("upper bound (Proposition 4)", "upper"),
-    "saturation_constant": ("its constant q", None),
+    "saturation_constant": ("q in that bound, 1 − q^loci", None),
     "star_siblings": ("(★) held for sibling clades", "★ siblings"),
     "star_all_pairs": ("(★) held for all clades", "★ all"),
     "quarter_condition": ("all distances were within m′/4", "within m′/4"),

@@ -285,7 +285,8 @@ class Ancestry(Result):
                 "sample": sample_text([locus.tree for locus in self.loci]),
                 "model": f"{self.fit.family}, fitted" if self.fit else self._central,
                 **{name: text.estimate_text(each) for name, each in fitted.items()},
-                "histories": f"{samples:,}, worth {least:,.0f} independent ones a locus; seed {self.seed}; "
+                "histories": f"{samples:,}, effective sample size {least:,.0f}"
+                f"{' or more at each locus' * (len(self.loci) > 1)}; seed {self.seed}; "
                 "± is the Monte Carlo error"
                 if samples
                 else None,

@@ -124,7 +124,8 @@ def root_blocks(
         Columns(
             ("root", "sequences there", "probability"),
             root_rows,
-            "The likeliest roots. Root 0 has allele 0 everywhere; the others lie just below that site.",
+            "The likeliest roots. In the drawing of 'exactgt show', 0 is the start, and any other root lies "
+            "just past that mutation.",
         ),
         Columns(
             ("site", "ancestral allele", "probability"),

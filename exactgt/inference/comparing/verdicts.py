@@ -70,8 +70,9 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
     def lead(other: Fit | None) -> float:
         return math.inf if other is None else other.aic - best.aic
 
-    def beats(other: Fit) -> str:
-        return f"{best.family} leads {other.family} by {lead(other):.1f} in AIC"
+    def beats(other: Fit, lacking: str) -> str:
+        rival = f"{other.family}, the best model without {lacking},"
+        return f"{best.family} leads {rival} by {lead(other):.1f} in AIC"
 
     if lead(plain) < CLEAR_LEAD:
         return KINGMAN, "The data give no clear reason to leave Kingman's coalescent at a constant size"
@@ -85,11 +86,11 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
     needs_mergers, needs_growth = lead(no_mergers) >= CLEAR_LEAD, lead(no_growth) >= CLEAR_LEAD
     if needs_mergers and needs_growth:
         closest = min(no_mergers, no_growth, key=lead)
-        return BOTH, f"The data support multiple mergers and growth together: {beats(closest)}"
+        return BOTH, f"The data support multiple mergers and growth together: {beats(closest, 'one of them')}"
     if needs_mergers:
-        return MERGERS, f"The data support multiple mergers over growth: {beats(no_mergers)}"
+        return MERGERS, f"The data support multiple mergers over growth: {beats(no_mergers, 'such mergers')}"
     if needs_growth:
-        return GROWTH, f"The data support growth over multiple mergers: {beats(no_growth)}"
+        return GROWTH, f"The data support growth over multiple mergers: {beats(no_growth, 'growth')}"
     rejected = "reject Kingman's coalescent at a constant size, but " * (plain is not None)
     return UNDECIDED, f"The data {rejected}cannot tell growth from multiple mergers"
 

@@ -94,7 +94,7 @@ class AlleleEstimate(Result):
             "sample": counts_text(self.counts),
             "model": self.point,
             "method": f"{self.method}, seed {self.seed}",
-            "runs": f"{summary.samples:,}, effective size {summary.effective_sample_size:,.0f}",
+            "runs": f"{summary.samples:,}, effective sample size {summary.effective_sample_size:,.0f}",
         }
         warning = None if self.reliable else f"NOT RELIABLE: {summary.doubt}. The value may be far too low."
         return Report(self.notes, record, [Fields(fields)], warning)

@@ -95,7 +95,7 @@ class SimulatorValidation(Judgement):
         errors = ndtri(POWER) - ndtri(_LEVEL_OF_A_TEST / 4 / len(self.tests[0].frequencies))
         relative = errors * (1 / commonest.expected - 1 / self.replicates) ** 0.5
         return (
-            f"Nine times in ten, the test resolves a simulator that puts {self.resolution:.1%} of its "
+            f"Nine times in ten, the test catches a simulator that puts {self.resolution:.1%} of its "
             f"samples in the wrong classes,\n"
             f"or whose commonest class is off by {relative:.1%} of its frequency."
         )
