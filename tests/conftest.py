@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from exactgt.cli.app import main
+from exactgt.runtime.deadline import STOPWATCH
 
 
 class Outcome(NamedTuple):
@@ -38,3 +39,11 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("EXACTGT_TEST_DATA names no folder")
     return Path(folder)
+
+
+@pytest.fixture
+def frozen_time():
+    """No time passes, so ``max_time`` acts through forecasts alone, on a machine of any speed."""
+    STOPWATCH.pause()
+    yield
+    STOPWATCH.resume()

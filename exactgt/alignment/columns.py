@@ -7,6 +7,7 @@ import numpy as np
 
 from exactgt.alignment.sequences import ANY, MISSING, Alignment, is_certain, possible_alleles
 
+# Columns are read in blocks of 4 MB, so that the temporary arrays stay small beside the alignment.
 _CELLS_A_BLOCK = 1 << 22
 
 

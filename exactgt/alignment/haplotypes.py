@@ -34,12 +34,12 @@ class Haplotypes:
     def of(
         cls, calls: np.ndarray, counts: np.ndarray, columns: np.ndarray, root: np.ndarray | None = None
     ) -> "Haplotypes":
-        """Pool equal rows, and sort them on the strand on which the sorted rows come first."""
+        """Join equal rows, and sort them on the strand on which the sorted rows come first."""
         rows = [row.tobytes() for row in calls]
-        pooled = dict.fromkeys(rows, 0)
+        totals = dict.fromkeys(rows, 0)
         for row, count in zip(rows, counts.tolist(), strict=True):
-            pooled[row] += count
-        entries = [(-count, row) for row, count in pooled.items()]
+            totals[row] += count
+        entries = [(-count, row) for row, count in totals.items()]
         entries += [] if root is None else [(0, root.tobytes())]
         forward = sorted((count, row, row) for count, row in entries)
         reverse = sorted((count, row[::-1].translate(_COMPLEMENT), row) for count, row in entries)

@@ -12,6 +12,7 @@ from exactgt.alignment.search import Edges, require_kinship, search
 from exactgt.alignment.sequences import Alignment, is_certain
 from exactgt.genetree import Genetree, Label
 
+# A few equally short trees are kept, which is enough to show whether the choice among them matters.
 MOST_ALTERNATIVES = 4
 _IMPROVED = 3
 """Rehanging costs more than the search, so only this many of the most plausible trees get it."""

@@ -12,7 +12,9 @@ import numpy as np
 from exactgt.alignment.haplotypes import Haplotypes
 from exactgt.alignment.sequences import ALLELES
 
+# With the true order, this many shuffles give the p-value in steps of 0.001.
 _SHUFFLES = 999
+# Sums that differ by less than this are equal but for rounding.
 _ROUNDING = 1e-9
 _MOST_SITES = 300
 """More informative sites are thinned evenly, which bounds the time. So many already give ample power."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from exactgt.errors import InputError, listing, plural
 from exactgt.genetree import Label
 
+# The pairs grow as the square of the sites, so a report counts them all but lists only this many.
 MAX_LISTED_PAIRS = 1000
 
 

@@ -1,8 +1,8 @@
 """The search for most parsimonious trees: stepwise addition, pruning and regrafting, and the ratchet.
 
 The ratchet (Nixon 1999) leaves a local optimum by rearranging the tree for a random part of the sites, and
-then for all of them again. The effort depends on the size of the data and never on the clock, so a search
-always ends with the same trees.
+then for all of them again. The effort depends on the size of the data and never on the time taken, so a
+search always ends with the same trees.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,7 @@ _WORK = 3e8
 """The budget of a search, about a second, in units of leaves² × words for each round of moves."""
 _ROUNDS_A_DESCENT = 4
 """The addition of the leaves and three rounds of moves usually reach a local optimum."""
+# A tree is hopeless if it passes both: so many changes take long to place, and so many at a site are noise.
 _HOPELESS_CHANGES, _HOPELESS_CHANGES_A_SITE = 20_000, 5
 
 Edges = list[tuple[int, int]]

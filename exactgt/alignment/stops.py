@@ -16,6 +16,7 @@ _MOST_UNCERTAIN_CALLS = 0.25
 
 _LEAST_REPEATS = 0.05
 """Where fewer of the mutations are repeats, one tree fits nearly all sites, whatever caused the rest."""
+# Without recombination, the test of distances alone would stop this share of the samples that reach it.
 _RECOMBINATION_LEVEL = 0.02
 _LEAST_CORRELATION = 0.15
 """Recombination with ρ ≥ θ nearly always passes this, and the clustered hot spots of mtDNA do not."""

@@ -1,4 +1,4 @@
-"""The models: Λ measures and their merger rates."""
+"""The model: a measure Λ with its merger rates, a size history and a mutation rate."""
 
 from exactgt.coalescent.custom import Density, RateFunction
 from exactgt.coalescent.families import Beta, Dirac, DurrettSchweinsberg, EldonWakeley, Kingman, Star

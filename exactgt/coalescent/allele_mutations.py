@@ -11,6 +11,7 @@ import numpy as np
 from exactgt.arithmetic import as_parameter
 from exactgt.errors import InputError
 
+# The stationary distribution is found in fractions before any cost is known, in time cubic in the alleles.
 MAX_ALLELES = 200
 # Rows that miss 1 by no more than this were rounded when they were saved, and are rescaled.
 _ROUNDING = Fraction(1, 10**8)

@@ -190,7 +190,7 @@ class BlockCounting:
         return Model.of(self._model, theta=theta, rate=rate, symbolic=self.evaluation.is_symbolic).rate
 
     def _holding_times(self, numbers: Numbers) -> Any:
-        """Remembered, unless the numbers depend on the call through their precision or their symbols."""
+        """g(n,m) at index m. It is kept for later calls, unless their precision or symbols could differ."""
         times = self._known_times.get(numbers.name)
         if times is None:
             times = recursions.holding_times(self._chain, numbers)

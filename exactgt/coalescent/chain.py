@@ -1,4 +1,10 @@
-"""The block-counting chain: the number of lineages, which falls from n to 1 as they merge."""
+"""The block-counting chain: the number of lineages, which falls from n to 1 as they merge.
+
+Its rates have one source, the measure's ``jump_rates`` and their logarithms. ``LineageChain`` offers the
+whole table to the exact recursions, and the samplers read the same table. Two other forms differ for a
+reason. ``simulate.chains`` keeps only some rows, since n² rates would not fit for a very large sample.
+GLASS's chains count the lineages of every species and locus together, so a state is not a single number.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -15,8 +15,11 @@ from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.quadrature import FLOAT_TOLERANCE, beta_average, rates_in_balls
 from exactgt.errors import InputError
 
+# Rates in floats must meet Pitman's consistency to this many of their 53 bits. The rest allows for rounding.
 _CONSISTENT_BITS = 30
+# Rates up to this many lineages are checked when the model is made, so that a slip shows where it is written.
 _SIZE_CHECKED_AT_ONCE = 12
+# These points split the integral of a density, so that a narrow peak is not passed over.
 _FINE_GRID = tuple(i / 256 for i in range(1, 256))
 
 

@@ -26,6 +26,7 @@ from exactgt.arithmetic import (
 from exactgt.coalescent.ranges import Parametrised, Range
 from exactgt.errors import InputError
 
+# Rates for floats are computed in balls, which cannot underflow. The spare bits absorb the rounding.
 _BALLS_FOR_FLOATS = Balls(128)
 
 

@@ -38,7 +38,7 @@ class Model(Parametrised):
     """The mutation rate r = θ/2 on each lineage, or None while it is free."""
     sizes: SizeHistory = CONSTANT_SIZE
     clock: MolecularClock | None = None
-    """It is needed only for a sample whose ages are in years or generations."""
+    """The molecular clock, which only a sample with ages in years or generations needs."""
 
     @classmethod
     def template(

@@ -10,8 +10,11 @@ import flint
 from exactgt.arithmetic import Balls, Parameter
 from exactgt.errors import InputError
 
+# A rate in floats is refused if its estimated relative error is larger than this.
 FLOAT_TOLERANCE = 1e-8
+# Sums over the nodes carry this many bits beyond those asked for, which absorbs their rounding.
 _GUARD_BITS = 32
+# A pole needs nodes ever closer to it. One that needs more bits than this to place them would take too long.
 _MOST_EXTRA_BITS = 200_000
 
 Function = Callable[[Any], Any]

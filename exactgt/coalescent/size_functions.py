@@ -109,9 +109,7 @@ class SizeFunction(SizeHistory):
                 return
             if time > _LATEST_TIME:
                 raise InputError("the past grows so fast that the sample may never find a common ancestor")
-        raise InputError(
-            f"the size changes too often to follow: {_MOST_STEPS:,} steps reach time {time:.3g}"
-        )
+        raise InputError(f"the size changes too often to follow: {_MOST_STEPS:,} steps reach time {time:.3g}")
 
     def __str__(self) -> str:
         return "size-function"

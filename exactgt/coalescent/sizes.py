@@ -20,6 +20,7 @@ from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, pa
 from exactgt.coalescent.ranges import Parametrised, Range
 from exactgt.errors import InputError
 
+# Every epoch takes its own panels of time, so the work grows with their number.
 MAX_EPOCHS = 1000
 NEVER_COALESCES = (
     "so the sample may never find a common ancestor; end the decline with an epoch of constant size"

@@ -1,4 +1,4 @@
-"""Samples whose probability is 0 or 1, and so needs no engine."""
+"""Samples whose probability is 0 or 1, and which so need no engine."""
 
 import math
 

@@ -77,7 +77,7 @@ class Plan:
     cost: Cost
     """The cost of the whole task, on one core."""
     prepare: Callable[[Limits, int], Prepared]
-    """It takes the limits and a random seed."""
+    """The function that readies the engine, given the limits and a random seed."""
     recount: Callable[[Limits], "Plan"] | None = None
     """If the cost is only a bound, this gives the plan with its true cost wherever that is quick to find."""
 

@@ -28,6 +28,7 @@ from exactgt.genetree.enumeration import TreeClasses, class_counts
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
+# Past these, merely counting the classes in order to cost their table would be slow.
 MAX_SIZE, MAX_SITES = 1000, 100
 # These were measured for ten sequences and eight sites.
 _BYTES_A_STATE, _BYTES_A_MOVE, _BYTES_A_ROW = 700, 130, 300

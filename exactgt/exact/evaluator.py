@@ -74,8 +74,7 @@ class Evaluator:
         # Whether mp goes by way of fractions depends on the parameters, so its plans are not alike.
         if plan.task.arithmetic == "mp":
             return plan.prepare(self.limits, 0)
-        if (
-            key := (plan.engine.name, engine_kind(plan.task.model), plan.task.arithmetic)
-        ) not in self._prepared:
+        key = plan.engine.name, engine_kind(plan.task.model), plan.task.arithmetic
+        if key not in self._prepared:
             self._prepared[key] = plan.prepare(self.limits, 0)
         return self._prepared[key]

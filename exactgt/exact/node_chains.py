@@ -12,6 +12,9 @@ with a number of lineages j. The steps into (block, j) are implicit:
 - an arrival from (earlier block, j − 1), in as many ways as children of that shape were still to come.
 
 The products of these ways, summed over histories, are the integer factors of the labelled probability p.
+
+The Bolthausen–Sznitman engine and the samplers share these chains, and follow each vertex alone. The engines
+in ``table`` and ``dated`` need the joint state of all vertices, so they number their own states.
 """
 
 from collections import Counter
@@ -64,13 +67,6 @@ class NodeChain:
         """The states (block, j), and one more after each mutation."""
         return self.block_count * (self.count + self.width) // 2 + (self.count == 0) + self.mutations
 
-    @property
-    def merger_count(self) -> int:
-        """The merger steps, which is the sum of C(lineages, 2) over the blocks."""
-        twice_mean = self.count + self.width
-        twelve_variances = sum(copies * (copies + 2) for copies in self.copies)
-        return self.block_count * (3 * twice_mean * (twice_mean - 2) + twelve_variances) // 24
-
     def blocks(self) -> Blocks:
         """List the blocks. Check ``block_count`` first: it doubles with each child of a new shape."""
         import numpy as np
@@ -87,7 +83,14 @@ class NodeChain:
 
 
 class ChainList:
-    """Distinct chains, children before parents. Several trees or rootings may share one list."""
+    """Distinct chains, children before parents. Several trees or rootings may share one list.
+
+    >>> shared = ChainList()
+    >>> shared.add_tree(Genetree.from_paths([(0,), (1, 0), (2, 0)], [3, 1, 1]))
+    [1, 0, 0]
+    >>> shared.chains[-1]
+    NodeChain(count=3, mutations=0, children=(0,), copies=(2,))
+    """
 
     def __init__(self) -> None:
         self.chains: list[NodeChain] = []
@@ -112,17 +115,3 @@ class ChainList:
             below = (positions[child] for child in tree.children[vertex])
             positions[vertex] = self.add(tree.counts[vertex], tree.lengths[vertex], below)
         return positions
-
-
-def node_chains(tree: Genetree) -> list[NodeChain]:
-    """One chain for each distinct shape of subtree, children first. The root's is the last.
-
-    >>> leaf, root = node_chains(Genetree.from_paths([(0,), (1, 0), (2, 0)], [3, 1, 1]))
-    >>> root
-    NodeChain(count=3, mutations=0, children=(0,), copies=(2,))
-    >>> root.block_count, root.state_count, root.merger_count
-    (3, 12, 19)
-    """
-    shared = ChainList()
-    shared.add_tree(tree)
-    return shared.chains

@@ -23,6 +23,7 @@ from exactgt.runtime.limits import Limits
 if TYPE_CHECKING:
     import networkx as nx
 
+# A rate that is held as a fraction or a ball takes about this much.
 _BYTES_A_RATE = 100
 
 

@@ -50,7 +50,7 @@ def minimum_vertex_cover(
 def _programmed_cover(neighbours: Sequence[int], weights: Sequence[int]) -> list[int]:
     """HiGHS does better than the search on sparse graphs without hubs, but stalls on many edges.
 
-    The clock only ends a run, and the best cover so far is then discarded, so it never changes the answer.
+    A run that reaches the time limit is discarded, so the limit never changes the answer.
     """
     import numpy as np
     from scipy.optimize import Bounds, LinearConstraint, milp

@@ -19,6 +19,7 @@ from exactgt.runtime.threads import thread_count
 Workers: TypeAlias = Executor | str | None
 """An executor, the address of a dask scheduler, or None for this process."""
 
+# A scheduler that is silent for this long is taken to be absent.
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 20
 """Long enough for a worker that was started with its scheduler, or restarted after a crash, to arrive."""
@@ -98,12 +99,12 @@ def local_processes(count: int) -> Iterator[Executor]:
     """Processes that share this machine's threads, and that stop as soon as the block is left."""
     context, threads = multiprocessing.get_context("spawn"), max(thread_count() // count, 1)
     lifeline, held_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(count, context, _start_worker, (threads, lifeline))
+    executor = ProcessPoolExecutor(count, context, _start_worker, (threads, lifeline))
     with held_end:
         try:
-            yield pool
-        finally:  # First, since a pool whose workers die trips over the cancelled tasks that it still holds.
-            pool.shutdown(wait=False, cancel_futures=True)
+            yield executor
+        finally:  # This comes first, since an executor whose workers die trips over its cancelled tasks.
+            executor.shutdown(wait=False, cancel_futures=True)
 
 
 def _start_worker(threads: int, lifeline: Connection) -> None:

@@ -17,8 +17,9 @@ from exactgt.runtime.choices import chosen_seed
 from exactgt.runtime.deadline import check_deadline, current_deadline, run_before, seconds_left
 from exactgt.runtime.progress import progress
 
-Task = Callable[[], Any]
+Computation = Callable[[], Any]
 
+# While no task finishes, the deadline and the workers are checked this often.
 _SECONDS_BETWEEN_CHECKS = 1.0
 
 
@@ -67,7 +68,7 @@ class Job:
             error.add_note(self._checkpoint.way_to_resume)
         self._exits.close()
 
-    def run(self, tasks: Mapping[str, Task], label: str) -> dict[str, Any]:
+    def run(self, tasks: Mapping[str, Computation], label: str) -> dict[str, Any]:
         """Return each key's result, in the order of the tasks, running those that are not yet kept.
 
         A task takes no argument, can be pickled (as a ``functools.partial`` of a module's function can), and
@@ -84,7 +85,7 @@ class Job:
                 advance(1)
         return {key: self._results[key] for key in tasks}
 
-    def _finished(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, Any], None, None]:
+    def _finished(self, tasks: Mapping[str, Computation]) -> Generator[tuple[str, Any], None, None]:
         if self._executor is None:
             yield from ((key, task()) for key, task in tasks.items())
             return

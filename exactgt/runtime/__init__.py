@@ -1,1 +1,1 @@
-"""What every computation shares: compilation, threads, limits, progress and optional imports."""
+"""What every computation shares: compilation, threads, costs, limits, progress and files."""

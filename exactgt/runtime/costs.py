@@ -76,8 +76,6 @@ SECONDS_PER = {
     "weighed_wait": 1.5e-8,  # One wait of a stored dated history under one model.
     "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
     "weighed_event_in_time": 6e-8,  # The same under a changing size.
-    # Fits and surfaces.
-    # Ancestry.
     # Alignments.
     "interpreted_regraft": 2e-4,  # A round of the parsimony search, for each unit of leaves² × words.
     "interpreted_node_site": 6e-6,  # Choosing one node's allele at one site.
@@ -101,7 +99,7 @@ class Work:
 
     def __init__(self, **counts: float) -> None:
         # Floats, since a count in numpy's integers would wrap round to a negative cost.
-        self.counts = {kind: _as_float(count) for kind, count in counts.items()}
+        self.counts = {kind: count_as_float(count) for kind, count in counts.items()}
 
     @property
     def seconds(self) -> float:
@@ -114,7 +112,7 @@ class Work:
         return Work(**total)
 
     def __mul__(self, times: float) -> "Work":
-        return Work(**{kind: count * _as_float(times) for kind, count in self.counts.items() if times})
+        return Work(**{kind: count * count_as_float(times) for kind, count in self.counts.items() if times})
 
     __rmul__ = __mul__
 
@@ -122,7 +120,8 @@ class Work:
         return f"Work({', '.join(f'{kind}={count:.3g}' for kind, count in self.counts.items())})"
 
 
-def _as_float(count: float) -> float:
+def count_as_float(count: float) -> float:
+    """A whole number of any size as a float, which is infinite if it is too large for one."""
     return float(count) if count < 1e300 else math.inf
 
 
@@ -133,7 +132,7 @@ class Cost:
     method: str
     states: float
     memory: float
-    """In bytes."""
+    """The most bytes that it holds at once."""
     work: Work
 
     @property

@@ -7,6 +7,7 @@ from exactgt.errors import InputError, TooLargeError
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.machine import available_memory
 
+# A job that is expected to take over half an hour starts only if the user allows it.
 DEFAULT_MAX_SECONDS = 1800.0
 PROCESS_BYTES = 1.8e8
 """Python with numba loaded. It counts towards a user's limit once the job itself is over half as large."""

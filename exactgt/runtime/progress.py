@@ -9,6 +9,7 @@ from typing import Any
 
 from exactgt.runtime.deadline import check_deadline
 
+# A job that ends sooner than this gets no bar, and does not import the library that draws one.
 _QUIET_SECONDS = 0.7
 _wanted = ContextVar("progress_wanted", default=False)
 

@@ -1,4 +1,4 @@
-"""Threads for kernels. Kernels release the GIL, so plain threads use every core and survive a fork."""
+"""Threads for kernels. Kernels release the GIL, so plain threads use every core."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ from exactgt.runtime.deadline import under_this_deadline
 from exactgt.runtime.machine import available_cores
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _THREAD_NAME = "exactgt-worker"
 
@@ -28,11 +28,12 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+def _executor(threads: int, process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each process has an executor of its own."""
     return ThreadPoolExecutor(threads, _THREAD_NAME)
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def thread_map(function: Callable[[Item], Returned], items: Iterable[Item]) -> Iterator[Returned]:
     """Yield ``function(item)`` in order, computed on all threads. Nested calls run serially.
 
     Ctrl-C and the deadline cancel the items not yet started, so keep each item under about a second.
@@ -40,4 +41,4 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     function, work, threads = under_this_deadline(function), list(items), thread_count()
     if threads == 1 or len(work) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return map(function, work)
-    return _pool(threads, os.getpid()).map(function, work)
+    return _executor(threads, os.getpid()).map(function, work)

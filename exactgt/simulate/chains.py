@@ -1,6 +1,7 @@
 """The block-counting chain, drawn from tables whose size is linear in the sample's.
 
-Rates are tabulated for every small number of lineages, and above that for n, n/2, n/4, ... only. By the
+The whole table of ``LineageChain`` has n² rates, which is too many for the samples that can be simulated.
+So rates are tabulated for every small number of lineages, and above that for n, n/2, n/4, ... only. By the
 coalescent's consistency, m lineages may be taken as some of N >= m: draw a merger among the N, and see
 how many of the m it takes in. If that is fewer than two, nothing happens.
 

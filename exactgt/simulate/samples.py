@@ -17,7 +17,7 @@ from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 from exactgt.simulate.chains import ChainTables
 
-Sample = TypeVar("Sample")
+Replicate = TypeVar("Replicate")
 # Records laid end to end, and the place where each starts, followed by the end of the last.
 Batch = tuple[np.ndarray, np.ndarray]
 
@@ -30,7 +30,7 @@ _EVENTS_A_START = 20
 _BYTES_AN_EVENT, _BYTES_A_RATE = 400, 100
 
 
-class Samples(Sequence[Sample]):
+class Samples(Sequence[Replicate]):
     """Independent replicates, all drawn already. Each becomes a Python object when it is looked at.
 
     ``seed`` is the ``random_seed`` that gives them again, and ``notes`` say what was assumed.
@@ -39,7 +39,7 @@ class Samples(Sequence[Sample]):
     def __init__(
         self,
         batches: list[Batch],
-        decode: Callable[[np.ndarray], Sample],
+        decode: Callable[[np.ndarray], Replicate],
         seed: int,
         notes: tuple[str, ...] = (),
     ) -> None:
@@ -57,7 +57,7 @@ class Samples(Sequence[Sample]):
         records, starts = self._batches[batch]
         return self._decode(records[starts[place] : starts[place + 1]])
 
-    def __iter__(self) -> Iterator[Sample]:
+    def __iter__(self) -> Iterator[Replicate]:
         for records, starts in self._batches:
             check_deadline()
             for start, end in itertools.pairwise(starts.tolist()):
@@ -96,11 +96,11 @@ class Simulation:
         self,
         sampler: Kernel,
         arguments: tuple[Any, ...],
-        decode: Callable[[np.ndarray], Sample],
+        decode: Callable[[np.ndarray], Replicate],
         *,
         events: float,
         size: float,
-    ) -> Samples[Sample]:
+    ) -> Samples[Replicate]:
         """Call ``sampler(generator, count, n, chain, *arguments)`` for each batch.
 
         Each batch has its own stream, and their size depends on the model alone. So a seed gives the same

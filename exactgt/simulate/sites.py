@@ -13,7 +13,7 @@ from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_genealogies
 from exactgt.simulate.genealogy import Genealogy
-from exactgt.simulate.samples import Sample, Samples, Simulation
+from exactgt.simulate.samples import Replicate, Samples, Simulation
 from exactgt.simulate.schedule import SamplingTimes, listed_ages
 from exactgt.simulate.urn import draw_genetrees, read_genetree
 
@@ -79,8 +79,8 @@ def genealogies(
 
 
 def _with_times(
-    simulation: Simulation, ages: np.ndarray, decode: Callable[[np.ndarray], Sample]
-) -> Samples[Sample]:
+    simulation: Simulation, ages: np.ndarray, decode: Callable[[np.ndarray], Replicate]
+) -> Samples[Replicate]:
     """Different ages lengthen the tree by their span, and by at most two units for each sequence."""
     n, chain, schedule = simulation.n, simulation.chain, SamplingTimes.of(ages, simulation.model.sizes)
     sites = chain.mean_sites + chain.rate * (np.ptp(ages) + np.minimum(ages.max() - ages, 2).sum())

@@ -21,15 +21,16 @@ from exactgt.jobs import Job, Workers
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.costs import Cost, Work
 from exactgt.tables.cells import cell_text, decimal_text
-from exactgt.tables.kinds.kind import Setting, ValuesByColumn, model_of, result_speller
+from exactgt.tables.kinds.kind import ParameterValues, ValuesByColumn, model_of, result_speller
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import DECIMAL, FORMAT_VERSION, NAME, Schema
 
 ParameterLists = Mapping[str, Sequence[Any]]
 """The values of each parameter. Rows take every combination, and the last parameter varies fastest."""
-Compute = Callable[[Setting, Evaluation], ValuesByColumn]
+Compute = Callable[[ParameterValues, Evaluation], ValuesByColumn]
 
 MAX_COMBINATIONS = 100_000
+# A row is a tuple of about eight short strings.
 _BYTES_A_ROW = 400
 # The name of a built-in model fixes its rates, so a few of them are enough to tell it from an impostor.
 _SIZE_FOR_NAMED_RATES = 20
@@ -179,13 +180,13 @@ def sample_sizes(size: int | Iterable[int]) -> list[int]:
     )
 
 
-def combinations(lists: ParameterLists) -> list[Setting]:
+def combinations(lists: ParameterLists) -> list[ParameterValues]:
     _require_few(math.prod(map(len, lists.values())))
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
 def _cells(
-    schema: Schema, compute: Compute, setting: Setting, evaluation: Evaluation
+    schema: Schema, compute: Compute, setting: ParameterValues, evaluation: Evaluation
 ) -> dict[str, list[str]]:
     columns, spell = compute(setting, evaluation), result_speller(model_of(setting), evaluation)
     cells = {

@@ -15,6 +15,7 @@ VERDICTS = ("pass", "inconclusive", "fail")
 
 # This is the chance that one test rejects a correct estimator with light tails.
 LEVEL = 1e-3
+# A normal variable lies within this many standard deviations of its mean with probability 0.95.
 NORMAL_95 = 1.959964
 # Normal intervals round a skewed estimate cover a little less than 95%, which is no fault.
 _LEAST_COVERAGE = 0.85

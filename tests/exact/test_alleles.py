@@ -16,7 +16,6 @@ from exactgt.arithmetic import Floats
 from exactgt.coalescent.chain import LineageChain
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_number_distribution, finite
-from exactgt.runtime.limits import Limits
 from tests import naive
 
 models = pytest.mark.parametrize("model", naive.RATES)
@@ -213,18 +212,15 @@ def test_the_series_agrees_with_fractions_under_a_point_mass(name, rate):
     assert found == pytest.approx(float(exact([5, 1, 2], "dirac:1/2", **options)), rel=1e-13, abs=0)
 
 
-def test_a_high_rate_gives_the_multinomial_with_little_work():
+def test_a_high_rate_gives_the_multinomial_with_little_work(frozen_time):
     matrix = [[0, 0.5, 0.3, 0.2], [0.1, 0, 0.6, 0.3], [0.25, 0.25, 0, 0.5], [0.7, 0.2, 0.1, 0]]
-    chain = LineageChain(40, gt.Model.of("dirac:0.5", rate=1e14))
-    forecast_only = Evaluation(limits=Limits(seconds=2))
-    states, chances = finite.FiniteAlleles(chain, MutationMatrix.of(matrix), forecast_only).solve(Floats())
-    found = chances[states.T.tolist().index([10] * 4)]
+    found = gt.allele_likelihood([10] * 4, "dirac:0.5", rate=1e14, matrix=matrix, max_time=2).probability
     expected = factorial(40) * prod(p**10 / factorial(10) for p in MutationMatrix.of(matrix).stationary)
     assert found == pytest.approx(float(expected), rel=1e-10, abs=0)
 
 
-def test_a_long_ewens_formula_in_fractions_is_not_refused():
-    assert exact([50_000], None, theta=1, max_memory="100MB") == Fraction(1, 50_000)
+def test_a_long_ewens_formula_in_fractions_is_not_refused(frozen_time):
+    assert exact([50_000], None, theta=1, max_memory="100MB", max_time=10) == Fraction(1, 50_000)
 
 
 def test_large_samples_agree_across_recursions():

@@ -12,7 +12,7 @@ from exactgt.errors import ExactgtError
 from exactgt.exact.bolthausen_sznitman import cost, log_likelihood
 from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import merger_series
-from exactgt.exact.node_chains import NodeChain, node_chains
+from exactgt.exact.node_chains import ChainList, NodeChain
 from tests import naive, support
 
 RATES = [1e-6, 0.7, 500]
@@ -150,13 +150,12 @@ def test_chain_sizes_are_those_of_its_blocks(chain):
     lineages = chain.blocks().lineages
     assert chain.block_count == len(lineages)
     assert chain.state_count == np.maximum(lineages, 1).sum() + chain.mutations
-    assert chain.merger_count == sum(math.comb(j, 2) for j in lineages)
 
 
 def test_chains_are_shared_and_need_no_recursion():
-    assert len(node_chains(star(0, 200))) == 2
+    assert len(set(ChainList().add_tree(star(0, 200)))) == 2
     caterpillar = gt.Genetree.from_ancestry({site + 1: site for site in range(3000)}, range(3001))
-    assert len(node_chains(caterpillar)) == 3001
+    assert len(set(ChainList().add_tree(caterpillar))) == 3001
 
 
 @pytest.mark.parametrize("rooted", [True, False])

@@ -249,7 +249,7 @@ def test_the_memory_limit_counts_the_process_too():
         gt.likelihood(named_tree("nuu_chah_nulth"), "beta:1.5", rate=2, max_memory="500MB")
 
 
-def test_the_time_limit_is_for_all_loci_together():
+def test_the_time_limit_is_for_all_loci_together(frozen_time):
     tree, options = named_tree("beta_n50"), {"model": "beta:1.5", "rate": 2, "arithmetic": "rational"}
     with pytest.raises(gt.TooLargeError, match="all loci"):
         gt.likelihood([tree] * 5, max_time=2 * gt.cost(tree, **options).seconds, **options)

@@ -106,7 +106,7 @@ def test_loci_multiply(convention):
     assert result.loci[0].log_likelihood != result.loci[1].log_likelihood
 
 
-def test_a_target_out_of_reach_is_said_to_be():
+def test_a_target_out_of_reach_is_said_to_be(frozen_time):
     result = gt.estimate(TREE, rate=1, target_se=1e-9, max_time=0.1, random_seed=1)
     assert result.reliable and "--max-time" in result.notes[0]
 

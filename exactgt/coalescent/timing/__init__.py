@@ -6,8 +6,17 @@ of the events in their order, where a mutation has size 1 and a k-merger size k.
 
 from exactgt.coalescent.timing.constant import ConstantTiming
 from exactgt.coalescent.timing.grid import ORDER, TimeGrid, TimePanel
-from exactgt.coalescent.timing.varying import TOLERANCE, VaryingTiming
+from exactgt.coalescent.timing.varying import LEAST_ERROR, TOLERANCE, VaryingTiming
 
 Timing = ConstantTiming | VaryingTiming
 
-__all__ = ["ORDER", "TOLERANCE", "ConstantTiming", "TimeGrid", "TimePanel", "Timing", "VaryingTiming"]
+__all__ = [
+    "LEAST_ERROR",
+    "ORDER",
+    "TOLERANCE",
+    "ConstantTiming",
+    "TimeGrid",
+    "TimePanel",
+    "Timing",
+    "VaryingTiming",
+]

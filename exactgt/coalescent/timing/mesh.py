@@ -37,7 +37,7 @@ _NEAR_AN_END = np.geomspace(1e-12, 0.3, 40)
 _PLACES = np.array(sorted({*np.linspace(0, 1, 49), *_NEAR_AN_END, *(1 - _NEAR_AN_END)}))
 
 
-class Span(NamedTuple):
+class PanelSpan(NamedTuple):
     """One panel: the shares ``first`` to ``last`` of the epoch from ``start`` to ``end``.
 
     An epoch's ends are kept exact, so that its jumps fall on the edges in any arithmetic.
@@ -91,7 +91,7 @@ class Meshes:
             for index, (start, end) in enumerate(itertools.pairwise(edges))
         ]
 
-    def spans(self, level: int, order: int) -> tuple[list[Span], int]:
+    def spans(self, level: int, order: int) -> tuple[list[PanelSpan], int]:
         """The panels from the present back, and the lineages left for the time after them.
 
         Every epoch has more panels at each level.
@@ -107,7 +107,7 @@ class Meshes:
             edges = float(start) + shares * (float(end) - float(start))
             speeds, alive = self._sizes.speed((edges[1:] + edges[:-1]) / 2), self._lineages_at(edges[1:])
             for panel, (first, last) in enumerate(itertools.pairwise(shares.tolist())):
-                spans.append(Span(start, end, first, last, lineages))
+                spans.append(PanelSpan(start, end, first, last, lineages))
                 length = edges[panel + 1] - edges[panel]
                 lineages -= self._droppable(int(alive[panel]), lineages, speeds[panel], length, order)
         return spans, lineages

@@ -25,9 +25,10 @@ TOLERANCE = 1e-8
 """In floats, grids are refined until two in a row agree to this in the log."""
 
 _FLOATS = Floats()
+# These are the digits that ``TOLERANCE`` asks for.
 _FLOAT_DIGITS = 8
 # Two grids may agree by chance, so no smaller error is claimed than rounding and the part left out can make.
-_ROUNDING = 1e-11
+LEAST_ERROR = 1e-11
 # What a grid leaves out is this many digits below the tolerance.
 _SPARE_DIGITS = 3
 # The finest mesh has about 200 times the panels of level 0.
@@ -103,7 +104,7 @@ class VaryingTiming:
                 finer = np.asarray(midpoints(finer)) if in_balls else finer
                 gaps = None if coarser is None else np.where(finer == coarser, 0, abs(finer - coarser))
             if gaps is not None and all(gap <= allowed for gap in gaps.flat):
-                return finer[()], max(float(gaps.max(initial=0)), 0 if in_balls else _ROUNDING)
+                return finer[()], max(float(gaps.max(initial=0)), 0 if in_balls else LEAST_ERROR)
             is_far = gaps is not None and not all(gap < _FAR_APART for gap in gaps.flat)
             coarser, level = finer, level + 1 + is_far
         raise ExactgtError(

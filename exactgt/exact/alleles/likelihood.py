@@ -44,7 +44,7 @@ from exactgt.runtime.limits import Limits
 
 _ADVICE = "Estimate it with --method monte-carlo, or from Python with allele_estimate."
 _POINTS_OF_TIME = 200
-"""A usual grid has about this many."""
+"""A usual grid of time has about this many points."""
 
 
 class _Method(NamedTuple):

@@ -5,7 +5,6 @@ The work is a sum over the genetree's vertices, not a product. docs/methods/bolt
 
 import dataclasses
 import math
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,13 +18,14 @@ from exactgt.exact.bolthausen_sznitman.rows import build_rows, unit_chains
 from exactgt.exact.bolthausen_sznitman.rules import STAGES
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.report import Value
-from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.costs import Cost, Work, count_as_float
 from exactgt.runtime.progress import progress
 
 METHOD = "bolthausen-sznitman"
 
 AGREEMENT = 3e-10
 """How close the logs on two successive meshes must be. The finer is then closer still by many digits."""
+# The last mesh has about 70 times the panels of the first.
 MOST_MESHES = 10
 
 _REFINEMENT = 1.6
@@ -113,11 +113,7 @@ def cost(tree: AnyGenetree) -> Cost:
     work = (
         Work(vertex_chain=len(chains) + _CHAINS_TO_START) + a_panel * _GradedMeshes(tree, 0).expected_panels
     )
-    return Cost(METHOD, _as_float(states), _as_float(memory), work)
-
-
-def _as_float(count: int) -> float:
-    return float(count) if count < sys.float_info.max else math.inf
+    return Cost(METHOD, count_as_float(states), count_as_float(memory), work)
 
 
 def _reference(tree: AnyGenetree) -> Genetree:

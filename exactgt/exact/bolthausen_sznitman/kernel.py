@@ -12,6 +12,7 @@ from exactgt.runtime.jit import kernel
 UNIT, LARGEST, MESSAGE = range(3)
 """A row's powers of two: the unit of its values, and the sizes of its largest value and of its message."""
 
+# A value this far below its unit is set to 0, before it becomes a subnormal float and slows the arithmetic.
 _NEGLIGIBLE = 1e-280
 _FUSED = {"contract", "nsz"}
 # Unsigned indices spare numba the test for negative ones, which would stop loops from vectorising.

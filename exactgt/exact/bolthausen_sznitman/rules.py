@@ -15,6 +15,7 @@ STAGES = 16
 GROUP = 4
 """The number of geometric series is a multiple of this."""
 
+# A history removes n − 1 lineages, so the series' errors add up to 1e-9 at most for n = 100,000.
 _ERROR_PER_LINEAGE = 1e-14
 _MOST_SERIES = 160
 """Three times what 100,000 lineages need."""

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.timing import ORDER, TOLERANCE
+from exactgt.coalescent.timing import LEAST_ERROR, ORDER, TOLERANCE
 from exactgt.engines import Plan, Prepared, Task
 from exactgt.errors import ExactgtError
 from exactgt.exact.dated.periods import DatedMeshes, DatedPanel
@@ -24,8 +24,6 @@ from exactgt.runtime.threads import thread_map
 
 # The finest mesh has about 100 times the panels of the first.
 _FINEST_LEVEL = 14
-# Two grids may agree by chance, so no smaller error is claimed than rounding can make.
-_ROUNDING = 1e-11
 # The states of one task gather this many moves, whose values then stay in the processor's cache.
 _MOVES_AT_ONCE = 8192
 # A state's values and their carry, and a move's entries while the tables are built.
@@ -78,7 +76,7 @@ class DatedStates(Prepared):
         return [self._settled(model)[0] for model in models]
 
     def log_killed(self, model: Model, killings: Sequence[np.ndarray | float]) -> np.ndarray:
-        """All take one mesh, so that their differences are smooth."""
+        """All the killings take one mesh, so that their differences are smooth."""
         level, meshes = self._settled(model)[1], DatedMeshes(self._tree, model)
         return np.array([self._log_p0(model, meshes, level, killing) for killing in killings])
 
@@ -89,14 +87,14 @@ class DatedStates(Prepared):
         for level in range(1, _FINEST_LEVEL + 1):
             finer = self._log_p0(model, meshes, level)
             if (gap := 0 if finer == coarser else abs(finer - coarser)) <= TOLERANCE:
-                return Value(finer, numerical_error=max(gap, _ROUNDING)), level
+                return Value(finer, numerical_error=max(gap, LEAST_ERROR)), level
             coarser = finer
         raise ExactgtError(f"the integral over time did not settle under {model}, so no value is given")
 
     def _log_p0(
         self, model: Model, meshes: DatedMeshes, level: int, killing: np.ndarray | float = 0.0
     ) -> float:
-        """It is NaN where too coarse a mesh makes the probability negative."""
+        """log p0 on one mesh. It is NaN where too coarse a mesh makes the probability negative."""
         tree, largest = self._tree, model.measure.largest_merger(self._tree.n)
         if largest not in self._layers:
             self._layers[largest] = list_layers(tree, largest)

@@ -24,6 +24,7 @@ from exactgt.genetree import Genetree
 _CHANGE_A_PANEL, _REFINEMENT = 20.0, 1.4
 # Lineages that are free to merge soon do so, and this many panels are enough to follow their decay.
 _PANELS_FOR_A_DECAY = 5
+# The changes within a stretch of time are measured at these shares of its length.
 _PLACES = np.linspace(0, 1, 33)
 
 

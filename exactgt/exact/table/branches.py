@@ -35,8 +35,9 @@ class Extent(NamedTuple):
     lineages: int
     sites: int
     mean_sites: float
-    """The mean, and below the variance, of the number of mutations left, over the states."""
+    """The mean number of mutations that a state has left."""
     site_variance: float
+    """The variance of that number over the states."""
     mean_moves: float
 
 

@@ -26,6 +26,7 @@ _LINEAGES_FOR_WIDE_FLOATS = 1200
 _PROBE_SIZE = 16
 # One panel of time, with its 16 points, takes about as long as this many fills at a constant size.
 _PANEL_SLOWDOWN = 10
+# A typical prime of ``residues`` has this many bits, and a word of 64 bits holds this many decimal digits.
 _BITS_A_PRIME, _DIGITS_A_LIMB = 28, 19
 # The bytes of a rate while its table is made, and of one of flint's balls, fractions and polynomials.
 _RATE_BYTES, _BALL_BYTES, _FRACTION_BYTES, _POLYNOMIAL_BYTES = 40, 90, 150, 600
@@ -78,9 +79,8 @@ def whole_panels(model: Model, sites: int) -> float:
 
 
 def _whole_panels(task: Task) -> float:
-    return whole_panels(task.model, task.tree.sites) / (
-        2 if task.needs_killing else 1
-    )  # Killings share a grid.
+    """Killings all take one grid, where a likelihood takes two."""
+    return whole_panels(task.model, task.tree.sites) / (2 if task.needs_killing else 1)
 
 
 def _in_time(cut: Cut, task: Task, rates: float) -> FillCost:

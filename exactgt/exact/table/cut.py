@@ -19,6 +19,7 @@ _WORTH_CUTTING = 1500
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
 _COLUMN_SURPLUSES = (1, 30, 1000)
+# A move is four words, which are copied when the graph is sorted, and has a share of its state's room.
 BYTES_TO_HASH_A_MOVE = 90
 # A table that is filled many times gains from a more lopsided cut, but may not spend more than this on it.
 _SPARE_GRAPH_BYTES = 2e8
@@ -37,11 +38,11 @@ class Cut:
 
     @cached_property
     def _row_states(self) -> float:
-        return _as_float(self.branches.forests(self.rows)[0])
+        return _capped(self.branches.forests(self.rows)[0])
 
     @cached_property
     def _column_states(self) -> float:
-        return _as_float(self.branches.vertex_states(self.count, self.columns, len(self.rows)))
+        return _capped(self.branches.vertex_states(self.count, self.columns, len(self.rows)))
 
     def _lineages(self, side: tuple[int, ...]) -> int:
         return sum(self.branches.extent(branch).lineages for branch in side)
@@ -58,7 +59,7 @@ class Cut:
             return self.counted[0]
         forests, arrived = self.branches.forests(self.rows)
         states = self.branches.vertex_states(self.count, self.columns, -(-arrived // forests))
-        return _as_float(forests * states + self.branches.escapes(self.rows + self.columns))
+        return _capped(forests * states + self.branches.escapes(self.rows + self.columns))
 
     @property
     def passes(self) -> float:
@@ -91,8 +92,8 @@ class Cut:
 
     @property
     def hashed_moves(self) -> float:
-        rows = self._row_states + _as_float(self.branches.escapes(self.rows))
-        columns = self._column_states + _as_float(self.branches.escapes(self.columns))
+        rows = self._row_states + _capped(self.branches.escapes(self.rows))
+        columns = self._column_states + _capped(self.branches.escapes(self.columns))
         mergers = min((self.count - 1) / 2, self.branches.largest_merger - 1)  # At the cut, on average.
         return rows * self._side_moves[0] + columns * (self._side_moves[1] - max(mergers - LISTED_MERGERS, 0))
 
@@ -125,7 +126,7 @@ class Cut:
         return self.graph_work.seconds + fills * self.fill_work.seconds
 
 
-def _as_float(count: int) -> float:
+def _capped(count: int) -> float:
     return float(min(count, _ASTRONOMICAL))
 
 

@@ -110,7 +110,7 @@ def _log_of_wide(values: np.ndarray) -> np.ndarray:
 def _fillings(
     steps: FloatSteps, weights: Weights, killed: FloatSteps | None, killed_weights: Weights, killed_from: int
 ) -> Iterator[Filling]:
-    """One for each panel of time, made only when it is needed, or just one at a constant size."""
+    """Yield a filling for each panel of time as it is needed, or just one at a constant size."""
     if not steps.panels:
         yield Filling(weights, killed_weights if killed else None, killed_from)
     for index, panel in enumerate(steps.panels):

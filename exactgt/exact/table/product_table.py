@@ -176,7 +176,7 @@ class ProductTable:
         return values[:, -1] if lineages else values
 
     def _workspaces(self, zero: np.ndarray, lineages: Sequence[int], compiled: bool) -> list[Workspace]:
-        """One for each thread, around one table of cells like ``zero``."""
+        """Make a workspace for each thread. They share one table of cells like ``zero``."""
 
         def cells(count: int) -> np.ndarray:
             return np.empty((count, *zero.shape[1:]), zero.dtype)

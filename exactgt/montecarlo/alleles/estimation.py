@@ -29,6 +29,7 @@ from exactgt.runtime.choices import chosen_seed
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 
+# The probability is shown to more digits than any affordable standard error leaves.
 _DIGITS = 6
 # A run's weight varies far less than one history's, so fewer are needed before its variance is measured.
 _FIRST_RUNS = 512
@@ -36,11 +37,11 @@ _FIRST_RUNS = 512
 
 @dataclass(frozen=True, repr=False)
 class AlleleEstimate(Result):
-    """An estimate of the probability of allele counts. That of the probability itself is unbiased."""
+    """An estimate of the probability of allele counts. It is unbiased for the probability, not its log."""
 
     summary: Summary
     counts: tuple[int, ...]
-    point: Model
+    model: Model
     convention: str
     seed: int
     notes: tuple[str, ...]
@@ -56,7 +57,7 @@ class AlleleEstimate(Result):
 
     @property
     def standard_error(self) -> float | None:
-        """That of the log, or None when a few runs dominate."""
+        """The standard error of the log, or None when a few runs dominate."""
         return self.summary.standard_error
 
     @property
@@ -83,7 +84,7 @@ class AlleleEstimate(Result):
             "convention": self.convention,
             "method": self.method,
             "seed": self.seed,
-            **self.point.record,
+            **self.model.record,
             "n": sum(self.counts),
             "counts": list(self.counts),
         }
@@ -92,7 +93,7 @@ class AlleleEstimate(Result):
             "probability": f"about {record['probability']}",
             "convention": self.convention,
             "sample": counts_text(self.counts),
-            "model": self.point,
+            "model": self.model,
             "method": f"{self.method}, seed {self.seed}",
             "runs": f"{summary.samples:,}, effective sample size {summary.effective_sample_size:,.0f}",
         }

@@ -117,7 +117,7 @@ class Guesses:
 
     @cached_property
     def _log_chances_of_alleles(self) -> np.ndarray:
-        """By lineages and number of alleles, if each number of lineages had its typical speed for ever."""
+        """The log chance of each number of alleles among m lineages, if each m kept its typical speed."""
         n, rates = self._chain.n, self._rate / self._typical_speeds
         chances = LogFloats().zeros((n + 1, len(self._counts) + 1))
         chances[1, 1] = 1

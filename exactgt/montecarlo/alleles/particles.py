@@ -24,7 +24,7 @@ class GuidedMoves(NamedTuple):
 
     counts: np.ndarray
     log_rates: np.ndarray
-    """By lineages and size of event, as ``coalescent.steps.log_event_rates`` gives them."""
+    """The log rate of an event, by lineages and size, as ``coalescent.steps.log_event_rates`` gives it."""
     merging: np.ndarray
     """The total merger rate by lineages."""
     rate: float

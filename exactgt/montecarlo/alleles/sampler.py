@@ -16,6 +16,7 @@ from exactgt.runtime.threads import thread_map
 
 # A pilot of this size tells variances apart that differ by half, and a step of the search changes them more.
 _PILOT_PARTICLES, _PILOT_RUNS = 8, 32
+# The search takes steps of these sizes in turn, and ends after this many rounds at the latest.
 _STEPS, _MOST_PILOT_ROUNDS = (0.3, 0.15), 7
 # With this variance in the log, a run's weight is nearly normal, so its tail hides nothing. The first batch
 # of runs then meets the usual goal, and nothing is gained by tuning further.
@@ -23,6 +24,7 @@ _VARIANCE_OF_A_RUN = 0.08
 # A small sample gets more particles than it needs, since they find rare histories and cost next to nothing.
 # A hard one gets fewer than it needs, so that the hundreds of runs behind an error stay affordable.
 _SHORTEST_RUN, _LONGEST_RUN, _MOST_PARTICLES = 3e-4, 1e-2, 1024
+# A batch is worth handing to a thread. Its runs share a stream, so this figure decides what a seed gives.
 _SECONDS_A_BATCH = 0.01
 # While the guesses are built, each merger rate is held in about this many arrays of floats.
 _COPIES_OF_A_RATE = 5

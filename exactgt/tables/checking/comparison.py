@@ -21,9 +21,11 @@ from exactgt.tables.cells import decimal_text, refuse_date
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?[0-9]+ */ *0*[1-9][0-9]*")
 _NO_NUMBER = re.compile(r"|[+-]?(?:nan|inf|infinity)|n/?a|-", re.IGNORECASE)
+# This many digits are enough to write any double so that it reads back.
 _DIGITS_OF_A_DOUBLE = 17
 _ERROR_A_STEP = 3e-16  # A step multiplies, adds and divides, and each rounds by up to 1.1e-16.
 _SYMBOLS = ("theta", "alpha", "psi", "c1", "c2")
+# Formulas are compared modulo this Mersenne prime; see ``_fingerprint``.
 _FIELD = flint.fmpz_mod_ctx(2**521 - 1)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,

@@ -16,7 +16,7 @@ from exactgt.tables.contents import TableContents
 from exactgt.tables.kinds.alleles import FiniteAlleleKind, PartitionKind
 from exactgt.tables.kinds.blocks import GreenKind, SpectrumKind
 from exactgt.tables.kinds.genetrees import GenetreeKind
-from exactgt.tables.kinds.kind import Kind, Setting
+from exactgt.tables.kinds.kind import Kind, ParameterValues
 from exactgt.tables.kinds.species import GlassKind
 from exactgt.tables.schemas import COALESCENT_UNITS, NAME
 from exactgt.tables.titles import VALUE, meaning
@@ -114,7 +114,7 @@ class Entries:
                 if rows:
                     yield RowGroup(cells, rows, outcomes, columns)
 
-    def setting(self, cells: Mapping[str, str]) -> Setting:
+    def setting(self, cells: Mapping[str, str]) -> ParameterValues:
         """The parameters that these cells give."""
         if blank := [
             name for name, cell in cells.items() if not cell and name not in (*_FAMILIES, *_SIZE_HISTORIES)

@@ -16,6 +16,7 @@ from exactgt.tables.contents import TableContents
 from exactgt.tables.files.rows import NO_HEADER, NumberedRow, assemble, facts_and_caption
 from exactgt.tables.titles import is_header
 
+# These bound the search for a header, so that a large file without one is refused quickly.
 _MOST_LINES_ABOVE_THE_HEADER = 1000
 _LONGEST_HEADER = 100_000
 _IN_THE_FIRST_ROW = ("notes", "definition", "command")

@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
-import flint
-
 from exactgt.coalescent.evaluation import Evaluation
 from exactgt.errors import InputError
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_likelihood
+from exactgt.exact.alleles.partitions import partition_count
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import cell_text, whole_number
-from exactgt.tables.kinds.kind import Kind, Setting, ValuesByColumn, model_of
+from exactgt.tables.kinds.kind import Kind, ParameterValues, ValuesByColumn, model_of
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import FINITE_ALLELES, PARTITIONS
 
@@ -82,12 +81,11 @@ def _table(
 
 def _sample_count(n: int, matrix: MutationMatrix | None) -> float:
     if matrix is None:
-        # Past this size the number of partitions leaves the range of floats.
-        return float(flint.fmpz(n).partitions_p()) if n < 50_000 else math.inf
+        return partition_count(n)
     return math.prod((n + i) / i for i in range(1, len(matrix.recurrent)))
 
 
-def _arguments(setting: Setting, evaluation: Evaluation) -> dict[str, Any]:
+def _arguments(setting: ParameterValues, evaluation: Evaluation) -> dict[str, Any]:
     matrix = _as_matrix(setting["matrix"]) if "matrix" in setting else None
     return {"model": model_of(setting), "matrix": matrix, **evaluation.keywords}
 
@@ -96,7 +94,7 @@ class PartitionKind(Kind):
     schema = PARTITIONS
 
     @classmethod
-    def compute(cls, setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def compute(cls, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
         distribution = allele_distribution(setting["n"], **_arguments(setting, evaluation))
         return {
             cls.schema.outcome: list(distribution),
@@ -109,7 +107,9 @@ class PartitionKind(Kind):
             raise InputError(f"expected allele counts such as 3 2 1 1, not {cell!r}")
         return tuple(whole_number(word, "an allele's count") for word in words)
 
-    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def recompute(
+        self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
+    ) -> ValuesByColumn:
         samples, arguments = list(map(self.parse, cells)), _arguments(setting, evaluation)
         convention, matrix = setting["convention"], arguments["matrix"]
         known: dict[tuple[int, ...], Any] = {}

@@ -9,7 +9,7 @@ from exactgt.coalescent.evaluation import Evaluation
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import ParameterLists, TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import whole_number
-from exactgt.tables.kinds.kind import Kind, OutcomeError, Setting, ValuesByColumn
+from exactgt.tables.kinds.kind import Kind, OutcomeError, ParameterValues, ValuesByColumn
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import COALESCENT_UNITS, GREEN, SPECTRA
 
@@ -66,15 +66,17 @@ class _BlockKind(Kind):
 
     @staticmethod
     @abstractmethod
-    def _by_outcome(blocks: BlockCounting, setting: Setting) -> dict[int, Any]: ...
+    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]: ...
 
     @classmethod
-    def compute(cls, setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def compute(cls, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
         blocks = BlockCounting(whole_number(setting["n"], "n"), setting["model"], **evaluation.keywords)
         values = cls._by_outcome(blocks, setting)
         return {cls.schema.outcome: list(values), cls.schema.results[0]: list(values.values())}
 
-    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def recompute(
+        self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
+    ) -> ValuesByColumn:
         outcomes, values = self.compute(setting, evaluation).values()
         by_outcome = dict(zip(outcomes, values, strict=True))
         for cell in cells:
@@ -91,7 +93,7 @@ class GreenKind(_BlockKind):
     schema = GREEN
 
     @staticmethod
-    def _by_outcome(blocks: BlockCounting, setting: Setting) -> dict[int, Any]:
+    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]:
         return blocks.green()
 
 
@@ -99,5 +101,5 @@ class SpectrumKind(_BlockKind):
     schema = SPECTRA
 
     @staticmethod
-    def _by_outcome(blocks: BlockCounting, setting: Setting) -> dict[int, Any]:
+    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]:
         return dict(enumerate(blocks.expected_spectrum(theta=setting["theta"], folded=setting["folded"]), 1))

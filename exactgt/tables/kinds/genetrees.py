@@ -24,7 +24,7 @@ from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.tables.building import TableJob, TableKeywords, combinations, sample_sizes
-from exactgt.tables.kinds.kind import Kind, OutcomeError, Setting, ValuesByColumn, model_of
+from exactgt.tables.kinds.kind import Kind, OutcomeError, ParameterValues, ValuesByColumn, model_of
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import GENETREES
 
@@ -106,20 +106,20 @@ def _tree_cells(shared: ClassList) -> list[str]:
 
 
 def _probabilities(
-    extent: tuple[tuple[int, ...], int, bool], setting: Setting, evaluation: Evaluation
+    extent: tuple[tuple[int, ...], int, bool], setting: ParameterValues, evaluation: Evaluation
 ) -> ValuesByColumn:
     with _listing:
         shared = _last_listing(*extent)
     return {"probability": _of_each_class(shared, setting, evaluation)}
 
 
-def _of_each_class(shared: ClassList, setting: Setting, evaluation: Evaluation) -> list[Any]:
+def _of_each_class(shared: ClassList, setting: ParameterValues, evaluation: Evaluation) -> list[Any]:
     return shared.probabilities(
         model_of(setting), setting["convention"], evaluation.arithmetic, evaluation.digits
     )
 
 
-def probability_alone(evaluator: Evaluator, setting: Setting, evaluation: Evaluation) -> Any:
+def probability_alone(evaluator: Evaluator, setting: ParameterValues, evaluation: Evaluation) -> Any:
     """The probability of one tree, which shares no work with others."""
     return evaluator.likelihood(
         model_of(setting),
@@ -141,7 +141,9 @@ class GenetreeKind(Kind):
         except InputError as error:  # The table's line is named in place of the cell's.
             raise InputError(re.sub(r"^tree, line \d+", "in the tree", str(error))) from None
 
-    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def recompute(
+        self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
+    ) -> ValuesByColumn:
         shared, places = self._sorted(tuple(cells), setting["rooted"], evaluation.limits)
         classes = shared.classes
         extent = sorted({*classes.sizes}), max(classes.sites), classes.rooted

@@ -12,12 +12,12 @@ from exactgt.errors import InputError
 from exactgt.tables.cells import float_digits, refuse_date, result_text, whole_number
 from exactgt.tables.schemas import Schema
 
-Setting = Mapping[str, Any]
+ParameterValues = Mapping[str, Any]
 """One value of each parameter, by the name of its column."""
 ValuesByColumn = Mapping[str, Sequence[Any]]
 
 
-def model_of(setting: Setting) -> Any:
+def model_of(setting: ParameterValues) -> Any:
     """The setting's whole model, or None for a kind of table that has none."""
     model = setting.get("model")
     return replace(model, rate=setting["theta"] / 2) if model and "theta" in setting else model
@@ -57,5 +57,7 @@ class Kind(ABC):
         return whole_number(cell, self.schema.outcome)
 
     @abstractmethod
-    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def recompute(
+        self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
+    ) -> ValuesByColumn:
         """The results and measures of the outcomes in these cells."""

@@ -15,7 +15,7 @@ from exactgt.genetree.descriptions import sample_notes, tree_line
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import TableJob, TableKeywords
 from exactgt.tables.kinds.genetrees import probability_alone
-from exactgt.tables.kinds.kind import Setting, ValuesByColumn, model_of
+from exactgt.tables.kinds.kind import ParameterValues, ValuesByColumn, model_of
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import GENETREES, NAME
 
@@ -78,7 +78,7 @@ def trees(
 
 
 def _row(
-    samples: list[AnyGenetree], names: list[str] | None, setting: Setting, evaluation: Evaluation
+    samples: list[AnyGenetree], names: list[str] | None, setting: ParameterValues, evaluation: Evaluation
 ) -> ValuesByColumn:
     tree = samples[setting["sample"]]
     with _evaluating:

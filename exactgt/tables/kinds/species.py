@@ -14,7 +14,7 @@ from exactgt.runtime.choices import checked_count
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import JobKeywords, TableJob, combinations, listed
 from exactgt.tables.cells import whole_number
-from exactgt.tables.kinds.kind import Kind, Setting, ValuesByColumn
+from exactgt.tables.kinds.kind import Kind, ParameterValues, ValuesByColumn
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import BOUNDS, COALESCENT_UNITS, GLASS
 
@@ -73,7 +73,7 @@ class GlassKind(Kind):
     schema = GLASS
 
     @staticmethod
-    def compute(setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def compute(setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
         from exactgt.glass import bounds, exact_probability, species_tree
 
         tree, loci = species_tree(setting["species_tree"]), setting["loci"]
@@ -83,6 +83,8 @@ class GlassKind(Kind):
         )
         return {"probability": [exact], **{name: [getattr(limits, name)] for name in BOUNDS}}
 
-    def recompute(self, cells: Sequence[str], setting: Setting, evaluation: Evaluation) -> ValuesByColumn:
+    def recompute(
+        self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
+    ) -> ValuesByColumn:
         rows = [self.compute({**setting, "loci": self.parse(cell)}, evaluation) for cell in cells]
         return {name: [row[name][0] for row in rows] for name in GLASS.results}
