@@ -11,7 +11,7 @@ from .coalescent import (
     RateFunction,
     Star,
 )
-from .coalescent.blocks import BlockCounting
+from .coalescent.counting.blocks import BlockCounting
 from .coalescent.infinity import comes_down_from_infinity, lambda_star
 from .coalescent.size_functions import SizeFunction
 from .errors import ExactgtError, InputError, TooLargeError

@@ -10,7 +10,7 @@ from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
 if TYPE_CHECKING:
-    from exactgt.coalescent.blocks import BlockCounting
+    from exactgt.coalescent.counting.blocks import BlockCounting
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Mean times, the frequency spectrum and other statistics of the number of ancestors."""
-    from exactgt.coalescent.block_statistics import block_statistics
-    from exactgt.coalescent.blocks import BlockCounting
+    from exactgt.coalescent.counting.blocks import BlockCounting
+    from exactgt.coalescent.counting.statistics import block_statistics
 
     blocks = BlockCounting(size, parameters.model, **vars(history), **vars(numbers), **vars(limits))
     rate, scale = _rate_and_time_scale(blocks, parameters, population, mutation_probability)

@@ -13,8 +13,8 @@ import numpy as np
 from exactgt.arithmetic import DEFAULT_DIGITS, Numbers, evaluate, from_log
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import step_weights
 from exactgt.coalescent.timing import ORDER

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Unpack
 
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.engines import Plan, Prepared, Task, engine_kind, is_impossible

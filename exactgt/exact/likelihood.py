@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from exactgt.arithmetic import Numbers, evaluate, from_log, log_of
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.engines import Chooser, Plan, for_many_loci

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactgt.arithmetic import Floats, Parameter, latex, value_text
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.exact.roots import RootPosterior
 from exactgt.genetree import AnyGenetree, Genetree

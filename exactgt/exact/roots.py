@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from exactgt.arithmetic import Floats, Numbers, evaluate, value_text
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.engines import for_many_loci, is_impossible

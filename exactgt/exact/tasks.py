@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from exactgt.arithmetic import Numbers
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.timing.varying import no_closed_form
 from exactgt.engines import EXACT, Chooser, Plan, Prepared, Task, evident_log_likelihood

@@ -7,7 +7,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from exactgt.coalescent.blocks import BlockCounting
+from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError, TooLargeError, listing
 from exactgt.exact.alleles import allele_likelihood

@@ -13,8 +13,8 @@ from sympy.polys.matrices import DomainMatrix
 
 import exactgt as gt
 from exactgt.arithmetic import Floats
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_number_distribution, finite
 from tests import naive
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from exactgt.arithmetic import Floats
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.curves import Curves, wide_numbers
-from exactgt.coalescent.evaluation import RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.curves import Curves, wide_numbers
+from exactgt.coalescent.counting.evaluation import RecursionSize
 from exactgt.coalescent.timing import TimeGrid
 from exactgt.exact.alleles.levels import series_length
 from exactgt.runtime.deadline import check_deadline

@@ -6,10 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from exactgt.arithmetic import Floats, Numbers
-from exactgt.coalescent import Coalescent, recursions, recursions_in_time
+from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting import recursions, recursions_in_time
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.exact.alleles.changing_size import (

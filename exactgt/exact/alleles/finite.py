@@ -14,8 +14,8 @@ from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.arithmetic.logs import LogFloats
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.exact.alleles.levels import (
     Level,
     generator,

@@ -12,8 +12,8 @@ from exactgt.arithmetic import Floats, Numbers
 from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError, TooLargeError

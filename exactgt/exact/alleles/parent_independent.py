@@ -12,8 +12,8 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter
 from exactgt.arithmetic.logs import as_numbers
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import RecursionSize
 from exactgt.exact.alleles.filling import fill_by_level, plus, times
 from exactgt.runtime.jit import kernel
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import as_numbers, product
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.exact.alleles.filling import fill_by_level, plus, times
 from exactgt.exact.alleles.partition_states import SMALL, Heads, Tails, count_within, row_starts
 from exactgt.runtime.jit import kernel

@@ -5,8 +5,8 @@ from typing import Any, Self, TypeVar
 
 from exactgt.arithmetic import Parameter, latex, log_of, value_text
 from exactgt.coalescent import Coalescent
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.report import Columns, Fields, Report, Result, numerical_error_text
 
 Outcome = TypeVar("Outcome")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.coalescent import Beta, Coalescent, Dirac
-from exactgt.coalescent.blocks import BlockCounting
+from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.engines import JointLikelihood
 from exactgt.inference.clocks import guessed_rate

@@ -13,7 +13,7 @@ import numpy as np
 
 from exactgt.arithmetic.logs import LogFloats, Logs
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain, mergers_into
+from exactgt.coalescent.counting.chain import LineageChain, mergers_into
 from exactgt.coalescent.sizes import CONSTANT_SIZE
 from exactgt.coalescent.steps import log_event_rates
 from exactgt.exact.alleles.partitions import repeats

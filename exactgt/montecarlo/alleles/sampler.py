@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.montecarlo.alleles.guesses import LARGEST_SIGMA, Guesses
 from exactgt.montecarlo.alleles.particles import Runs, draw_runs
 from exactgt.runtime.costs import Cost, Work

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import CONSTANT_SIZE
 from exactgt.coalescent.steps import log_event_rates

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from exactgt.arithmetic import as_parameter, is_symbolic
 from exactgt.arithmetic.values import FLOAT_DIGITS
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError, listing

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.errors import InputError
 from exactgt.exact.alleles import MutationMatrix, allele_distribution, allele_likelihood
 from exactgt.exact.alleles.partitions import partition_count

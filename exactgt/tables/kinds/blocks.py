@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
-from exactgt.coalescent.blocks import BlockCounting
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.blocks import BlockCounting
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import ParameterLists, TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import whole_number

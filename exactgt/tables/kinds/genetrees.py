@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
 from exactgt.exact.class_lists import MAX_SITES, MAX_SIZE, ClassList, require_affordable

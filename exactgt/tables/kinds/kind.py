@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
 from exactgt.tables.cells import float_digits, refuse_date, result_text, whole_number

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any, Unpack
 
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.engines import Chooser, Task
 from exactgt.errors import InputError
 from exactgt.exact.evaluator import Evaluator

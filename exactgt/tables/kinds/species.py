@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from exactgt.arithmetic import parameter_text
-from exactgt.coalescent.evaluation import Evaluation
+from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.formats.trees.writing import format_newick, newick_name
 from exactgt.runtime.choices import checked_count
 from exactgt.runtime.deadline import obeys_max_time

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from scipy.special import ndtri
 
-from exactgt.coalescent.blocks import BlockCounting
+from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import DeadlineError, InputError, TooLargeError

@@ -5,7 +5,7 @@ from typing import Any
 
 from exactgt.arithmetic import as_parameter, value_text
 from exactgt.coalescent import infinity
-from exactgt.coalescent.blocks import BlockCounting
+from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.report import Columns, Fields, Report, Result
 

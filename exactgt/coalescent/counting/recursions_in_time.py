@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic.logs import as_numbers
-from exactgt.coalescent.chain import LineageChain, mergers_into
-from exactgt.coalescent.curves import Curves, wide_numbers
-from exactgt.coalescent.recursions import spectrum_by_lanes
+from exactgt.coalescent.counting.chain import LineageChain, mergers_into
+from exactgt.coalescent.counting.curves import Curves, wide_numbers
+from exactgt.coalescent.counting.recursions import spectrum_by_lanes
 from exactgt.coalescent.timing import TimeGrid, TimePanel
 from exactgt.runtime.progress import progress
 

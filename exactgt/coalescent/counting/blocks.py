@@ -8,9 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic
-from exactgt.coalescent import recursions, recursions_in_time
-from exactgt.coalescent.chain import LineageChain
-from exactgt.coalescent.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting import recursions, recursions_in_time
+from exactgt.coalescent.counting.chain import LineageChain
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
 from exactgt.coalescent.families import Beta
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.model import Model

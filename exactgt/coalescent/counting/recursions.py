@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactgt.arithmetic import Numbers
-from exactgt.coalescent.chain import LineageChain, mergers_into
+from exactgt.coalescent.counting.chain import LineageChain, mergers_into
 from exactgt.runtime.progress import progress
 
 _ROWS_AT_ONCE = 64

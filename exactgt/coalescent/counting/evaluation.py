@@ -10,7 +10,7 @@ import numpy as np
 from exactgt.arithmetic import DEFAULT_DIGITS, Balls, Floats, Numbers, Parameter, checked_arithmetic, evaluate
 from exactgt.arithmetic.logs import LogFloats, Logs, evaluate_positive
 from exactgt.arithmetic.values import FLOAT_DIGITS
-from exactgt.coalescent.chain import LineageChain
+from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.coalescent.timing import TimeGrid, VaryingTiming
 from exactgt.coalescent.timing.radau import midpoints
 from exactgt.coalescent.timing.varying import no_closed_form
