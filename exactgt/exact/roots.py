@@ -63,7 +63,7 @@ class RootPosterior(Result):
         record = self.record
         roots = [(root["root"], root["count"], text(root)) for root in record["roots"]]
         sites = [(site["site"], text(site)) for site in record["ancestral_alleles"]]
-        caption = f"Roots of {locus}: 0 is the all-0 sequence; others lie just below that site."
+        caption = f"Roots of {locus}: 0 is all 0s; any other lies just past that mutation."
         return [
             Columns(("root", "sequences", "posterior"), roots, caption),
             Columns(("site", "P(allele 0 is ancestral)"), sites),
