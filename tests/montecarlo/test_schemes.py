@@ -43,7 +43,8 @@ def schemes(tree, model, most_seconds, tries, rng):
     setting = Setting(tree, field, forest, Limits(), prospects, np.full(forest.hubs, tries))
     yield BinnedProposal(setting, Bins.along(setting, path), Weigher([model], tree.n, start))
     yield (timed := TimedProposal(setting, path))
-    yield AnnealedProposal(timed.parts, np.ones(1), 60, 0.0)
+    if not model.measure.is_kingman:
+        yield AnnealedProposal(timed.parts, np.ones(1), 60, 0.0)
 
 
 @pytest.mark.parametrize("name", TREES)

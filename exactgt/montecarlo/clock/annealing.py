@@ -56,6 +56,8 @@ class AnnealedProposal:
 
     def __init__(self, parts: list[ClockProposal], shares: np.ndarray, moves: int, first_beta: float) -> None:
         self.parts, self.moves, self._shares, self._setting = parts, moves, shares, parts[0].setting
+        # The moves look up a rate for every size that the tree allows, which Kingman's tables lack.
+        assert not self._setting.field.model.measure.is_kingman
         self._rates, self._places = TimedRates.of(self._setting.field), PlaceTree.of(self._setting.tree)
         self._log_totals = np.array([part.log_total for part in parts])
         weights = np.stack([part.event_weights for part in parts], axis=2)

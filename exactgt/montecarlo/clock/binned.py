@@ -15,6 +15,7 @@ from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, Setting
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.weighing import Weigher
 from exactgt.runtime.costs import Work
+from exactgt.runtime.jit import kernel
 
 # Four cells keep the table's own noise near 0.01. The first bin needs more, since it reaches down to time 0.
 _CELLS_A_BIN, _CELLS_IN_FIRST_BIN = 4, 12
@@ -59,13 +60,11 @@ class BinnedProposal:
         return self._setting.descent_work + self.bins.work(events) + events * self._weigher.work
 
     def bins_of(self, draws: Draws) -> np.ndarray:
-        return self._owners[draws.positions.astype(np.int64).clip(0)]
+        return self._owners.take(draws.positions.astype(np.intp), mode="clip")
 
     def crowds(self, draws: Draws) -> np.ndarray:
         """The most events that each history has in one bin."""
-        count, bins = len(draws.kinds), len(self.bins.edges)
-        slots = (self.bins_of(draws) + bins * np.arange(count)[:, None])[draws.kinds > 0]
-        return np.bincount(slots, minlength=count * bins).reshape(count, bins).max(axis=1)
+        return _crowds(draws.kinds, draws.positions, self._owners)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Histories, Draws]:
         draws, field, bins = self.parts[0].draw(count, rng), self._setting.field, self.bins
@@ -82,3 +81,15 @@ class BinnedProposal:
             :, 0
         ]
         return Histories(sizes, log_weights, draws.places, draws.roots), draws
+
+
+@kernel()
+def _crowds(kinds: np.ndarray, positions: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    crowds = np.zeros(len(kinds), np.int64)
+    for h in range(len(kinds)):
+        current, crowd = -1, 0
+        for e in range(kinds.shape[1]):
+            owner = owners[max(int(positions[h, e]), 0)]
+            current, crowd = owner, (crowd if owner == current else 0) + (kinds[h, e] > 0)
+            crowds[h] = max(crowds[h], crowd)
+    return crowds

@@ -13,7 +13,7 @@ _WINDOW = np.hanning(81) / np.hanning(81).sum()
 
 # Bins: their bounds, the variance that steps in the event weights may add before the order is integrated
 # over, and the bins for each square root of the events, which balances the number of bins and their crowds.
-_FEWEST_BINS, MOST_BINS, _STEP_VARIANCE, _BINS_FOR_CROWDS = 20, 400, 0.5, 0.7
+_FEWEST_BINS, MOST_BINS, _STEP_VARIANCE, _BINS_FOR_CROWDS = 20, 400, 1.0, 0.7
 
 # Cells of a grid in the model's own time: for each factor of e in time, for each square root of the events,
 # and the variance that cells may add by being too long. Together they keep a table's own noise near 0.1.

@@ -39,7 +39,7 @@ _LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
 _ROUGH = 1.2
 # Below this, a step gains less than the table's own noise.
-_NOISE_OF_TABLE = 0.03
+_NOISE_OF_TABLE = 0.008
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
 # In choosing how often to draw a hub, the rest of a history is taken to have this relative variance.
@@ -134,6 +134,8 @@ class Tuner:
         first, each = self._goal.first_batch, best.scheme.work.seconds
         # Even a first batch that meets the goal serves other models better if its weights are even.
         saved = max(self._goal.histories_per_variance * best.variance - first, first * best.variance) / 2
+        # Of a given number of histories, a step is taken to be worth a quarter, whatever their variance.
+        saved = max(saved, (self._goal.samples or 0) / 4)
         step = sum((part.work for part in best.scheme.parts), Work(mean_path=len(best.scheme.parts)))
         return best.variance > _ROUGH or saved * each > step.seconds + pilot_size * each
 
