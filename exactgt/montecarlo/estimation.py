@@ -53,6 +53,7 @@ def estimate(
     ``driving`` lists pairs of model and rate r = θ/2 at which to draw them, if not at the parameters
     themselves. When a few histories dominate, ``reliable`` is false and ``standard_error`` is None.
 
+    >>> from exactgt import Genetree
     >>> tree = Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1])
     >>> result = estimate(tree, theta=1, random_seed=1)
     >>> round(result.probability, 3), result.reliable

@@ -46,8 +46,8 @@ class HistoryPool(Prepared):
     >>> pool = HistoryPool(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1]), random_seed=1)
     >>> for alpha in (1.2, 1.8):
     ...     _ = pool.add(f"beta:{alpha}", theta=1, samples=5000)
-    >>> round(pool.evaluate("kingman", theta=1).log_likelihood, 1)
-    -3.8
+    >>> round(math.exp(pool.evaluate("kingman", theta=1).log_likelihood), 3)
+    0.021
     """
 
     def __init__(

@@ -185,13 +185,15 @@ def _settings(estimates: Sequence[Estimate]) -> Fields:
     drivers = dict.fromkeys(driver for each in estimates for driver in each.driving)
     samples = max(each.samples for each in estimates)
     effective = f", effective sample size {first.effective_sample_size:,.0f}" if single else ""
+    is_exact = all(each.standard_error == 0 for each in estimates)
+    how = "exact, with no histories drawn" if is_exact else f"Monte Carlo, seed {first.seed}"
     return Fields(
         {
             "convention": f"{first.convention} ({CONVENTIONS[first.convention]})",
             "sample": sample_text(first.trees),
             "model": first.point if single else None,
             "driving": None if single and list(drivers) == [first.point] else "; ".join(map(str, drivers)),
-            "method": f"{first.method}, Monte Carlo, seed {first.seed}",
+            "method": f"{first.method}, {how}",
             "histories": f"{samples:,}{effective}" if samples else None,
         }
     )

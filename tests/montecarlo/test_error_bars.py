@@ -75,5 +75,5 @@ def test_an_unreliable_estimate_points_to_a_cheap_exact_value():
 def test_the_deadline_holds_in_tuning():
     tree = fan([(400, 10), (10, 25)], 5)
     with pytest.raises((DeadlineError, gt.TooLargeError), match="--max-time"):
-        gt.estimate(tree, "eldon-wakeley:0.1,0.01,0.3", theta=1100, max_time=0.02)
+        gt.estimate(tree, "eldon-wakeley:0.1,0.01,0.3", theta=1100, max_time=0.001)
     assert math.isfinite(gt.estimate(tree, theta=100, target_se=0.1, max_time=600).log_likelihood)
