@@ -21,22 +21,27 @@ def correction(
     """One bounded Gauss–Newton step of the log event weights towards equal weights."""
     possible = np.isfinite(log_weights)
     kinds, log_weights = kinds[possible], log_weights[possible]
-    timed, untimed = _traits(len(setting.event_weights) // 2 - 1)
+    timed, untimed = traits(len(setting.event_weights) // 2 - 1)
     bins = setting.event_weights.shape[1]
     by_time = hats(np.arange(bins), np.linspace(0, bins - 1, _TIME_KNOTS))
     by_bin = expected_traits(kinds, likely_bins[possible], setting.event_weights, setting.crowd, timed)
     features = np.hstack([(by_bin @ by_time).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
-    weights = tempered(log_weights, _LEAST_EFFECTIVE_SHARE * len(log_weights))
-    x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
-    step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
-    step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
-    step = step.round(4)  # The last digits of linear algebra depend on its threads, and a run must not.
+    step = bounded_step(features, log_weights)
     in_time, in_size = np.split(step, [timed.shape[1] * by_time.shape[1]])
     by_trait = np.einsum("tk,bk->tb", in_time.reshape(timed.shape[1], -1), by_time)
     return np.einsum("rt,tb->rb", timed, by_trait) + (untimed * in_size).sum(axis=1, keepdims=True)
 
 
-def _traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
+def bounded_step(features: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+    """The coefficients of the log weights on the features, which have a row for each history."""
+    weights = tempered(log_weights, _LEAST_EFFECTIVE_SHARE * len(log_weights))
+    x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
+    step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
+    step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
+    return step.round(4)  # The last digits of linear algebra depend on its threads, and a run must not.
+
+
+def traits(largest: int) -> tuple[np.ndarray, np.ndarray]:
     """For each kind of event, the traits whose effect may vary with time, and those whose may not."""
     k, last = np.tile(np.arange(largest + 1), 2), np.repeat([False, True], largest + 1)
     log_losses = np.log((k - 1).clip(1))

@@ -26,18 +26,22 @@ def group_row(group: np.void, section: int, index: int) -> int:
     )
 
 
-def dated_group_rows(ready: np.ndarray, pair_weights: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """``ready`` has each member's row. An arrival's prospect is the weight of all later pair mergers."""
+def _pieces(densities: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The log of the integral over each cell."""
     with np.errstate(divide="ignore"):
-        log_spans = np.log(np.diff(times) / 2)
+        return np.logaddexp(densities[..., 1:], densities[..., :-1]) + np.log(np.diff(times) / 2)
 
-    def pieces(densities: np.ndarray) -> np.ndarray:
-        return np.logaddexp(densities[..., 1:], densities[..., :-1]) + log_spans
 
-    later = np.logaddexp.accumulate(pieces(pair_weights)[::-1])[::-1]
-    prospect = np.append(later, later[-1])
+def guessed_prospect(pair_weights: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Before any pilot, an arrival's prospect is taken to be the weight of all later pair mergers."""
+    later = np.logaddexp.accumulate(_pieces(pair_weights, times)[::-1])[::-1]
+    return np.append(later, later[-1])
+
+
+def dated_group_rows(ready: np.ndarray, prospect: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """``ready`` has each member's row. The prospect is the log weight of what awaits an arrival."""
     densities = ready + prospect
-    within = pieces(densities)
+    within = _pieces(densities, times)
     totals = np.logaddexp.reduce(within, axis=1, keepdims=True)
     before = np.logaddexp.accumulate(np.hstack([totals + _LOG_FLOOR, within]), axis=1)
     after = np.logaddexp.accumulate(np.hstack([totals + _LOG_FLOOR, within[:, ::-1]]), axis=1)[:, ::-1]

@@ -12,7 +12,14 @@ import numpy as np
 
 from exactgt.coalescent import Model
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
-from exactgt.montecarlo.dated.waits import PADDING, SAMPLING, DatedRates, end_times, lineages_during
+from exactgt.montecarlo.dated.waits import (
+    PADDING,
+    SAMPLING,
+    DatedRates,
+    end_times,
+    lineages_during,
+    log_factorials,
+)
 
 # The cells for each unit of H or of log ν, and for each lineage that merges; and those that any grid has.
 _CELLS_A_KILLING, _CELLS_A_LOSS, _SPARE_CELLS, _TAIL_CELLS, _MOST_CELLS = 1.5, 1.0, 40, 24, 4000
@@ -54,23 +61,32 @@ class DatedField:
         self._log_rates = np.where(np.isfinite(rates.log_rates), rates.log_rates, _RARE)
 
     def prior_changes(self, count: int, rng: np.random.Generator) -> Changes:
-        """Histories that ignore the data, and lose single lineages at the rate q_n."""
-        rates, rows = self._rates, []
+        """Histories that ignore the data, except that no merger is larger than the tree allows."""
+        rates, rows, k = self._rates, [], np.arange(self._largest + 1)
         due, joining = np.append(self._elapsed(rates.ages), np.inf), np.append(rates.counts, 0)
         lineages, gaps, elapsed = np.full(count, rates.counts[0]), np.ones(count, int), np.full(count, due[0])
-        for _ in range(self._n + len(rates.ages) - 2):
-            merged = elapsed + rng.standard_exponential(count) / rates.merging[lineages].clip(1e-300)
-            samples = (merged >= due[gaps]) | (lineages == 1)
-            elapsed, after = np.minimum(merged, due[gaps]), lineages + np.where(samples, joining[gaps], -1)
-            ages = rates.ages[gaps - 1], rates.ages.take(gaps, mode="clip")
-            times = np.where(samples, ages[1], np.maximum(self._history.time_at(elapsed), ages[0]))
-            rows.append((times, np.where(samples, SAMPLING, 2), lineages, after))
-            lineages, gaps = after, gaps + samples
-        times, sizes, before, after = map(np.array, zip(*rows, strict=True))
-        after[-1] = 0
-        return Changes(
-            times.ravel(), sizes.ravel(), before.ravel(), after.ravel(), np.full(times.size, 1 / count)
-        )
+        factorials = log_factorials(self._n)
+        while len(lineages):
+            merged = elapsed + rng.standard_exponential(len(gaps)) / rates.merging[lineages].clip(1e-300)
+            samples = ((merged >= due[gaps]) | (lineages == 1)) & (gaps < len(rates.ages))
+            chances = (
+                rates.log_rates[lineages, : len(k)] - factorials[k] - factorials[abs(lineages[:, None] - k)]
+            )
+            sizes = np.where(
+                samples, SAMPLING, (chances + rng.gumbel(size=chances.shape)).argmax(axis=1).clip(2)
+            )
+            elapsed, after = (
+                np.minimum(merged, due[gaps]),
+                lineages + np.where(samples, joining[gaps], 1 - sizes),
+            )
+            start, end = rates.ages[gaps - 1], np.append(rates.ages, np.inf)[gaps]
+            times = np.where(samples, end, self._history.time_at(elapsed).clip(start, end))
+            gaps = gaps + samples
+            goes_on = (after > 1) | (gaps < len(rates.ages))
+            rows.append((times, sizes, lineages, after * goes_on))
+            lineages, gaps, elapsed = after[goes_on], gaps[goes_on], elapsed[goes_on]
+        times, sizes, before, after = map(np.concatenate, zip(*rows, strict=True))
+        return Changes(times, sizes, before, after, np.full(len(times), 1 / count))
 
     def grid(self, changes: Changes) -> np.ndarray:
         """Points that are close where much happens. Every age but the first comes twice."""
@@ -118,7 +134,7 @@ class DatedField:
         ending = ending + np.append(0, np.cumsum(pull * lineages[:-1]))
 
         k = np.arange(self._largest + 1)[:, None]
-        survivors = np.minimum(self._survivors(changes, times, lineages), n + 1 - k.clip(2))
+        survivors = np.minimum((lineages - 0.5).clip(1 + (times > self._rates.ages[-1])), n + 1 - k.clip(2))
 
         def log_rates(left: np.ndarray) -> np.ndarray:
             total = (left + k - 1).clip(0, n)
@@ -129,10 +145,6 @@ class DatedField:
         logs = np.array([usual + common, log_rates(np.ones_like(k)) + common - killing - ending])
         logs[:, ~np.isfinite(self._rates.log_rates[:, : len(k)]).any(axis=0)] = IMPOSSIBLE
         return np.nan_to_num(logs, nan=IMPOSSIBLE).clip(IMPOSSIBLE, -IMPOSSIBLE)
-
-    def _survivors(self, changes: Changes, times: np.ndarray, lineages: np.ndarray) -> np.ndarray:
-        """The typical number of lineages that a merger leaves, at each point."""
-        return (lineages - 0.5).clip(np.where(times > self._rates.ages[-1], 2, 1))[None]
 
     def _killing(self, changes: Changes, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean lineages of the histories that go on, H, and the integral of the rest of the total rate.

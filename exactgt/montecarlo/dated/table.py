@@ -41,7 +41,12 @@ class DatedTable(NamedTuple):
 
 
 def filled_table(
-    forest: Forest, unsampled: np.ndarray, types: np.ndarray, merger_weights: np.ndarray, times: np.ndarray
+    forest: Forest,
+    unsampled: np.ndarray,
+    types: np.ndarray,
+    merger_weights: np.ndarray,
+    prospects: np.ndarray,
+    times: np.ndarray,
 ) -> DatedTable:
     nodes, shape = forest.nodes, (forest.rows, len(times))
     table = DatedTable(
@@ -55,7 +60,7 @@ def filled_table(
         groups = forest.groups[nodes[start]["first"] : nodes[start]["end"]]
         for group in groups[(groups["mixed_row"] >= 0) & forest.fills[start, 0]]:
             members = forest.members[group["first"] : group["first"] + group["size"]]
-            rows = dated_group_rows(table.logs[members["row"]], merger_weights[0, 2], times)
+            rows = dated_group_rows(table.logs[members["row"]], prospects[nodes[start]["hub"]], times)
             table.logs[group["mixed_row"] : group["mixed_row"] + len(rows)] = rows
         _fill_nodes(table, forest.fills, start, end)
     return table
