@@ -132,3 +132,18 @@ def test_what_is_missing_is_named():
         gt.fit(with_dates(SMALL, 10, length=None), clock_rate=1e-3)
     with pytest.raises(InputError, match="--time-scale"):
         gt.surface(with_dates(SMALL, 10), theta=[1, 2])
+
+
+def test_a_sample_that_needs_no_coalescent_time_has_its_limit_as_the_maximum():
+    """As θ falls, the older sequence becomes the ancestor, and its distance from the younger is Poisson."""
+    pair = with_dates(gt.Genetree.from_paths([(0,), (3, 2, 1, 0)], ages=[1, 0]), 10)
+    result = gt.fit(pair, random_seed=1)
+    assert result.clock_rate == pytest.approx(3e-4, rel=0.01)
+    assert result.log_likelihood == pytest.approx(np.log(3**3 / 6) - 3, abs=0.1)
+
+
+def test_a_sample_with_no_sites_bounds_theta():
+    tree = gt.Genetree.from_paths([(0,), (0,)], [2, 2], ages=[1, 0])
+    result = gt.fit(tree, random_seed=1)
+    at_the_end = gt.likelihood(tree, theta=result.intervals["theta"][1]).log_likelihood
+    assert (result.theta, at_the_end) == (0, pytest.approx(-1.92, abs=0.01))

@@ -111,7 +111,7 @@ class LocusAncestry:
     def _root_records(self) -> dict[str, Any]:
         if isinstance(self.tree, Genetree):
             return {}
-        roots = {root: chance.probability for root, chance in self.roots.items()}
+        roots = {root: self.roots[root].probability for root in self.tree.allowed_roots}
         described = RootPosterior(self.tree, roots, {}).record["roots"]
         return {
             "roots": [entry | self.roots[entry["root"]].record for entry in described],

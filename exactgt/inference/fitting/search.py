@@ -117,6 +117,15 @@ class Search:
             for tree in self.data.copies
         ]
         chooser = self.chooser if self.data.sites else replace(self.chooser, method=AUTO)
+        if (
+            chooser.method == AUTO
+            and self.data.sites
+            and space.ranges.keys() - space.template.measure.free.keys()
+        ):
+            # An exact dated likelihood costs ever more as the clock or the growth stretches the ages.
+            chooser = (
+                chooser.only(exact=False) if any(tree.is_dated for tree in self.data.copies) else chooser
+            )
         spare_seconds = intervals * _SPARE_SECONDS
         plans = chooser.assign(tasks, spare_seconds if self.data.sites else math.inf)
         likelihood = JointLikelihood(plans, list(self.data.copies.values()), chooser.limits, seed)
@@ -206,7 +215,11 @@ class Search:
                 objective.refine([(*coordinates, offset)], self.target_se)
                 return objective.height((*coordinates, offset)) - top + drop
 
-            offset = brentq(headroom, objective.low[-1] / 2, objective.high[-1] / 2, xtol=1e-5)
+            # The bracket grows by steps, since a very high rate is costly for a dated sample.
+            ends = range(0, int(objective.high[-1] / 2) + 1, 2)
+            offset = brentq(
+                headroom, objective.low[-1] / 2, next(end for end in ends if headroom(end) < 0), xtol=1e-5
+            )
             return 2 * math.exp(objective.position((*coordinates, offset))[-1])
 
         if any(span.high == math.inf for span in space.ranges.values()):

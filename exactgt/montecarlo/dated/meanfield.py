@@ -23,6 +23,9 @@ from exactgt.montecarlo.dated.waits import (
 
 # The cells for each unit of H or of log ν, and for each lineage that merges; and those that any grid has.
 _CELLS_A_KILLING, _CELLS_A_LOSS, _SPARE_CELLS, _TAIL_CELLS, _MOST_CELLS = 1.5, 1.0, 40, 24, 4000
+# Long after an age, a lone lineage may be left, and it needs few cells. So H counts for at most this much
+# between two pilot events, or between these multiples of a pair's mean wait after an age.
+_MOST_KILLING, _WAITS_AFTER_AN_AGE = 16.0, (4, 8, 16, 32, 64)
 # The grid ends when two lineages would have had twice the events of the sample, and this many more.
 _SPARE_WAITS = 40.0
 # Where few pilot histories go on, this share of the pilot stands for two lineages.
@@ -94,13 +97,18 @@ class DatedField:
         latest = np.clip(changes.times.max(), ages[-1], self._horizon)
         shares = np.linspace(0, 1, 4 * self._n + _SPARE_CELLS)
         fine = np.concatenate([np.quantile(changes.times, shares), ages[0] + (latest - ages[0]) * shares])
+        pair_waits = np.exp(-self._log_speeds(ages)) / self._rates.merging[2]
+        fine = np.append(fine, ages + np.outer(_WAITS_AFTER_AN_AGE, pair_waits))
         fine = self._with_ages(fine.clip(ages[0], latest))
+        mutating = self._rates.rate * (fine - ages[0])
+        merging = np.diff(self._killing(changes, fine)[1] - mutating, prepend=0).clip(max=_MOST_KILLING)
         losses = np.sqrt((changes.sizes - 1).clip(0)) * merges
         needed = (
-            _CELLS_A_KILLING * (self._killing(changes, fine)[1] + _variation(self._log_speeds(fine)))
+            _CELLS_A_KILLING * (mutating + np.cumsum(merging) + _variation(self._log_speeds(fine)))
             + _CELLS_A_LOSS * _summed(changes, fine, losses)
             + _SPARE_CELLS * (fine - ages[0]) / (latest - ages[0])
         )
+        needed = np.maximum.accumulate(np.nan_to_num(needed, posinf=0)) + np.linspace(0, 2, len(fine))
         points = np.interp(np.linspace(0, needed[-1], int(min(needed[-1], _MOST_CELLS))), needed, fine)
         reach = self._horizon - latest
         tail = latest + np.geomspace(
@@ -158,7 +166,7 @@ class DatedField:
             return values[self._rates.counts[0]] + steps + _GUESSED_SHARE * values[2] * is_past
 
         is_past = times > self._rates.ages[-1]
-        alive = total((n > 0) * 1.0)
+        alive = total((n > 0) * 1.0).clip(_GUESSED_SHARE)
         mean, square, rate, product = (total(each) / alive for each in (n, n**2, merging, n * merging))
         tangent = np.interp(np.maximum(mean, 1.5 + is_past), n[1:] - 0.5, np.diff(merging))
         slope = (product - mean * rate + _TANGENT_VARIANCE * tangent) / (square - mean**2 + _TANGENT_VARIANCE)
@@ -195,7 +203,7 @@ class DatedField:
 
 def _summed(changes: Changes, times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The weighted sum over the changes up to each point. A sampling counts from its age's second point."""
-    points = np.searchsorted(times, changes.times) + (changes.sizes == SAMPLING)
+    points = np.searchsorted(times, changes.times, "right") - (changes.sizes == SAMPLING)
     return np.cumsum(np.bincount(points, values * changes.weights, len(times) + 2))[: len(times)]
 
 

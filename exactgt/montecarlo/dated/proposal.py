@@ -92,6 +92,6 @@ class DatedProposal:
         logs = draw_dated(self.table, roots, rng, events, times) - np.log(chances[chosen])
         waits = np.zeros((count, tree.n + len(setting.rates.ages) - 2), WAIT)
         logs += write_waits(events[0], times, setting.rates, waits) + setting.log_labellings
-        logs[~np.isfinite(logs)] = -math.inf
+        logs[~np.isfinite(logs) | (not setting.rates.can_resolve_times)] = -math.inf
         histories = Histories(events[0], logs, forest.places[events[1]], setting.node_places[roots], waits)
         return DatedDraws(histories, times, events[1])

@@ -28,6 +28,8 @@ PADDING, SAMPLING = 0, -1
 
 # A speed is cut off at this log. Two lineages cannot wait at such a speed, so no likely history is changed.
 _MOST_LOG_SPEED = 300.0
+# An age this many times the wait for a merger leaves that wait three digits.
+_MOST_WAITS_AN_AGE = 1e13
 
 
 class DatedRates(NamedTuple):
@@ -54,6 +56,14 @@ class DatedRates(NamedTuple):
         rates = _merger_rates(model.measure, tree.n)
         return cls(float(model.rate), *rates, pieces, ages / model.time_scale, counts)
 
+    @property
+    def can_resolve_times(self) -> bool:
+        """Whether floats can tell apart the mergers at each age. If not, every history gets the weight 0."""
+        starts, speeds, growths = self.pieces[:3, np.searchsorted(self.pieces[0], self.ages, "right") - 1]
+        speeds = speeds * np.exp((growths * (self.ages - starts)).clip(max=_MOST_LOG_SPEED))
+        lineages = (self.counts + 1).clip(max=len(self.merging) - 1)
+        return bool((self.merging[lineages] * speeds * self.ages).max() < _MOST_WAITS_AN_AGE)
+
 
 @lru_cache(maxsize=8)
 def _merger_rates(measure: Coalescent, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +89,14 @@ class DatedWeigher:
 
     def __call__(self, waits: np.ndarray) -> np.ndarray:
         """By history and model."""
-        return np.transpose([_place_waits(waits, rates, np.empty((0, 0))) for rates in self._rates])
+        return np.transpose(
+            [
+                _place_waits(waits, rates, np.empty((0, 0)))
+                if rates.can_resolve_times
+                else np.full(len(waits), -np.inf)
+                for rates in self._rates
+            ]
+        )
 
 
 def end_times(waits: np.ndarray, rates: DatedRates) -> np.ndarray:
