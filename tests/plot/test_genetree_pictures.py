@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imread
@@ -25,7 +26,7 @@ def texts(figure):
 
 
 def dots(figure):
-    return figure.axes[0].collections[2].get_offsets()
+    return next(each for each in figure.axes[0].collections if isinstance(each, PathCollection)).get_offsets()
 
 
 def named(tree, first_site=1):
@@ -44,7 +45,8 @@ def faults(figure):
         text.set_rotation(0)
         corners = text.get_window_extent(renderer).padded(-figure.dpi / 72).corners()[[0, 1, 3, 2, 0]]
         boxes.append((text, Path(turn.transform(corners), closed=True)))
-    branches = [Path(axes.transData.transform(line)) for line in axes.collections[1].get_segments()]
+    *_, forks, stems = (each for each in axes.collections if isinstance(each, LineCollection))
+    branches = [Path(axes.transData.transform(line)) for line in forks.get_segments() + stems.get_segments()]
     found = [
         (one, other) for (one, a), (other, b) in itertools.combinations(boxes, 2) if a.intersects_path(b)
     ]
@@ -188,3 +190,17 @@ def test_a_dated_tree_shows_when_each_haplotype_was_sampled():
     is_open = [to_hex(colour) == "#ffffff" for colour in discs.get_facecolors()]
     heights = discs.get_offsets()[is_open, 1] / mutations.get_offsets()[0, 1] * 0.75
     assert sorted(heights) == pytest.approx([0, 0.25, 0.5])
+
+
+def test_intervals_are_shaded_and_undated_forks_are_dashed():
+    tree = gt.Genetree.from_paths([(1, 0), (2, 1, 0), (3, 0)])
+    ages, intervals = {1: 600, 2: 200, 3: 400}, {0: (700, 2000), 2: (100, 500)}
+    figure = gt.plot.timed_genetree(tree, ages, 1000, intervals=intervals, unit="years", scale="linear")
+    bands, _, forks, _ = (each for each in figure.axes[0].collections if isinstance(each, LineCollection))
+    unit = max(y for _, y in dots(figure)) / 600
+    assert [tuple(line[:, 1] / unit) for line in bands.get_segments()] == [
+        pytest.approx(intervals[0]),
+        pytest.approx(intervals[2]),
+    ]
+    assert len(forks.get_segments()) == 1 and forks.get_linestyle()[0][1] is not None
+    assert any("years" in text.get_text() for text in figure.axes[0].texts)
