@@ -5,7 +5,7 @@ import gc
 import importlib
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -55,11 +55,15 @@ def _new_group(**settings: Any) -> typer.Typer:
     )
 
 
-def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+def build_app(arguments: Sequence[str]) -> typer.Typer:
+    """Building options takes time, so only a command that the arguments name gets them."""
     app = _new_group(callback=_top_level)
-    for name in names:
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module = importlib.import_module(f"exactgt.cli.{name}")
-        if isinstance(module.command, dict):
+        if name not in arguments:
+            summary = (module if isinstance(module.command, dict) else module.command).__doc__
+            app.command(name, help=summary, rich_help_panel=COMMANDS[name])(lambda: None)
+        elif isinstance(module.command, dict):
             group = _new_group(help=module.__doc__)
             for subname, subcommand in module.command.items():
                 group.command(subname, cls=StrictCommand)(with_option_groups(subcommand))
@@ -78,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    app = build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
+    app = build_app(arguments)
     try:
         with show_progress():
             app(arguments, prog_name="exactgt")

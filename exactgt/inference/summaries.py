@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from exactgt.alignment.reports import ColumnReport, InfiniteSitesError
-from exactgt.coalescent import Coalescent
+from exactgt.coalescent import Coalescent, Model
 from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.likelihood import cost
 from exactgt.formats.loci import Paths, Sample, read_samples
@@ -94,7 +94,8 @@ class Summaries(list[LocusSummary], Result):
     """The summary of each locus."""
 
     def report(self) -> Report:
-        reports, records = [each.report() for each in self], [each.to_dict() for each in self]
+        reports = [each.report() for each in self]
+        records = [report.to_dict() for report in reports]
         if len(self) == 1:
             return replace(reports[0], record={**records[0], "loci": records})
         notes = [f"{each.name}: {note}" for each in self for note in each.notes]
@@ -122,9 +123,10 @@ def summarise(
         raise InputError(f"{', '.join(options)} can only apply while a file is read; give it to exactgt.read")
     else:
         summaries = [_of_locus(item, number) for number, item in enumerate(data, 1)]
+    by_name = {str(model): Model.template(model) for model in models}
     for index, summary in enumerate(summaries):
         if summary.tree and (not summary.tree.ages or summary.tree.ages.unit == COALESCENT_UNITS):
-            costs = {str(model): cost(summary.tree, model) for model in models}
+            costs = {name: cost(summary.tree, model) for name, model in by_name.items()}
             quotes = (Quote(name, price, limits.excess(price)) for name, price in costs.items())
             summaries[index] = replace(summary, quotes=tuple(quotes))
     return Summaries(summaries)

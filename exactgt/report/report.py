@@ -56,6 +56,9 @@ class Report:
     warning: str | None = None
     """A paragraph that says the answer should not be trusted. It comes even before the notes."""
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"notes": None, **self.record} | {"notes": list(self.notes)}
+
     def __str__(self) -> str:
         paragraphs = ["\n".join(f"Note: {note}" for note in self.notes), *map(str, filter(None, self.blocks))]
         return "\n\n".join(filter(None, [self.warning, *paragraphs]))
@@ -70,5 +73,4 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        report = self.report()
-        return {"notes": None, **report.record} | {"notes": list(report.notes)}
+        return self.report().to_dict()

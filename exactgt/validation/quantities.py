@@ -42,10 +42,10 @@ class Quantity:
     notes: Sequence[str] = ()
     tree: AnyGenetree | None = None
     convention: str | None = None
-    """Only a likelihood has one."""
+    """The convention of a likelihood, or None for any other quantity."""
     other_conventions: Mapping[str, float] = field(default_factory=dict)
     samplers: Mapping[str, Sampler] = field(default_factory=dict)
-    """Our own estimators of it."""
+    """Our own estimators of the quantity, by name."""
     error: float = 0.0
     """The relative error that the values may have beyond the rounding of floats."""
 
