@@ -20,10 +20,10 @@ MODULES = {
 
 
 def table_names(page, heading=""):
-    """The names in backticks in the first column of the first table under a heading."""
+    """The first word of each name in backticks, in the first column of the first table under a heading."""
     text = (ROOT / "docs" / page).read_text().partition(heading or "\n")[2]
     table = re.search(r"(^\|.*\n)+", text, re.MULTILINE)[0]
-    return [name for row in table.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])]
+    return [name for row in table.splitlines() for name in re.findall(r"`(\w+)[\w ]*`", row.split("|")[1])]
 
 
 def test_the_public_names_are_those_in_the_manual():
