@@ -8,7 +8,7 @@ from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
-from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
+from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.proposal import Setting, table_cost
 from exactgt.montecarlo.clock.tuning import Tuner
@@ -20,6 +20,17 @@ from exactgt.runtime.progress import progress
 # Filling one vertex's rows may take about as long as drawing the histories, but is held to these bounds,
 # which keep the smallest vertices exact and the largest tables near 100 MB.
 _LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.1
+# Where several vertices each take all that time, they get this share of it.
+_SHARE_AMONG_SEVERAL = 0.25
+
+
+def _forest(tree: AnyGenetree, largest_merger: int, seconds: float, points: float) -> Forest:
+    """A coarser layout makes the draws noisier, so it is taken only if it halves a large table."""
+    forest = build_forest(tree, largest_merger, seconds / points)
+    if forest.work.seconds * points < 2 * _MOST_SECONDS:
+        return forest
+    coarser = build_forest(tree, largest_merger, _SHARE_AMONG_SEVERAL * seconds / points)
+    return coarser if 2 * coarser.work.seconds < forest.work.seconds else forest
 
 
 class ClockSampler:
@@ -37,7 +48,7 @@ class ClockSampler:
         drawing = (2 * goal.first_batch * Work(clock_event=tree.complexity, hub_lineage=tree.n)).seconds
         seconds = min(max(drawing, _LEAST_SECONDS), _MOST_SECONDS)
         points = usual_points(tree.complexity)
-        forest = build_forest(tree, largest, seconds / points)
+        forest = _forest(tree, largest, seconds, points)
         goal.limits.require(
             table_cost(forest.rows, forest.work, points), "Take a subsample.", purpose="to sample"
         )

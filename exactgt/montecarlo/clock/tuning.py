@@ -42,7 +42,7 @@ _ROUGH = 1.2
 _NOISE_OF_TABLE = 0.008
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
-# In choosing how often to draw a hub, the rest of a history is taken to have this relative variance.
+# In choosing how often to draw a hub, the rest of a history is taken to have at least this variance.
 _OTHER_VARIANCE, _MOST_TRIES = 0.25, 16
 # Noise at hubs beyond this variance comes from a poor guess of how soon arrivals merge, which a refit mends.
 _USUAL_HUB_VARIANCE = 2.0
@@ -170,9 +170,8 @@ class Tuner:
         """With m tries of cost c and variance v, (v / m + V)(m c + C) is least at m = √(v C / c V)."""
         variances = np.expm1(_hub_variances(pilot).clip(0, 10))
         costs = self._setting.hub_widths * Work(hub_lineage=1).seconds / pilot.scheme.work.seconds
-        self._setting.tries = (
-            np.sqrt(variances / costs / _OTHER_VARIANCE).round().clip(1, _MOST_TRIES).astype(np.int64)
-        )
+        tries = np.sqrt(variances / costs / np.clip(pilot.variance, _OTHER_VARIANCE, 1))
+        self._setting.tries = tries.round().clip(1, _MOST_TRIES).astype(np.int64)
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
