@@ -55,6 +55,11 @@ class Pieces(NamedTuple):
         within = speeds[:-1] * integral_of_exponential(growths[:-1], np.diff(starts))
         return cls(starts, speeds, growths, np.append(0.0, np.cumsum(within)))
 
+    @property
+    def table(self) -> np.ndarray:
+        """The four arrays as rows, and the logs of the speeds as a fifth."""
+        return np.array([*self, np.log(self.speeds)])
+
 
 def integral_of_exponential(growth: Any, span: Any) -> np.ndarray:
     """∫ exp(growth t) dt from 0 to span."""

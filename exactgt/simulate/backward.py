@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from exactgt.coalescent.size_kernels import time_at
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
+from exactgt.simulate.chains import ChainTables, merger_size, pick
 from exactgt.simulate.samples import Batch, with_room
 from exactgt.simulate.schedule import SamplingTimes
 

@@ -9,7 +9,6 @@ If the population changes in size, mergers are drawn as for a constant one, and 
 time at which the integral of the speed has run as far.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,10 +65,10 @@ class ChainTables(NamedTuple):
         mutating = np.append([0.0, 0.0], rate * sizes[2:] / (rate * sizes[2:] + totals[2:]))
         # With m lineages, they are lost at the rate ``losses``, so about its inverse is spent there.
         if model.sizes.is_constant:
-            pieces, length = np.empty((4, 0)), (sizes[2:] / losses).sum()
+            pieces, length = np.empty((5, 0)), (sizes[2:] / losses).sum()
         else:
             ends = model.sizes.time_at(np.cumsum(1 / losses[::-1]))
-            pieces, length = np.array(model.sizes.pieces), sizes[:1:-1] @ np.diff(ends, prepend=0)
+            pieces, length = model.sizes.pieces.table, sizes[:1:-1] @ np.diff(ends, prepend=0)
         return cls(hosts, totals, starts, mergers, mutating, rate, pieces, rate * float(length))
 
 
@@ -99,26 +98,3 @@ def merger_size(generator: Any, chain: ChainTables, size: int, size_before: int)
     for drawn in range(merging - taken):
         taken += generator.random() * (host - drawn) < size - taken
     return taken
-
-
-@kernel(inline="always")
-def time_at(pieces: np.ndarray, piece: int, elapsed: float) -> tuple[float, int]:
-    """``SizeHistory.time_at`` and the piece in which that time lies, searching on from an earlier piece."""
-    if not pieces.shape[1]:
-        return elapsed, 0
-    while piece + 1 < pieces.shape[1] and pieces[3, piece + 1] <= elapsed:
-        piece += 1
-    rest, growth = (elapsed - pieces[3, piece]) / pieces[1, piece], pieces[2, piece]
-    return pieces[0, piece] + (math.log1p(growth * rest) / growth if growth else rest), piece
-
-
-@kernel(inline="always")
-def elapsed_at(pieces: np.ndarray, time: float) -> tuple[float, float]:
-    """``SizeHistory.elapsed`` and ``SizeHistory.speed`` at one time."""
-    piece, beyond = 0, pieces.shape[1]
-    while piece + 1 < beyond:
-        middle = (piece + beyond) // 2
-        piece, beyond = (middle, beyond) if pieces[0, middle] <= time else (piece, middle)
-    span, speed, growth = time - pieces[0, piece], pieces[1, piece], pieces[2, piece]
-    gain = math.expm1(growth * span)
-    return pieces[3, piece] + speed * (gain / growth if growth else span), speed * (1 + gain)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from exactgt.coalescent.size_kernels import time_at
 from exactgt.genetree import Genetree
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.chains import ChainTables, merger_size, pick, time_at
+from exactgt.simulate.chains import ChainTables, merger_size, pick
 from exactgt.simulate.samples import Batch, shuffle, with_room
 
 

@@ -62,9 +62,7 @@ class Guesses:
         else:
             tables, log_factor = self._of_finite_alleles(families, self._matrix, math.exp(2 * boost))
         # A growth rate of 0 still draws times, so that its histories can be weighed for other rates.
-        pieces = (
-            np.empty((4, 0)) if chain.model.sizes == CONSTANT_SIZE else np.array(chain.model.sizes.pieces)
-        )
+        pieces = np.empty((5, 0)) if chain.model.sizes == CONSTANT_SIZE else chain.model.sizes.pieces.table
         return GuidedMoves(
             self._counts, self._log_rates, self._merging, self._rate, pieces, *tables
         ), log_factor

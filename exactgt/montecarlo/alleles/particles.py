@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent.size_kernels import speed_at, time_at
 from exactgt.runtime.jit import kernel
-from exactgt.simulate.chains import elapsed_at, time_at
 
 
 class GuidedMoves(NamedTuple):
@@ -144,10 +144,10 @@ def _next_event(
     generator: Any, time: float, mutating: float, merging: float, pieces: np.ndarray
 ) -> tuple[float, float]:
     """The time of the next event, and the speed ν then."""
-    elapsed, _ = elapsed_at(pieces, time)
+    elapsed = speed_at(pieces, time)[2]
     merger, _ = time_at(pieces, 0, elapsed + generator.standard_exponential() / merging)
     time = min(max(merger, time), time + generator.standard_exponential() / mutating)
-    return time, elapsed_at(pieces, time)[1]
+    return time, speed_at(pieces, time)[0]
 
 
 @kernel(_nrt=False)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent.size_kernels import speed_at
 from exactgt.montecarlo.clock.genealogy import (
     GENEALOGY_NODE,
     PlaceTree,
@@ -28,7 +29,7 @@ from exactgt.montecarlo.clock.moves import (
     stretch,
 )
 from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, joined
-from exactgt.montecarlo.clock.timed import TimedRates, log_model_densities, log_products, speed_at
+from exactgt.montecarlo.clock.timed import TimedRates, log_model_densities, log_products
 from exactgt.montecarlo.histories import Histories
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
@@ -194,7 +195,7 @@ def _set_time(node: np.void, time: float, rates: TimedRates, mixture: StartingMi
         count -= count // 2
     node["time"], node["cell"] = time, cell
     node["fraction"] = (log_time - log_times[cell]) / (log_times[cell + 1] - log_times[cell])
-    node["log_speed"], node["elapsed"] = speed_at(rates.pieces, time)
+    _, node["log_speed"], node["elapsed"] = speed_at(rates.pieces, time)
 
 
 @kernel(_nrt=False, fastmath={"contract"})

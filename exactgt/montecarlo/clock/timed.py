@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent.size_kernels import speed_at
 from exactgt.coalescent.sizes import SizeHistory
 from exactgt.montecarlo.clock.grid import ARITHMETIC, ReachGrid, interpolated, value_at
 from exactgt.montecarlo.clock.meanfield import MeanField
@@ -26,14 +27,11 @@ class TimedRates(NamedTuple):
     merging: np.ndarray
     log_rates: np.ndarray
     pieces: np.ndarray
-    """The rows of the size history's ``Pieces``, with the log of the speeds."""
+    """The size history's ``Pieces.table``."""
 
     @classmethod
     def of(cls, field: MeanField) -> "TimedRates":
-        starts, speeds, growths, elapsed = field.model.sizes.pieces
-        return cls(
-            field.rate, field.merging, field.log_rates, np.array([starts, np.log(speeds), growths, elapsed])
-        )
+        return cls(field.rate, field.merging, field.log_rates, field.model.sizes.pieces.table)
 
 
 def log_speeds_on(grid: ReachGrid, history: SizeHistory) -> np.ndarray:
@@ -62,18 +60,6 @@ class TimedProposal:
 
 
 @kernel(fastmath=ARITHMETIC)
-def speed_at(pieces: np.ndarray, time: float) -> tuple[float, float]:
-    """log ν at a time, and ∫ν dt up to it."""
-    piece, beyond = 0, pieces.shape[1]
-    while beyond - piece > 1:
-        middle = (piece + beyond) // 2
-        piece, beyond = (middle, beyond) if pieces[0, middle] <= time else (piece, middle)
-    log_speed, growth, span = pieces[1, piece], pieces[2, piece], time - pieces[0, piece]
-    within = math.expm1(growth * span) / growth if growth else span
-    return log_speed + growth * span, pieces[3, piece] + (math.exp(log_speed) if log_speed else 1.0) * within
-
-
-@kernel(fastmath=ARITHMETIC)
 def log_products(kinds: np.ndarray, positions: np.ndarray, event_weights: np.ndarray) -> np.ndarray:
     """The log of the product of each history's event weights, among which a mutation's is 1."""
     logs = np.zeros(len(kinds))
@@ -96,7 +82,7 @@ def log_model_densities(
         for e in range(sizes.shape[1]):
             if sizes[h, e] > 1:
                 time = math.exp(interpolated(log_times, positions[h, e]))
-                log_speed, elapsed = speed_at(rates.pieces, time)
+                _, log_speed, elapsed = speed_at(rates.pieces, time)
                 logs[h] += rates.log_rates[lineages, sizes[h, e]] + log_speed
                 logs[h] -= lineages * rates.rate * (time - before)
                 logs[h] -= rates.merging[lineages] * (elapsed - elapsed_before)

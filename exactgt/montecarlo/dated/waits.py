@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.coalescent import Coalescent, Model
+from exactgt.coalescent.size_kernels import MOST_LOG_SPEED, speed_at
 from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.montecarlo.clock.grid import ARITHMETIC
 from exactgt.runtime.costs import Work
@@ -26,8 +27,6 @@ WAIT = np.dtype([("size", np.int32), ("mutations", np.int32), ("effort", np.floa
 """``size`` is that of the merger, or one of the two marks below. ``mutations`` fall during the wait."""
 PADDING, SAMPLING = 0, -1
 
-# A speed is cut off at this log. Two lineages cannot wait at such a speed, so no likely history is changed.
-_MOST_LOG_SPEED = 300.0
 # An age this many times the wait for a merger leaves that wait three digits.
 _MOST_WAITS_AN_AGE = 1e13
 
@@ -52,7 +51,7 @@ class DatedRates(NamedTuple):
         assert tree.ages
         checked_tree(tree, dated=True, any_unit=model.clock is not None)
         ages, counts = map(np.array, zip(*tree.ages.totals, strict=True))
-        pieces = np.array([*model.sizes.pieces, np.log(model.sizes.pieces.speeds)])
+        pieces = model.sizes.pieces.table
         rates = _merger_rates(model.measure, tree.n)
         return cls(float(model.rate), *rates, pieces, ages / model.time_scale, counts)
 
@@ -60,7 +59,7 @@ class DatedRates(NamedTuple):
     def can_resolve_times(self) -> bool:
         """Whether floats can tell apart the mergers at each age. If not, every history gets the weight 0."""
         starts, speeds, growths = self.pieces[:3, np.searchsorted(self.pieces[0], self.ages, "right") - 1]
-        speeds = speeds * np.exp((growths * (self.ages - starts)).clip(max=_MOST_LOG_SPEED))
+        speeds = speeds * np.exp((growths * (self.ages - starts)).clip(max=MOST_LOG_SPEED))
         lineages = (self.counts + 1).clip(max=len(self.merging) - 1)
         return bool((self.merging[lineages] * speeds * self.ages).max() < _MOST_WAITS_AN_AGE)
 
@@ -125,26 +124,10 @@ def lineages_during(waits: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=ARITHMETIC, inline="always")
-def _speed_at(pieces: np.ndarray, time: float) -> tuple[float, float, float]:
-    """ν at a time, its log, and ∫ν dt up to that time."""
-    piece, beyond = 0, pieces.shape[1]
-    while beyond - piece > 1:
-        middle = (piece + beyond) // 2
-        piece, beyond = (middle, beyond) if pieces[0, middle] <= time else (piece, middle)
-    speed, growth, span = pieces[1, piece], pieces[2, piece], time - pieces[0, piece]
-    if growth == 0:
-        return speed, pieces[4, piece], pieces[3, piece] + speed * span
-    power = min(growth * span, _MOST_LOG_SPEED)
-    gain = math.expm1(power) if abs(power) < 1e-3 else math.exp(power) - 1
-    within = gain / growth + (1 + gain) * max(span - _MOST_LOG_SPEED / growth, 0.0) * (growth > 0)
-    return speed * (1 + gain), pieces[4, piece] + power, pieces[3, piece] + speed * within
-
-
-@kernel(fastmath=ARITHMETIC, inline="always")
 def _gap_terms(rates: DatedRates, gap: int) -> tuple[float, float]:
     """The speed in the middle of the gap after an age, and the least total rate, which is one event a gap."""
     start, end = rates.ages[gap], rates.ages[gap + 1]
-    return _speed_at(rates.pieces, (start + end) / 2)[0], 1 / (end - start)
+    return speed_at(rates.pieces, (start + end) / 2)[0], 1 / (end - start)
 
 
 @kernel(fastmath=ARITHMETIC)
@@ -160,7 +143,7 @@ def _place_waits(waits: np.ndarray, rates: DatedRates, ends: np.ndarray) -> np.n
         if waits[h, 0]["size"] == PADDING:
             continue
         lineages, gap, time, log, product, mutations = counts[0], 0, ages[0], log_floors, 1.0, 0
-        (speed, _, elapsed), scaled, stretch = _speed_at(pieces, time), 0, 1.0
+        (speed, _, elapsed), scaled, stretch = speed_at(pieces, time), 0, 1.0
         for w in range(waits.shape[1]):
             size, count, effort = waits[h, w]["size"], waits[h, w]["mutations"], waits[h, w]["effort"]
             if size == PADDING:
@@ -174,7 +157,7 @@ def _place_waits(waits: np.ndarray, rates: DatedRates, ends: np.ndarray) -> np.n
                 stretch = 1 / (floors[gap] * total)
             scale = scales[w] * stretch if gap < gaps else 1 / (lineages * rate + merging[lineages] * speed)
             time = ages[gap + 1] if size == SAMPLING else time + scale * effort
-            speed, log_speed, later = _speed_at(pieces, time)
+            speed, log_speed, later = speed_at(pieces, time)
             log -= lineages * rate * scale * effort + merging[lineages] * (later - elapsed)
             elapsed, mutations = later, mutations + count
             if count or not 1e-100 < product < 1e100:
@@ -204,7 +187,7 @@ def write_waits(sizes: np.ndarray, times: np.ndarray, rates: DatedRates, waits: 
     log_rate = math.log(rate) if rate else -np.inf
     for h in range(len(sizes)):
         lineages, gap, time, log, e, w, mutations = counts[0], 0, ages[0], 0.0, 0, 0, 0
-        speed, _, elapsed = _speed_at(pieces, time)
+        speed, _, elapsed = speed_at(pieces, time)
         while e < sizes.shape[1] and sizes[h, e]:
             size = SAMPLING if gap < gaps and times[h, e] >= ages[gap + 1] else sizes[h, e]
             if size == 1:
@@ -216,7 +199,7 @@ def write_waits(sizes: np.ndarray, times: np.ndarray, rates: DatedRates, waits: 
             )
             waits[h, w]["size"], waits[h, w]["mutations"] = size, mutations
             waits[h, w]["effort"] = (end - time) * (lineages * rate + others)
-            speed, log_speed, later = _speed_at(pieces, end)
+            speed, log_speed, later = speed_at(pieces, end)
             log -= lineages * rate * (end - time) + merging[lineages] * (later - elapsed)
             time, elapsed, mutations, w = end, later, 0, w + 1
             if size == SAMPLING:
