@@ -28,6 +28,8 @@ class Task:
     digits: int | None = None
     needs_killing: bool = False
     """Whether the engine must be able to add a rate of killing, from which moments of times follow."""
+    target_se: float = 0.01
+    """The smallest standard error that a sampler would have to reach."""
 
 
 class Prepared(Protocol):

@@ -9,9 +9,9 @@ from exactgt.montecarlo.pool import HistoryPool
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
-# A fit draws about this many histories at each driving value, and this many more at its maximum. The Markov
-# proposals need many times as many.
-_HISTORIES_A_DRIVING_VALUE, _HISTORIES_AT_THE_TOP, _MARKOV_FACTOR = 700, 2500, 10
+# A fit draws about this many histories at each driving value, and more at its maximum, where the weights have
+# about this relative variance. The Markov proposals need many times as many.
+_HISTORIES_A_DRIVING_VALUE, _VARIANCE_AT_THE_TOP, _MARKOV_FACTOR = 550, 0.25, 10
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class SamplingEngine:
         if task.arithmetic != "float" or task.needs_killing:
             return None
         tree = task.tree
-        histories = task.driving_values * _HISTORIES_A_DRIVING_VALUE + _HISTORIES_AT_THE_TOP
+        histories = (
+            task.driving_values * _HISTORIES_A_DRIVING_VALUE + _VARIANCE_AT_THE_TOP / task.target_se**2
+        )
         if tree.is_dated:
             tuning, drawing = dated_forecast(tree, task.model)
         elif self.name == "clock":

@@ -26,6 +26,8 @@ _LINEAGES_FOR_WIDE_FLOATS = 1200
 _PROBE_SIZE = 16
 # One panel of time, with its 16 points, takes about as long as this many fills at a constant size.
 _PANEL_SLOWDOWN = 10
+# Starting on a column takes as long as this many vector operations, which shows beside a long edge.
+_OPERATIONS_A_VISIT = 16
 # A typical prime of ``residues`` has this many bits, and a word of 64 bits holds this many decimal digits.
 _BITS_A_PRIME, _DIGITS_A_LIMB = 28, 19
 # The bytes of a rate while its table is made, and of one of flint's balls, fractions and polynomials.
@@ -53,6 +55,7 @@ def fill_cost(cut: Cut, task: Task) -> FillCost:
         wide = cut.branches.shares_coalescences and task.tree.n > _LINEAGES_FOR_WIDE_FLOATS
         # Wide floats take about three times as long.
         work = cut.fill_work * (3 if wide else 1) + Work(log_rate=rates, table_fill=1)
+        work += Work(row_operation=_OPERATIONS_A_VISIT * cut.extra_visits)
         return FillCost(16 if wide else 8, rates * _RATE_BYTES, work)
     if task.arithmetic == "rational":
         return _in_fractions(cut, task, rates)

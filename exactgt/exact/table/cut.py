@@ -77,18 +77,28 @@ class Cut:
         return self.cells * self.passes * sum(self._side_moves)
 
     @property
-    def row_operations(self) -> float:
-        """The vector operations that those terms come in."""
+    def _lanes(self) -> float:
+        """The rows of a typical band, which share each visit to a column."""
         sites = sum(self.branches.extent(branch).sites for branch in self.rows)
         levels = (sites + 1) * (
             1 if self.branches.shares_coalescences else max(self._lineages(self.rows) / 2, 1)
         )
-        lanes = min(max(self._row_states / levels, 1), LANES)
+        return min(max(self._row_states / levels, 1), LANES)
+
+    @property
+    def extra_visits(self) -> float:
+        """The visits to columns beyond those that full bands would make. An escaped column meets few rows."""
+        escaped = _capped(self.branches.escapes(self.columns))
+        return self.passes * (self.cells * (1 / self._lanes - 1 / LANES) + escaped)
+
+    @property
+    def row_operations(self) -> float:
+        """The vector operations that the terms come in."""
         alike = (len(self.rows) + 1) * (
             1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
         )
         run = min(max(self._column_states / alike, 1), 2 * LANES)  # Longer runs save nothing more.
-        return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / lanes)
+        return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / self._lanes)
 
     @property
     def hashed_moves(self) -> float:

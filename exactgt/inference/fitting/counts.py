@@ -110,7 +110,9 @@ class _CountLikelihood(JointLikelihood):
 class CountSearch(Search):
     data: CountData
 
-    def objective(self, space: ModelSpace, seed: int, *, intervals: bool = False) -> Objective:
+    def objective(
+        self, space: ModelSpace, seed: int, *, intervals: bool = False, spare_seconds: float = 0.0
+    ) -> Objective:
         space, data, method, limits = (
             self._possible(space),
             self.data,

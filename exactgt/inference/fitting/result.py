@@ -19,7 +19,7 @@ from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
-from exactgt.inference.fitting.search import Search
+from exactgt.inference.fitting.search import SPARE_SECONDS, Search
 from exactgt.inference.surfaces.ranges import axis_values
 from exactgt.inference.surfaces.result import Surface
 from exactgt.inference.surfaces.surface import surface_on
@@ -270,7 +270,7 @@ class Fit(Result):
     def objective(self) -> Objective:
         """The function that was maximised. A fit that has been pickled builds it again."""
         return self.maximum.objective or self._search.objective(
-            self.maximum.space, self.seed or 0, intervals=True
+            self.maximum.space, self.seed or 0, intervals=True, spare_seconds=SPARE_SECONDS
         )
 
     def _table(self) -> Columns:

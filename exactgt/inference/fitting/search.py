@@ -11,6 +11,7 @@ from typing import Any
 from exactgt.coalescent.model import Model
 from exactgt.engines import AUTO, Chooser, JointLikelihood, Task, checked_target, is_impossible
 from exactgt.errors import InputError
+from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
@@ -19,15 +20,17 @@ from exactgt.inference.optimiser.landscape import Place, with_coordinate
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
 from exactgt.inference.optimiser.peaks import climb_with_held
 from exactgt.inference.optimiser.survey import Survey
-from exactgt.report import Value
+from exactgt.report import SAMPLED, Value
 from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.progress import progress
 
 # By default a few loci share the usual standard error, down to the finest each. The errors of many loci are
 # small beside the differences in their log-likelihood, so each keeps the usual one.
 _USUAL_TARGET_SE, _FINEST_TARGET_SE, _MANY_LOCI = 0.03, 0.01, 50
-_SPARE_SECONDS = 2.5
+SPARE_SECONDS = 2.5
 """A user will wait this long for an exact answer, even if sampling would be quicker."""
+_SPARE_BESIDE_SAMPLING = 0.5
+"""Exactness is worth less in a model that is set against a sampled one."""
 _SHORT_OF_THE_STAR = 0.999
 """Where the star cannot produce the sample, a range that ends in it stops at this share of its length."""
 _EVENTS_A_DRIVING_VALUE = 50
@@ -46,6 +49,11 @@ def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
     """With d parameters a climb takes about 4d(d + 1) evaluations, and all the ends about 7d³."""
     size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
     return 4 * size * (size + 1) + _EVALUATIONS_A_CREST * crests + intervals * 7 * size**3
+
+
+def _driving_values(tree: AnyGenetree) -> float:
+    """The sites of a long edge act as one event, so no more than two events count for each sequence."""
+    return 1 + min(tree.complexity, 2 * tree.n) / _EVENTS_A_DRIVING_VALUE
 
 
 def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
@@ -107,13 +115,15 @@ class Search:
         """How far the profiles fall within an interval: half the quantile of χ² on one degree of freedom."""
         return NormalDist().inv_cdf((1 + self.confidence) / 2) ** 2 / 2
 
-    def objective(self, space: ModelSpace, seed: int, *, intervals: bool = False) -> Objective:
-        """Choose each locus's engine. A fit with intervals spends a little more time on being exact."""
+    def objective(
+        self, space: ModelSpace, seed: int, *, intervals: bool = False, spare_seconds: float = 0.0
+    ) -> Objective:
+        """Choose each locus's engine. Up to ``spare_seconds`` may be spent on being exact."""
         space, n = self._possible(space), self.data.largest_sample
         points = expected_evaluations(space, n, intervals=intervals)
         most = 2 + (1 + intervals) * len(space.ranges) + sum(map(len, scans_of(space, n).values()))
         tasks = [
-            Task(tree, space.typical, points, min(1 + tree.complexity / _EVENTS_A_DRIVING_VALUE, most))
+            Task(tree, space.typical, points, min(_driving_values(tree), most), target_se=self.target_se)
             for tree in self.data.copies
         ]
         chooser = self.chooser if self.data.sites else replace(self.chooser, method=AUTO)
@@ -126,7 +136,6 @@ class Search:
             chooser = (
                 chooser.only(exact=False) if any(tree.is_dated for tree in self.data.copies) else chooser
             )
-        spare_seconds = intervals * _SPARE_SECONDS
         plans = chooser.assign(tasks, spare_seconds if self.data.sites else math.inf)
         likelihood = JointLikelihood(plans, list(self.data.copies.values()), chooser.limits, seed)
         return Objective(self.data, space, likelihood)
@@ -139,9 +148,13 @@ class Search:
 
     def maxima(self, spaces: Sequence[ModelSpace], seed: int) -> list[Maximum]:
         """The maximum of each space. All are costed before any work, and the simpler ones are found first."""
-        objectives = [
-            self.objective(space, derived_seed(seed, i), intervals=True) for i, space in enumerate(spaces)
-        ]
+        objectives: list[Objective] = []
+        for index, space in enumerate(spaces):
+            is_sampled = objectives and objectives[0].likelihood.method == SAMPLED
+            spare = _SPARE_BESIDE_SAMPLING if is_sampled else SPARE_SECONDS
+            objectives.append(
+                self.objective(space, derived_seed(seed, index), intervals=True, spare_seconds=spare)
+            )
         evaluations = sum(
             expected_evaluations(each, self.data.largest_sample, intervals=True) for each in spaces
         )
