@@ -10,8 +10,10 @@ import pytest
 from scipy.linalg import expm
 
 import exactgt as gt
+from exactgt.engines import Chooser, Task
 from exactgt.exact.dated.engine import DatedStates
 from exactgt.exact.dated.states import count_states, list_layers
+from exactgt.runtime.limits import Limits
 from tests.simulate.test_simulate import FITS, MISFITS, p_value
 from tests.support import named_tree, random_tree
 
@@ -136,7 +138,7 @@ def test_unordered_probabilities_are_the_frequencies_of_simulated_classes():
 def test_killing_gives_the_mean_age_of_the_ancestor():
     """With no site, the two lineages meet a time of mean 1/(1 + 2r) after the older one is sampled."""
     pair = gt.Genetree.from_paths([(0,), (0,)], ages=[0.2, 0.7])
-    low, high = DatedStates(pair).log_killed(gt.Model.of(rate=1), [-1e-5, 1e-5])
+    low, high = DatedStates(pair, Limits()).log_killed(gt.Model.of(rate=1), [-1e-5, 1e-5])
     assert (low - high) / 2e-5 == pytest.approx(0.7 + 1 / 3, rel=1e-7)
 
 
@@ -148,3 +150,10 @@ def test_what_is_out_of_reach_is_refused():
         gt.likelihood(named_tree("dated_n8"), theta=2, arithmetic="rational")
     with pytest.raises(gt.InputError, match="all but vanished"):
         gt.likelihood(named_tree("dated_n8"), theta=2, growth=1000)
+
+
+def test_a_model_far_from_the_planned_one_is_refused_before_its_panels_are_laid():
+    tree = gt.Genetree.from_paths([(1, 0), (0,)], [2, 1], ages=[0, 1])
+    engine = Chooser().choose(Task(tree, gt.Model.of(theta=1))).prepare(Limits(memory=1e9), 0)
+    with pytest.raises(gt.TooLargeError, match="panels of time"):
+        engine.log_likelihoods([gt.Model.of(theta=1e9)])

@@ -95,7 +95,10 @@ def test_ages_and_ancestral_alleles_match_the_recursion():
     for events in zip(*(each.events for each in drawn), strict=True):
         site = events[0].site
         assert stats.ttest_1samp([event.age for event in events], expected[site][0]).pvalue > 5e-4
-        assert stats.binomtest(sum(event.derived for event in events), 3000, ancestral[site]).pvalue > 5e-4
+        # The draws are resampled from four effective histories each, which adds a quarter to their variance.
+        error = (1.25 * ancestral[site] * (1 - ancestral[site]) / 3000) ** 0.5
+        share = np.mean([event.derived for event in events])
+        assert abs(share - ancestral[site]) < stats.norm.isf(5e-4 / 2) * error
 
 
 def test_identical_sequences_are_exchangeable():

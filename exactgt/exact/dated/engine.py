@@ -19,6 +19,7 @@ from exactgt.genetree import Genetree
 from exactgt.report import Value
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.deadline import check_deadline
+from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
 from exactgt.runtime.threads import thread_map
 
@@ -28,6 +29,8 @@ _FINEST_LEVEL = 14
 _MOVES_AT_ONCE = 8192
 # A state's values and their carry, and a move's entries while the tables are built.
 _BYTES_A_STATE, _BYTES_A_MOVE = 8 * (ORDER + 4), 14
+# One number of lineages in one panel has a matrix, and about two more while it is solved for.
+_BYTES_AN_OPERATOR = 3 * 8 * ORDER**2
 # Beyond the oldest age, a changing size takes about this many panels.
 _PANELS_BEYOND = 8
 
@@ -61,15 +64,15 @@ class DatedEngine:
             )
             work += task.points * (filling + Work(panel_matrix=2 * tree.n * between))
         cost = Cost(self.name, states, states * (_BYTES_A_STATE + _BYTES_A_MOVE * moves), work)
-        return Plan(self, task, cost, lambda limits, seed: DatedStates(tree))
+        return Plan(self, task, cost, lambda limits, seed: DatedStates(tree, limits))
 
 
 DATED_STATES = DatedEngine()
 
 
 class DatedStates(Prepared):
-    def __init__(self, tree: Genetree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Genetree, limits: Limits) -> None:
+        self._tree, self._limits = tree, limits
         self._layers: dict[int, list[Layer]] = {}
 
     def log_likelihoods(self, models: Sequence[Model]) -> list[Value]:
@@ -96,6 +99,18 @@ class DatedStates(Prepared):
     ) -> float:
         """log p0 on one mesh. It is NaN where too coarse a mesh makes the probability negative."""
         tree, largest = self._tree, model.measure.largest_merger(self._tree.n)
+        # A fit reaches models that its plan never saw, and the panels grow with θ and the ages.
+        panels = meshes.count(level)
+        self._limits.require(
+            Cost(
+                DatedEngine.name,
+                panels,
+                panels * tree.n * _BYTES_AN_OPERATOR,
+                Work(panel_matrix=tree.n * panels),
+            ),
+            "`--method monte-carlo` samples it.",
+            unit="panels of time",
+        )
         if largest not in self._layers:
             self._layers[largest] = list_layers(tree, largest)
         killing = np.broadcast_to(killing, tree.n + 1)
