@@ -66,7 +66,9 @@ class Cut:
         """How often a fill visits an average cell. In the first and last passes many are zero."""
         if not self.branches.shares_coalescences:
             return 1
-        sites = sum(self.branches.extent(branch).sites for branch in self.rows + self.columns)
+        # However long its edges are, a branch tracks no more lineages than it has.
+        extents = map(self.branches.extent, self.rows + self.columns)
+        sites = sum(min(extent.sites, extent.lineages) for extent in extents)
         lineages = self.count + self._lineages(self.rows + self.columns)
         # A cell is nonzero from its tracked lineages up to all of them. The shares are fitted to counts.
         return max(lineages - sites / 2, lineages / 3) * 0.6

@@ -19,6 +19,8 @@ from exactgt.runtime.jit import kernel
 
 # Four cells keep the table's own noise near 0.01. The first bin needs more, since it reaches down to time 0.
 _CELLS_A_BIN, _CELLS_IN_FIRST_BIN = 4, 12
+# In a costly table the noise of the hubs hides that of fewer cells.
+_CELLS_A_BIN_IF_COSTLY = 2
 
 
 class Bins(NamedTuple):
@@ -48,9 +50,10 @@ class BinnedProposal:
     def __init__(self, setting: Setting, bins: Bins, weigher: Weigher) -> None:
         self.bins, self._setting, self._weigher = bins, setting, weigher
         count = len(bins.edges) - 1
+        cells = _CELLS_A_BIN_IF_COSTLY if setting.has_costly_table else _CELLS_A_BIN
         first = np.linspace(0.15, 1, _CELLS_IN_FIRST_BIN + 1) ** 3
-        coordinates = np.append(first, np.arange(1, count)[:, None] + np.linspace(0, 1, _CELLS_A_BIN + 1))
-        self._owners = np.repeat(np.arange(count), [len(first)] + [_CELLS_A_BIN + 1] * (count - 1))
+        coordinates = np.append(first, np.arange(1, count)[:, None] + np.linspace(0, 1, cells + 1))
+        self._owners = np.repeat(np.arange(count), [len(first)] + [cells + 1] * (count - 1))
         grid = ReachGrid(np.log(coordinates), np.interp(coordinates, np.arange(count + 1), bins.edges))
         self.parts = [ClockProposal(setting, grid, bins.event_weights[:, self._owners])]
 

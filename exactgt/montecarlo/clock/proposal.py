@@ -14,10 +14,14 @@ from exactgt.montecarlo.clock.grid import ReachGrid
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.nodes import Forest
+from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.reach import filled_reach
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
+
+# This is about what the smallest batch of histories takes on several hundred sequences.
+_COSTLY_TABLE_SECONDS = 0.15
 
 
 class Draws(NamedTuple):
@@ -71,6 +75,12 @@ class Setting:
         widths = np.zeros(self.forest.hubs + 1)
         widths[self.forest.nodes["hub"]] = self.forest.nodes["width"]
         return widths[:-1]
+
+    @property
+    def has_costly_table(self) -> bool:
+        """Whether a table costs about as much as the draws from it, which its hubs make noisy anyway."""
+        seconds = self.forest.work.seconds * usual_points(self.tree.complexity)
+        return self.forest.hubs > 0 and seconds > _COSTLY_TABLE_SECONDS
 
     @property
     def descent_work(self) -> Work:

@@ -38,6 +38,8 @@ _MOST_REFITS, _MOST_REGRESSIONS = 8, 20
 _LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
 _ROUGH = 1.2
+# A regression may gain nothing once for each unit of variance, or for this many if its tables are costly.
+_VARIANCE_FOR_A_COSTLY_STALL = 3.0
 # Below this, a step gains less than the table's own noise.
 _NOISE_OF_TABLE = 0.008
 # The times are integrated out if that costs at most this many times as much as drawing a history.
@@ -182,7 +184,8 @@ class Tuner:
         for _ in range(_MOST_REGRESSIONS):
             scheme = best.scheme
             assert isinstance(scheme, BinnedProposal)
-            if not self._is_worth(best, 3 * size) or stalls > min(best.variance, 2):
+            patience = best.variance / (_VARIANCE_FOR_A_COSTLY_STALL if self._setting.has_costly_table else 1)
+            if not self._is_worth(best, 3 * size) or stalls > min(patience, 2):
                 break
             if change is None:
                 change = correction(
