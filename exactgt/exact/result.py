@@ -7,9 +7,9 @@ from exactgt.arithmetic import Floats, Parameter, latex, value_text
 from exactgt.coalescent.counting.evaluation import Evaluation
 from exactgt.coalescent.model import Model
 from exactgt.exact.roots import RootPosterior
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.genetree.conventions import CONVENTIONS
-from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
+from exactgt.genetree.descriptions import SampleTotals, locus_names, sample_notes, sample_record, sample_text
 from exactgt.report import Block, Columns, Fields, Report, Result, Value, numerical_error_text
 
 # Where a repr would pass the first length, it shows only this much of the probability.
@@ -19,7 +19,7 @@ _LOG_DECIMALS = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Likelihood(Result):
+class Likelihood(SampleTotals, Result):
     value: Value | None
     """The log-likelihood with its numerical error, or None while symbols remain."""
     probability: Any
@@ -65,18 +65,6 @@ class Likelihood(Result):
     @property
     def theta(self) -> Parameter:
         return 2 * self.rate
-
-    @property
-    def n(self) -> int:
-        return sum(tree.n for tree in self.trees)
-
-    @property
-    def sites(self) -> int:
-        return sum(tree.sites for tree in self.trees)
-
-    @property
-    def rooted(self) -> bool:
-        return all(isinstance(tree, Genetree) for tree in self.trees)
 
     @property
     def notes(self) -> tuple[str, ...]:

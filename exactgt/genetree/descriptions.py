@@ -10,6 +10,24 @@ UNROOTED_END = " # unrooted"
 """It ends the line of an unrooted tree, which would otherwise be read as one of its rootings."""
 
 
+class SampleTotals:
+    """The size of the data behind a result, taken over all of its ``trees``."""
+
+    trees: Sequence[AnyGenetree]
+
+    @property
+    def n(self) -> int:
+        return sum(tree.n for tree in self.trees)
+
+    @property
+    def sites(self) -> int:
+        return sum(tree.sites for tree in self.trees)
+
+    @property
+    def rooted(self) -> bool:
+        return all(isinstance(tree, Genetree) for tree in self.trees)
+
+
 def locus_names(trees: Sequence[AnyGenetree]) -> list[str]:
     return [tree.origin.name or f"locus {number}" for number, tree in enumerate(trees, 1)]
 

@@ -8,16 +8,16 @@ from typing import Any
 from exactgt.arithmetic import Parameter, from_log, value_text
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.model import Model
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.genetree.conventions import CONVENTIONS
-from exactgt.genetree.descriptions import locus_names, sample_notes, sample_record, sample_text
+from exactgt.genetree.descriptions import SampleTotals, locus_names, sample_notes, sample_record, sample_text
 from exactgt.report import SAMPLED, Block, Columns, Fields, Report, Result, Value
 
 _DIGITS = 6
 
 
 @dataclass(frozen=True, repr=False)
-class Estimate(Result):
+class Estimate(SampleTotals, Result):
     """A Monte Carlo estimate of a likelihood. The estimate of the probability itself is unbiased."""
 
     log_likelihood: float
@@ -77,18 +77,6 @@ class Estimate(Result):
     @property
     def theta(self) -> Parameter:
         return self.point.theta
-
-    @property
-    def n(self) -> int:
-        return sum(tree.n for tree in self.trees)
-
-    @property
-    def sites(self) -> int:
-        return sum(tree.sites for tree in self.trees)
-
-    @property
-    def rooted(self) -> bool:
-        return all(isinstance(tree, Genetree) for tree in self.trees)
 
     @property
     def notes(self) -> tuple[str, ...]:

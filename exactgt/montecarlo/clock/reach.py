@@ -165,7 +165,7 @@ def _fill_chain(reach: ReachTable, node: np.void, density: np.ndarray, scratch: 
                     _add_rows(terms[used], ways, weights[1], table[source], table[child])
                     used += 1
             if used:
-                _log_sum(density, terms, used, scratch[0])
+                log_sum_of_rows(density, terms, used, scratch[0])
                 integrate(table[row], density, reach.spans, scratch)
             for p in range(points if has_tail else 0):
                 reach.tails[row, p] = max(terms[tail, p] - table[row, p], _LEAST_TAIL)
@@ -260,7 +260,8 @@ def _add_rows(out: np.ndarray, constant: float, a: np.ndarray, b: np.ndarray, c:
 
 
 @kernel(fastmath=True)
-def _log_sum(out: np.ndarray, terms: np.ndarray, used: int, total: np.ndarray) -> None:
+def log_sum_of_rows(out: np.ndarray, terms: np.ndarray, used: int, total: np.ndarray) -> None:
+    """The log of the sum of the first ``used`` terms, which are rows of logs."""
     for p in range(len(out)):
         out[p], total[p] = terms[0, p], 0.0
     if used > 1:

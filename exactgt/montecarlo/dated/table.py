@@ -12,7 +12,7 @@ import numpy as np
 
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE, lane_exp, lane_log
 from exactgt.montecarlo.clock.nodes import Forest
-from exactgt.montecarlo.clock.reach import last_row
+from exactgt.montecarlo.clock.reach import last_row, log_sum_of_rows
 from exactgt.montecarlo.dated.groups import MEAN_WEIGHT, OWN_WEIGHT, dated_group_rows, group_row
 from exactgt.montecarlo.dated.waits import log_factorials
 from exactgt.runtime.jit import kernel
@@ -126,7 +126,7 @@ def _fill_chain(table: DatedTable, node: np.void, unsampled: np.ndarray, scratch
                         child, ways = group["mixed_row"] + arrived - 1, 0.0
                     _add_rows(terms[used], ways, logs[row - group["stride"] * width], logs[child])
                     used += 1
-            _add_up(density, terms, used, scratch[0])
+            log_sum_of_rows(density, terms, used, scratch[0])
             _integrate(table, row, density, scratch)
 
 
@@ -134,22 +134,6 @@ def _fill_chain(table: DatedTable, node: np.void, unsampled: np.ndarray, scratch
 def _add_rows(out: np.ndarray, constant: float, first: np.ndarray, second: np.ndarray) -> None:
     for p in range(len(out)):
         out[p] = max(constant + first[p] + second[p], IMPOSSIBLE)
-
-
-@kernel(fastmath=True)
-def _add_up(out: np.ndarray, terms: np.ndarray, used: int, total: np.ndarray) -> None:
-    """The log of the sum of the first few terms."""
-    for p in range(len(out)):
-        out[p], total[p] = terms[0, p], 0.0
-    if used > 1:
-        for term in range(1, used):
-            for p in range(len(out)):
-                out[p] = max(out[p], terms[term, p])
-        for term in range(used):
-            for p in range(len(out)):
-                total[p] += lane_exp(terms[term, p] - out[p])
-        for p in range(len(out)):
-            out[p] += lane_log(total[p])
 
 
 @kernel(fastmath=True)
