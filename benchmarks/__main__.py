@@ -6,6 +6,8 @@ import pkgutil
 import sys
 from pathlib import Path
 
+from benchmarks.harness import print_table
+
 AREAS = [
     module.name
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
@@ -27,13 +29,7 @@ def main() -> int:
     peers = {name: Path(path) for name, _, path in (peer.partition("=") for peer in options.peer)}
     missed = 0
     for area in options.areas or AREAS:
-        print(f"\n### {area}\n\n| Case | Measured | Target | Beside it |\n|---|---|---|---|")
-        for row in importlib.import_module(f"benchmarks.{area}").cases(peers):
-            value = f"{row.value:,.0f}" if row.value >= 100 else f"{row.value:.3g}"
-            target = "" if row.target is None else f"{'≥' if row.at_least else '≤'} {row.target:,g}"
-            verdict = " **missed**" if row.missed else ""
-            print(f"| {row.case} | {value} {row.unit} | {target}{verdict} | {row.beside} |", flush=True)
-            missed += row.missed
+        missed += print_table(area, importlib.import_module(f"benchmarks.{area}").cases(peers))
     return 1 if missed else 0
 
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +44,19 @@ class Run(NamedTuple):
     cpu_seconds: float
     gigabytes: float
     output: str
+
+
+def print_table(area: str, rows: Iterable[Measurement]) -> int:
+    """Print the rows in Markdown as they come, and return how many miss their targets."""
+    print(f"\n### {area}\n\n| Case | Measured | Target | Beside it |\n|---|---|---|---|")
+    missed = 0
+    for row in rows:
+        value = f"{row.value:,.0f}" if row.value >= 100 else f"{row.value:.3g}"
+        target = "" if row.target is None else f"{'≥' if row.at_least else '≤'} {row.target:,g}"
+        verdict = " **missed**" if row.missed else ""
+        print(f"| {row.case} | {value} {row.unit} | {target}{verdict} | {row.beside} |", flush=True)
+        missed += row.missed
+    return missed
 
 
 def tree_file(name: str) -> Path:
