@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from exactgt import __version__
-from exactgt.cli.parsing import GroupByJob, StrictCommand, with_option_groups
+from exactgt.cli.help import GroupByJob
+from exactgt.cli.parsing import StrictCommand, with_option_groups
 from exactgt.errors import ExactgtError
 from exactgt.runtime.progress import show_progress
 

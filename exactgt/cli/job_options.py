@@ -15,6 +15,8 @@ from exactgt.errors import InputError
 
 @dataclass(frozen=True)
 class JobOptions:
+    heading = "Long jobs"
+
     checkpoint: Annotated[
         Path | None,
         Option(metavar="FILE", help="Keep finished work here, and resume from it.  [default: OUTPUT.resume]"),

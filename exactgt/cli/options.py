@@ -63,6 +63,8 @@ class ArithmeticOptions:
 
 @dataclass(frozen=True)
 class LimitOptions:
+    heading = "Limits"
+
     max_memory: Annotated[
         str | None,
         Option(metavar="SIZE", help="Refuse jobs that need more, such as 8GB.  [default: 80% of free]"),

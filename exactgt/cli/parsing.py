@@ -1,4 +1,4 @@
-"""How every command reads its options, and how the commands are listed."""
+"""How every command reads its options."""
 
 import dataclasses
 import functools
@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from typer.core import TyperCommand, TyperGroup
-
+from exactgt.cli.help import CommandWithHeadings
 from exactgt.errors import InputError
 from exactgt.runtime.deadline import deadline
 
 
-class StrictCommand(TyperCommand):
+class StrictCommand(CommandWithHeadings):
     """A command that refuses a second value for an option, where typer would silently keep the last."""
 
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
@@ -26,23 +25,11 @@ class StrictCommand(TyperCommand):
         return super().parse_args(context, arguments)
 
 
-class GroupByJob(TyperGroup):
-    """A group whose help lists the commands under their headings, each with its whole summary."""
-
-    def format_commands(self, context: Any, formatter: Any) -> None:
-        width, headings = max(map(len, self.commands)), dict[str, list[tuple[str, str]]]()
-        for name, command in self.commands.items():
-            heading = getattr(command, "rich_help_panel", None)
-            summary = " ".join(inspect.cleandoc(command.help or "").partition("\n\n")[0].split())
-            rows = headings.setdefault(heading if isinstance(heading, str) else "Commands", [])
-            rows.append((name.ljust(width), summary))
-        for heading, rows in headings.items():
-            with formatter.section(heading):
-                formatter.write_dl(rows)
-
-
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Present each parameter whose type is a dataclass as its fields, and obey ``--max-time``."""
+    """Present each parameter whose type is a dataclass as its fields, and obey ``--max-time``.
+
+    If the dataclass has a ``heading``, the help lists its fields under that.
+    """
     parameters = inspect.signature(command, eval_str=True).parameters
     groups: dict[str, Any] = {
         name: p.annotation for name, p in parameters.items() if dataclasses.is_dataclass(p.annotation)
@@ -64,4 +51,10 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     regrouped.__annotations__ = {p.name: p.annotation for p in flat}
+    regrouped.headings = {  # type: ignore[attr-defined]
+        field.name: group.heading
+        for group in groups.values()
+        if hasattr(group, "heading")
+        for field in dataclasses.fields(group)
+    }
     return regrouped

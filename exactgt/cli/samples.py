@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SampleOptions:
+    heading = "Reading the sample"
+
     files: Annotated[
         list[Path],
         Argument(metavar="FILE...", help="Samples, or - for standard input; several are independent loci."),

@@ -30,7 +30,7 @@ class OptionalSample(SampleOptions):
     files: Annotated[
         list[Path] | None,
         Argument(
-            metavar="[FILE]...",
+            metavar="FILE...",
             help="The sample, or what --quantity needs; with --simulated, the replicates.",
         ),
     ] = None  # type: ignore[assignment]

@@ -12,7 +12,7 @@ import numpy as np
 from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
-from exactgt.errors import InputError
+from exactgt.errors import InputError, plural
 from exactgt.genetree import AnyGenetree, as_loci
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.fit import best_model
@@ -122,4 +122,4 @@ def _description(trees: Sequence[AnyGenetree]) -> str:
     loci = f"{len(trees):,} loci of " if len(trees) > 1 else ""
     sizes = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     sites = sum(tree.sites for tree in trees)
-    return f"{loci}{sizes} sequences with {sites:,} segregating site{'s' * (sites != 1)}"
+    return f"{loci}{sizes} sequences with {plural(sites, 'segregating site')}"

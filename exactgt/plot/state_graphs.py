@@ -65,11 +65,7 @@ def state_graph(graph: "nx.DiGraph", path: str | Path | None = None, *, ax: "Axe
             middle = (start + end) / 2 - 0.5j * bend * (end - start)
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
             small: dict[str, Any] = style | {"color": colour, "size": 7, "bbox": backing}
-            ax.text(
-                *_xy(middle),
-                _label(event["coefficient"]),
-                **small,
-            )
+            ax.text(*_xy(middle), _label(event["coefficient"]), **small)
     sizes = sorted({min(size, 3) for *_, size in graph.edges(data="size")})
     keys = [Line2D([], [], color=_EVENTS[size][1], label=_EVENTS[size][0]) for size in sizes]
     ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8)

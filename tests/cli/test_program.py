@@ -32,6 +32,14 @@ def test_an_option_given_twice_is_refused(run, arguments):
     assert outcome.status == 2 and "given 2 times" in outcome.err
 
 
+def test_a_commands_own_options_come_before_the_shared_ones(run):
+    text = run("plot", "--help").out
+    own, shared = text.split("Reading the sample:")
+    assert "Usage: exactgt plot [OPTIONS] FILE...\n" in own
+    assert "[required]" in own and "[default: genetree]" in own and "--outgroup" not in own
+    assert shared.index("--outgroup") < shared.index("Limits:") < shared.index("--max-time")
+
+
 def test_help_is_whole_and_grouped_in_any_encoding():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252", "COLUMNS": "60"}
     text = subprocess.check_output([sys.executable, "-m", "exactgt", "--help"], env=environment).decode()
