@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import exactgt
 from benchmarks.harness import Measurement, Run, run_command, run_program, time_call
 
 AREAS = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "__main__"]
@@ -32,6 +33,13 @@ class Forecast(NamedTuple):
     case: str
     seconds: float
     call: Callable[[], Any]
+
+
+def simulated_file(folder: Path, n: int, model: str, theta: float, seed: int, **options: Any) -> Path:
+    """A ``.tree`` file with one fresh sample. ``options`` go to ``simulate.genetrees``."""
+    path = folder / f"{len(list(folder.iterdir()))}.tree"
+    exactgt.write(exactgt.simulate.genetrees(n, model, theta=theta, random_seed=seed, **options)[0], path)
+    return path
 
 
 def cases(peers: dict[str, Path], areas: Sequence[str] = AREAS, seed: int = 1) -> Iterator[Measurement]:
