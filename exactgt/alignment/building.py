@@ -166,7 +166,7 @@ class GenetreeBuilder:
         alignment, best = self._alignment, trees[0]
         notes = (
             *stops.saturation_notes(best.tree.n, best.tree.sites, best.tree.sites - report.repeat_mutations),
-            *remarks.dominant_record(best.drawn, best.drawn is best.tree),
+            *remarks.dominant_record(best.tree),
             *(remarks.unlikely_ancestor(best, int(self._is_fixed.sum())) if alignment.has_bases else ()),
             *remarks.root_notes(alignment, best),
         )

@@ -22,10 +22,6 @@ class MappedTree:
     stem: int = 0
     """The changes at variable sites between a known ancestor and the sample's own root."""
 
-    @property
-    def drawn(self) -> Genetree:
-        return self.tree if isinstance(self.tree, Genetree) else self.tree.reference
-
 
 def label_by_site(tree: Genetree, changes: Mapping[Label, Change], sites: Sequence[Label]) -> MappedTree:
     """Name each mutation after its site. A second one at site 12 is ``12_2``, and a third ``12_3``."""

@@ -3,7 +3,7 @@
 from exactgt.alignment.mutations import MappedTree
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import plural
-from exactgt.genetree import Genetree
+from exactgt.genetree import AnyGenetree, Genetree
 
 _LEAST_TELLING_SITES = 5
 """Fewer mutations than this on one branch say little, however small the tree."""
@@ -11,8 +11,9 @@ _LEAST_SAMPLE = 4
 """In a smaller sample one sequence often carries most of the sites by chance."""
 
 
-def dominant_record(tree: Genetree, is_rooted: bool) -> list[str]:
+def dominant_record(sample: AnyGenetree) -> list[str]:
     """Name a single sequence that alone carries most of the mutations, as a distant reference does."""
+    tree, is_rooted = sample.reference, isinstance(sample, Genetree)
     if not tree.names or tree.n < _LEAST_SAMPLE:
         return []
     own = {vertex: tree.lengths[vertex] for vertex in tree.types if not tree.children[vertex]}
@@ -29,7 +30,7 @@ def dominant_record(tree: Genetree, is_rooted: bool) -> list[str]:
 
 def unlikely_ancestor(mapped: MappedTree, fixed_sites: int) -> list[str]:
     """Question an ancestor that is farther from the sample's root than the sample's own sequences are."""
-    tree = mapped.drawn
+    tree = mapped.tree.reference
     distance = fixed_sites + mapped.stem
     depth = sum(length * size for length, size in zip(tree.lengths, tree.clade_sizes, strict=True)) / tree.n
     if distance < _LEAST_TELLING_SITES or (distance < depth and not mapped.stem):

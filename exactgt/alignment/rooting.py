@@ -25,7 +25,7 @@ def outgroup_alleles(calls: np.ndarray) -> np.ndarray:
 
 def rooted_by(mapped: MappedTree, alleles: np.ndarray, *, is_ancestor: bool) -> MappedTree:
     """Root an unrooted tree, or keep to the roots that these alleles allow. An ancestor has not mutated."""
-    tree, changes = mapped.drawn, mapped.changes
+    tree, changes = mapped.tree.reference, mapped.changes
 
     def step(mutation: Label) -> int:
         """The misfits that the root gains by moving down past this mutation."""

@@ -3,7 +3,7 @@
 import textwrap
 
 from exactgt.errors import listing
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 
 # Twelve levels indent a line by 36 of its 100 characters, which leaves room for its sites and names.
 _MAX_DEPTH = 12
@@ -21,7 +21,7 @@ def outline(tree: AnyGenetree) -> str:
     ├─ [2 3] ×1 c
     └─ [1] ×2 a, b
     """
-    drawn = tree if isinstance(tree, Genetree) else tree.reference
+    drawn = tree.reference
     names = dict(zip(drawn.types, drawn.names, strict=False))
 
     def sampled(vertex: int) -> str:

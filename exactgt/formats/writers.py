@@ -132,9 +132,7 @@ def format_tree(tree: AnyGenetree, format: str = "tree") -> str:
     ((type1.1:0,type1.2:0):1,type2.1:2);
     """
     format = choose("output format", format, WRITERS)
-    lines = (
-        WRITERS[format](tree, True) if isinstance(tree, Genetree) else WRITERS[format](tree.reference, False)
-    )
+    lines = WRITERS[format](tree.reference, isinstance(tree, Genetree))
     if format == "tree" and isinstance(tree, UnrootedGenetree) and tree.outgroup_roots:
         numbers = _numbers(tree.reference)
         lines.insert(1, f"# {ROOTS_MARK} {' '.join(numbers[root] for root in tree.allowed_roots)}")

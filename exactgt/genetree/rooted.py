@@ -1,15 +1,14 @@
 """Rooted genetrees (Birkner and Blath 2008, section 2.1)."""
 
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError
-from exactgt.genetree.ages import AgeCounts, SampleAges, age_text, tally
+from exactgt.genetree.ages import AgeCounts, SampleAges, age_text
+from exactgt.genetree.construction import ages_of_rows, joined_rows, older_mutations, vertices_of
 from exactgt.genetree.labels import Label, site_order
 from exactgt.genetree.origin import Origin
 from exactgt.genetree.shapes import automorphisms, subtree_digests
@@ -20,17 +19,6 @@ if TYPE_CHECKING:
     from exactgt.genetree.unrooted import UnrootedGenetree
 
 MAX_SAMPLE_SIZE = 10_000_000
-
-
-class PathError(InputError):
-    """A path or count that fits no genetree. ``row`` counts from 0, so readers can name the line."""
-
-    def __init__(self, row: int, cause: str) -> None:
-        super().__init__(row, cause)
-        self.row, self.cause = row, cause
-
-    def __str__(self) -> str:
-        return f"type {self.row + 1}: {self.cause}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,20 +65,8 @@ class Genetree:
         ``ages`` gives the age of each path's sequences, in coalescent units.
         """
         rows = [tuple(path) for path in paths]
-        older: dict[Label, Label] = {}
-        for row, path in enumerate(rows):
-            if not path or path[-1] != 0 or 0 in path[:-1]:
-                raise PathError(row, "a path must end in the root 0, and hold 0 nowhere else")
-            for label, above in itertools.pairwise(path):
-                if older.setdefault(label, above) != above:
-                    raise PathError(
-                        row,
-                        f"mutation {label} appears twice in one path"
-                        if path.count(label) > 1
-                        else f"mutation {label} lies below {above} here but below {older[label]} in an "
-                        "earlier path, so the paths form no tree",
-                    )
-        return cls.from_ancestry(older, [path[0] for path in rows], multiplicities, names=names, ages=ages)
+        youngest = [path[0] for path in rows if path]
+        return cls.from_ancestry(older_mutations(rows), youngest, multiplicities, names=names, ages=ages)
 
     @classmethod
     def from_ancestry(
@@ -105,27 +81,11 @@ class Genetree:
         """Build from the next older mutation of each mutation, and each row's youngest; 0 is the root."""
         given = [1] * len(youngest) if multiplicities is None else list(multiplicities)
         groups = None if names is None else [[own] if isinstance(own, str) else own for own in names]
-        counts, named = _joined_rows(youngest, given, groups)
-        younger: dict[Label, list[Label]] = {0: []}
-        for label in counts:  # Only mutations that some type carries are reached.
-            path = []
-            while label not in younger:
-                path.append(label)
-                younger[label], label = [], older[label]
-            for child in path:
-                younger[older[child]].append(child)
-        parents: list[int] = []
-        edges: list[tuple[Label, ...]] = []
-        vertex_of: dict[Label, int] = {}
-        pending: list[tuple[int, Label]] = [(-1, 0)]
-        for parent, label in pending:
-            edge = [label]
-            while edge[-1] not in counts and len(younger[edge[-1]]) == 1:
-                edge.append(younger[edge[-1]][0])
-            vertex_of[edge[-1]] = len(parents)
-            pending.extend((len(parents), child) for child in younger[edge[-1]])
-            parents.append(parent)
-            edges.append(tuple(edge))
+        counts, named = joined_rows(youngest, given, groups)
+        if sum(counts.values()) > MAX_SAMPLE_SIZE:
+            raise InputError(f"the sample has more than the limit of {MAX_SAMPLE_SIZE:,} sequences")
+        parents, edges = vertices_of(older, counts)
+        vertex_of = {edge[-1]: vertex for vertex, edge in enumerate(edges)}
         tree = cls(
             parents=tuple(parents),
             mutations=((), *edges[1:]),
@@ -134,7 +94,7 @@ class Genetree:
             names=tuple(tuple(group) for group in named.values()),
             fixed_sites=edges[0][1:],
         )
-        return tree if ages is None else tree.with_ages(_ages_of_rows(youngest, given, groups, list(ages)))
+        return tree if ages is None else tree.with_ages(ages_of_rows(youngest, given, groups, list(ages)))
 
     @classmethod
     def from_matrix(
@@ -316,6 +276,11 @@ class Genetree:
     def with_origin(self, origin: Origin) -> "Genetree":
         return replace(self, origin=origin)
 
+    @property
+    def reference(self) -> "Genetree":
+        """The tree itself. So ``tree.reference`` has the vertices of a rooted or an unrooted tree alike."""
+        return self
+
     def unrooted(self) -> "UnrootedGenetree":
         from exactgt.genetree.unrooted import UnrootedGenetree
 
@@ -344,42 +309,3 @@ class Genetree:
         from exactgt.plot.genetrees import inline_png
 
         return inline_png(self)
-
-
-def _ages_of_rows(
-    youngest: Sequence[Label],
-    counts: Sequence[int],
-    names: Sequence[Sequence[str]] | None,
-    ages: Sequence[float],
-) -> SampleAges:
-    if len(ages) != len(youngest):
-        raise InputError(f"there are {len(youngest)} types but {len(ages)} ages")
-    by_type: dict[Label, list[tuple[float, int]]] = {}
-    for row, (label, age, count) in enumerate(zip(youngest, ages, counts, strict=True)):
-        if not isinstance(age, int | Real) or not 0 <= float(age) < math.inf:
-            raise PathError(row, f"the age must be zero or more and finite, not {age}")
-        by_type.setdefault(label, []).append((age, int(count)))
-    by_name = {name: float(age) for own, age in zip(names or (), ages, strict=False) for name in own}
-    return SampleAges(tuple(map(tally, by_type.values())), by_name=by_name)
-
-
-def _joined_rows(
-    youngest: Sequence[Label], given: Sequence[int], groups: Sequence[Sequence[str]] | None
-) -> tuple[dict[Label, int], dict[Label, list[str]]]:
-    """Sum the counts, and gather the names, of the rows that share a youngest mutation."""
-    if not youngest:
-        raise InputError("a genetree needs at least one sequence")
-    for what, values in (("multiplicities", given), ("groups of names", groups)):
-        if values is not None and len(values) != len(youngest):
-            raise InputError(f"there are {len(youngest)} types but {len(values)} {what}")
-    counts: dict[Label, int] = {}
-    named: dict[Label, list[str]] = {}
-    for row, (label, count) in enumerate(zip(youngest, given, strict=True)):
-        if not isinstance(count, int | Real) or count < 1 or count % 1 != 0:
-            raise PathError(row, f"the count must be a positive whole number, not {count}")
-        counts[label] = counts.get(label, 0) + int(count)
-        if groups is not None:
-            named.setdefault(label, []).extend(groups[row])
-    if sum(counts.values()) > MAX_SAMPLE_SIZE:
-        raise InputError(f"the sample has more than the limit of {MAX_SAMPLE_SIZE:,} sequences")
-    return counts, named

@@ -187,7 +187,7 @@ def _tree_fields(tree: AnyGenetree, variable_sites: int) -> Fields:
 
 
 def _tree_record(tree: AnyGenetree) -> dict[str, Any]:
-    drawn = tree if isinstance(tree, Genetree) else tree.reference
+    drawn = tree.reference
     names = dict(zip(drawn.types, drawn.names, strict=False))
     symmetries = tree.symmetries
     return {

@@ -46,7 +46,7 @@ def random_rows(generator, count, sites):
 
 def explains(tree, rows):
     """Whether the mutations lead from one sequence at the top to a sequence that fits each row."""
-    drawn, bases = getattr(tree, "reference", tree), tree.origin.bases
+    drawn, bases = tree.reference, tree.origin.bases
     for site in range(len(rows[0])):
         tops = set("ACGT")
         for path, names in zip(drawn.paths, drawn.names, strict=True):

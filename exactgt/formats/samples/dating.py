@@ -33,7 +33,7 @@ class NamedAges:
 
     def given_to(self, tree: AnyGenetree) -> AnyGenetree:
         """Date the tree, and the equally parsimonious trees that it carries."""
-        names = tree.unrooted().reference.names
+        names = tree.reference.names
         by_type = tuple(tally((self.ages[name], self.copies[name]) for name in own) for own in names)
         dated = tree.with_ages(SampleAges(by_type, self.unit, self.latest_date, self.ages))
         alternatives = tuple(map(self.given_to, tree.origin.alternatives))

@@ -1,6 +1,6 @@
 """The sign that a file lists each haplotype once, and has lost their counts."""
 
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 
 # At this size at most 3% of simulated Kingman samples look like a list by chance, and fewer in larger ones.
 _SMALLEST_LIST = 8
@@ -8,7 +8,7 @@ _SMALLEST_LIST = 8
 
 def haplotype_list_notes(tree: AnyGenetree) -> list[str]:
     """Haplotypes that lie one mutation apart are young, so a true sample would hold some of them twice."""
-    rooted = tree if isinstance(tree, Genetree) else tree.reference
+    rooted = tree.reference
     if tree.n < _SMALLEST_LIST or max(tree.multiplicities) > 1:
         return []
     close: set[int] = set()

@@ -11,7 +11,7 @@ from exactgt.formats.text.sources import Source, blank_out, excerpt
 from exactgt.formats.writers import AGES_MARK, ROOTS_MARK, UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.ages import COALESCENT_UNITS
-from exactgt.genetree.rooted import PathError
+from exactgt.genetree.construction import PathError
 from exactgt.runtime.opening import naming
 
 Row = tuple[int, str]
