@@ -28,7 +28,7 @@ class GroupColours(NamedTuple):
         """The largest groups get a colour each, and any others share grey. Without groups all is empty."""
         copies: dict[tuple[str, ...], Counter[str]] = {}
         sizes: Counter[str] = Counter()
-        for listed in tree.unrooted().reference.names if tree.origin.groups else ():
+        for listed in tree.reference.names if tree.origin.groups else ():
             names = tuple(sorted(listed))
             copies[names] = Counter()
             for name in dict.fromkeys(names):
