@@ -123,8 +123,10 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         from numba.core.compiler import CompileResult
+        from numba.core.runtime import rtsys
 
-        context.refresh()
+        # Machine code that hashes no text needs only numba's memory manager. The rest takes 0.3 s to load.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in _folders():
             try:

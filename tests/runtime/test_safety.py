@@ -141,3 +141,13 @@ def test_a_cache_that_cannot_be_written_only_costs_time(scaled, tmp_path, monkey
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
     assert scaled(4) == (41, 1) and "cannot be kept" in caplog.text
+
+
+def test_a_cached_kernel_runs_without_numbas_compiler(scaled, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    assert scaled(5) == (51, 1)
+    program = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); from toy_kernels import outer\n"
+        "print(outer(10), 'numba.np.linalg' in sys.modules, outer(0.5), 'numba.np.linalg' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "51 False 3.5 True\n"
