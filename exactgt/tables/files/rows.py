@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 from exactgt.formats.text.sources import Source
 from exactgt.tables.contents import TableContents
@@ -71,12 +72,12 @@ def assemble(
     about = {name: facts[name] for name in ABOUT if name in facts}
     _check_version(source, about)
     described = [(name, place) for place, name in enumerate(names) if name in ABOUT]
-    kept = [place for place, name in enumerate(names) if name not in ABOUT]
+    is_kept = [name not in ABOUT for name in names]
     titles = [meaning(title) for title in header]
     added = _stated_parameters(
         source, facts, caption, {name for title in titles for name in (title.name, *title.fixed)}
     )
-    needed = max((place + 1 for place in kept if titles[place].name), default=0)
+    needed = max((place for place, title in enumerate(titles, 1) if title.name), default=0)
     header, body, lines = list(header), [], []
     for line, cells in rows:
         if not any(cells) or cells == header or next(filter(None, cells)).lower() in ("total", "sum"):
@@ -90,11 +91,11 @@ def assemble(
             if cells[place] and about.get(name) != cells[place]:
                 _check_version(source, {name: cells[place]})
                 about.setdefault(name, cells[place])
-        body.append((*[sys.intern(cells[place]) for place in kept], *added.values()))
+        body.append((*map(sys.intern, compress(cells, is_kept)), *added.values()))
         lines.append(line)
     if not body:
         raise source.error("the table has no rows")
-    columns = (*(header[place] for place in kept), *added)
+    columns = (*compress(header, is_kept), *added)
     return TableContents(columns, body, about, source.name, lines if lines[0] else ())
 
 

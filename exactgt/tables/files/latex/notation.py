@@ -5,6 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from operator import itemgetter
 
 import flint
 
@@ -28,17 +29,22 @@ _TITLES = {
 _BREAK = r"\allowbreak "
 _GREEK = "theta|alpha|psi"
 _FORMULA = re.compile(rf"(?:[-+*/(). 0-9]|{_GREEK})+")
-_NUMBER = re.compile(r" *\$([0-9./]+)(?:\{\\times\}10\^\{(-?[0-9]+)\})?\$ *")
+_NUMBER = re.compile(r"\$([0-9./]+)(?:(?:\{\\times\}| \\times )10\^\{(-?[0-9]+)\})?\$")
+# One type of a tree, or else a stray sign, which is kept so that the tree's reader can name it.
+_TYPE = re.compile(r"[0-9]+\\times *\([^()]*\)|[^\s,]")
 _MOST_LABELS_UNBROKEN = 6  # A path with more mutations may break between two of them.
 _MODEL_TERM = re.compile(r"(?:([0-9./e+-]+)\*)?([a-z-]+)(?::([-+\w.,:/]+))?")
 
-# These take LaTeX back to plain text, in this order.
+# These take LaTeX back to plain text, in this order. Each rule of layout is tried where its sign occurs.
 _LAYOUT = (
-    (r"\\parbox\[t\]\{[0-9.]+\\linewidth\}\{\\raggedright (.*)\\strut\}", r"\1"),
-    (r"\\shortstack\[l\]\{(.*)\\\\(.*)\}", r"\1 \2"),
-    (r"\\(?:texttt|textbf|textit|emph|text|mathrm|mathbf)\{((?:\\.|[^\\{}]|\{[^{}]*\})*)\}", r"\1"),
-    (r"\\allowbreak(\{\}| )|\\raggedright ", ""),
-    (r"(?<!\\)~", " "),
+    (r"\parbox", re.compile(r"\\parbox\[t\]\{[0-9.]+\\linewidth\}\{(.*)\\strut\}"), itemgetter(1)),
+    (r"\shortstack", re.compile(r"\\shortstack\[l\]\{(.*)\\\\(.*)\}"), r"\1 \2"),
+    (
+        "\\",
+        re.compile(r"\\(?:texttt|textbf|textit|emph|text|mathrm|mathbf)\{((?:\\.|[^\\{}]|\{[^{}]*\})*)\}"),
+        itemgetter(1),
+    ),
+    ("~", re.compile(r"(?<!\\)~"), " "),
 )
 _MATHEMATICS = (
     (r"\\(?:displaystyle|approx|left|right|,) *|\{\\approx\}", ""),
@@ -88,14 +94,17 @@ def result_latex(cell: str, room: float, *, stacked: bool) -> Latex:
 
 def plain(latex: str) -> str:
     """The text that a cell, a title or a caption stands for."""
+    latex = latex.replace(_BREAK, "").replace(r"\allowbreak{}", "").replace(r"\raggedright ", "").strip()
+    for sign, pattern, replacement in _LAYOUT:
+        if sign in latex:
+            latex = pattern.sub(replacement, latex)
+    if "$" not in latex:
+        return unescaped(latex).strip()
     if number := _NUMBER.fullmatch(latex):
         return f"{number[1]}e{number[2]}" if number[2] else number[1]
-    for pattern, replacement in _LAYOUT if "\\" in latex or "~" in latex else ():
-        latex = re.sub(pattern, replacement, latex)
-    parts = re.split(r"(?<!\\)\$", latex)
-    return "".join(
-        _plain_mathematics(part) if index % 2 else unescaped(part) for index, part in enumerate(parts)
-    ).strip()
+    parts = re.split(r"(?<!\\)\$", latex) if r"\$" in latex else latex.split("$")
+    parts[::2], parts[1::2] = map(_plain_words, parts[::2]), map(_plain_mathematics, parts[1::2])
+    return "".join(parts).strip()
 
 
 def plain_cell(column: str, text: str) -> str:
@@ -103,14 +112,21 @@ def plain_cell(column: str, text: str) -> str:
     if column == "theta":
         return re.sub(r"e-(?=[0-9]$)", "e-0", text)
     if column == "tree" and r"\times" in text:
-        types = re.findall(r"([0-9]+)\\times *\(([^()]*)\)|([^\s,])", text)
-        return " | ".join(stray or f"{count} : {path.replace(',', ' ')}" for count, path, stray in types)
+        return " | ".join(map(_plain_type, _TYPE.findall(text)))
     if column in ("partition", "counts", "matrix") and text.startswith("("):
         return re.sub(r"\), *\(", " | ", text).strip("()").replace(",", " ")
     if column == "model" and re.fullmatch(r"[^:]*(?:\(.*)?", text) and not text.islower():
         text = re.sub(r"\(([^()]*)\)", r":\1", re.sub(r"(?<=[0-9]) (?=[A-Z])", "*", text))
         return re.sub(r" *\+ *", "+", text).lower()
     return text
+
+
+@lru_cache(1 << 12)
+def _plain_type(text: str) -> str:
+    return re.sub(r"\\times *\((.*)\)", r" : \1", text).replace(",", " ")
+
+
+_plain_words = lru_cache(1 << 12)(unescaped)
 
 
 @lru_cache(1 << 12)
