@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactgt.coalescent.counting.chain import typical_waits
+from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.model import Model
 from exactgt.runtime.jit import kernel
 
@@ -39,37 +41,38 @@ class ChainTables(NamedTuple):
     """The rows of the size history's ``Pieces``. There are no columns if the size is constant."""
     mean_sites: float
     """About the mean number of mutations, for estimates of cost."""
+    mean_depth: float
+    """The same between one sequence and the root."""
 
     @classmethod
     def of(cls, model: Model, n: int, all_sizes_up_to: int = ALL_SIZES_UP_TO) -> "ChainTables":
-        measure, rate, sizes = model.measure, float(model.rate), np.arange(max(n, 2) + 1)
+        measure, rate, lineages = model.measure, float(model.rate), np.arange(max(n, 2) + 1)
         if measure.is_kingman:
-            totals = sizes * (sizes - 1) / 2 * measure.merger_rate(2, 2)
-            hosts, starts, mergers, losses = (
-                sizes,
-                np.zeros_like(sizes),
-                np.array([0.0, 0.0, 1.0]),
-                totals[2:],
-            )
+            totals = lineages * (lineages - 1) / 2 * measure.merger_rate(2, 2)
+            hosts, starts, mergers = lineages, np.zeros_like(lineages), np.array([0.0, 0.0, 1.0])
+            losses = totals[2:]
         else:
-            logs, host = [], max(n, 2)
-            while host > all_sizes_up_to:
-                logs.append(next(measure.log_jump_rows(host)))
-                host = (host + 1) // 2
-            rows = [np.exp(row) for row in reversed([*logs, *measure.log_jump_rows(host)])]
+            rows = _tabulated_rows(measure, max(n, 2), all_sizes_up_to)
             hosts, totals = np.array([len(row) - 1 for row in rows]), np.array([row.sum() for row in rows])
-            losses = np.interp(sizes[2:], hosts, [(row * np.arange(-1, len(row) - 1)).sum() for row in rows])
-            starts, row_of = np.cumsum(hosts + 1) - (hosts + 1), np.searchsorted(hosts, sizes)
+            host_losses = [(row * np.arange(-1, len(row) - 1)).sum() for row in rows]
+            losses = np.interp(lineages[2:], hosts, host_losses)
+            starts, row_of = np.cumsum(hosts + 1) - (hosts + 1), np.searchsorted(hosts, lineages)
             hosts, totals, starts = hosts[row_of], totals[row_of], starts[row_of]
             mergers = np.concatenate([cumulative(row) for row in rows])
-        mutating = np.append([0.0, 0.0], rate * sizes[2:] / (rate * sizes[2:] + totals[2:]))
-        # With m lineages, they are lost at the rate ``losses``, so about its inverse is spent there.
-        if model.sizes.is_constant:
-            pieces, length = np.empty((5, 0)), (sizes[2:] / losses).sum()
-        else:
-            ends = model.sizes.time_at(np.cumsum(1 / losses[::-1]))
-            pieces, length = model.sizes.pieces.table, sizes[:1:-1] @ np.diff(ends, prepend=0)
-        return cls(hosts, totals, starts, mergers, mutating, rate, pieces, rate * float(length))
+        mutating = np.append([0.0, 0.0], rate * lineages[2:] / (rate * lineages[2:] + totals[2:]))
+        pieces = np.empty((5, 0)) if model.sizes.is_constant else model.sizes.pieces.table
+        waits = typical_waits(model.sizes, losses)
+        sites, depth = rate * float((lineages[2:] * waits).sum()), rate * float(waits.sum())
+        return cls(hosts, totals, starts, mergers, mutating, rate, pieces, sites, depth)
+
+
+def _tabulated_rows(measure: Coalescent, n: int, all_sizes_up_to: int) -> list[np.ndarray]:
+    """The rates of mergers by their size, for 2, 3, ... lineages and then for ..., n/4, n/2 and n."""
+    logs = []
+    while n > all_sizes_up_to:
+        logs.append(next(measure.log_jump_rows(n)))
+        n = (n + 1) // 2
+    return [np.exp(row) for row in reversed([*logs, *measure.log_jump_rows(n)])]
 
 
 def cumulative(weights: Any) -> np.ndarray:

@@ -14,9 +14,13 @@ import numpy as np
 from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import LogFloats, Logs
 from exactgt.coalescent.model import Model
+from exactgt.coalescent.sizes import SizeHistory
 from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
+
+_SHORTEST_WAIT = 1e-100
+"""In a very small population a wait can round to zero, and its speed must still be finite."""
 
 
 @dataclass(frozen=True)
@@ -69,3 +73,22 @@ def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
     """The rates out of m lineages, ordered by how many they leave, and the range of those numbers."""
     largest = min(m, jumps.shape[1] - 1)
     return jumps[m, largest:1:-1], slice(m - largest + 1, m)
+
+
+def typical_waits(sizes: SizeHistory, losses: np.ndarray) -> np.ndarray:
+    """About the time spent with m = 2, ..., n lineages, if at the present size they are lost at these rates.
+
+    It takes the chain to visit every m, and to wait just its mean there. So it serves only for guesses.
+    """
+    if sizes.is_constant:
+        return 1 / losses
+    ends = sizes.time_at(np.cumsum(1 / losses[::-1]))
+    return np.diff(ends, prepend=0)[::-1]
+
+
+def level_speeds(model: Model, log_jumps: np.ndarray) -> np.ndarray:
+    """About the speed ν while there are m lineages, at index m. Samplers that know no times steer by this."""
+    if model.sizes.is_constant:
+        return np.ones(len(log_jumps))
+    losses = np.exp(log_jumps[2:]) @ np.arange(-1, log_jumps.shape[1] - 1)
+    return np.append([1, 1], 1 / losses / typical_waits(model.sizes, losses).clip(_SHORTEST_WAIT))

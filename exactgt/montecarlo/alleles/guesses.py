@@ -13,7 +13,7 @@ import numpy as np
 
 from exactgt.arithmetic.logs import LogFloats, Logs
 from exactgt.coalescent.allele_mutations import MutationMatrix
-from exactgt.coalescent.counting.chain import LineageChain, mergers_into
+from exactgt.coalescent.counting.chain import LineageChain, level_speeds, mergers_into
 from exactgt.coalescent.sizes import CONSTANT_SIZE
 from exactgt.coalescent.steps import log_event_rates
 from exactgt.exact.alleles.partitions import repeats
@@ -38,6 +38,7 @@ class Guesses:
         self._chain, self._counts, self._matrix = chain, np.array(counts), matrix
         self._jumps, self._rate = chain.jumps(LogFloats()), float(chain.model.rate)
         self._merging = np.exp(self._jumps.log).sum(axis=1)
+        self._typical_speeds = level_speeds(chain.model, self._jumps.log)
         widest = max(*counts, 2) if matrix is None or matrix.parent_independent_scale is not None else chain.n
         self._log_rates = log_event_rates(chain.model.measure, self._rate, chain.n)[:, : widest + 1].copy()
 
@@ -103,15 +104,6 @@ class Guesses:
         ancestors = stationary * guesses[:, 0] / guesses[:, 1]
         tables = 1 / guesses, guesses * copies.clip(1), losing, np.ones((1, n + 1)), changes, ancestors
         return tables, float((logs[np.arange(len(matrix)), self._counts] - logs[:, 0]).sum())
-
-    @cached_property
-    def _typical_speeds(self) -> np.ndarray:
-        """ν at about the time when each number of lineages is left."""
-        waits = 1 / (np.exp(self._jumps.log[2:]) @ np.arange(-1.0, self._jumps.shape[1] - 1))
-        ends = self._chain.model.sizes.time_at(np.cumsum(waits[::-1]))
-        return np.append(
-            [1.0, 1.0], self._chain.model.sizes.speed((ends + np.append(0, ends[:-1]))[::-1] / 2)
-        )
 
     @cached_property
     def _log_chances_of_alleles(self) -> np.ndarray:
