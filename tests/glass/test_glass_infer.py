@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.glass.trees.joining import join_neighbours
 from tests.glass import naive_glass as naive
 
 infer = gt.glass.infer
@@ -224,6 +225,24 @@ def test_the_methods_for_comparison():
     assert result.is_concordant("(C,(B,A));")
     assert not result.is_concordant("(A,(B,C));")
     assert infer(trees[:2], compare=True).comparison.majority_vote is None
+
+
+def test_the_methods_for_comparison_resolve_matrices_without_a_clock():
+    uneven = [[0, 1.1, 0.3, 1.2], [1.1, 0, 1.2, 2.1], [0.3, 1.2, 0, 1.1], [1.2, 2.1, 1.1, 0]]
+    comparison = infer([uneven, uneven], names="ABCD", compare=True).comparison
+    assert comparison.votes == {"(A,B,(C,D));": 2}
+    assert comparison.shallowest_divergence.newick(lengths=False) == "(A,B,(C,D));"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_neighbour_joining_is_the_same_compiled_and_interpreted_with_ties(seed):
+    points = np.random.default_rng(seed).integers(3, size=(14, 3 + seed))
+    distances, trees = np.abs(points[:, None] - points).sum(axis=2), []
+    for join in (join_neighbours, join_neighbours.interpreted):
+        parents, lengths = np.empty(26, int), np.empty(26)
+        nodes = join(distances.astype(float), parents, lengths)
+        trees.append([*parents[:nodes], *lengths[:nodes]])
+    assert trees[0] == pytest.approx(trees[1])
 
 
 @pytest.mark.parametrize("clock", [True, False])

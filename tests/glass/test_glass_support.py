@@ -46,7 +46,8 @@ def test_quartets_and_internode_distances_are_those_listed_one_by_one(seed):
         for node, support in found.items():
             ends = naive.branch_ends(newick, frozenset(tree.clade(node)))
             assert support == naive.quartet_counts(trees, ends, species.get)
-    means = mean_internode_distances(batches, "ABCDEFG")
+    means = mean_internode_distances(batches, 7)
+    assert mean_internode_distances(batches, 7, most_for_a_product=0) == pytest.approx(means)
     for pair, expected in naive.internode_distances(trees, species.get).items():
         assert means[tuple(map("ABCDEFG".index, pair))] == pytest.approx(expected)
 

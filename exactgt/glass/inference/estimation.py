@@ -23,7 +23,7 @@ from exactgt.glass.reading.inputs import ALIGNMENTS, LocusInputs
 from exactgt.glass.reading.species_maps import SpeciesMap, as_allele_map
 from exactgt.glass.reading.species_trees import as_plain_tree
 from exactgt.glass.trees.building import TreeBuilder, require_connected, unmet_pairs
-from exactgt.glass.trees.clustering import Link, groups, links
+from exactgt.glass.trees.clustering import Link, groups_within, links
 from exactgt.glass.trees.species import SpeciesTree, exact_number
 from exactgt.glass.trees.tree import Tree
 
@@ -123,7 +123,7 @@ def _with_support(
         tree, minima.clock or bool(builder.outgroup), quartet_support(loci.topologies(), tree)
     )
     other = internode_tree(
-        minima.names, mean_internode_distances(loci.topologies(), minima.names), builder.outgroup
+        minima.names, mean_internode_distances(loci.topologies(), len(minima.names)), builder.outgroup
     )
     own_splits, other_splits = tree.splits(), other.splits()
     warnings = list(doubts(glass, loci.count, conflicts=not own_splits.keys() <= other_splits.keys()))
@@ -145,7 +145,7 @@ def _with_support(
 def _from_topologies(
     loci: LocusStream, minima: LeastHeights, outgroup: frozenset[str], allow_unshared: bool, notes: list[str]
 ) -> GlassTree:
-    means = mean_internode_distances(loci.topologies(), minima.names)
+    means = mean_internode_distances(loci.topologies(), len(minima.names))
     require_connected(minima.names, links(means))
     notes += _unshared(minima.names, means, allow_unshared)
     tree = internode_tree(minima.names, means, outgroup)
@@ -205,8 +205,7 @@ def _check_outgroup(tree: Tree, builder: TreeBuilder) -> list[str]:
 
 
 def _notes_on_minima(minima: LeastHeights, steps: list[Link], skipped: bool) -> Iterator[str]:
-    if near := [pair for height, *pair in steps if height <= minima.resolution.near_zero]:
-        sets = (group for group in groups(len(minima.names), near) if group[1:])
+    if sets := [group for group in groups_within(minima.resolution.near_zero, steps) if group[1:]]:
         named = listing((f"({listing((minima.names[i] for i in group), most=6)})" for group in sets), most=4)
         where = "every locus that they share" if skipped else "some locus"
         yield f"These species are joined without order, being near distance zero at {where}: {named}."

@@ -9,9 +9,8 @@ import numpy as np
 from exactgt.glass.inference.stream import LocusStream
 from exactgt.glass.loci.heights import GrowingMatrices, LocusHeights
 from exactgt.glass.reading.inputs import GENE_TREES
-from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING
 from exactgt.glass.trees.clocks import CLOCK_TOLERANCE
-from exactgt.glass.trees.clustering import NEAR_ZERO, Resolution, near_zero_at
+from exactgt.glass.trees.clustering import NEAR_ZERO, RELATIVE_ROUNDING, Resolution, near_zero_at
 
 _LEFT_OUT = np.finfo(float).max  # This loses to every true height, but shows that the pair shares a locus.
 
@@ -107,7 +106,8 @@ def find_minima(
     has_clock = not off_clock if clock is None else clock
     names = loci.species.names
     heights, witnesses = seen.table.by_name(names)
-    heights[heights == _LEFT_OUT] = 0
+    if skip_near_zero:
+        heights[heights == _LEFT_OUT] = 0
     np.fill_diagonal(heights, 0)
     resolution = Resolution(zero, seen.rounding if has_clock else 0.0)
     return LeastHeights(

@@ -41,7 +41,7 @@ def quartet_support(batches: Iterable[Topologies], tree: Tree) -> dict[int, Bran
     """The support of each inner branch of the unrooted tree, by the node below it."""
     branches = dict(_branch_ends(tree))
     totals = np.zeros((len(branches), 2))
-    positions = np.array([first for first, _ in tree.spans[: len(tree.names)]], np.int16)
+    positions = np.array([first for first, _ in tree.spans[: len(tree.names)]])
     for batch in batches if branches else ():
         counter = _QuartetCounter(batch, positions)
         totals += [counter.count(*ends) for ends in branches.values()]
@@ -72,9 +72,10 @@ class _QuartetCounter:
     """Counts in one batch of gene trees. Each count is an array over both sides of every branch."""
 
     def __init__(self, batch: Topologies, positions: np.ndarray) -> None:
-        cuts = np.arange(len(positions) + 1, dtype=positions.dtype)[:, None]
-        below = batch.counts_below(positions[batch.species] < cuts)
-        self._before = np.stack([below, below.take(batch.roots, axis=1) - below], axis=1)
+        placed = batch._replace(species=positions[batch.species])
+        below = placed.counts_below(np.less, np.arange(len(positions) + 1), slice(None))
+        self._before = np.empty((below.shape[1], 2, len(below)), below.dtype)
+        self._before[:, 0], self._before[:, 1] = below.T, (below.take(batch.roots, axis=0) - below).T
         """The alleles of the species before each position, below and above each branch."""
         self._roots = np.flatnonzero(batch.parents < 0)
         self._parents = np.where(batch.parents < 0, len(batch.parents), batch.parents)

@@ -127,7 +127,7 @@ class LocusStream:
         """The gene trees in batches, with the species numbered in the order of their names."""
         names = self.species.names
         rank = np.argsort(sorted(range(len(names)), key=names.__getitem__))
-        for batch in self._topologies.batches(len(names)):
+        for batch in self._topologies.batches():
             check_deadline()
             yield batch._replace(species=rank[batch.species])
 

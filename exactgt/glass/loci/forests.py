@@ -1,58 +1,57 @@
 """From gene trees to the nearest alleles of every two species, for many trees at once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from exactgt.formats.trees.newick import Nodes
 from exactgt.glass.loci.heights import LocusHeights, require_few_species
 from exactgt.glass.loci.topologies import Topologies
 
-_CELLS_AT_ONCE = 1 << 23  # The table of nodes by species is filled in blocks of 64 MB.
+_CELLS_AT_ONCE = 1 << 22  # The table of inner nodes by species is filled in blocks of 32 MB.
 
 
-@dataclass(frozen=True)
 class GeneForest:
-    """Gene trees laid end to end, each in preorder from its root at ``starts[i]``."""
+    """Gene trees laid end to end. ``lengths`` is None for trees that have no branch lengths.
 
-    origins: Sequence[str]
-    starts: np.ndarray
-    parents: np.ndarray
-    depths: np.ndarray
-    lengths: np.ndarray | None
-    """It is None for trees that have no branch lengths."""
-    leaves: np.ndarray
-    alleles: np.ndarray
-    """For each leaf, an index into ``names``."""
-    names: tuple[str, ...]
+    ``alleles`` holds, for each leaf, an index into ``names``. Inner nodes are numbered among themselves.
+    """
+
+    def __init__(
+        self,
+        origins: Sequence[str],
+        nodes: Nodes,
+        lengths: np.ndarray | None,
+        alleles: np.ndarray,
+        names: tuple[str, ...],
+    ) -> None:
+        self.origins, self.lengths, self.names = origins, lengths, names
+        self._nodes, self._alleles = nodes, alleles
+        self._leaves, self._inner = np.flatnonzero(nodes.is_leaf), np.flatnonzero(~nodes.is_leaf)
+        numbers = np.append(np.cumsum(~nodes.is_leaf) - 1, -1)  # The last is for the parent of a root.
+        self._roots, parents = numbers[nodes.starts[:-1]], numbers[nodes.parents]
+        self._leaf_parents, self._parents = parents[self._leaves], parents[self._inner]
+        self._trees = np.cumsum(self._parents < 0) - 1
+        """The tree of each inner node."""
 
     def topologies(self, species_of: np.ndarray, near_zero: float) -> Topologies:
         """An inner branch of length up to ``near_zero`` is taken for a polytomy, and is contracted."""
-        bounds = np.full((len(self.parents), 2), np.inf)  # Each node gets its first leaf and minus its last.
-        bounds[self.leaves] = np.arange(len(self.leaves))[:, None] * [1, -1]
-        self._pass_up(bounds, None)
-        is_inner = np.ones(len(self.parents), bool)
-        is_inner[self.leaves] = False
-        contracted = np.flatnonzero(is_inner & self._is_empty_branch(near_zero))
-        is_inner[contracted] = False
-        # A contracted node is replaced by its nearest kept ancestor.
-        stand_ins = np.arange(len(self.parents))
-        stand_ins[contracted] = self.parents[contracted]
-        while not is_inner[stand_ins[contracted]].all():
-            stand_ins[contracted] = stand_ins[stand_ins[contracted]]
-        numbers = np.append((np.cumsum(is_inner) - 1)[stand_ins], -1)  # The last is for the parent of a root.
-        firsts, negated_lasts = bounds[is_inner].astype(np.intp).T
-        roots = np.repeat(self.starts[:-1], np.diff(self.starts))[is_inner]
-        parents = numbers[self.parents[is_inner]]
-        return Topologies(species_of[self.alleles], firsts, 1 - negated_lasts, parents, numbers[roots])
-
-    def _is_empty_branch(self, near_zero: float) -> np.ndarray:
-        """Which branches are near length zero. A tree of nothing but zeros is taken as a bare topology."""
+        nodes = self._nodes
+        # Each node points to its last child. Following the pointers by doubling leads to its last leaf.
+        lasts, children = np.arange(len(nodes.parents)), np.flatnonzero(nodes.parents >= 0)
+        np.maximum.at(lasts, nodes.parents[children], children)
+        while not nodes.is_leaf[lasts].all():
+            lasts = lasts[lasts]
+        leaves_so_far = np.cumsum(nodes.is_leaf)
+        firsts, ends = leaves_so_far[self._inner], leaves_so_far[lasts[self._inner]]
+        whole = Topologies(species_of[self._alleles], firsts, ends, self._parents, self._roots[self._trees])
         if self.lengths is None:
-            return np.zeros(len(self.parents), bool)
-        is_measured = np.repeat(np.maximum.reduceat(self.lengths, self.starts[:-1]) > 0, np.diff(self.starts))
-        return is_measured & (self.lengths <= near_zero) & (self.parents >= 0)
+            return whole
+        # A tree of nothing but zeros is taken as a bare topology.
+        is_measured = np.maximum.reduceat(self.lengths, nodes.starts[:-1]) > 0
+        return whole.contracted(is_measured[self._trees] & (self.lengths[self._inner] <= near_zero))
 
     def loci(self, species_of: np.ndarray, clock: bool) -> Iterator[LocusHeights]:
         """With a clock, two alleles are as far apart as their ancestor is high.
@@ -61,66 +60,81 @@ class GeneForest:
         """
         if self.lengths is None:
             return
-        reach = np.full((len(self.parents), 2), np.inf)
-        reach[self.leaves] = 0
-        self._pass_up(reach, self.lengths[:, None] * [1, -1])
+        reach = np.full((len(self._inner), 2), np.inf)  # The nearest leaf, and minus the farthest.
+        for column, sign in enumerate([1, -1]):
+            np.minimum.at(reach[:, column], self._leaf_parents, sign * self.lengths[self._leaves])
+        self._pass_up(reach, self.lengths[self._inner, None] * [1, -1])
         nearest, farthest = reach[:, 0], -reach[:, 1]
 
         # A row is one species in one tree, and its column is its place among that tree's rows.
-        trees, span = np.searchsorted(self.starts, self.leaves, "right") - 1, species_of.max() + 1
-        keys, rows = np.unique(trees * span + species_of[self.alleles], return_inverse=True)
-        firsts = np.searchsorted(keys, np.arange(len(self.starts)) * span)
-        columns, width = rows - firsts[trees], int(np.diff(firsts).max())
-        require_few_species(width)
-        halves, heights = self.lengths[:, None] / 2, (nearest + farthest)[:, None] / 2
-        one_each, *further = _rounds(rows, np.zeros_like(rows))
-        leaf_of_row = np.empty(len(keys), np.intp)
-        leaf_of_row[rows[one_each]] = self.leaves[one_each]
-        blocks, step = [], max(1, _CELLS_AT_ONCE // len(self.parents))
-        for low in range(0, width, step):
-            near = np.full((len(self.parents), min(step, width - low)), np.inf)
-            chosen = (columns >= low) & (columns < low + step)
-            near[self.leaves[chosen], columns[chosen] - low] = 0
-            self._pass_up(near, None if clock else halves)
-            if clock:
-                near += heights
-            self._pass_down(near, None if clock else halves)
-            blocks.append(block := near.take(leaf_of_row, axis=0))
-            for alleles in further:
-                block[rows[alleles]] = np.minimum(block[rows[alleles]], near[self.leaves[alleles]])
-        table = np.hstack(blocks) if blocks[1:] else blocks[0]
-        blocks.clear()
+        trees, span = self._trees[self._leaf_parents], species_of.max() + 1
+        keys, rows = np.unique(trees * span + species_of[self._alleles], return_inverse=True)
+        firsts = np.searchsorted(keys, np.arange(len(self.origins) + 1) * span)
+        require_few_species(int(np.diff(firsts).max()))
+        node_heights = (nearest + farthest) / 2 if clock else None
+        table = self._least_heights(self.lengths / 2, node_heights, rows, rows - firsts[trees])
 
-        for tree, (root, first, last) in enumerate(zip(self.starts, firsts, firsts[1:], strict=False)):
-            square = table[first:last, : last - first]
+        species = keys % span
+        depths, spreads = farthest[self._roots].tolist(), (farthest - nearest)[self._roots].tolist()
+        for tree, (first, end) in enumerate(pairwise(firsts.tolist())):
+            square = table[first:end, : end - first]
             if not clock:  # The two directions add the same lengths in opposite orders.
                 np.minimum(square, square.T, out=square)
-            spread = farthest[root] - nearest[root]
-            yield LocusHeights(
-                self.origins[tree], keys[first:last] - tree * span, square, farthest[root], spread
-            )
+            yield LocusHeights(self.origins[tree], species[first:end], square, depths[tree], spreads[tree])
+
+    def _least_heights(
+        self, halves: np.ndarray, node_heights: np.ndarray | None, rows: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        """The least height between the leaves of each row and those of each column of the same tree.
+
+        It is the height of their ancestor or, without ``node_heights``, the sum of ``halves`` between them.
+        """
+        has_clock, width = node_heights is not None, columns.max() + 1
+        inner_halves = None if has_clock else halves[self._inner, None]
+        leaf_halves = np.zeros(len(rows)) if has_clock else halves[self._leaves]
+        one_each, *further = _rounds(rows, np.zeros_like(rows))
+        one_each = one_each[np.argsort(rows[one_each])]
+        table, step = np.empty((len(one_each), width)), max(1, _CELLS_AT_ONCE // len(self._inner))
+        for low in range(0, width, step):
+            block = table[:, low : low + step]
+            near = np.full((len(self._inner), block.shape[1]), np.inf)
+            chosen = np.flatnonzero((columns >= low) & (columns < low + step))
+            cells = self._leaf_parents[chosen] * block.shape[1] + columns[chosen] - low
+            np.minimum.at(near.reshape(-1), cells, leaf_halves[chosen])
+            self._pass_up(near, inner_halves)
+            if node_heights is not None:
+                near += node_heights[:, None]
+            self._pass_down(near, inner_halves)
+            near.take(self._leaf_parents[one_each], axis=0, out=block, mode="clip")  # This mode copies less.
+            if not has_clock:
+                block += leaf_halves[one_each, None]
+            for leaves in further:
+                offered = near.take(self._leaf_parents[leaves], axis=0)
+                _relax(block, rows[leaves], offered, leaf_halves[leaves, None])
+        table[rows, columns] = 0
+        return table
 
     @cached_property
     def _generations(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Nodes and their parents from the roots down, in groups within which no parent repeats."""
-        nodes = np.flatnonzero(self.parents >= 0)
-        groups = (nodes[group] for group in _rounds(self.parents[nodes], self.depths[nodes]))
-        return [(group, self.parents[group]) for group in groups]
+        """Inner nodes and their parents from the roots down, in groups within which no parent repeats."""
+        nodes = np.flatnonzero(self._parents >= 0)
+        groups = _rounds(self._parents[nodes], self._nodes.depths[self._inner[nodes]])
+        return [(nodes[group], self._parents[nodes[group]]) for group in groups]
 
     def _pass_up(self, values: np.ndarray, lengths: np.ndarray | None) -> None:
         for nodes, parents in reversed(self._generations):
-            _relax(values, nodes, parents, None if lengths is None else lengths[nodes])
+            _relax(values, parents, values.take(nodes, axis=0), None if lengths is None else lengths[nodes])
 
     def _pass_down(self, values: np.ndarray, lengths: np.ndarray | None) -> None:
         for nodes, parents in self._generations:
-            _relax(values, parents, nodes, None if lengths is None else lengths[nodes])
+            _relax(values, nodes, values.take(parents, axis=0), None if lengths is None else lengths[nodes])
 
 
-def _relax(values: np.ndarray, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray | None) -> None:
-    offered = values.take(sources, axis=0)
+def _relax(values: np.ndarray, rows: np.ndarray, offered: np.ndarray, lengths: np.ndarray | None) -> None:
+    """Lower these rows to what is offered, plus the lengths."""
     if lengths is not None:
         offered += lengths
-    values[targets] = np.minimum(offered, values.take(targets, axis=0), out=offered)
+    values[rows] = np.minimum(offered, values[rows], out=offered)
 
 
 def _rounds(keys: np.ndarray, stages: np.ndarray) -> list[np.ndarray]:
@@ -128,6 +142,6 @@ def _rounds(keys: np.ndarray, stages: np.ndarray) -> list[np.ndarray]:
     by_key = np.argsort(keys, kind="stable")
     repeats = np.empty(len(keys), np.int64)
     repeats[by_key] = np.arange(len(keys)) - np.searchsorted(keys[by_key], keys[by_key])
-    turns = stages.astype(np.int64) * (repeats.max() + 1) + repeats
-    order = np.argsort(turns.astype(np.min_scalar_type(turns.max())), kind="stable")
+    turns = stages.astype(np.int64) * (repeats.max(initial=0) + 1) + repeats
+    order = np.argsort(turns.astype(np.min_scalar_type(turns.max(initial=0))), kind="stable")
     return np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)

@@ -55,7 +55,7 @@ class GrowingMatrices:
         """Hand over the matrices, with the species sorted."""
         self._grow(len(names))
         order = np.array(sorted(range(len(names)), key=names.__getitem__))
-        return [self.matrices.pop(0).take(order, axis=0).take(order, axis=1) for _ in self._fills]
+        return [self.matrices.pop(0)[np.ix_(order, order)] for _ in self._fills]
 
 
 def require_few_species(count: int) -> None:

@@ -9,9 +9,11 @@ from exactgt.errors import InputError
 from exactgt.glass.compiling import form_for
 from exactgt.glass.loci.heights import LocusHeights
 from exactgt.glass.loci.topologies import Topologies
-from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING, join_pairs, leaf_ranges
 from exactgt.glass.trees.clocks import clock_shortfall
+from exactgt.glass.trees.clustering import RELATIVE_ROUNDING
+from exactgt.glass.trees.joining import joined_tree
 from exactgt.runtime.costs import Work
+from exactgt.runtime.jit import kernel
 
 _SYMMETRY_TOLERANCE = 1e-9  # Programs that add the same lengths in two orders differ by less than this share.
 
@@ -47,24 +49,28 @@ class AlleleMatrix:
             return None
         if count == 2:
             return Topologies(species_of[kept], *np.array([[0], [2], [-1], [0]]))
-        distances = 2 * self.heights[kept][:, kept]
+        distances = 2 * self.heights.take(kept, 0).take(kept, 1)
         np.fill_diagonal(distances, 0)
-        shortest, lengths = self.shortest_branch(distances), np.empty(2 * count - 2)
-        parents, firsts, ends = np.empty((3, len(lengths)), np.int64)
-        form_for(join_pairs, Work(species_pair=count**3 / 3))(distances, parents, lengths)
-        form_for(leaf_ranges, Work(species_pair=8 * count))(parents, firsts, ends)
+        shortest = self.shortest_branch(distances)
+        parents, lengths = joined_tree(distances)
+        firsts, ends = np.empty((2, len(parents)), np.int64)
+        form_for(_leaf_ranges, Work(species_pair=8 * count))(parents, firsts, ends)
+        species, above = species_of[kept[np.argsort(firsts[:count])]], np.maximum(parents[count:] - count, -1)
+        whole = Topologies(species, firsts[count:], ends[count:], above, np.full_like(above, len(above) - 1))
+        return whole.contracted(lengths[count:] <= shortest)
 
-        # From the root down, a node on too short a branch is merged into its parent.
-        nodes, places = [len(lengths) - 1], {len(lengths) - 1: 0, -1: -1}
-        for node in range(len(lengths) - 2, count - 1, -1):
-            if lengths[node] > shortest:
-                places[node] = len(nodes)
-                nodes.append(node)
-            else:
-                places[node] = places[parents[node]]
-        above = np.array([places[parent] for parent in parents[nodes].tolist()])
-        species = species_of[kept[np.argsort(firsts[:count])]]
-        return Topologies(species, firsts[nodes], ends[nodes], above, np.zeros_like(above))
+
+@kernel()
+def _leaf_ranges(parents: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> None:
+    """Order the leaves so that each node, which follows its children, lies above a range of them."""
+    sizes = np.zeros(len(parents), np.int64)
+    for node in range(len(parents) - 1):
+        sizes[node] = max(sizes[node], 1)
+        sizes[parents[node]] += sizes[node]
+    firsts[-1] = ends[-1] = 0
+    for node in range(len(parents) - 2, -1, -1):
+        firsts[node] = ends[node] = ends[parents[node]]  # A node's end moves on as its children are placed.
+        ends[parents[node]] += sizes[node]
 
 
 def by_species(

@@ -5,9 +5,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-# A batch is counted in a table of its nodes by all species. At this size the rows stay in the cache, and
-# are long enough to hide the cost of calling numpy.
-_CELLS_IN_A_BATCH = 1 << 18
+# Each count is a row over the nodes of a batch. At this size the rows stay in the cache, and are long enough
+# to hide the cost of calling numpy.
+_LEAVES_IN_A_BATCH = 1 << 12
 
 
 class Topologies(NamedTuple):
@@ -32,11 +32,27 @@ class Topologies(NamedTuple):
             leaves, nodes = leaves + len(species), nodes + len(firsts)
         return cls(*(np.concatenate(arrays).astype(np.intp) for arrays in zip(*shifted, strict=True)))
 
-    def counts_below(self, chosen: np.ndarray) -> np.ndarray:
-        """For each row of marks on the leaves, how many marked leaves lie below each inner node."""
-        running = np.zeros((len(chosen), len(self.species) + 1), np.min_scalar_type(len(self.species)))
-        np.cumsum(chosen, axis=1, dtype=running.dtype, out=running[:, 1:])
-        return running.take(self.ends, axis=1) - running.take(self.firsts, axis=1)
+    def contracted(self, is_short: np.ndarray) -> "Topologies":
+        """The trees without the branches above these inner nodes."""
+        if not (gone := is_short & (self.parents >= 0)).any():
+            return self
+        stand_ins = np.where(gone, self.parents, np.arange(len(gone)))  # These lead to the nearest kept node.
+        while gone[stand_ins].any():
+            stand_ins = stand_ins[stand_ins]
+        numbers = np.append((np.cumsum(~gone) - 1)[stand_ins], -1)  # The last is for the parent of a root.
+        firsts, ends, parents, roots = (array[~gone] for array in self[1:])
+        return Topologies(self.species, firsts, ends, numbers[parents], numbers[roots])
+
+    def counts_below(self, compare: np.ufunc, columns: np.ndarray, nodes: np.ndarray | slice) -> np.ndarray:
+        """By node and column, the leaves below the node for which ``compare(species, column)`` holds."""
+        leaves, width = len(self.species), len(columns)
+        running = np.zeros((leaves + 1, width + -width % 8), np.min_scalar_type(leaves))
+        running[1:, :width] = compare(self.species.astype(np.int16)[:, None], columns.astype(np.int16))
+        words = running.view(np.uint64)  # No count overflows, so one addition serves several columns.
+        np.cumsum(words, axis=0, out=words)
+        counts = running.take(self.ends[nodes], axis=0)
+        counts -= running.take(self.firsts[nodes], axis=0)
+        return counts[:, :width]
 
     def inner_branches(self) -> np.ndarray:
         """One node for each inner branch of the unrooted trees, tree by tree.
@@ -69,17 +85,16 @@ class TopologyFile:
     def add(self, part: Topologies) -> None:
         self._file.write(np.concatenate([[len(part.species), len(part.firsts)], *part], dtype=np.int32).data)
 
-    def batches(self, species: int) -> Iterator[Topologies]:
-        """The trees, in batches of a size that suits this many species."""
+    def batches(self) -> Iterator[Topologies]:
         self._file.seek(0)
-        parts, cells = [], 0
+        parts, batch_leaves = [], 0
         while header := self._file.read(8):
             leaves, nodes = np.frombuffer(header, np.int32).tolist()
             numbers = np.frombuffer(self._file.read(4 * (leaves + 4 * nodes)), np.int32)
             parts.append(Topologies(numbers[:leaves], *numbers[leaves:].reshape(4, nodes)))
-            cells += leaves * max(species, 16)
-            if cells > _CELLS_IN_A_BATCH:
+            batch_leaves += leaves
+            if batch_leaves > _LEAVES_IN_A_BATCH:
                 yield Topologies.joined(parts)
-                parts, cells = [], 0
+                parts, batch_leaves = [], 0
         if parts:
             yield Topologies.joined(parts)

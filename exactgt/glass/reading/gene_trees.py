@@ -44,8 +44,7 @@ class GeneTreeReader:
             if self._has_lengths(batch):
                 rates = [self._rate(batch, tree, source, from_ms) for tree in range(len(batch.origins))]
                 lengths = batch.lengths() / np.repeat(rates, np.diff(batch.nodes.starts))
-            shape = batch.nodes.starts, batch.nodes.parents, batch.nodes.depths
-            yield GeneForest(batch.origins, *shape, lengths, batch.leaves, batch.alleles, batch.names)
+            yield GeneForest(batch.origins, batch.nodes, lengths, batch.alleles, batch.names)
 
     def _has_lengths(self, batch: "_TreeBatch") -> bool:
         starts, written = batch.nodes.starts[:-1], batch.nodes.lengths.astype(bool)
@@ -118,8 +117,7 @@ class _TreeBatch:
             for statement in statements
         ]
         self.leading_numbers = [next(reversed(comments_in(tree.prefix)), None) for tree in statements]
-        self.leaves = np.flatnonzero(self.nodes.is_leaf)
-        self.alleles, self.names = self._alleles(self.leaves)
+        self.alleles, self.names = self._alleles(np.flatnonzero(self.nodes.is_leaf))
 
     def looks_like_ms(self) -> bool:
         sites = [int(text) for text in self.leading_numbers if text and text.strip().isdecimal()]

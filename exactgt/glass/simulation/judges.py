@@ -4,8 +4,8 @@ import numpy as np
 
 from exactgt.glass.compiling import form_for
 from exactgt.glass.simulation.simulator import GeneTreeSimulator
-from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING, join_pairs
-from exactgt.glass.trees.clustering import Resolution
+from exactgt.glass.trees.clustering import RELATIVE_ROUNDING, Resolution
+from exactgt.glass.trees.joining import join_neighbours
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
 
@@ -124,12 +124,11 @@ def _joins_neighbours(
         return True
     remaining, shortest = np.empty((count, count)), tie
     for first in range(count):
-        remaining[first, first] = 0
         for second in range(first):
             remaining[first, second] = remaining[second, first] = distances[rows[first], rows[second]]
             shortest = max(shortest, RELATIVE_ROUNDING * remaining[first, second])
     parents, lengths = np.empty(2 * count - 2, np.int64), np.empty(2 * count - 2)
-    if join_pairs(remaining, parents, lengths):
+    if join_neighbours(remaining, parents, lengths) < len(parents):  # The tree has a polytomy.
         return False
     first_child, root = np.empty(len(parents), np.int64), len(parents) - 1
     first_child[:] = -1

@@ -7,7 +7,7 @@ import numpy as np
 
 from exactgt.errors import InputError
 from exactgt.glass.names import listing
-from exactgt.glass.trees.clustering import Link, Resolution, groups, links, single_linkage
+from exactgt.glass.trees.clustering import Link, Resolution, groups_within, links, single_linkage
 from exactgt.glass.trees.joining import neighbour_joining
 from exactgt.glass.trees.tree import Tree
 
@@ -30,7 +30,8 @@ class TreeBuilder:
             raise InputError(
                 f"neighbour joining needs every distance, but these species never share a locus: {unmet}"
             )
-        tree = neighbour_joining(names, heights, steps, self.resolution)
+        clusters = groups_within(self.resolution.near_zero, steps)
+        tree = neighbour_joining(names, 2 * heights, clusters, self.resolution)
         outgroup = self.outgroup.intersection(names)
         return (0 < len(outgroup) < len(names) and tree.rooted_at(outgroup)) or tree
 
@@ -43,7 +44,7 @@ class TreeBuilder:
 
 def require_connected(names: Sequence[str], steps: Sequence[Link]) -> None:
     if steps[-1][0] == np.inf:
-        apart = groups(len(names), [pair for height, *pair in steps if height < np.inf])
+        apart = groups_within(np.finfo(float).max, steps)
         named = (f"({listing(names[member] for member in group)})" for group in apart)
         raise InputError(
             f"these groups of species never share a locus: {listing(named, ' and ')}. If the names are "

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from exactgt.glass.trees.clustering import linkage_heights
 from exactgt.runtime.jit import kernel
 
 # Lengths are within rounding of a clock if the leaves' depths differ by at most this share of the greatest.
@@ -20,30 +21,6 @@ CLOCK_TOLERANCE = 0.02
 _ERRORS_AT_ONE_LOCUS = 4.0
 _ERRORS_OF_THE_MEANS = 3.0
 _FEWEST_LOCI_FOR_A_MEAN = 10  # With fewer, the variance between loci is too poorly known.
-
-
-@kernel()
-def linkage_heights(matrix: np.ndarray, joined: np.ndarray) -> None:
-    """Fill ``joined`` with the height at which single linkage joins each pair, by Prim's algorithm."""
-    count = len(matrix)
-    order, nearest, least = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
-    for leaf in range(count):
-        order[leaf], nearest[leaf], least[leaf] = leaf, 0, matrix[0, leaf]
-    joined[0, 0] = 0
-    for done in range(1, count):
-        best = done
-        for place in range(done + 1, count):
-            if least[order[place]] < least[order[best]]:
-                best = place
-        new = order[best]
-        order[best], order[done], joined[new, new] = order[done], new, 0
-        for place in range(done):
-            old = order[place]
-            joined[new, old] = joined[old, new] = max(least[new], joined[nearest[new], old])
-        for place in range(done + 1, count):
-            other = order[place]
-            if matrix[new, other] < least[other]:
-                least[other], nearest[other] = matrix[new, other], new
 
 
 @kernel()

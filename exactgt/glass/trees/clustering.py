@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.glass.trees.binary_joining import RELATIVE_ROUNDING
+from exactgt.glass.compiling import form_for
 from exactgt.glass.trees.tree import Tree
+from exactgt.runtime.costs import Work
+from exactgt.runtime.jit import kernel
 
 Link = tuple[float, int, int]  # A height and two species.
 
 # Fitted trees have a floor near 1e-6 under each branch, so identical sequences are a few floors apart.
 NEAR_ZERO = 1e-5
+RELATIVE_ROUNDING = 1e-11  # Sums of thousands of distances are good to this share of the largest.
 _MOST_ROUNDING = 1e-3  # However roughly lengths are written, heights that differ by this share are not tied.
 
 
@@ -35,26 +38,52 @@ class Resolution(NamedTuple):
 
 
 def links(heights: np.ndarray) -> list[Link]:
-    """The steps of single linkage in order: a minimum spanning tree, by Prim's algorithm."""
-    waiting, least = np.arange(1, len(heights)), heights[0, 1:].copy()
-    nearest, found = np.zeros(len(waiting), int), []
-    while len(waiting):
-        place = least.argmin()
-        species, other = int(waiting[place]), int(nearest[place])
-        found.append((float(least[place]), min(species, other), max(species, other)))
-        for array in (waiting, least, nearest):
-            array[place] = array[-1]
-        waiting, least, nearest = waiting[:-1], least[:-1], nearest[:-1]
-        offered = heights[species, waiting]
-        nearest[offered < least] = species
-        np.minimum(least, offered, out=least)
-    return sorted(found)
+    """The steps of single linkage in order."""
+    (order, nearest), least = np.empty((2, len(heights)), np.int64), np.empty(len(heights))
+    form_for(_spanning_tree, Work(species_pair=2 * heights.size))(heights, order, nearest, least)
+    ends = enumerate(zip(nearest.tolist(), least.tolist(), strict=True))
+    return sorted((height, min(row, other), max(row, other)) for row, (other, height) in ends if row)
 
 
-def groups(count: int, pairs: Sequence[Sequence[int]]) -> list[list[int]]:
-    """The connected components of a graph, in the order of their first members."""
+@kernel()
+def _spanning_tree(matrix: np.ndarray, order: np.ndarray, nearest: np.ndarray, least: np.ndarray) -> None:
+    """A minimum spanning tree, by Prim's algorithm.
+
+    Each row but row 0 is linked, at the height ``least``, to the ``nearest`` of those that entered before it.
+    ``order`` lists the rows that wait, and then those that have entered, from the newest.
+    """
+    for row in range(len(matrix)):
+        order[row - 1], nearest[row], least[row] = row, 0, np.inf
+    for waiting in range(len(matrix) - 1, 0, -1):
+        newest, best, lowest = order[waiting], 0, np.inf
+        for place in range(waiting):
+            row = order[place]
+            if matrix[newest, row] < least[row]:
+                least[row], nearest[row] = matrix[newest, row], newest
+            if least[row] < lowest:
+                best, lowest = place, least[row]
+        order[best], order[waiting - 1] = order[waiting - 1], order[best]
+
+
+@kernel()
+def linkage_heights(matrix: np.ndarray, joined: np.ndarray) -> None:
+    """Fill ``joined`` with the height at which single linkage joins each pair."""
+    count = len(matrix)
+    order, nearest, least = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    _spanning_tree(matrix, order, nearest, least)
+    for place in range(count - 1, -1, -1):
+        new = order[place]
+        joined[new, new] = 0
+        for earlier in range(place + 1, count):
+            old = order[earlier]
+            joined[new, old] = joined[old, new] = max(least[new], joined[nearest[new], old])
+
+
+def groups_within(height: float, steps: Sequence[Link]) -> list[list[int]]:
+    """The groups of species that the links up to this height connect, in the order of their first members."""
+    count = len(steps) + 1
     tops = list(range(count))
-    for pair in pairs:
+    for pair in (pair for link_height, *pair in steps if link_height <= height):
         low, high = sorted(_top(tops, member) for member in pair)
         tops[high] = low
     members: dict[int, list[int]] = {}
