@@ -111,16 +111,19 @@ def require_affordable(
         raise TooLargeError(f"a table of genetrees takes up to {MAX_SIZE:,} sequences")
     graphs = {model.measure.largest_merger(n) for model in models}
     changing = [model for model in models if not model.sizes.is_constant]
-    classes = states = moves = 0.0
+    classes = passed_over = states = moves = 0.0
     levels = zip(class_counts(n), class_counts(n, rooted=rooted), strict=True)
     for s, (all_rooted, wanted) in enumerate(itertools.islice(levels, max_sites + 1)):
         classes += sum(wanted[size] for size in sizes)
-        states += sum(all_rooted)  # A history passes through the classes of smaller samples.
-        moves += sum(all_rooted) * sum(3 + largest / 4 for largest in graphs)
+        # Unrooted classes are picked from among the rooted ones, so the others are listed too.
+        passed_over += sum(all_rooted[size] - wanted[size] for size in sizes)
+        states += sum(wanted)  # A history passes through the classes of smaller samples.
+        moves += sum(wanted) * sum(3 + largest / 4 for largest in graphs)
         memory = states * _BYTES_A_STATE + moves * _BYTES_A_MOVE + classes * points * (_BYTES_A_ROW + n * s)
+        memory += passed_over * _BYTES_A_STATE
         memory += states * 8 * 2 * ORDER * bool(changing)
         panels = sum(whole_panels(model, s) for model in changing)
-        work = Work(listed_state=states * len(graphs), listed_row=classes * points)
+        work = Work(listed_state=states * len(graphs), listed_row=classes * points + passed_over)
         work += Work(table_term=moves / len(graphs) * panels * ORDER, table_cell=states * panels * ORDER)
         advice = f"Try --max-sites {s - 1}." if s else "Try fewer sequences."
         cost, unit = Cost("shared-table", classes, memory, work), f"classes with up to {s} sites"
