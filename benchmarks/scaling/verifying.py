@@ -72,7 +72,7 @@ def forecasts(seed: int) -> Iterator[Forecast]:
             genetrees, 8, BETA, max_sites=6, theta=theta, arithmetic="rational"
         ),
         "partitions of 25, 100 θ": partial(gt.tables.partitions, 25, BETA, theta=many),
-        "g(n,m) up to n = 500": partial(gt.tables.green, range(2, 501)),
+        "g(n,m) up to n = 500": partial(gt.tables.green, range(2, 501), BETA),
     }.items():
         yield Forecast(f"table, {case}", _longest_forecast(make), make)
 

@@ -86,7 +86,8 @@ SECONDS_PER = {
     "chain_jump": 6e-8,  # Listing one jump of the chain for the exact probability.
     "polynomial_bit": 2e-8,  # One bit of one coefficient in a power of a polynomial of balls.
     # Tables and validation.
-    "table_row": 4e-6,  # Spelling one row of a reference table.
+    "table_row": 6e-6,  # Spelling and writing one row of a reference table,
+    "table_task": 1e-3,  # and starting on one combination of its parameters.
 }
 
 

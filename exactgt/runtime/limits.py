@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from exactgt.errors import InputError, TooLargeError
 from exactgt.runtime.costs import Cost
@@ -40,6 +41,11 @@ class Limits:
     def max_time(self) -> float | None:
         """The keyword that gives this limit of time again."""
         return self.seconds if self.is_deadline else None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """These limits as the public functions take them."""
+        return {"max_memory": self.memory, "max_time": self.max_time}
 
     def memory_bytes(self) -> float:
         return 0.8 * available_memory() if self.memory is None else self.memory

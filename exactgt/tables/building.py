@@ -95,10 +95,11 @@ class TableJob:
         """Refuse a table with too many rows to hold, given those for one combination at each sample size."""
         repeats = math.prod(len(values) for name, values in lists.items() if name != "n")
         rows = checked = 0.0
-        for more in itertools.chain(rows_by_size, [0]):
+        for tasks, more in enumerate(itertools.chain(rows_by_size, [0])):
             rows += more * repeats
             if rows > 2 * checked or not more:  # Counting can be slow, so it stops soon after the limit.
-                cost, checked = Cost("rows", rows, rows * _BYTES_A_ROW, Work(table_row=rows)), rows
+                work = Work(table_row=rows, table_task=tasks * repeats)
+                cost, checked = Cost("rows", rows, rows * _BYTES_A_ROW, work), rows
                 advice = "List fewer sequences or fewer parameters."
                 self.evaluation.limits.require(cost, advice, purpose="for a table", unit="or more rows")
 
