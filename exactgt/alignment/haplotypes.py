@@ -64,22 +64,28 @@ class Haplotypes:
             self, calls=self.calls[[*pairs[:, 0], self.ancestor]], of_row=of_row, ancestor=len(pairs)
         )
 
-    def as_in_file(self, calls: np.ndarray) -> np.ndarray:
-        """Turn alleles back to the file's strand."""
-        return np.frombuffer(_COMPLEMENT, np.uint8)[calls] if self.is_reversed else calls
+    def as_in_file(self, sequences: np.ndarray) -> np.ndarray:
+        """Turn rows of alleles back to the file's strand."""
+        return np.frombuffer(_COMPLEMENT, np.uint8)[sequences[:, ::-1]] if self.is_reversed else sequences
 
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.of_row, self.row_counts, len(self.calls)).astype(int)
 
     @cached_property
-    def packed(self) -> np.ndarray:
-        return pack(self.calls)
+    def doubts(self) -> np.ndarray:
+        """For each haplotype, how many more alleles its calls allow than one at each site."""
+        return np.bitwise_count(self.calls).sum(axis=1, dtype=int) - len(self.columns)
 
     @cached_property
     def allele_counts(self) -> np.ndarray:
         """For each allele and site, how many sequences certainly have it."""
         return np.array([np.einsum("h,hs->s", self.counts, self.calls == allele) for allele in ALLELES])
+
+    @cached_property
+    def consensus(self) -> np.ndarray:
+        """The commonest allele at each site."""
+        return np.array(ALLELES, np.uint8)[self.allele_counts.argmax(axis=0)]
 
     @cached_property
     def informative(self) -> np.ndarray:
@@ -97,10 +103,9 @@ class Haplotypes:
     @property
     def distinct_count(self) -> int:
         """The size of a set of haplotypes that certainly all differ, which takes the most complete first."""
-        doubts = np.bitwise_count(self.calls).sum(axis=1, dtype=int) - len(self.columns)
-        kept = doubts == 0
-        for haplotype in np.argsort(doubts, kind="stable")[np.count_nonzero(kept) :]:
-            kept[haplotype] = (matches(self.packed[kept], self.packed[haplotype]) < len(self.columns)).all()
+        packed, kept = pack(self.calls), self.doubts == 0
+        for haplotype in np.argsort(self.doubts, kind="stable")[np.count_nonzero(kept) :]:
+            kept[haplotype] = (matches(packed[kept], packed[haplotype]) < len(self.columns)).all()
         return int(np.count_nonzero(kept))
 
 
@@ -111,12 +116,6 @@ def pack(calls: np.ndarray) -> np.ndarray:
         bits = np.packbits(calls & allele, axis=1, bitorder="little")
         packed[:, index, : bits.shape[1]] = bits
     return packed.view(np.uint64)
-
-
-def unpack(packed: np.ndarray, sites: int) -> np.ndarray:
-    """The calls that ``pack`` was given."""
-    bits = np.unpackbits(packed.view(np.uint8), axis=-1, count=sites, bitorder="little")
-    return np.einsum("...as,a->...s", bits, np.array(ALLELES, np.uint8))
 
 
 def matches(first: np.ndarray, second: np.ndarray) -> np.ndarray:

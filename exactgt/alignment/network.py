@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.alignment.fitch import assign_alleles
-from exactgt.alignment.haplotypes import Haplotypes, matches, pack
+from exactgt.alignment.haplotypes import Haplotypes
+from exactgt.alignment.mismatches import MismatchCounter
 from exactgt.alignment.search import Edges
-from exactgt.alignment.sequences import ALLELES, is_certain
+from exactgt.alignment.sequences import is_certain
 from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import worth_compiling
@@ -40,12 +41,12 @@ class HaplotypeNetwork:
 
     def __init__(self, haplotypes: Haplotypes, edges: Edges, *, delay: bool) -> None:
         """Place the fewest changes on a tree. ``delay`` puts those that are free to move nearer the tips."""
-        self.haplotypes, self._sites = haplotypes, len(haplotypes.columns)
+        self.haplotypes = haplotypes
         self._spans: tuple[np.ndarray, list[int]] | None = None
         nodes, parents = _hang(edges, haplotypes.ancestor or 0)
         alleles = _alleles(haplotypes, nodes, parents, delay)
         starts = np.append(True, (alleles[1:] != alleles[parents[1:]]).any(axis=1))
-        self.sequences = pack(alleles[starts])
+        self.sequences = alleles[starts]
         self.neighbours: list[set[int]] = [set() for _ in self.sequences]
         self.members: list[set[int]] = [set() for _ in self.sequences]
         vertex_of = (np.cumsum(starts) - 1).tolist()
@@ -57,12 +58,13 @@ class HaplotypeNetwork:
             if node < len(haplotypes.calls):
                 self.members[vertex_of[index]].add(node)
         self._weights = np.maximum(haplotypes.counts, 1).tolist()
+        self._sampled = [sum(self._weights[member] for member in members) for members in self.members]
         self._tidy()
 
     @property
     def changes(self) -> int:
-        ends = np.array([(a, b) for a, near in enumerate(self.neighbours) for b in near if a < b], int)
-        return int((self._sites - matches(*self.sequences[ends.reshape(-1, 2).T])).sum())
+        ends = [(a, b) for a, near in enumerate(self.neighbours) for b in near if a < b]
+        return sum(int(np.count_nonzero(self.sequences[a] != self.sequences[b])) for a, b in ends)
 
     @property
     def plausibility(self) -> float:
@@ -79,11 +81,14 @@ class HaplotypeNetwork:
 
     def improve(self) -> list[Rehanging]:
         """Make every move that keeps the length and gains plausibility. Return the moves that are left."""
+        mismatches = MismatchCounter(self.sequences, self.haplotypes.consensus)
         while True:
             declined, is_settled = [], True
-            for best in filter(None, self._choices()):
+            for best in filter(None, self._choices(mismatches)):
                 if best.gain > 0:
                     self._make(best)
+                    if best.is_edge:
+                        mismatches.update(best.mover, self.sequences[best.mover])
                     is_settled = False
                 else:
                     declined.append(best)
@@ -93,42 +98,37 @@ class HaplotypeNetwork:
 
     def after(self, move: Rehanging) -> "HaplotypeNetwork":
         other = copy.copy(self)
-        other.sequences = self.sequences.copy()
-        other.neighbours, other.members = (
-            [set(each) for each in sets] for sets in (self.neighbours, self.members)
-        )
+        other.sequences, other._sampled = self.sequences.copy(), self._sampled.copy()
+        other.neighbours = [set(near) for near in self.neighbours]
+        other.members = [set(members) for members in self.members]
         other._make(move)
         other._tidy()
         return other
 
     def _worth(self, vertex: int, extra: int = 0) -> float:
         """The vertex's term in the plausibility, if it had this many more lineages."""
-        members = self.members[vertex]
-        lineages = sum(self._weights[member] for member in members) + len(self.neighbours[vertex]) + extra
-        is_stem = lineages == 2 and self.haplotypes.ancestor in members
+        lineages = self._sampled[vertex] + len(self.neighbours[vertex]) + extra
+        is_stem = lineages == 2 and self.haplotypes.ancestor in self.members[vertex]
         return math.lgamma(max(lineages, 1)) - _STEM_PENALTY * is_stem
 
-    def _choices(self) -> Iterator[Rehanging | None]:
+    def _choices(self, mismatches: MismatchCounter) -> Iterator[Rehanging | None]:
         """For each end of an edge and each incomplete haplotype, the best other place for it."""
-        incomplete = np.count_nonzero(~is_certain(self.haplotypes.calls), axis=1)
         for vertex in range(len(self.members)):
             check_deadline()
-            for member in sorted(member for member in self.members[vertex] if incomplete[member]):
-                fitting = np.flatnonzero(
-                    matches(self.sequences, self.haplotypes.packed[member]) == self._sites
-                )
+            for member in sorted(member for member in self.members[vertex] if self.haplotypes.doubts[member]):
+                fitting = np.flatnonzero(mismatches.count(self.haplotypes.calls[member]) == 0)
                 yield self._best_move(False, member, vertex, fitting)
             if self.neighbours[vertex]:
-                shared = matches(self.sequences, self._allowed(vertex))
+                distances = mismatches.count(self._allowed(vertex))
                 for neighbour in sorted(self.neighbours[vertex]):
-                    is_target = (shared >= shared[neighbour]) & self._beyond(vertex, neighbour)
+                    is_target = (distances <= distances[neighbour]) & self._beyond(vertex, neighbour)
                     yield self._best_move(True, vertex, neighbour, np.flatnonzero(is_target))
 
     def _allowed(self, vertex: int) -> np.ndarray:
         """The alleles that a vertex may take: at a tip whatever its members allow, and else its own."""
         if len(self.neighbours[vertex]) > 1 or not self.members[vertex]:
             return self.sequences[vertex]
-        return np.bitwise_and.reduce(self.haplotypes.packed[list(self.members[vertex])])
+        return np.bitwise_and.reduce(self.haplotypes.calls[list(self.members[vertex])])
 
     def _best_move(self, is_edge: bool, mover: int, source: int, targets: np.ndarray) -> Rehanging | None:
         lineages = 1 if is_edge else self._weights[mover]
@@ -146,10 +146,9 @@ class HaplotypeNetwork:
             # In a depth-first order, the vertices below each one follow it in an unbroken run.
             order, pending = [], [(vertex, -1)]
             while pending:
-                order.append(pending.pop())
-                pending += [
-                    (onward, order[-1][0]) for onward in self.neighbours[order[-1][0]] - {order[-1][1]}
-                ]
+                own, parent = pending.pop()
+                order.append((own, parent))
+                pending += [(onward, own) for onward in self.neighbours[own] if onward != parent]
             first, size = np.full(len(self.members), -1), [1] * (len(self.members) + 1)
             first[[own for own, _ in order]] = range(len(order))
             for own, parent in reversed(order):
@@ -163,12 +162,14 @@ class HaplotypeNetwork:
     def _make(self, move: Rehanging) -> None:
         if move.is_edge:
             agreed = self.sequences[move.target] & self._allowed(move.mover)
-            self.sequences[move.mover] = agreed | self.sequences[move.mover] & ~np.bitwise_or.reduce(agreed)
+            self.sequences[move.mover] = np.where(agreed, agreed, self.sequences[move.mover])
             self._unlink(move.mover, move.source)
             self._link(move.mover, move.target)
         else:
             self.members[move.source].remove(move.mover)
             self.members[move.target].add(move.mover)
+            self._sampled[move.source] -= self._weights[move.mover]
+            self._sampled[move.target] += self._weights[move.mover]
 
     def _tidy(self) -> None:
         """Remove unsampled vertices that do not branch, and join neighbours whose sequences are equal."""
@@ -181,7 +182,8 @@ class HaplotypeNetwork:
             if twins or (near and len(near) < 3 and not self.members[vertex]):
                 heir = (twins or near)[0]
                 self.members[heir] |= self.members[vertex]
-                self.members[vertex] = set()
+                self._sampled[heir] += self._sampled[vertex]
+                self.members[vertex], self._sampled[vertex] = set(), 0
                 for other in near:
                     self._unlink(vertex, other)
                     if other != heir:
@@ -214,7 +216,7 @@ def _hang(edges: Edges, leaf: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _alleles(haplotypes: Haplotypes, nodes: np.ndarray, parents: np.ndarray, delay: bool) -> np.ndarray:
     """One allele for each node and site. The top prefers the ancestor's alleles, and else the commonest."""
-    preferred = np.array(ALLELES, np.uint8)[haplotypes.allele_counts.argmax(axis=0)]
+    preferred = haplotypes.consensus
     if haplotypes.ancestor is not None:
         ancestral = haplotypes.calls[haplotypes.ancestor]
         preferred = np.where(is_certain(ancestral), ancestral, preferred)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from exactgt.alignment.haplotypes import Haplotypes, unpack
+from exactgt.alignment.haplotypes import Haplotypes
 from exactgt.alignment.mutations import Change, MappedTree, label_by_site
 from exactgt.alignment.network import HaplotypeNetwork
 from exactgt.alignment.search import Edges, require_kinship, search
@@ -35,8 +35,9 @@ def parsimonious_trees(
         best, moves = min(declined, key=lambda pair: _rank(pair[0]))
         networks += [best.after(move) for move in moves[:MOST_ALTERNATIVES]]
     networks = _distinct(networks)
+    fewest = networks[0].changes
     for network in networks:
-        if network.changes == networks[0].changes:
+        if network.changes == fewest:
             yield _genetree(alignment, network)
 
 
@@ -54,9 +55,7 @@ def _genetree(alignment: Alignment, network: HaplotypeNetwork) -> MappedTree:
     rows = [home[haplotype] for haplotype in haplotypes.of_row.tolist()]
     ancestor = haplotypes.ancestor
     root = home[ancestor] if ancestor is not None and is_certain(haplotypes.calls[ancestor]).all() else None
-    in_file_order = np.argsort(haplotypes.columns)
-    columns = haplotypes.columns[in_file_order]
-    alleles = haplotypes.as_in_file(unpack(network.sequences, len(columns)))[:, in_file_order]
+    columns, alleles = np.sort(haplotypes.columns), haplotypes.as_in_file(network.sequences)
 
     older: dict[Label, Label] = {}
     changes: dict[Label, Change] = {}
@@ -65,12 +64,11 @@ def _genetree(alignment: Alignment, network: HaplotypeNetwork) -> MappedTree:
     for parent in pending:
         for child in sorted(network.neighbours[parent] - youngest.keys()):
             mutation = youngest[parent]
-            differs = alleles[parent] != alleles[child]
-            for change in np.array(
-                [columns[differs], alleles[parent, differs], alleles[child, differs]]
-            ).T.tolist():
+            differs = np.flatnonzero(alleles[parent] != alleles[child])
+            before, after = alleles[parent, differs].tolist(), alleles[child, differs].tolist()
+            for change in map(Change, columns[differs].tolist(), before, after):
                 older[len(older) + 1], mutation = mutation, len(older) + 1
-                changes[mutation] = Change(*change)
+                changes[mutation] = change
             youngest[child] = mutation
             pending.append(child)
     tips = [youngest[vertex] for vertex in rows]
