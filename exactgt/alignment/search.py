@@ -35,14 +35,11 @@ Edges = list[tuple[int, int]]
 
 def search(haplotypes: Haplotypes) -> list[Edges]:
     """The shortest trees that several independent starts reach."""
-    # Haplotypes that agree at the informative sites can be sisters in a shortest tree, so they are one leaf.
-    calls = haplotypes.calls[:, haplotypes.informative]
-    leaf_of: dict[bytes, int] = {}
-    leaves = [leaf_of.setdefault(row.tobytes(), len(leaf_of)) for row in calls]
-    tips = [(haplotype, len(calls) + leaf) for haplotype, leaf in enumerate(leaves)]
-    if len(leaf_of) == 1:
+    packed, leaves = _leaves(haplotypes)
+    first_node = len(haplotypes.calls)
+    tips = [(haplotype, first_node + leaf) for haplotype, leaf in enumerate(leaves)]
+    if len(packed) == 1:
         return [tips]
-    packed = pack(calls[np.unique(leaves, return_index=True)[1]])
     round_work = len(packed) ** 2 * packed.shape[2]
     rounds = _WORK / round_work
     starts = int(np.clip(rounds / _ROUNDS_A_DESCENT, 2, _MOST_STARTS))
@@ -56,10 +53,30 @@ def search(haplotypes: Haplotypes) -> list[Edges]:
         list(thread_map(lambda climb: climb.ratchet(patience), climbs))
     fewest = min(climb.changes for climb in climbs)
     return [
-        tips + [(len(calls) + first, len(calls) + second) for first, second in climb.edges]
+        tips + [(first_node + first, first_node + second) for first, second in climb.edges]
         for climb in climbs
         if climb.changes == fewest
     ]
+
+
+def _leaves(haplotypes: Haplotypes) -> tuple[np.ndarray, list[int]]:
+    """The packed calls of the leaves that the search must place, and the leaf beside each haplotype.
+
+    A haplotype that allows all that another does, at the informative sites, adds no change as its sister.
+    So it needs no leaf of its own, and sequences that differ only in their missing calls cost no time.
+    """
+    packed = pack(haplotypes.calls[:, haplotypes.informative])
+    doubts = np.bitwise_count(packed).sum(axis=(1, 2), dtype=int) - len(haplotypes.informative)
+    leaf_calls, leaves = np.empty_like(packed), [0] * len(packed)
+    leaf_of: dict[bytes, int] = {}
+    for haplotype in np.argsort(doubts, kind="stable").tolist():
+        own, size = packed[haplotype], len(leaf_of)
+        if doubts[haplotype] and len(fits := np.flatnonzero(~(leaf_calls[:size] & ~own).any(axis=(1, 2)))):
+            leaves[haplotype] = int(fits[0])
+        else:
+            leaves[haplotype] = leaf_of.setdefault(own.tobytes(), size)
+            leaf_calls[leaves[haplotype]] = own
+    return leaf_calls[: len(leaf_of)], leaves
 
 
 def require_kinship(changes: int, sites: int) -> None:
