@@ -1,6 +1,5 @@
 """Reading, showing and writing samples in every format, as the sequences, the sites or the loci grow."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +25,9 @@ def _ancestry(shape: Shape, seed: int) -> "msprime.tskit.TreeSequence":
     speeds = np.random.default_rng(seed).gamma(0.3, 1 / 0.3, shape.bases) if shape.repeats else 1
     rates = msprime.RateMap(position=np.arange(shape.bases + 1), rate=np.full(shape.bases, 0.01) * speeds)
     model = msprime.BinaryMutationModel()
-    return msprime.sim_mutations(ancestry, rates, model=model, discrete_genome=shape.repeats, random_seed=seed)
+    return msprime.sim_mutations(
+        ancestry, rates, model=model, discrete_genome=shape.repeats, random_seed=seed
+    )
 
 
 def _letters(shape: Shape, seed: int) -> np.ndarray:
@@ -60,7 +61,9 @@ def _arlequin(letters: np.ndarray) -> str:
 def _table(letters: np.ndarray) -> str:
     sites = _variable(letters).astype(str).tolist()
     header = ["name", *map(str, range(1, len(sites[0]) + 1)), "count"]
-    return "\n".join(map(",".join, [header, *([f"s{number}", *row, "1"] for number, row in enumerate(sites))]))
+    return "\n".join(
+        map(",".join, [header, *([f"s{number}", *row, "1"] for number, row in enumerate(sites))])
+    )
 
 
 def _ms(letters: np.ndarray) -> str:
@@ -106,7 +109,30 @@ def save(folder: Path, format: str, shape: Shape, seed: int) -> Path:
 
 
 def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
-    return iter(())
+    def converting(format: str, shape: Shape, remark: str = "", **options: str) -> Job:
+        path, output = save(folder, format, shape, seed), folder / "out.tree"
+        flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+        python = f"exactgt.write(exactgt.read_loci({str(path)!r}, force=True, **{options}), {str(output)!r})"
+        command = ["convert", path, "--force", *flags, "-o", output]
+        return Job(f"convert {format}, {_size(shape)}{remark}", command, python)
+
+    def showing(shape: Shape) -> Job:
+        path = save(folder, "fasta", shape, seed)
+        return Job(f"show fasta, {_size(shape)}", ["show", path], f"print(exactgt.summarise({str(path)!r}))")
+
+    many, long, loci = Shape(500 * scale, 5000), Shape(500, 5000 * scale), Shape(30, 300, 50 * scale)
+    for format in ("fasta", "phylip", "arlequin", "ms", "vcf", "tskit"):
+        yield converting(format, many)
+    for format in ("nexus", "mega", "table"):
+        yield converting(format, long)
+    yield converting("vcf", loci, contigs="independent")
+    for shape in (Shape(200 * scale), Shape(bases=1000 * scale)):
+        yield converting("fasta", shape._replace(repeats=True, missing=0.02), ", conflicts and missing calls")
+    yield from map(showing, (long, loci))
+
+
+def _size(shape: Shape) -> str:
+    return f"{shape.sequences:,} by {shape.bases:,}" + f", {shape.loci} loci" * (shape.loci > 1)
 
 
 def forecasts(seed: int) -> Iterator[Forecast]:

@@ -10,6 +10,10 @@ import numpy as np
 
 from exactgt.runtime.jit import kernel
 
+EVERY_EDGE = -1
+"""As a slack, this makes a subtree try every edge of the tree."""
+_NO_LIMIT = 1 << 40
+
 
 @kernel(inline="always")
 def _slot(links: np.ndarray, node: int, neighbour: int) -> int:
@@ -98,21 +102,20 @@ def _graft(
     Only the sites in ``mask`` choose the edge, and the random numbers in ``ties`` decide among equals.
     """
     subtree = _facing(links, links[joint, slot], joint)
-    best, best_tie, near, far = 1 << 40, 0.0, start, end
+    best, best_tie, near, far = _NO_LIMIT, 0.0, start, end
     stack[0, 0], stack[0, 1], stack[1, 0], stack[1, 1], size = start, end, end, start, 2
     while size:
         size -= 1
         node, source = stack[size, 0], stack[size, 1]
-        cost = _cost(
-            sets, _facing(links, node, source), _facing(links, source, node), subtree, mask, best + slack
-        )
+        limit = best + max(slack, 0)
+        cost = _cost(sets, _facing(links, node, source), _facing(links, source, node), subtree, mask, limit)
         tie = ties[(node + source + subtree) % len(ties)]
         if cost < best or (cost == best and tie > best_tie):
             best, best_tie, near, far = cost, tie, node, source
-        for onward in range(3 if cost <= best + slack else 0):
+        for onward in range(3 if slack == EVERY_EDGE or cost <= best + slack else 0):
             if links[node, onward] >= 0 and links[node, onward] != source:
                 stack[size, 0], stack[size, 1], size = links[node, onward], node, size + 1
-    added = _cost(sets, _facing(links, near, far), _facing(links, far, near), subtree, everywhere, 1 << 40)
+    added = _cost(sets, _facing(links, near, far), _facing(links, far, near), subtree, everywhere, _NO_LIMIT)
     links[near, _slot(links, near, far)] = links[far, _slot(links, far, near)] = joint
     links[joint, (slot + 1) % 3], links[joint, (slot + 2) % 3] = near, far
     for node, source in ((joint, -1), (near, joint), (far, joint)):
@@ -144,7 +147,7 @@ def place_subtrees(
         else:
             first, second = _facing(links, start, joint), _facing(links, end, joint)
             growth -= _cost(
-                sets, first, second, _facing(links, links[joint, slot], joint), everywhere, 1 << 40
+                sets, first, second, _facing(links, links[joint, slot], joint), everywhere, _NO_LIMIT
             )
             links[start, first % 3], links[end, second % 3] = end, start
             _refresh(links, sets, stack, start, end)

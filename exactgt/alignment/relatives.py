@@ -36,9 +36,9 @@ class RootRecords:
         if ancestors:
             return alignment.rooted_at(alignment.find(ancestors[0], "--ancestor"))
         if outgroups:
-            rows = sorted({row for name in outgroups for row in alignment.rows_named(name)})
+            rows = sorted(alignment.rows_named_any(outgroups))
             note = f"The outgroup ({listing(outgroups, 8)}) is no part of the sample, nor are its mutations."
-            if alignment.counts and (copies := sum(alignment.counts[row] for row in rows)) > len(rows):
+            if (copies := alignment.size_of(rows)) > len(rows):
                 note += f" It has {plural(copies, 'sequence')}."
             return replace(alignment.without(rows), root=None, outgroup=alignment.codes[rows]).noting(note)
         if alignment.root is None or self.are_for_one_file:

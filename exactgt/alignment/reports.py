@@ -118,15 +118,14 @@ class ColumnReport:
 
     @property
     def _inference(self) -> str:
-        repeats = plural(self.repeat_mutations, "repeat mutation")
+        steps = [plural(self.repeat_mutations, "repeat mutation")] if self.repeat_mutations else []
         if sites := self.repeat_sites:
-            repeats += f" (at site{'s' * (len(sites) > 1)} {listing(sites, 8)})"
-        calls = f", and {plural(self.filled_calls, 'missing call')} filled in" if self.filled_calls else ""
-        others = " Several genetrees are equally parsimonious; this one hangs rare types on common ones."
-        return (
-            f"The genetree was inferred {self.inferred_by}, with {repeats}{calls}."
-            f"{others if self.alternatives else ''}"
-        )
+            steps[0] += f" (at site{'s' * (len(sites) > 1)} {listing(sites, 8)})"
+        if self.filled_calls:
+            steps.append(f"{plural(self.filled_calls, 'missing call')} filled in")
+        done = ", and ".join(steps) or "no repeat mutation"
+        choice = " Others are equally parsimonious; this one derives rare haplotypes from common ones."
+        return f"The genetree was inferred {self.inferred_by}, with {done}.{choice * bool(self.alternatives)}"
 
     def to_dict(self) -> dict[str, object]:
         losses = {

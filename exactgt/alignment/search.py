@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exactgt.alignment.fitch import place_subtrees
+from exactgt.alignment.fitch import EVERY_EDGE, place_subtrees
 from exactgt.alignment.haplotypes import Haplotypes, matches, pack
 from exactgt.errors import InputError
 from exactgt.runtime.costs import Work
@@ -106,7 +106,7 @@ class _Climb:
         self._links[0, 0], self._links[first, 0] = first, 0
         self._links[others, 0], self._links[joints, 0] = joints, others
         self.changes = int(matches(packed[0], packed[0]) - matches(packed[0], packed[first]))
-        self._move(3 * joints, self._all_sites, slack=64 * len(self._all_sites))
+        self._move(3 * joints, self._all_sites, slack=EVERY_EDGE)
 
     @property
     def edges(self) -> Edges:

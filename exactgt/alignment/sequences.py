@@ -1,7 +1,7 @@
 """Sequences by sites: the value that every format but the path formats is read into."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,10 +75,18 @@ class Alignment:
     def rows_named(self, name: str) -> list[int]:
         """The rows with this name, in any letter case if none has it exactly."""
         for spelling in (str.strip, lambda text: unicodedata.normalize("NFC", text.strip()).casefold()):
+            wanted = spelling(name)
             for names in (self.names or (), self.titles):
-                if rows := [row for row, known in enumerate(names) if spelling(known) == spelling(name)]:
+                if rows := [row for row, known in enumerate(names) if spelling(known) == wanted]:
                     return rows
         return []
+
+    def rows_named_any(self, names: Iterable[str]) -> set[int]:
+        return {row for name in names for row in self.rows_named(name)}
+
+    def size_of(self, rows: Sequence[int]) -> int:
+        """The number of sequences that these rows stand for."""
+        return sum(self.counts[row] for row in rows) if self.counts else len(rows)
 
     def find(self, name: str, option: str) -> list[int]:
         """The rows with this name, of which there must be some. ``option`` says who asks."""
@@ -95,17 +103,19 @@ class Alignment:
         if (self.codes[rows] != self.codes[rows[0]]).any():
             raise InputError(f"{len(rows)} different records are named {name!r}; rename all but the root")
         rooted = replace(self.without(rows), root=self.codes[rows[0]].copy(), root_name=name)
-        if self.counts and (copies := sum(self.counts[row] for row in rows)) > 1:
+        if self.counts and (copies := self.size_of(rows)) > 1:
             return rooted.noting(f"The ancestor {name} has a count of {copies}; all are left out.")
         return rooted
 
     def without(self, rows: Sequence[int]) -> "Alignment":
-        kept = np.delete(np.arange(len(self.codes)), list(rows)).tolist()
+        return self.taking(np.delete(np.arange(len(self.codes)), list(rows)).tolist())
+
+    def taking(self, rows: list[int]) -> "Alignment":
         return replace(
             self,
-            codes=self.codes[kept],
-            names=self.names and [self.names[row] for row in kept],
-            counts=self.counts and [self.counts[row] for row in kept],
-            titles=self.titles and [self.titles[row] for row in kept],
-            groups=self.groups and [self.groups[row] for row in kept],
+            codes=self.codes[rows],
+            names=self.names and [self.names[row] for row in rows],
+            counts=self.counts and [self.counts[row] for row in rows],
+            titles=self.titles and [self.titles[row] for row in rows],
+            groups=self.groups and [self.groups[row] for row in rows],
         )

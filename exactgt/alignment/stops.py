@@ -79,7 +79,10 @@ def _saturation(n: int, mutations: int, variable_sites: int) -> float:
 def saturation_notes(n: int, mutations: int, variable_sites: int) -> list[str]:
     if not _SATURATION_TO_NOTE < _saturation(n, mutations, variable_sites) <= _SATURATION_TO_STOP:
         return []
-    return ["So many repeat mutations hide others. In simulations with as many, θ was 10 to 35% too low."]
+    return [
+        "Repeat mutations are common enough to hide others. In simulations with as many, θ came out "
+        "10 to 35% too low."
+    ]
 
 
 def saturation(n: int, mutations: int, variable_sites: int) -> Stop | None:

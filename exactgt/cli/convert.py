@@ -1,6 +1,7 @@
 """``exactgt convert``."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -26,25 +27,16 @@ def command(
     max_time: TimeLimit = None,
 ) -> None:
     """Write a sample's genetree in another format."""
-    from exactgt.formats import format_loci, write
-    from exactgt.formats.writers import output_format
+    from exactgt.formats.text.saving import saved_text
+    from exactgt.formats.writers import format_loci, loss_notes, output_format
+    from exactgt.genetree.descriptions import sample_notes
 
     output = None if str(output) == "-" else output
     check_outputs([output], samples.inputs)
     to = output_format(output, to)
-    loci = samples.load()
-    for locus in loci:
-        notes = locus.notes
-        if to != "tree" and "allowed_roots" in locus.to_dict():
-            notes.append(
-                f"The {to} format cannot hold the roots that the outgroup allows; --to tree keeps them."
-            )
-        if to != "tree" and locus.tree.is_dated:
-            notes.append(f"The {to} format cannot hold the ages of the sequences; --to tree keeps them.")
-        for note in notes:
-            print(f"{locus.name}: {note}", file=sys.stderr)
-    trees = [locus.tree for locus in loci]
-    if output is None:
-        print(format_loci(trees, to), end="")
-    else:
-        write(trees, output, format=to)
+    trees = [locus.tree for locus in samples.load()]
+    text = format_loci(trees, to)
+    for note in (*sample_notes(trees), *loss_notes(trees, to)):
+        print(f"Note: {note}", file=sys.stderr)
+    with nullcontext(sys.stdout) if output is None else saved_text(output) as file:
+        file.write(text)

@@ -14,7 +14,10 @@ def command(
     limits: LimitOptions,
     model: Annotated[
         str | None,
-        Option(metavar="M", help="Give the cost for this model.  [default: one model for each engine]"),
+        Option(
+            metavar="M",
+            help="Give the cost for this model.  [default: kingman, beta:1.5, bolthausen-sznitman]",
+        ),
     ] = None,
     json: Json = False,
 ) -> None:

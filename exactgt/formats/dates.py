@@ -13,6 +13,7 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _DECIMAL = r"-?[0-9]{1,6}[.,][0-9]+(?:e\+?0?[0-9])?"
+_MONTH_AND_YEAR = r"(0?[1-9]|1[0-2])\.(19|20)[0-9]{2}"
 _TIME_OF_DAY = re.compile(r"[t ]\s*[0-9]{1,2}:[0-9]{2}.*")
 _PART = r"([0-9]{1,2}|xx|\?\?)"
 _YEAR_FIRST = re.compile(rf"([0-9]{{4}})(?:[-/.]{_PART}(?:[-/.]{_PART})?)?")
@@ -34,7 +35,7 @@ class DateReader:
 
     order: str | None
     has_decimals: bool
-    """Among decimal years, 2012 is 2012.0. Elsewhere it is some time in that year."""
+    """Among decimal years, 2012 is 2012.0. Elsewhere it is some time in 2012, and 03.2012 is a month."""
 
     @classmethod
     def of(cls, column: Iterable[str], order: str | None = None) -> "DateReader":
@@ -45,7 +46,7 @@ class DateReader:
                 orders |= {
                     o for o, part in ((DAY_FIRST, found[1]), (MONTH_FIRST, found[2])) if _number(part) > 12
                 }
-        has_decimals = any(re.fullmatch(_DECIMAL, text) for text in texts)
+        has_decimals = any(re.fullmatch(_DECIMAL, t) and not re.fullmatch(_MONTH_AND_YEAR, t) for t in texts)
         return cls(order or (orders.pop() if len(orders) == 1 else None), has_decimals)
 
     def read(self, written: str) -> CalendarDate | None:
@@ -55,7 +56,8 @@ class DateReader:
         [CalendarDate(year=2012.84, known_to=''), CalendarDate(year=1996.5, known_to='year'), None]
         """
         text = _plain(written)
-        if re.fullmatch(_DECIMAL, text) or re.fullmatch("-?[0-9]{1,6}", text):
+        is_month = not self.has_decimals and re.fullmatch(_MONTH_AND_YEAR, text)
+        if not is_month and re.fullmatch(rf"{_DECIMAL}|-?[0-9]{{1,6}}", text):
             if (year := float(text.replace(",", "."))) > _LATEST_YEAR:
                 raise InputError(f"{written!r} is no year; save the dates as YYYY-MM-DD")
             is_exact = self.has_decimals or not text.lstrip("-").isdecimal()

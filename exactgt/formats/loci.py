@@ -109,19 +109,12 @@ def read_samples(paths: Any, options: ReadOptions) -> Iterator[Sample]:
         if length is not None and not (isinstance(length, Integral) and int(length) > 0):
             raise InputError(f"--length is a positive whole number of bases, not {length!r}")
         source = open_sample(path)
-        samples = _samples(
-            source,
-            options,
-            relatives,
-            index,
-            _phylogeny(tree) if tree else None,
-            None if length is None else int(length),
-        )
+        phylogeny = _phylogeny(tree) if tree else None
+        samples = _samples(source, options, relatives, index, phylogeny, int(length) if length else None)
         if index == len(paths) - 1:
+            first = samples[0].content
             with naming(source.name):
-                choice.check_names(
-                    () if isinstance(first := samples[0].content, AnyGenetree) else first.names or ()
-                )
+                choice.check_names(() if isinstance(first, AnyGenetree) else first.names or ())
         yield from samples
     relatives.require_all_found()
 
@@ -154,7 +147,9 @@ def _samples(
                 asking |= {"--ancestor": options.ancestor, "--outgroup": options.outgroup}
             if option := next((option for option, given in asking.items() if given), None):
                 raise source.error(f"{option} names a record, but paths have no names and end in their root")
-            content = (part.unrooted() if options.unrooted else part).with_origin(Origin(length=length))
+            content = (part.reference.unrooted() if options.unrooted else part).with_origin(
+                Origin(length=length)
+            )
             notes, groups, ages = (), {}, None
         else:
             with naming(name):

@@ -3,7 +3,7 @@
 import re
 import statistics
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -32,6 +32,12 @@ RowsByName = dict[str, list[int]]
 def folded(text: str) -> str:
     """The spelling in which names are compared. It ignores letter case, and takes _ for a space."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().replace("_", " ").split())
+
+
+def name_finder(names: Sequence[str]) -> Callable[[str], str | None]:
+    """A function that gives the record's own spelling of a name. An exact match comes first."""
+    exact, loose = {name: name for name in names}, {folded(name): name for name in names}
+    return lambda written: exact.get(written) or loose.get(folded(written))
 
 
 @dataclass(frozen=True)

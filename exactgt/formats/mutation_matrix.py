@@ -6,13 +6,11 @@ from pathlib import Path
 
 from exactgt.coalescent.allele_mutations import MAX_ALLELES, MutationMatrix, RowError
 from exactgt.errors import InputError
-from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.cells import NumberedCells, find_separator, split_cells, table_lines
 from exactgt.formats.text.sources import Source
 
 _MAX_BYTES = 100 * MAX_ALLELES**2
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+|/\d+)?", re.IGNORECASE)
-
-Row = tuple[int, list[str]]
 
 
 def read_mutation_matrix(path: str | Path) -> MutationMatrix:
@@ -21,7 +19,7 @@ def read_mutation_matrix(path: str | Path) -> MutationMatrix:
     A title, ``#`` comments, and allele names above or to the left of the numbers are passed over.
     """
     lines = Source.open(path, _MAX_BYTES).lines
-    rows: list[Row] = []
+    rows: list[NumberedCells] = []
     try:
         rows = _without_names(_split(lines))
         return MutationMatrix.of([cells for _, cells in rows])
@@ -31,7 +29,7 @@ def read_mutation_matrix(path: str | Path) -> MutationMatrix:
         raise InputError(f"{path}: {error}") from None
 
 
-def _split(all_lines: list[str]) -> list[Row]:
+def _split(all_lines: list[str]) -> list[NumberedCells]:
     """The cells of each line that has any, with decimal points for decimal commas."""
     lines = list(table_lines(re.split(r"(?:^|\s)#", line)[0].rstrip() for line in all_lines))
     separator = find_separator([line for _, line in lines if re.search("[0-9]", line)])
@@ -52,7 +50,7 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _without_names(rows: list[Row]) -> list[Row]:
+def _without_names(rows: list[NumberedCells]) -> list[NumberedCells]:
     numbers = [sum(map(_is_number, cells)) for _, cells in rows]
     width = len(rows[numbers.index(max(numbers))][1]) if rows else 0
     places = [

@@ -16,6 +16,7 @@ def outline(tree: AnyGenetree) -> str:
 
     A branch that lies too deep continues in a numbered part below, so the width stays bounded.
 
+    >>> from exactgt import Genetree
     >>> print(outline(Genetree.from_paths([(1, 0), (3, 2, 0)], [2, 1], names=[["a", "b"], ["c"]])))
     root
     ├─ [2 3] ×1 c

@@ -1,13 +1,14 @@
 """Genetrees as text. What a format cannot say by itself goes in a mark that the readers know."""
 
 import re
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from exactgt.errors import InputError
 from exactgt.formats.text.saving import saved_text
 from exactgt.formats.trees.writing import format_newick, newick_name
-from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree
+from exactgt.genetree import AnyGenetree, Genetree, Label, UnrootedGenetree, as_loci
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.runtime.choices import choose
 
@@ -166,12 +167,26 @@ def output_format(path: str | Path | None, format: str | None) -> str:
     raise InputError(f"{path}: the suffix names no format; choose one of {', '.join(WRITERS)} (--to)")
 
 
-def write(tree: AnyGenetree | Sequence[AnyGenetree], path: str | Path, *, format: str | None = None) -> None:
+def loss_notes(trees: Sequence[AnyGenetree], format: str) -> list[str]:
+    """Say what these trees have that only the ``tree`` format can hold."""
+    is_lost = {
+        "the roots that the outgroup allows": any(
+            isinstance(tree, UnrootedGenetree) and tree.outgroup_roots for tree in trees
+        ),
+        "the ages of the sequences": any(tree.is_dated for tree in trees),
+    }
+    lost = [what for what in is_lost if is_lost[what] and format != "tree"]
+    return [f"The {format} format cannot hold {what}; the tree format keeps them." for what in lost]
+
+
+def write(tree: AnyGenetree | Iterable[AnyGenetree], path: str | Path, *, format: str | None = None) -> None:
     """Write a genetree, or several loci, as tree, ptree, matrix, fasta, newick or ms.
 
     Without ``format`` the file's suffix decides. A further ``.gz`` compresses the file.
     """
-    trees = [tree] if isinstance(tree, Genetree | UnrootedGenetree) else tree
-    text = format_loci(trees, output_format(path, format))
+    trees, format = as_loci(tree, any_unit=True), output_format(path, format)
+    text = format_loci(trees, format)
+    for note in loss_notes(trees, format):
+        warnings.warn(note, stacklevel=2)
     with saved_text(path) as file:
         file.write(text)

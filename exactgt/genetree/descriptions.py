@@ -33,15 +33,18 @@ def locus_names(trees: Sequence[AnyGenetree]) -> list[str]:
 
 
 def sample_notes(trees: Sequence[AnyGenetree], own_notes: Sequence[Sequence[str]] = ()) -> list[str]:
-    """The readers' notes, and after them a result's own for each locus.
+    """The readers' notes, and after them a result's own for each locus."""
+    pairs = zip(trees, own_notes or [()] * len(trees), strict=True)
+    return notes_of_loci(locus_names(trees), [(*tree.origin.notes, *own) for tree, own in pairs])
 
-    With several loci each note names its own, and one that three or more share is given once.
-    """
+
+def notes_of_loci(loci: Sequence[str], notes: Sequence[Sequence[str]]) -> list[str]:
+    """With several loci each note names its own, and one that three or more share is given once."""
     holders: dict[str, list[str]] = {}
-    for tree, name, own in zip(trees, locus_names(trees), own_notes or [()] * len(trees), strict=True):
-        for note in (*tree.origin.notes, *own):
+    for name, own in zip(loci, notes, strict=True):
+        for note in own:
             holders.setdefault(note, []).append(name)
-    if len(trees) == 1:
+    if len(loci) == 1:
         return list(holders)
     return [
         f"{who}: {note}"

@@ -16,6 +16,7 @@ from exactgt.formats.outline import outline
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.genetree import AnyGenetree, Genetree
 from exactgt.genetree.ages import COALESCENT_UNITS
+from exactgt.genetree.descriptions import notes_of_loci
 from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.costs import Cost
 from exactgt.runtime.deadline import obeys_max_time
@@ -24,10 +25,15 @@ from exactgt.runtime.limits import Limits, format_bytes, format_count, format_se
 # One model for each exact engine.
 DEFAULT_MODELS = ("kingman", "beta:1.5", "bolthausen-sznitman")
 _MAX_PRINTED_INTEGER = 10**4000
+"""Python's own JSON reader refuses an integer of over 4,300 digits."""
 _LEGEND = (
-    "Each line is a haplotype, or type: [sites that mutate on the way to it] ×count names.\n"
-    "One with no count was not sampled. Below, sites counts the mutations; complexity is sequences + sites."
+    "Each line is a haplotype: [the sites that mutate on the way to it] ×its count, and its names.\n"
+    "One with no count was not sampled."
 )
+_CONFLICT = (
+    "Two sites conflict if they show all four pairs of alleles, which one mutation at each cannot give."
+)
+_NO_TIME_SCALE = "Give --time-scale to see what an exact likelihood of these dated sequences would take."
 
 
 @dataclass(frozen=True)
@@ -75,18 +81,19 @@ class LocusSummary(Result):
         blocks: list[Block] = [f"{self.name} ({self.format})" if self.format else self.name]
         if tree:
             blocks += [outline(tree), _LEGEND, _tree_fields(tree, record["variable_sites"])]
-        blocks.append("\n".join(columns.violations) if columns else None)
+        if columns:
+            blocks.append("\n".join([*columns.violations, *([_CONFLICT] if columns.pairs else [])]))
         return Report(self.notes, record, [*blocks, *self._cost_blocks()])
 
     def _cost_blocks(self) -> list[Block]:
         if not self.quotes:
-            return []
+            return [_NO_TIME_SCALE] if self.tree and _needs_time_scale(self.tree) else []
         header = ("model", "method", "states", "memory", "time", "within limits")
         table = Columns(
             header, [quote.row for quote in self.quotes], "An exact likelihood would take, roughly:"
         )
         excesses = [f"{quote.model} needs {quote.excess}." for quote in self.quotes if quote.excess]
-        advice = "Past the limits, 'exactgt estimate' gives a Monte Carlo estimate."
+        advice = "Past the limits, 'exactgt estimate' gives a Monte Carlo estimate. So does a fit."
         return [table, "\n".join([*excesses, advice]) if excesses else None]
 
 
@@ -98,8 +105,9 @@ class Summaries(list[LocusSummary], Result):
         records = [report.to_dict() for report in reports]
         if len(self) == 1:
             return replace(reports[0], record={**records[0], "loci": records})
-        notes = [f"{each.name}: {note}" for each in self for note in each.notes]
-        return Report(notes, {"loci": records}, [block for report in reports for block in report.blocks])
+        notes = notes_of_loci([each.name for each in self], [each.notes for each in self])
+        blocks = [block for report in reports for block in report.blocks if block != _LEGEND]
+        return Report(notes, {"loci": records}, [_LEGEND, *blocks])
 
 
 @obeys_max_time
@@ -125,11 +133,15 @@ def summarise(
         summaries = [_of_locus(item, number) for number, item in enumerate(data, 1)]
     by_name = {str(model): Model.template(model) for model in models}
     for index, summary in enumerate(summaries):
-        if summary.tree and (not summary.tree.ages or summary.tree.ages.unit == COALESCENT_UNITS):
+        if summary.tree and not _needs_time_scale(summary.tree):
             costs = {name: cost(summary.tree, model) for name, model in by_name.items()}
             quotes = (Quote(name, price, limits.excess(price)) for name, price in costs.items())
             summaries[index] = replace(summary, quotes=tuple(quotes))
     return Summaries(summaries)
+
+
+def _needs_time_scale(tree: AnyGenetree) -> bool:
+    return tree.ages is not None and tree.ages.unit != COALESCENT_UNITS
 
 
 def _of_locus(locus: AnyGenetree | Locus, number: int = 1) -> LocusSummary:
@@ -169,19 +181,19 @@ def _tree_fields(tree: AnyGenetree, variable_sites: int) -> Fields:
     if not isinstance(tree, Genetree):
         allowed = f"partly; the root is one of {len(tree.allowed_roots)}, the drawing's start among them"
         rooted = allowed if tree.outgroup_roots else "no; the drawing's start is not a root"
-    symmetries = tree.symmetries
+    symmetries = tree.symmetries if tree.symmetries < 10**15 else f"{Decimal(tree.symmetries):.3e}"
     return Fields(
         {
             "rooted": rooted,
             "sequences": tree.n,
             "ages": f"{len(tree.ages.totals)}, shown after @, in {tree.ages.caption}" if tree.ages else None,
-            "types": len(tree.multiplicities),
-            "sites": tree.sites,
-            "variable sites": None if variable_sites == tree.sites else variable_sites,
-            "length": tree.origin.length,
-            "complexity": tree.complexity,
-            "symmetries": symmetries if symmetries < 10**15 else f"{Decimal(symmetries):.3e}",
-            "digest": tree.digest,
+            "types": f"{len(tree.multiplicities)} (distinct haplotypes)",
+            "sites": f"{tree.sites} (mutations in the tree)",
+            "variable sites": None if variable_sites == tree.sites else f"{variable_sites} (in the file)",
+            "length": tree.origin.length and f"{tree.origin.length} (the bases that θ refers to)",
+            "complexity": f"{tree.complexity} (sequences + sites)",
+            "symmetries": f"{symmetries} (orders of the haplotypes that give the same tree)",
+            "digest": f"{tree.digest} (equal for equivalent genetrees)",
         }
     )
 
@@ -190,6 +202,18 @@ def _tree_record(tree: AnyGenetree) -> dict[str, Any]:
     drawn = tree.reference
     names = dict(zip(drawn.types, drawn.names, strict=False))
     symmetries = tree.symmetries
+    vertices = []
+    for vertex, parent in enumerate(drawn.parents):
+        ages = [{"age": age, "count": count} for age, count in drawn.counts_by_age[vertex]]
+        vertices.append(
+            {
+                "parent": parent if vertex else None,
+                "sites": list(drawn.mutations[vertex]),
+                "count": drawn.counts[vertex],
+                "names": list(names.get(vertex, ())),
+                **({"ages": ages} if tree.ages else {}),
+            }
+        )
     return {
         "rooted": drawn is tree,
         "n": tree.n,
@@ -199,18 +223,5 @@ def _tree_record(tree: AnyGenetree) -> dict[str, Any]:
         "symmetries": symmetries if symmetries < _MAX_PRINTED_INTEGER else None,
         "log_symmetries": math.log(symmetries),
         "digest": tree.digest,
-        "vertices": [
-            {
-                "parent": parent if vertex else None,
-                "sites": list(drawn.mutations[vertex]),
-                "count": drawn.counts[vertex],
-                "names": list(names.get(vertex, ())),
-                **(
-                    {"ages": [{"age": a, "count": c} for a, c in drawn.counts_by_age[vertex]]}
-                    if tree.ages
-                    else {}
-                ),
-            }
-            for vertex, parent in enumerate(drawn.parents)
-        ],
+        "vertices": vertices,
     }

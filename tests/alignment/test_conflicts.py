@@ -6,8 +6,8 @@ import pytest
 from scipy.optimize import LinearConstraint, milp
 
 import exactgt as gt
-from exactgt.genetree import conflicts, cover
-from exactgt.genetree.conflicts import ConflictGraph
+from exactgt.alignment import conflicts, cover
+from exactgt.alignment.conflicts import ConflictGraph
 
 
 def naive_pairs(matrix, rooted):

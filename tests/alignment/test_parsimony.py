@@ -87,6 +87,20 @@ def test_the_order_of_rows_and_the_strand_make_no_difference(locus, root):
     assert gt.read(FILES / "strand_forward.fasta").equivalent(gt.read(FILES / "strand_reverse.fasta"))
 
 
+@pytest.mark.parametrize("root", [{}, {"ancestor": "root"}])
+def test_both_strands_drop_the_same_sites(locus, root):
+    generator = random.Random(3)
+    for _ in range(20):
+        last, *rows = (
+            "".join(generator.choices("AAG", k=4) + generator.choices("CCT", k=4)) for _ in range(7)
+        )
+        reverse = [row[::-1].translate(COMPLEMENT) for row in (last, *generator.sample(rows, len(rows)))]
+        texts = fasta(*rows, root=last), fasta(*reverse[1:], root=reverse[0])
+        one, other = (locus(text, drop_conflicts=True, **root) for text in texts)
+        assert sorted(9 - site for site in one.report.dropped) == list(other.report.dropped)
+        assert one.tree.equivalent(other.tree)
+
+
 def test_the_more_probable_genetree_is_preferred(locus):
     tree = locus(fasta(*["AAT"] * 9, *["GAT"] * 6, *["AGT"] * 2, "GGT")).tree
     assert sorted(tree.distances()[3]) == [0, 1, 2, 3]
@@ -100,8 +114,16 @@ def test_the_more_probable_genetree_is_preferred(locus):
 def test_an_incomplete_sequence_joins_the_commonest_haplotype_that_it_fits(locus):
     found = locus(fasta(*["AAAT"] * 2, *["GAAT"] * 3, *["GCAT"] * 9, "NAAT"))
     assert found.tree.multiplicities == (2, 4, 9)
-    assert "0 repeat mutations, and 1 missing call filled in" in found.notes[0]
+    assert "with 1 missing call filled in" in found.notes[0]
     assert locus(fasta("AAT", "AAT", "CAT", "CAT", "CAT", "RAT")).tree.multiplicities == (3, 3)
+
+
+def test_sequences_that_differ_only_in_missing_calls_keep_their_genetree(locus):
+    generator, haplotypes = random.Random(4), ["AAAAAA", "GGAAAA", "GGGGAA", "AAAAGG"]
+    rows = [
+        row[:gap] + "N" + row[gap + 1 :] for row in haplotypes * 30 for gap in [generator.randrange(len(row))]
+    ]
+    assert locus(fasta(*rows)).tree.equivalent(locus(fasta(*haplotypes * 30)).tree)
 
 
 def test_a_known_ancestor_is_the_root_of_the_sample(locus):

@@ -99,6 +99,7 @@ WITHOUT_GROUPS = {
     ),
     "GEOTAGS": nexus(after="begin geotags; matrix\n" + each("{name} 54.1,-3.5,{total}\n") + "; end;"),
     "DnaSP in one comment": nexus("[Hap#  Freq. Sequences\n" + each("{name}  {total}  1-2\n") + "]\n"),
+    "DnaSP in MEGA": "#MEGA\n!Title haplotypes;\n" + DNASP + each("#{name} {bases}\n"),
     "sizes in NEXUS": nexus(rows=each("'{name};size={total}' {bases}\n")),
     "sizes in PHYLIP": "4 4\n" + each("{name};size={total} {bases}\n"),
     "sizes in MEGA": "#MEGA\n" + each("#{name};size={total} {bases}\n"),

@@ -75,3 +75,13 @@ def test_the_roots_that_an_outgroup_allows_are_written(locus):
     tree = locus(">a\nAAAC\n>b\nAAAC\n>c\nGGAC\n>d\nGGTC\n>out\nNNAC\n", outgroup="out").tree
     assert 1 < len(tree.allowed_roots) < len(tree.roots)
     assert locus(format_tree(tree)).tree.digest == tree.digest != gt.UnrootedGenetree(tree.reference).digest
+    assert locus(format_tree(tree), unrooted=True).tree.allowed_roots == tree.roots
+
+
+def test_loci_are_written_and_what_a_format_loses_is_said(run, saved, tmp_path):
+    path = saved("2 @ 0 : 1 0\n1 @ 1 : 0\n//\n1 @ 0 : 1 0\n2 @ 1 : 0\n")
+    gt.write(gt.read_loci(path), tmp_path / "out.tree")
+    assert (tmp_path / "out.tree").read_text() == path.read_text()
+    with pytest.warns(UserWarning, match="cannot hold the ages"):
+        gt.write(gt.read_loci(path), tmp_path / "out.ms")
+    assert run("convert", path, "--to", "ms").err.count("cannot hold the ages") == 1

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from exactgt.alignment.sequences import Alignment
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
-from exactgt.formats.text.cells import split_cells
+from exactgt.formats.text.cells import NumberedCells, split_cells
 from exactgt.formats.text.sources import Source, excerpt
-
-Rows = list[tuple[int, list[str]]]
 
 _SETTING = re.compile(r"""(\w+)\s*=\s*(?:(?i:extern)\s*"([^"]*)"|"([^"]*)"|'([^']*)'|([^\s{]*))""")
 _UNCOMMENTED = re.compile(r"""(?:[^#"']+|"[^"]*"|'.'|["'])*+""")
@@ -23,7 +21,7 @@ class _Setting(NamedTuple):
     key: str
     value: str
     line: int
-    rows: Rows
+    rows: list[NumberedCells]
     """The words of the rows in braces that follow it."""
 
 
@@ -107,7 +105,7 @@ def _settings(source: Source) -> list[_Setting]:
     return settings
 
 
-def _external_rows(source: Source, name: str, line: int) -> Rows:
+def _external_rows(source: Source, name: str, line: int) -> list[NumberedCells]:
     """The rows keep the line that names their file. Its folder may be one on another computer."""
     path = Path(source.name).parent / re.split(r"[\\/]", name)[-1]
     if not path.is_file():

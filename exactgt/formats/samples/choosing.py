@@ -1,6 +1,7 @@
 """Which sequences make the sample: ``--exclude``, ``--population`` and ``--metadata``."""
 
 import fnmatch
+import itertools
 import os
 import re
 from collections import Counter
@@ -39,22 +40,21 @@ class SequenceChoice:
         metadata: Metadata | None,
         group_by: str | None,
     ) -> "SequenceChoice":
-        excluded = tuple(given for given in map(str, exclude) if not os.path.isfile(given))
-        listed = tuple(
-            name for given in map(str, exclude) if given not in excluded for name in _listed_in(given)
-        )
+        given = list(map(str, exclude))
+        excluded = tuple(itertools.filterfalse(os.path.isfile, given))
+        listed = tuple(name for path in filter(os.path.isfile, given) for name in _listed_in(path))
         return cls(excluded, listed, tuple(map(str, populations)), metadata, group_by)
 
     def apply(
         self, alignment: "Alignment", root_names: Sequence[str] = (), noun: str = "sequence"
     ) -> "Alignment":
         """Take the groups from the metadata, and leave out the sequences that are not wanted, but no root."""
-        roots = {row for name in root_names for row in alignment.rows_named(name)}
+        roots = alignment.rows_named_any(root_names)
         if excluded := sorted(self._excluded_rows(alignment) - roots):
             names = list(dict.fromkeys(alignment.names[row] for row in excluded)) if alignment.names else []
-            note = f"Left out {plural(_size(alignment, excluded), noun)} (--exclude): {listing(names, 8)}."
+            note = f"Left out {plural(alignment.size_of(excluded), noun)} (--exclude): {listing(names, 8)}."
             alignment = alignment.without(excluded).noting(note)
-            roots = {row for name in root_names for row in alignment.rows_named(name)}
+            roots = alignment.rows_named_any(root_names)
         if len(alignment.codes) == len(roots):
             return alignment
         rows = self.metadata_rows(alignment)
@@ -130,7 +130,7 @@ class SequenceChoice:
         others = [row for row, member in enumerate(choice.members(groups)) if not member and row not in roots]
         if not others:
             return alignment
-        note = f"Left out {plural(_size(alignment, others), noun)} outside {listing(self.populations, 8)}."
+        note = f"Left out {plural(alignment.size_of(others), noun)} outside {listing(self.populations, 8)}."
         if unknown := [alignment.name_of(row) for row in others if not groups[row]]:
             note += f" No population is given for {listing(unknown, 8)}."
         return alignment.without(others).noting(note)
@@ -216,7 +216,3 @@ def _with_brief_names(names: list[str]) -> list[str]:
     brief = [name.partition("|")[0].strip() for name in names]
     accessions = [found[1] for found in map(_ACCESSION.fullmatch, brief) if found]
     return list(dict.fromkeys([*names, *filter(None, brief), *accessions]))
-
-
-def _size(alignment: "Alignment", rows: Sequence[int]) -> int:
-    return sum(alignment.counts[row] for row in rows) if alignment.counts else len(rows)

@@ -46,10 +46,8 @@ def dated_sample(alignment: "Alignment", options: ReadOptions) -> "tuple[Alignme
     if metadata and metadata.date_column is not None and not options.ignore_dates:
         alignment, dates = _dates(alignment, metadata, metadata.date_column, options)
         latest = round(max(dates.values(), default=0), _DECIMALS)
-        ages, unit = (
-            {name: abs(round(latest - round(date, _DECIMALS), _DECIMALS)) for name, date in dates.items()},
-            YEARS,
-        )
+        ages = {name: abs(round(latest - round(date, _DECIMALS), _DECIMALS)) for name, date in dates.items()}
+        unit = YEARS
     else:
         ages = {name: alignment.ages[name] for name in alignment.names or ()} if alignment.ages else {}
         youngest = min(ages.values(), default=0)

@@ -11,14 +11,13 @@ from exactgt.formats.samples.detection import detect
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.text.sources import Source
 from exactgt.genetree import AnyGenetree
-from exactgt.runtime.choices import choose
 
 if TYPE_CHECKING:
     from exactgt.alignment.sequences import Alignment
 
 # Each format has a module and a function. They are imported on demand, as some load large libraries.
 READERS = {
-    "tree": ("paths", "read_tree"),
+    "tree": ("paths", "read_genetrees"),
     "ptree": ("paths", "read_ptree"),
     "fasta": ("fasta", "read_fasta"),
     **dict.fromkeys(("phylip", "phylip-sequential", "phylip-interleaved"), ("phylip", "read_phylip")),
@@ -54,7 +53,7 @@ def open_sample(given: Any) -> Source:
 
 def read_parts(source: Source, options: ReadOptions) -> "tuple[str, dict[str, AnyGenetree | Alignment]]":
     """The format, and each locus by its name, just as the file has it."""
-    format = detect(source) if options.format is None else choose("format", options.format, READERS)
+    format = options.format or detect(source)
     module, function = READERS[format]
     parts = getattr(importlib.import_module(f"exactgt.formats.samples.{module}"), function)(source, options)
     return format, {

@@ -53,7 +53,7 @@ def _locus(source: Source, text: str, line: int, options: ReadOptions) -> Alignm
     alignment = replace(align(source, records, dots_match=False), titles=titles)
     marked = [row for row, title in enumerate(titles) if title.lower().endswith(f" {ROOT_MARK}")]
     alignment = with_title_counts(alignment, [*options.root_names, *(titles[row] for row in marked)])
-    if named := {row for name in options.root_names for row in alignment.rows_named(name)}:
+    if named := alignment.rows_named_any(options.root_names):
         # The root that the file declares is no sample, whichever is chosen.
         return alignment.without([row for row in marked if row not in named])
     with naming(source.name):

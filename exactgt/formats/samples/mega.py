@@ -6,14 +6,16 @@ from dataclasses import replace
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import listing
 from exactgt.formats.metadata import GROUP_TITLES
+from exactgt.formats.samples.dnasp import dnasp_counts
 from exactgt.formats.samples.options import ReadOptions
-from exactgt.formats.samples.records import Record, align
+from exactgt.formats.samples.records import Record, align, counted_once
 from exactgt.formats.samples.title_counts import with_title_counts
 from exactgt.formats.text.sources import Source, blank_out, excerpt
 from exactgt.formats.text.statements import mask, unmask
 
 # Titles and descriptions are free text. The first version of the format put comments in double quotes.
-_PROSE = re.compile(r'(?im)^#mega\b|^\s*!?title\b(?:[^;\n]*;|.*)|!description\b[^;]*;|"[^"]*"')
+_PROSE = re.compile(r'(?i)\n#mega\b|\n[ \t]*!?title\b(?:[^;\n]*;|.*)|!description\b[^;]*;|"[^"]*"')
+_COMMENT = re.compile(r"\[([^\[\]]*)")
 _COMMAND = re.compile(r"!(\w+[^;]*);")
 _SETTING = re.compile(r"(\w+)\s*=\s*(\S+)")
 _NAME = re.compile(r"#\s*([^\s{]+?)(?:[_ \t]*\{([^}]*)\}|(?!\S))(.*)")
@@ -21,7 +23,7 @@ _SYMBOLS = {"missing": "?", "indel": "-", "identical": ".", "matchchar": "."}
 
 
 def read_mega(source: Source, options: ReadOptions) -> list[Alignment]:
-    text, unclosed = mask(_PROSE.sub(blank_out, source.text), lambda comment: False)
+    text, unclosed = mask(_PROSE.sub(blank_out, "\n" + source.text)[1:], lambda comment: False)
     if unclosed:
         raise source.error("a comment or a quote is never closed", text.count("\n") + 1)
     commands = [
@@ -54,6 +56,11 @@ def read_mega(source: Source, options: ReadOptions) -> list[Alignment]:
             raise source.error(f"!Format gives {key}={settings[key]}, but the file holds {found:,}")
     titles = [f"{name}_{{{group}}}" if group else name for name, group in groups.items()]
     alignment = replace(alignment, groups=list(groups.values()), titles=titles)
+    if counts := dnasp_counts(_COMMENT.findall(source.text), list(pieces)):
+        source.notes.append("Read the counts that DnaSP keeps in the file.")
+        alignment = replace(alignment, counts=[counts.get(name, 1) for name in pieces])
+        uncounted = [row for row, name in enumerate(pieces) if name not in counts]
+        alignment = counted_once(alignment, uncounted, options.root_names)
     return [with_title_counts(alignment, options.root_names)]
 
 

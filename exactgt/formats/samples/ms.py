@@ -9,11 +9,9 @@ import numpy as np
 from exactgt.alignment.sequences import ZERO, Alignment
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align, site_labels, split_by_group
-from exactgt.formats.text.sources import Source, excerpt
+from exactgt.formats.text.sources import NumberedLine, Source, cut_at, excerpt
 from exactgt.formats.writers import UNROOTED_MARK
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
-
-Rows = Sequence[tuple[int, str]]
 
 _COMMAND = re.compile(r"(?:^\S*(?:ms|scrm)\S*|\s-ms)\s+([1-9][0-9]{0,9})\s+([0-9]{1,9})(?!\S)", re.IGNORECASE)
 # Other simulators also start with the sample size, but MaCS goes on with the length and not the replicates.
@@ -27,23 +25,19 @@ def read_ms(source: Source, options: ReadOptions) -> list[Alignment]:
     first = next((index for index, (_, row) in enumerate(rows) if row.startswith("//")), None)
     if first is None:
         raise source.error("no line starts with '//', so this ms output holds no replicate")
-    starts = [
-        0,
-        *(index for index, (_, row) in enumerate(rows) if index > first and " -" in row and _command(row)),
-    ]
-    runs = [rows[start:end] for start, end in zip(starts, [*starts[1:], len(rows)], strict=True)]
-    return [locus for run in runs for locus in _run(source, run)]
+    later = [index for index, (_, row) in enumerate(rows) if index > first and " -" in row and _command(row)]
+    return [locus for run in cut_at(rows, [0, *later]) for locus in _run(source, run)]
 
 
 def _command(row: str) -> re.Match[str] | None:
     return None if row.startswith("//") else _COMMAND.search(row) or _OTHER_COMMAND.search(row)
 
 
-def _run(source: Source, rows: Rows) -> list[Alignment]:
+def _run(source: Source, rows: Sequence[NumberedLine]) -> list[Alignment]:
     starts = [index for index, (_, row) in enumerate(rows) if row.startswith("//")]
     if not starts:
         raise source.error("no replicate follows this command, so the file is truncated", rows[0][0])
-    blocks = [rows[start:end] for start, end in zip(starts, [*starts[1:], len(rows)], strict=True)]
+    blocks = cut_at(rows, starts)
     replicates = [_replicate(source, block) for block in blocks]
     size = next((len(replicate.codes) for replicate in replicates if replicate), None)
     sizes: list[int] = []
@@ -79,7 +73,7 @@ def _run(source: Source, rows: Rows) -> list[Alignment]:
     return loci
 
 
-def _replicate(source: Source, rows: Rows) -> Alignment | None:
+def _replicate(source: Source, rows: Sequence[NumberedLine]) -> Alignment | None:
     """The block's sequences, or None if it has no site. Trees and times above ``segsites`` are skipped."""
     start = next((index for index, (_, row) in enumerate(rows) if row.lower().startswith("segsites")), None)
     if start is None:

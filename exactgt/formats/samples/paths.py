@@ -7,14 +7,12 @@ from dataclasses import replace
 
 from exactgt.errors import InputError, listing
 from exactgt.formats.samples.options import ReadOptions
-from exactgt.formats.text.sources import Source, blank_out, excerpt
+from exactgt.formats.text.sources import NumberedLine, Source, blank_out, excerpt
 from exactgt.formats.writers import AGES_MARK, ROOTS_MARK, UNROOTED_MARK
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.genetree.construction import PathError
 from exactgt.runtime.opening import naming
-
-Row = tuple[int, str]
 
 _MAX_DIGITS = 18
 _AGE = re.compile(r"([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,2})?(?:/([1-9][0-9]*))?", re.IGNORECASE)
@@ -32,13 +30,13 @@ def parse_paths(text: str, source: str = "the tree") -> Genetree:
     >>> parse_paths("2 : 1 0 | 1 : 3 2 0")
     <Genetree: 3 sequences, 2 types, 3 sites>
     """
-    trees = read_tree(Source(source, text.encode(errors="replace")), ReadOptions())
+    trees = read_genetrees(Source(source, text.encode(errors="replace")), ReadOptions())
     if len(trees) > 1 or not isinstance(trees[0], Genetree):
         raise InputError(f"{source}: expected one rooted genetree")
     return trees[0]
 
 
-def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
+def read_genetrees(source: Source, options: ReadOptions) -> list[AnyGenetree]:
     """A line ``//`` separates loci, ``#`` starts a comment, and ``# unrooted`` marks its locus as such."""
     trees: list[AnyGenetree] = []
     for is_break, group in itertools.groupby(source.rows(), lambda row: row[1].startswith("//")):
@@ -56,7 +54,7 @@ def read_tree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
     return trees
 
 
-def _as_marked(source: Source, tree: Genetree, comments: Sequence[Row]) -> AnyGenetree:
+def _as_marked(source: Source, tree: Genetree, comments: Sequence[NumberedLine]) -> AnyGenetree:
     """Comments may give the unit of the ages, say that the tree is unrooted, and list its possible roots."""
     for _, comment in comments:
         if tree.ages and (unit := _UNIT.fullmatch(comment)) and unit[1] != COALESCENT_UNITS:
@@ -78,9 +76,8 @@ def read_ptree(source: Source, options: ReadOptions) -> list[AnyGenetree]:
     if options.choice.populations:
         raise source.error("the ptree format has no groups for --population to choose from")
     text = "\n".join(source.lines)
-    unrooted = re.search(rf"/\*\s*{UNROOTED_MARK}\s*\*/", text, re.IGNORECASE) or source.has_mark(
-        UNROOTED_MARK
-    )
+    is_marked = re.search(rf"/\*\s*{UNROOTED_MARK}\s*\*/", text, re.IGNORECASE)
+    unrooted = is_marked or source.has_mark(UNROOTED_MARK)
     if (unclosed := text.find("/*", max(text.rfind("*/"), 0))) >= 0:
         raise source.error("this comment is never closed by */", text.count("\n", 0, unclosed) + 1)
     text = re.sub(r"(?s:/\*.*?\*/)|#.*", lambda comment: blank_out(comment) or " ", text)
@@ -104,7 +101,7 @@ def _numbers(source: Source, line: int, text: str, layout: str) -> list[int]:
     return list(map(int, words))
 
 
-def _joined_subpopulations(source: Source, rows: Sequence[Row], options: ReadOptions) -> Genetree:
+def _joined_subpopulations(source: Source, rows: Sequence[NumberedLine], options: ReadOptions) -> Genetree:
     """Griffiths' genetree program writes the number of a subpopulation before each count."""
     ages = _ages(source, rows)
     types = [_count_then_path(source, line, re.sub("@[^:]*", "", row)) for line, row in rows]
@@ -127,7 +124,7 @@ def _joined_subpopulations(source: Source, rows: Sequence[Row], options: ReadOpt
     return _build(source, rows, [(before[-1], path) for before, path in types], ages)
 
 
-def _ages(source: Source, rows: Sequence[Row]) -> list[float] | None:
+def _ages(source: Source, rows: Sequence[NumberedLine]) -> list[float] | None:
     """The age in each row of ``count @ age : path``. Either all rows have one, or none."""
     if not any("@" in row for _, row in rows):
         return None
@@ -153,7 +150,7 @@ def _count_then_path(source: Source, line: int, row: str) -> tuple[list[int], li
 
 def _build(
     source: Source,
-    rows: Sequence[Row],
+    rows: Sequence[NumberedLine],
     types: Sequence[tuple[int, list[int]]],
     ages: list[float] | None = None,
 ) -> Genetree:

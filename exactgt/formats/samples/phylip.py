@@ -11,9 +11,8 @@ from exactgt.formats.samples.detection import COMMENT, PHYLIP_HEADER
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
 from exactgt.formats.samples.title_counts import with_title_counts
-from exactgt.formats.text.sources import Source
+from exactgt.formats.text.sources import NumberedLine, Source, cut_at
 
-Rows = Sequence[tuple[int, str]]
 NameRule = Callable[[str], tuple[str, str]]
 
 
@@ -37,7 +36,7 @@ def _letters(text: str) -> str:
     return "".join(text.split()) if " " in text or "\t" in text or not text.isascii() else text
 
 
-def _sequential(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
+def _sequential(rows: Sequence[NumberedLine], size: _Size, split_name: NameRule) -> list[Record]:
     records, remaining = [], iter(rows)
     for number, line in remaining:
         name, rest = split_name(line)
@@ -50,7 +49,7 @@ def _sequential(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
     return records
 
 
-def _interleaved(rows: Rows, size: _Size, split_name: NameRule) -> list[Record]:
+def _interleaved(rows: Sequence[NumberedLine], size: _Size, split_name: NameRule) -> list[Record]:
     records = []
     for index, (number, line) in enumerate(rows[: size.sequences]):
         name, rest = split_name(line)
@@ -72,10 +71,10 @@ def read_phylip(source: Source, options: ReadOptions) -> list[Alignment]:
     if any(not rows[start][1].split()[1].strip("01") for start in starts[1:]):
         with contextlib.suppress(InputError):  # A row of 0 and 1 after a number can look like a header.
             return [_locus(source, rows[starts[0] :], options)]
-    return [_locus(source, rows[a:b], options) for a, b in zip(starts, [*starts[1:], len(rows)], strict=True)]
+    return [_locus(source, block, options) for block in cut_at(rows, starts)]
 
 
-def _locus(source: Source, rows: Rows, options: ReadOptions) -> Alignment:
+def _locus(source: Source, rows: Sequence[NumberedLine], options: ReadOptions) -> Alignment:
     size, body = _Size(*map(int, re.findall("[0-9]+", rows[0][1]))), rows[1:]
     layouts = {"phylip-interleaved": _interleaved, "phylip-sequential": _sequential}
     if options.format in layouts:

@@ -120,25 +120,15 @@ def split_by_group(alignment: Alignment, tallies: Sequence[Mapping[str, int]]) -
         for group, count in [entry for entry in tally.items() if entry[1]] or [("", 0)]
     ]
     rows, groups, counts = map(list, zip(*entries, strict=True))
-    return replace(
-        alignment,
-        codes=alignment.codes[rows],
-        names=alignment.names and [alignment.names[row] for row in rows],
-        titles=alignment.titles and [alignment.titles[row] for row in rows],
-        groups=groups,
-        counts=counts,
-    )
+    return replace(alignment.taking(rows), groups=groups, counts=counts)
 
 
 def counted_once(alignment: Alignment, rows: Sequence[int], root_names: Sequence[str]) -> Alignment:
     """Say which records have no count, in a file where others have one."""
-    roots = {row for name in root_names for row in alignment.rows_named(name)}
-    names = [alignment.name_of(row) for row in rows if row not in roots]
-    return (
-        alignment.noting(f"Counted once, as the file gives no count: {listing(names, 8)}.")
-        if names
-        else alignment
-    )
+    roots = alignment.rows_named_any(root_names)
+    if names := [alignment.name_of(row) for row in rows if row not in roots]:
+        return alignment.noting(f"Counted once, as the file gives no count: {listing(names, 8)}.")
+    return alignment
 
 
 def site_labels(positions: Iterable[str]) -> list[Label]:

@@ -23,7 +23,7 @@ def with_title_counts(alignment: Alignment, root_names: Sequence[str]) -> Alignm
     titles = alignment.titles or alignment.names or ()
     if alignment.counts or not re.search("[=:]", "".join(titles)):
         return alignment
-    roots = {row for name in root_names for row in alignment.rows_named(name)}
+    roots = alignment.rows_named_any(root_names)
     counts = {
         row: int(found[1]) for row, title in enumerate(titles) if (found := _DEREPLICATED.search(title))
     }

@@ -5,6 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+NumberedCells = tuple[int, list[str]]
+"""A line's number and its cells."""
+
 ROWS_EXAMINED = 50
 """A table's layout is judged by its last rows, since titles and comments stand at the top."""
 

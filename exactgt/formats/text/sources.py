@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,11 +13,13 @@ from exactgt.errors import InputError
 from exactgt.runtime.opening import NOT_TEXT, input_error, input_name, open_bytes
 
 MAX_BYTES = 2_000_000_000
-_CHUNK_BYTES = 1 << 24
+_CHUNK_BYTES = 1 << 18
 _BYTES_EXAMINED = 1 << 16
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _PADDING = " \xa0\ufeff"  # Files that were joined can have a byte-order mark on any line.
 _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
+
+NumberedLine = tuple[int, str]
 
 
 @dataclass
@@ -32,16 +33,13 @@ class Source:
     @classmethod
     def open(cls, path: str | Path, max_bytes: int = MAX_BYTES) -> "Source":
         """Read a file, or standard input for ``-``, and undo gzip."""
-        chunks, room = [], max_bytes
-        # A plain file is read in one piece, which then needs no copying.
-        step = min(max(_CHUNK_BYTES, os.path.getsize(path) if os.path.isfile(path) else 0), max_bytes + 1)
+        content = io.BytesIO()
         with open_bytes(path) as file:
-            while chunk := file.read(step):
-                if (room := room - len(chunk)) < 0:
+            while content.write(file.read(_CHUNK_BYTES)):
+                if content.tell() > max_bytes:
                     cause = f"the file passes the limit of {max_bytes / 1e6:,g} MB"
                     raise input_error(input_name(path), cause)
-                chunks.append(chunk)
-        return cls(input_name(path), b"".join(chunks))
+        return cls(input_name(path), content.getvalue())
 
     def stream(self) -> TextIO:
         """The content as text. A byte that is not UTF-8, as in a name saved in Latin-1, is replaced."""
@@ -68,7 +66,7 @@ class Source:
         lines = [line.strip(_PADDING) for line in self.text.split("\n")]
         return lines[:-1] if self.text.endswith("\n") else lines
 
-    def rows(self) -> Iterator[tuple[int, str]]:
+    def rows(self) -> Iterator[NumberedLine]:
         """The number and the stripped text of each line that is not blank."""
         return ((number, row) for number, line in enumerate(self.lines, 1) if (row := line.strip()))
 
@@ -81,7 +79,7 @@ class Source:
         """Whether a comment line says just this."""
         return any(row[0] == "#" and row[1:].strip().lower() == mark for _, row in self.rows())
 
-    def skip_title(self, rows: Sequence[tuple[int, str]]) -> None:
+    def skip_title(self, rows: Sequence[NumberedLine]) -> None:
         """Pass over the rows above the data, which must hold words and not alleles."""
         rows = [(number, row) for number, row in rows if not row.startswith("#")]
         for number, row in rows:
@@ -92,6 +90,11 @@ class Source:
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return input_error(self.name, cause, line)
+
+
+def cut_at(rows: Sequence[NumberedLine], starts: Sequence[int]) -> list[Sequence[NumberedLine]]:
+    """The rows from each of these indices up to the next."""
+    return [rows[start:end] for start, end in itertools.pairwise([*starts, len(rows)])]
 
 
 def starts_line(text: str, place: int) -> bool:

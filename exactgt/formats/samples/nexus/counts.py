@@ -1,19 +1,18 @@
 """How often each haplotype was sampled, from PopART's TRAITS or GEOTAGS block or from DnaSP's comments."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from exactgt.alignment.sequences import Alignment
 from exactgt.errors import plural
-from exactgt.formats.metadata import folded
+from exactgt.formats.metadata import name_finder
+from exactgt.formats.samples.dnasp import dnasp_counts
 from exactgt.formats.samples.nexus.blocks import NexusFile, is_on
 from exactgt.formats.samples.records import counted_once, split_by_group
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.formats.text.statements import unmask
 
-DNASP_ROW = re.compile(r"\s*(?:(?i:hap#\s+freq)|([^\s:]\S*?)(?:\s*(:)\s*|\s+)([0-9]{1,12})(?![^\s\[\]]))")
-"""The inside of the heading ``[Hap#  Freq. Sequences]``, or of a comment such as ``[Hap_1:  34    1-34]``."""
 _COUNT = re.compile(r"([0-9]{1,12})(?:\.0*)?")
 
 
@@ -21,7 +20,7 @@ def with_counts(
     source: Source, nexus: NexusFile, alignment: Alignment, root_names: Sequence[str]
 ) -> Alignment:
     names = alignment.names or ()
-    totals, tallies = _dnasp_counts(nexus, names), _popart_tallies(source, nexus, names)
+    totals, tallies = dnasp_counts(nexus.comments, names), _popart_tallies(source, nexus, names)
     if any(sum(tallies[name].values()) != total for name, total in totals.items() if name in tallies):
         source.notes.append("Ignored the TRAITS block, whose sums differ from DnaSP's frequencies.")
         tallies = {}
@@ -48,22 +47,6 @@ def _describe_individuals(tallies: dict[str, dict[str, int]], alignment: Alignme
     return are_flags and len({row.tobytes() for row in alignment.codes}) < len(alignment.codes)
 
 
-def _record_finder(names: Sequence[str]) -> Callable[[str], str | None]:
-    """A function that gives the record's own spelling of a name. An exact match comes first."""
-    exact, loose = {name: name for name in names}, {folded(name): name for name in names}
-    return lambda written: exact.get(written) or loose.get(folded(written))
-
-
-def _dnasp_counts(nexus: NexusFile, names: Sequence[str]) -> dict[str, int]:
-    """Without DnaSP's heading, such comments count only if every haplotype has one, with a colon."""
-    rows = [row for comment in nexus.comments for row in map(DNASP_ROW.match, comment.split("\n")) if row]
-    has_heading, find = any(not row[1] for row in rows), _record_finder(names)
-    counts = {
-        name: int(row[3]) for row in rows if row[1] and (has_heading or row[2]) and (name := find(row[1]))
-    }
-    return counts if has_heading or len(counts) == len(names) else {}
-
-
 def _popart_tallies(source: Source, nexus: NexusFile, names: Sequence[str]) -> dict[str, dict[str, int]]:
     """Each haplotype's count in each group. A row of GEOTAGS has two coordinates, and perhaps a count."""
     block = "traits" if nexus.commands(("matrix",), ("traits",)) else "geotags"
@@ -72,7 +55,7 @@ def _popart_tallies(source: Source, nexus: NexusFile, names: Sequence[str]) -> d
         for command in nexus.commands(("traitlabels",))[:1]
         for label in command.text.replace(",", " ").split()
     ]
-    settings, find = nexus.settings((block,)), _record_finder(names)
+    settings, find = nexus.settings((block,)), name_finder(names)
     labelled, blanks = is_on(settings, "labels", default=True), {"", "?", settings.get("missing")}
     tallies: dict[str, dict[str, int]] = {}
     for matrix in nexus.commands(("matrix",), (block,))[:1]:

@@ -9,8 +9,9 @@ import numpy as np
 from exactgt.alignment.sequences import AMBIGUITY_CODES, BASES, Alignment
 from exactgt.errors import listing, plural
 from exactgt.formats.metadata import folded
+from exactgt.formats.samples.dnasp import DNASP_ROW
 from exactgt.formats.samples.nexus.blocks import NexusCommand, NexusFile, is_on
-from exactgt.formats.samples.nexus.counts import DNASP_ROW, with_counts
+from exactgt.formats.samples.nexus.counts import with_counts
 from exactgt.formats.samples.nexus.sets import excluded_sites, excluded_taxa, taxon_groups
 from exactgt.formats.samples.options import ReadOptions
 from exactgt.formats.samples.records import Record, align
@@ -42,12 +43,10 @@ def read_nexus(source: Source, options: ReadOptions) -> list[Alignment]:
     names = [record.name for record in records]
     numbered = taxa if sorted(map(folded, taxa)) == sorted(map(folded, names)) else names
     groups, deleted = taxon_groups(source, nexus, numbered), excluded_taxa(source, nexus, numbered)
-    alignment = replace(
-        alignment, groups=[groups.get(folded(name), "") for name in names] if groups else None
-    )
-    alignment = with_title_counts(
-        with_counts(source, nexus, alignment, options.root_names), options.root_names
-    )
+    if groups:
+        alignment = replace(alignment, groups=[groups.get(folded(name), "") for name in names])
+    alignment = with_counts(source, nexus, alignment, options.root_names)
+    alignment = with_title_counts(alignment, options.root_names)
     if rows := [row for row, name in enumerate(alignment.names or ()) if folded(name) in deleted]:
         gone = [name for name in names if folded(name) in deleted]
         alignment = alignment.without(rows).noting(

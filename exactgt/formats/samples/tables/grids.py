@@ -17,15 +17,13 @@ from exactgt.formats.samples.tables.rows import (
 from exactgt.formats.text.cells import ROWS_EXAMINED
 from exactgt.formats.text.sources import Source, excerpt, is_title
 
-Row = Sequence[str]
-
 
 @dataclass(frozen=True)
 class CellGrid:
-    header: Row
+    header: Sequence[str]
     """It is empty if the table has none. A line of positions need not be as wide as the rows."""
     header_line: int
-    rows: Sequence[Row]
+    rows: Sequence[Sequence[str]]
     lines: Sequence[int]
 
     @classmethod
@@ -68,7 +66,7 @@ def _join_stacked_positions(rows: dict[int, list[str]], shape: "_RecordShape") -
         rows[stack[-1]] = header
 
 
-def _first_record(rows: Sequence[Row], shape: "_RecordShape", spaced: bool) -> int | None:
+def _first_record(rows: Sequence[Sequence[str]], shape: "_RecordShape", spaced: bool) -> int | None:
     """Where the data start: under a header, or else at the first row that is like the last ones."""
     under_header = False
     for index, row in enumerate(rows):
@@ -87,7 +85,7 @@ class _RecordShape:
     could be counts.
     """
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
         self.width = commonest_length(rows)
         columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
         self.countable = [all(re.fullmatch("[1-9][0-9]*", cell) for cell in set(cells)) for cells in columns]
@@ -100,7 +98,7 @@ class _RecordShape:
             site: 1 if (last := columns[site][-1]).upper() in NOT_AVAILABLE else len(last) for site in sites
         }
 
-    def has_titles(self, row: Row) -> bool:
+    def has_titles(self, row: Sequence[str]) -> bool:
         """Whether the row titles the columns."""
         if any(len(cell) > 1 and is_known_title(cell) for cell in row):
             return True
@@ -110,7 +108,7 @@ class _RecordShape:
         titled = len(row) == self.width and row[-1] in ("n", "N") and self.countable[-1]
         return titled and not self._fits(row[:-1])
 
-    def has_positions(self, row: Row) -> bool:
+    def has_positions(self, row: Sequence[str]) -> bool:
         """Whether the row has rising numbers where no record could."""
         whole = len(row) == self.width
         cells = [row[site] for site in self.lengths] if whole else row
@@ -122,12 +120,12 @@ class _RecordShape:
         numbers = [float(cell.replace(",", ".")) for cell in cells]
         return numbers == sorted(set(numbers))
 
-    def _fits(self, cells: Row) -> bool:
+    def _fits(self, cells: Sequence[str]) -> bool:
         """Whether all these cells could be the sites of a record."""
         lengths = set(self.lengths.values())
         return all(holds_alleles(cell) and len(cell) in lengths for cell in cells)
 
-    def resembles(self, row: Row) -> bool:
+    def resembles(self, row: Sequence[str]) -> bool:
         """Whether at least half of the row looks like a record."""
         short_title = len(row) == 2 and len(row[1]) <= 2 and is_title(row[0])  # Such as "Table 1".
         if len(row) != self.width:
@@ -142,7 +140,7 @@ class _RecordShape:
         return 2 * alike >= len(self.lengths) > 0
 
 
-def _is_header(row: Row, width: int, spaced: bool) -> bool:
+def _is_header(row: Sequence[str], width: int, spaced: bool) -> bool:
     """Whether a row above the data titles the columns or gives positions, and is not the file's title."""
     words = [word for cell in row for word in cell.split()]
     if 2 * sum(bool(NUMBER.fullmatch(word)) for word in words) > len(words):

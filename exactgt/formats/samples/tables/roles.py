@@ -61,11 +61,10 @@ def assign_roles(source: Source, grid: CellGrid, choice: str) -> Roles:
             sites = sorted([*sites, column], key=lambda site: site.index)  # Its wrong cell will be named.
     if names is None and others and others[0].index == 0 and others[0] not in (counts, sites[0]):
         names = others[0]
-    titled = {
-        column.title.lower(): column for column in columns if column not in (names, *sites, *populations)
-    }
+    used = {names, *sites, *populations}
+    titled = {column.title.lower(): column for column in columns if column not in used}
     groups = None if populations else next((titled[title] for title in GROUP_TITLES if title in titled), None)
-    used = {names, counts, groups, *sites, *populations}
+    used |= {counts, groups}
     if ignored := [column for column in columns if column not in used]:
         source.notes.append(f"Ignored {listing(ignored, 6)}.")
     if populations:
@@ -124,9 +123,8 @@ def _sites(columns: list[Column]) -> list[Column]:
     if any(column.holds_bases for column in columns):
         sure = [column for column in columns if column.holds_alleles and not column.is_numeric]
     else:
-        sure = [column for column in columns if column.is_binary] or [c for c in columns if c.holds_alleles][
-            :1
-        ]
+        sure = [column for column in columns if column.is_binary]
+        sure = sure or [column for column in columns if column.holds_alleles][:1]
         if any(column.has_zero for column in sure):
             # Counts such as 10, 11 and 100 look like alleles, but of a site that would not segregate.
             sure = [c for c in sure if not all(re.fullmatch("1[01]{1,3}", value) for value in c.values)]

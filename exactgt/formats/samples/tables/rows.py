@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from exactgt.formats.metadata import NAME_TITLES
 from exactgt.formats.text.cells import ROWS_EXAMINED, find_separator, split_cells, table_lines
@@ -35,6 +36,7 @@ def holds_bases(cell: str) -> bool:
     return cell.upper() not in NOT_AVAILABLE and bool(re.search("(?i)[ACGT]", cell)) and holds_alleles(cell)
 
 
+@lru_cache(256)  # A wide table has millions of cells, and few different ones.
 def holds_alleles(cell: str) -> bool:
     return bool(_ALLELES.fullmatch(plain_alleles(cell)))
 

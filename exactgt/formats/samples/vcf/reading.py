@@ -39,7 +39,7 @@ def read_vcf(source: Source, options: ReadOptions) -> list[Alignment]:
         chosen = options.choice.apply(everyone, options.root_names, noun="sample")
     source.notes += chosen.notes
     is_chosen, is_root = np.isin(samples, chosen.names or []), np.zeros(len(samples), bool)
-    is_root[[row for name in options.root_names for row in everyone.rows_named(name)]] = True
+    is_root[list(everyone.rows_named_any(options.root_names))] = True
 
     loci = _loci(source, samples, content, text.contigs, options)
     _check_ploidy(source, list(loci.values()), is_chosen & ~is_root, options.ploidy)
