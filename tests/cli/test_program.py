@@ -40,6 +40,21 @@ def test_a_commands_own_options_come_before_the_shared_ones(run):
     assert shared.index("--outgroup") < shared.index("Limits:") < shared.index("--max-time")
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("compare x --growth fit", "compare has no option --growth; give --model with growth"),
+        ("alleles 2 --clock-rate 1", "alleles has no option --clock-rate. See 'exactgt alleles --help'."),
+        ("glass power x --epsilom 1", "power has no option --epsilom, but it has --epsilon"),
+        ("fit x --seed a", "Invalid value for '--seed'"),
+        ("fit", "Missing argument"),
+    ],
+)
+def test_a_wrong_argument_is_reported_like_any_wrong_input(run, arguments, cause):
+    outcome = run(*arguments.split())
+    assert outcome.status == 2 and outcome.err.startswith(f"exactgt: {cause}")
+
+
 def test_help_is_whole_and_grouped_in_any_encoding():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252", "COLUMNS": "60"}
     text = subprocess.check_output([sys.executable, "-m", "exactgt", "--help"], env=environment).decode()
