@@ -81,20 +81,16 @@ class ColumnReport:
                     f"The {len(self.conflicting):,} sites in them: {listing(self.conflicting, 100)}."
                 )
         if sites := self.multiallelic:
-            sentences.append(
-                f"{plural(len(sites), 'site')} with three alleles or more: {listing(sites, 100)}."
-            )
+            count = plural(len(sites), "site")
+            sentences.append(f"{count} with three alleles or more: {listing(sites, 100)}.")
+        if sentences and (self.filled_calls or self.variable_left_out):
+            sentences.insert(0, "Among the columns with no missing or ambiguous call:")
         return sentences
 
     @property
     def notes(self) -> list[str]:
         sentences = [self._inference] if self.inferred_by else []
         sentences += [f"Results may mislead, because {stop.cause}." for stop in self.stops]
-        if self.filled_invariant_calls and not self.inferred_by:
-            sentences.append(
-                f"Filled {plural(self.filled_invariant_calls, 'missing or ambiguous call')} with the only "
-                "base of its column; none is at a variable site."
-            )
         if self.left_out:
             parts = [f"{len(self.variable_left_out):,} of them variable"]
             if self.unknown_in_ancestor:
@@ -102,6 +98,13 @@ class ColumnReport:
             sentences.append(
                 f"Left out {self.left_out:,} of {plural(self.columns, 'column')} for gaps, N, ambiguity "
                 f"codes or missing calls ({'; '.join(parts)})."
+            )
+        if self.filled_invariant_calls:
+            used, variable = self.columns - self.left_out, self.variable_sites - len(self.variable_left_out)
+            calls = plural(self.filled_invariant_calls, "missing or ambiguous call")
+            sentences.append(
+                f"Of the {plural(used, 'column')} used, the sample varies at {variable:,}. Elsewhere {calls} "
+                "took the only base of the column."
             )
         if self.dropped:
             sites = listing(self.dropped, len(self.dropped))
@@ -124,7 +127,7 @@ class ColumnReport:
         if self.filled_calls:
             steps.append(f"{plural(self.filled_calls, 'missing call')} filled in")
         done = ", and ".join(steps) or "no repeat mutation"
-        choice = " Others are equally parsimonious; this one derives rare haplotypes from common ones."
+        choice = " Other trees are as short; ties were broken by deriving rare haplotypes from common ones."
         return f"The genetree was inferred {self.inferred_by}, with {done}.{choice * bool(self.alternatives)}"
 
     def to_dict(self) -> dict[str, object]:

@@ -23,8 +23,9 @@ _LEAST_CORRELATION = 0.15
 _CERTAIN_DEVIATIONS = 5
 """A weak trend still counts if it is this clear, as with short recombinant tracts in a long alignment."""
 
-_SATURATION_TO_NOTE, _SATURATION_TO_STOP = 0.06, 0.25
-"""At these values of ``_saturation``, θ comes out about 10% and about a third too low."""
+_LOSS_OF_THETA = {0.2: "about a third", 0.07: "15 to 30%", 0.03: "5 to 15%"}
+"""From each of these values of ``_saturation`` on, θ came out this much too low in simulations."""
+_SATURATION_TO_STOP = 0.25
 _LEAST_SATURATING_REPEATS = 10
 """Fewer repeats than this arise by chance where there are few sites."""
 
@@ -77,11 +78,12 @@ def _saturation(n: int, mutations: int, variable_sites: int) -> float:
 
 
 def saturation_notes(n: int, mutations: int, variable_sites: int) -> list[str]:
-    if not _SATURATION_TO_NOTE < _saturation(n, mutations, variable_sites) <= _SATURATION_TO_STOP:
-        return []
+    level = _saturation(n, mutations, variable_sites)
+    losses = [loss for least, loss in _LOSS_OF_THETA.items() if least <= level <= _SATURATION_TO_STOP]
     return [
-        "Repeat mutations are common enough to hide others. In simulations with as many, θ came out "
-        "10 to 35% too low."
+        f"Parsimony probably missed further mutations: in simulations with repeats this common, θ came out "
+        f"{loss} too low."
+        for loss in losses[:1]
     ]
 
 

@@ -46,7 +46,8 @@ class Locus:
             sizes.update({group: count for group, count in copies.items() if group})
         if len(sizes) > 1:
             named = listing([f"{group} {size:,}" for group, size in sizes.items()], 8)
-            notes.append(f"Treated {len(sizes)} groups as one population ({named}); --population chooses.")
+            advice = "use --population NAME to analyse one"
+            notes.append(f"Treated {len(sizes)} groups as one population ({named}); {advice}.")
         if fixed := list(tree.fixed_sites) if isinstance(tree, Genetree) else []:
             sites = f"{plural(len(fixed), 'site')} ({listing(fixed)})"
             notes.append(f"Not segregating, as the whole sample differs from the root: {sites}.")

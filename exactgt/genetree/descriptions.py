@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from exactgt.errors import listing
+from exactgt.errors import listing, plural
 from exactgt.genetree import AnyGenetree, Genetree
 
 UNROOTED_END = " # unrooted"
@@ -69,7 +69,10 @@ def sample_text(trees: Sequence[AnyGenetree]) -> str:
     size = _size(trees)
     is_partly_rooted = any(not isinstance(tree, Genetree) and tree.outgroup_roots for tree in trees)
     rooted = "rooted" if size["rooted"] else "partly rooted" if is_partly_rooted else "unrooted"
-    text = f"{size['n']} sequences, {size['sites']} sites, {rooted}"
+    sites = plural(size["sites"], "site")
+    if repeats := sum(tree.origin.record.get("repeat_mutations", 0) for tree in trees):
+        sites = f"{size['sites']:,} mutations at {plural(size['sites'] - repeats, 'site')}"
+    text = f"{plural(size['n'], 'sequence')}, {sites}, {rooted}"
     text += ", dated" * any(tree.is_dated for tree in trees)
     return text if len(trees) == 1 else f"{text}, in {len(trees)} loci"
 

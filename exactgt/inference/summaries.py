@@ -90,10 +90,10 @@ class LocusSummary(Result):
             return [_NO_TIME_SCALE] if self.tree and _needs_time_scale(self.tree) else []
         header = ("model", "method", "states", "memory", "time", "within limits")
         table = Columns(
-            header, [quote.row for quote in self.quotes], "An exact likelihood would take, roughly:"
+            header, [quote.row for quote in self.quotes], "One exact likelihood would take, roughly:"
         )
         excesses = [f"{quote.model} needs {quote.excess}." for quote in self.quotes if quote.excess]
-        advice = "Past the limits, 'exactgt estimate' gives a Monte Carlo estimate. So does a fit."
+        advice = "Past the limits, estimate, fit, compare and ancestry still work, by sampling."
         return [table, "\n".join([*excesses, advice]) if excesses else None]
 
 
@@ -186,14 +186,14 @@ def _tree_fields(tree: AnyGenetree, variable_sites: int) -> Fields:
         {
             "rooted": rooted,
             "sequences": tree.n,
-            "ages": f"{len(tree.ages.totals)}, shown after @, in {tree.ages.caption}" if tree.ages else None,
+            "ages": f"{len(tree.ages.totals)}, shown after @, in {tree.ages.unit}" if tree.ages else None,
             "types": f"{len(tree.multiplicities)} (distinct haplotypes)",
-            "sites": f"{tree.sites} (mutations in the tree)",
-            "variable sites": None if variable_sites == tree.sites else f"{variable_sites} (in the file)",
+            "mutations": tree.sites,
+            "variable sites": variable_sites,
             "length": tree.origin.length and f"{tree.origin.length} (the bases that θ refers to)",
-            "complexity": f"{tree.complexity} (sequences + sites)",
-            "symmetries": f"{symmetries} (orders of the haplotypes that give the same tree)",
-            "digest": f"{tree.digest} (equal for equivalent genetrees)",
+            "complexity": f"{tree.complexity} (sequences + mutations)",
+            "symmetries": f"{symmetries} (ways to reorder the haplotypes that leave the tree as it is)",
+            "digest": f"{tree.digest} (the same for any file with this genetree)",
         }
     )
 

@@ -3,6 +3,7 @@ import random
 import pytest
 
 import exactgt as gt
+from exactgt.alignment.stops import saturation_notes
 from tests.alignment.support import FILES, fasta
 
 
@@ -45,3 +46,11 @@ def test_missing_data_stop_a_run(locus):
 )
 def test_real_mitochondria_do_not_recombine_but_can_saturate(data, name, stops):
     assert gt.read(data / "samples" / name, force=True).origin.record["stops"] == stops
+
+
+@pytest.mark.parametrize(
+    ("repeats", "loss"), [(9, None), (18, "5 to 15%"), (45, "15 to 30%"), (99, "a third")]
+)
+def test_the_note_on_saturation_gives_the_loss_at_that_level(repeats, loss):
+    notes = saturation_notes(50, 100 + repeats, 100)
+    assert [loss in note for note in notes] == [True] * bool(loss)

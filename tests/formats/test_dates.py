@@ -63,7 +63,7 @@ def test_what_was_assumed_is_said(dated):
     found = dated("1996-XX-XX", "2000.25", "20XX-XX-XX")
     assert (found.tree.n, found.to_dict()["groups"]) == (2, {"x": 2})
     assert "no usable date: c (20XX-XX-XX), d." in " ".join(found.notes)
-    assert "Took the middle of the year for 1 date known no better." in found.notes
+    assert "Only a year is given for 1 date; took its middle." in found.notes
     ignoring = dated("1996", "2000", "?", ignore_dates=True)
     assert (ignoring.tree.n, ignoring.tree.is_dated) == (4, False)
     assert "Ignored the dates" in " ".join(ignoring.notes)

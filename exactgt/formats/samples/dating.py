@@ -67,8 +67,12 @@ def with_chosen_ages(tree: AnyGenetree, options: ReadOptions) -> AnyGenetree:
     """Obey ``--ignore-dates`` and ``--time-scale``, and say in a note how the sample is dated."""
     if not (ages := tree.ages):
         return tree
-    span = f"{ages.totals[0][0]:.6g} to {ages.totals[-1][0]:.6g} {ages.caption}"
-    note = f"The sequences have {len(ages.totals):,} ages, from {span}."
+    count, youngest, oldest = len(ages.totals), ages.totals[0][0], ages.totals[-1][0]
+    if (latest := ages.latest_date) is None:
+        note = f"The sequences have {count:,} ages, from {youngest:.6g} to {oldest:.6g} {ages.unit}."
+    else:
+        span = f"{latest - oldest:.2f} to {latest - youngest:.2f}"
+        note = f"The sequences have {count:,} sampling dates, from {span}. Ages count back from {latest:.2f}."
     others = tree.origin.alternatives
     if options.ignore_dates:
         note, (tree, *changed) = _IGNORED, (each.with_ages(None) for each in (tree, *others))
@@ -113,7 +117,5 @@ def _dates(
         note = f"Left out {plural(len(undated), 'sequence')} with no usable date: {named}."
         alignment = alignment.without(list(undated)).noting(f"{note} --ignore-dates keeps every sequence.")
     for span, count in Counter(date.known_to for date in dates.values() if date.known_to).items():
-        alignment = alignment.noting(
-            f"Took the middle of the {span} for {plural(count, 'date')} known no better."
-        )
+        alignment = alignment.noting(f"Only a {span} is given for {plural(count, 'date')}; took its middle.")
     return alignment, {name: date.year for name, date in dates.items()}

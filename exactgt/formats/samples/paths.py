@@ -120,7 +120,8 @@ def _joined_subpopulations(source: Source, rows: Sequence[NumberedLine], options
         )
     elif any(groups):
         named = listing(sorted(set(map(int, groups))))
-        source.notes.append(f"Treated the subpopulations {named} as one population; --population chooses.")
+        advice = "use --population NUMBER to analyse one"
+        source.notes.append(f"Treated the subpopulations {named} as one population; {advice}.")
     return _build(source, rows, [(before[-1], path) for before, path in types], ages)
 
 

@@ -107,7 +107,7 @@ def _check_ploidy(
     heterozygotes = sum(int(locus.is_heterozygous[:, in_sample].sum()) for locus in loci)
     if ploidy == 1:
         if heterozygotes:
-            source.notes.append(f"Read {plural(heterozygotes, 'heterozygous call')} as uncertain.")
+            source.notes.append(f"Read {plural(heterozygotes, 'heterozygous call')} as ambiguous.")
         return
     for locus in loci:
         locus.check_phase(source, in_sample)
