@@ -64,7 +64,7 @@ SECONDS_PER = {
     "variance_move": 6e-8,  # One move of a state graph, in the sum for a Markov proposal's exact variance.
     "interpreted_markov_event": 1e-5,  # The same in the interpreter.
     "clock_event": 8e-8,  # One event of a history from the clock method.
-    "hub_lineage": 4e-7,  # One lineage in one draw of a vertex whose children share mixed groups.
+    "hub_step": 8e-7,  # One step in one try at a vertex whose children share mixed groups.
     "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
     "reach_cell": 9e-9,  # One state of a vertex at one time, in the clock method's table.
     "reach_term": 1.5e-10,  # One step into such a state.

@@ -30,7 +30,7 @@ def clock_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
     fill = Work(reach_cell=cells.sum() + edge_rows, reach_term=cells @ np.minimum(largest, widths / 2))
     tables = table_cost(blocks @ widths + edge_rows, fill, usual_points(events))
     # Integrating the times out triples the cost of a history. It is not done where long edges add events.
-    drawing = Work(clock_event=events + 2 * min(events, 3 * tree.n), hub_lineage=widths[children > 8].sum())
+    drawing = Work(clock_event=events + 2 * min(events, 3 * tree.n), hub_step=widths[children > 8].sum())
     rounds = 1
     if largest > 2 and tree.n <= _MOST_TO_INSPECT and MeanField(model, tree.n, largest).is_uneven:
         drawing, rounds = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 60)), 6

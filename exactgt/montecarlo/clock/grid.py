@@ -68,19 +68,22 @@ def lane_log(x: float) -> float:
     )
 
 
-@kernel(fastmath=True)
-def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: np.ndarray) -> None:
-    """Set ``out`` to the log of the running integral of a log density.
+@kernel(fastmath=True, _nrt=False)
+def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: np.ndarray, goes_on: bool) -> None:
+    """Set ``out`` to the log of the running integral of a log density, from ``out[0]`` if it ``goes_on``.
 
     The integral is carried in units of the highest density so far, which needs no logarithm in the one loop
     that cannot use vector lanes. ``scratch`` has four rows.
     """
     cells, units, decays, pieces, carried = len(spans), scratch[0], scratch[1], scratch[2], scratch[3]
-    if density[0] < IMPOSSIBLE / 2:
+    level = out[0]
+    if not goes_on:  # Before the first point, the density is taken to follow the same power of time.
+        level = density[0] - math.log(max((density[1] - density[0]) / spans[0], 1.0))
+    if level < IMPOSSIBLE / 2:
         for p in range(cells + 1):
             out[p] = IMPOSSIBLE
         return
-    highest = density[0]
+    highest = level
     for p in range(cells + 1):
         highest = density[p] if density[p] > highest else highest
         units[p] = highest
@@ -90,8 +93,7 @@ def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: 
         rise = abs(density[p + 1] - density[p]) + 1e-6
         top = lane_exp(max(max(density[p], density[p + 1]) - units[p + 1], -600.0))
         pieces[p] = spans[p] * top * (1 - lane_exp(-rise)) / rise
-    total = 1 / max((density[1] - density[0]) / spans[0], 1.0)  # Before the first point, the power goes on.
-    level = density[0] + math.log(total)
+    total = lane_exp(level - units[0])
     for p in range(cells):
         carried[p] = total
         total = total * decays[p] + (pieces[p] + 1e-300)
@@ -108,5 +110,5 @@ def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: 
 def integrate_rows(densities: np.ndarray, spans: np.ndarray) -> np.ndarray:
     out, scratch = np.empty_like(densities), np.empty((4, densities.shape[1]))
     for row in range(len(out)):
-        integrate(out[row], densities[row], spans, scratch)
+        integrate(out[row], densities[row], spans, scratch, False)
     return out

@@ -106,16 +106,16 @@ def section_row(group: np.void, section: int, index: int) -> int:
 
 @kernel(fastmath=ARITHMETIC)
 def remove_member(
-    excess: np.ndarray, table: np.ndarray, group: np.void, member: int, left: int, points: int
+    excess: np.ndarray, table: np.ndarray, group: np.void, member: int, left: int, first: int, end: int
 ) -> None:
     """Take one member out of ``excess``, the log weight of those left over that of their stand-ins."""
     own, mean = (
         section_row(group, OWN_WEIGHT, member - group["first"]),
         section_row(group, MEAN_WEIGHT, left - 1),
     )
-    for p in range(points):
+    for p in range(np.uint64(first), np.uint64(end)):
         excess[p] += table[mean, p] - table[own, p]
-    for p in range(points if left > 1 else 0):
+    for p in range(np.uint64(first), np.uint64(end if left > 1 else 0)):
         excess[p] -= table[mean - 1, p]
 
 

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock.descent import DrawSpace, descend
+from exactgt.montecarlo.clock.descent import SQUARES, STAGES, descend
 from exactgt.montecarlo.clock.grid import ReachGrid
+from exactgt.montecarlo.clock.hubs import HubPlan
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.nodes import Forest
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.reach import filled_reach
+from exactgt.montecarlo.clock.vertex import Tries
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
@@ -35,13 +37,13 @@ class Draws(NamedTuple):
     roots: np.ndarray
     log_ratios: np.ndarray
     """The log of L(h) times the event weights at the drawn times, over the density of the draw."""
-    hub_moments: np.ndarray
+    stage_sums: np.ndarray
     tallies: np.ndarray
     """These two have a first axis of batches, and are otherwise as in ``descend``."""
 
     def take(self, rows: np.ndarray) -> "Draws":
         by_history = self.kinds, self.places, self.positions, self.roots, self.log_ratios
-        return Draws._make([*(column[rows] for column in by_history), self.hub_moments, self.tallies])
+        return Draws._make([*(column[rows] for column in by_history), self.stage_sums, self.tallies])
 
 
 def joined(batches: Iterable[Draws]) -> Draws:
@@ -57,8 +59,7 @@ class Setting:
     forest: Forest
     limits: Limits
     prospects: Prospects
-    tries: np.ndarray
-    """How often each hub is drawn in one history."""
+    hub_plan: HubPlan
 
     @cached_property
     def log_labellings(self) -> float:
@@ -70,12 +71,6 @@ class Setting:
         """That, with the rate of every mutation."""
         return self.log_labellings + (self.tree.sites and self.tree.sites * math.log(self.field.rate))
 
-    @cached_property
-    def hub_widths(self) -> np.ndarray:
-        widths = np.zeros(self.forest.hubs + 1)
-        widths[self.forest.nodes["hub"]] = self.forest.nodes["width"]
-        return widths[:-1]
-
     @property
     def has_costly_table(self) -> bool:
         """Whether a table costs about as much as the draws from it, which its hubs make noisy anyway."""
@@ -84,8 +79,7 @@ class Setting:
 
     @property
     def descent_work(self) -> Work:
-        """A lineage at a hub costs several ordinary events, since its draws need more rows."""
-        return Work(clock_event=self.tree.complexity, hub_lineage=self.tries @ self.hub_widths)
+        return Work(clock_event=self.tree.complexity) + self.hub_plan.work
 
 
 def table_cost(rows: float, fill: Work, points: float) -> Cost:
@@ -117,12 +111,14 @@ class ClockProposal:
         forest, shape = self.setting.forest, (count, self.setting.tree.complexity - 1)
         roots = rng.choice(forest.roots, count, p=self._root_chances)
         events, positions, log_ratios = np.zeros((2, *shape), np.int32), np.zeros(shape), np.empty(count)
-        moments, tallies = np.zeros((3, forest.hubs)), np.zeros((2, forest.hubs, len(self.grid.times)))
+        sums = np.zeros((forest.hubs, SQUARES + 1, STAGES))
+        tallies, hub_tries = np.zeros((2, forest.hubs, len(self.grid.times))), self.setting.hub_plan.tries
+        tries = Tries.of(self._reach, hub_tries.max(initial=1))
         descend(
-            self._reach, DrawSpace.of(self._reach), roots, self.setting.tries, self.grid.times, rng,
-            events, positions, log_ratios, moments, tallies,
+            self._reach, tries, roots, hub_tries, self.grid.times, rng,
+            events, positions, log_ratios, sums, tallies,
         )  # fmt: skip
         places, roots = forest.places[events[1]], forest.places[forest.nodes["place"][roots]]
         return Draws(
-            events[0], places, positions, roots, log_ratios + self.log_total, moments[None], tallies[None]
+            events[0], places, positions, roots, log_ratios + self.log_total, sums[None], tallies[None]
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo.clock.hubs import HubPlan
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
@@ -45,7 +46,7 @@ class ClockSampler:
         start: np.ndarray | None,
     ) -> None:
         largest = min(model.measure.largest_merger(tree.n), int(vertex_widths(tree).max()))
-        drawing = (2 * goal.first_batch * Work(clock_event=tree.complexity, hub_lineage=tree.n)).seconds
+        drawing = (2 * goal.first_batch * Work(clock_event=tree.complexity, hub_step=tree.n)).seconds
         seconds = min(max(drawing, _LEAST_SECONDS), _MOST_SECONDS)
         points = usual_points(tree.complexity)
         forest = _forest(tree, largest, seconds, points)
@@ -55,8 +56,8 @@ class ClockSampler:
         field, rng = MeanField(model, tree.n, largest), np.random.default_rng(seed)
         with progress("Tuning the sampler", math.inf):
             start = field.prior_histories(tree.sites, rng) if start is None else start
-            path, tries = field.path(start, rng), np.ones(forest.hubs, np.int64)
-            setting = Setting(tree, field, forest, goal.limits, Prospects.guessed(path, forest.hubs), tries)
+            path, plan = field.path(start, rng), HubPlan.guessed(forest)
+            setting = Setting(tree, field, forest, goal.limits, Prospects.guessed(path, forest.hubs), plan)
             self._scheme = Tuner(setting, goal, start, rng).tune(path)
         self.work, self.memory = self._scheme.work, sum(part.memory for part in self._scheme.parts)
 

@@ -45,7 +45,7 @@ _NOISE_OF_TABLE = 0.008
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
 # In choosing how often to draw a hub, the rest of a history is taken to have at least this variance.
-_OTHER_VARIANCE, _MOST_TRIES = 0.25, 16
+_OTHER_VARIANCE = 0.25
 # Noise at hubs beyond this variance comes from a poor guess of how soon arrivals merge, which a refit mends.
 _USUAL_HUB_VARIANCE = 2.0
 # Annealing makes this many moves for each sequence, and at least this many in all. The first chains start
@@ -73,12 +73,6 @@ def _without_table_noise(histories: Histories, draws: Draws) -> np.ndarray:
     """The log weights that an exact table would give. Only their variance can be tuned away."""
     drawn = histories.log_weights > -math.inf
     return np.subtract(histories.log_weights, draws.log_ratios, out=histories.log_weights.copy(), where=drawn)
-
-
-def _hub_variances(pilot: _Pilot) -> np.ndarray:
-    """The variance of the log weight of one try at each hub."""
-    count, total, squares = pilot.draws.hub_moments.sum(axis=0)
-    return squares / count.clip(1) - (total / count.clip(1)) ** 2
 
 
 class Tuner:
@@ -152,7 +146,8 @@ class Tuner:
     def _refitted(self, best: _Pilot) -> _Pilot:
         """Fit the mean field to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            poor_guess = max(_hub_variances(best).sum() - _USUAL_HUB_VARIANCE, 0) / 2
+            at_hubs = self._setting.hub_plan.variance(best.draws.stage_sums.sum(axis=0))
+            poor_guess = max(at_hubs - _USUAL_HUB_VARIANCE, 0) / 2
             if not self._is_worth(best._replace(variance=best.variance + poor_guess), PILOT):
                 break
             self._learn_prospects(best)
@@ -169,11 +164,9 @@ class Tuner:
             self._setting.prospects = part.prospects.observed(part.grid, *pilot.draws.tallies.sum(axis=0))
 
     def _learn_tries(self, pilot: _Pilot) -> None:
-        """With m tries of cost c and variance v, (v / m + V)(m c + C) is least at m = √(v C / c V)."""
-        variances = np.expm1(_hub_variances(pilot).clip(0, 10))
-        costs = self._setting.hub_widths * Work(hub_lineage=1).seconds / pilot.scheme.work.seconds
-        tries = np.sqrt(variances / costs / np.clip(pilot.variance, _OTHER_VARIANCE, 1))
-        self._setting.tries = tries.round().clip(1, _MOST_TRIES).astype(np.int64)
+        plan, sums = self._setting.hub_plan, pilot.draws.stage_sums.sum(axis=0)
+        other_seconds = pilot.scheme.work.seconds - plan.work.seconds
+        self._setting.hub_plan = plan.fitted(sums, other_seconds, np.clip(pilot.variance, _OTHER_VARIANCE, 1))
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.montecarlo.clock.filling import fill_table
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE, lane_exp, lane_log
 from exactgt.montecarlo.clock.nodes import Forest
 from exactgt.montecarlo.clock.reach import last_row, log_sum_of_rows
@@ -53,28 +54,25 @@ def filled_table(
         np.full(shape, IMPOSSIBLE), np.zeros(shape, np.float32), nodes, forest.groups, forest.members,
         unsampled, types, merger_weights, log_factorials(int(nodes["width"].max()) + 1), times,
     )  # fmt: skip
-    # The kernel stops before each hub, whose groups need rows first, and often enough to check the deadline.
-    sizes = np.cumsum(nodes["blocks"] * nodes["width"] ** 2 + nodes["edge"]) * len(times) // 10**8
-    starts = np.flatnonzero((nodes["hub"] >= 0) & forest.fills[:, 0] | (np.diff(sizes, prepend=-1) > 0))
-    for start, end in zip(starts, [*starts[1:], len(nodes)], strict=True):
-        groups = forest.groups[nodes[start]["first"] : nodes[start]["end"]]
-        for group in groups[(groups["mixed_row"] >= 0) & forest.fills[start, 0]]:
-            members = forest.members[group["first"] : group["first"] + group["size"]]
-            rows = dated_group_rows(table.logs[members["row"]], prospects[nodes[start]["hub"]], times)
-            table.logs[group["mixed_row"] : group["mixed_row"] + len(rows)] = rows
-        _fill_nodes(table, forest.fills, start, end)
+    fill_table(
+        table.logs,
+        forest,
+        [0, len(times) - 1],
+        lambda piece, *_: _fill_piece(table, forest.fills, piece),
+        lambda ready, hub: dated_group_rows(ready, prospects[hub], times),
+    )
     return table
 
 
 @kernel(fastmath=True)
-def _fill_nodes(table: DatedTable, fills: np.ndarray, start: int, end: int) -> None:
+def _fill_piece(table: DatedTable, fills: np.ndarray, piece: np.ndarray) -> None:
     logs, points = table.logs, len(table.times)
     scratch = np.empty((4, points))
-    for index in range(start, end):
+    for index, block in piece:
         node, unsampled = table.nodes[index], table.unsampled[table.types[index]]
         if fills[index, 0]:
-            _fill_chain(table, node, unsampled, scratch)
-        if fills[index, 1]:
+            _fill_block(table, node, block, unsampled, scratch)
+        if fills[index, 1] and block == node["blocks"] - 1:
             (row, g), first = last_row(node, table.groups), node["edge_row"]
             for p in range(points):
                 logs[first, p] = IMPOSSIBLE if unsampled[p] else logs[row, p]
@@ -94,40 +92,39 @@ def _leave_out(logs: np.ndarray, row: int, group: np.void, absent: int) -> None:
 
 
 @kernel(fastmath=True)
-def _fill_chain(table: DatedTable, node: np.void, unsampled: np.ndarray, scratch: np.ndarray) -> None:
+def _fill_block(table: DatedTable, node: np.void, block: int, unsampled: np.ndarray, scratch: np.ndarray) -> None:
     logs, groups, factorials, points = table.logs, table.groups, table.log_factorials, len(table.times)
     width, largest = node["width"], min(table.merger_weights.shape[1] - 1, node["width"])
     terms, density = np.empty((largest + node["end"] - node["first"], points)), np.empty(points)
     # The number of unsampled sequences is constant from each of these points to the next.
     changes = np.append(np.flatnonzero(np.append(1, np.diff(unsampled))), points)
     logs[node["row"]] = 0.0
-    for block in range(0 if node["count"] else 1, node["blocks"]):
-        present = node["count"]
-        for g in range(node["first"], node["end"]):
-            present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
-        for lost in range(0 if block else 1, present):
-            row, used = node["row"] + block * width + lost, 0
-            ends_history = node["edge"] == 0 and row == node["row"] + node["blocks"] * width - 1
-            for k in range(2, min(lost + 1, largest) + 1):
-                for run in range(len(changes) - 1):
-                    first, end = changes[run], changes[run + 1]
-                    after, ways = present - lost - unsampled[first], IMPOSSIBLE
-                    if after > 0:
-                        ways = factorials[after + k - 1] - factorials[k] - factorials[after - 1]
-                    weights, source = table.merger_weights[int(ends_history), k], logs[row - k + 1]
-                    _add_rows(terms[used, first:end], ways, weights[first:end], source[first:end])
+    present = node["count"]
+    for g in range(node["first"], node["end"]):
+        present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
+    for lost in range(0 if block else 1, present):
+        row, used = node["row"] + block * width + lost, 0
+        ends_history = node["edge"] == 0 and row == node["row"] + node["blocks"] * width - 1
+        for k in range(2, min(lost + 1, largest) + 1):
+            for run in range(len(changes) - 1):
+                first, end = changes[run], changes[run + 1]
+                after, ways = present - lost - unsampled[first], IMPOSSIBLE
+                if after > 0:
+                    ways = factorials[after + k - 1] - factorials[k] - factorials[after - 1]
+                weights, source = table.merger_weights[int(ends_history), k], logs[row - k + 1]
+                _add_rows(terms[used, first:end], ways, weights[first:end], source[first:end])
+            used += 1
+        for g in range(node["first"], node["end"] if present - lost > 1 or lost == 0 else 0):
+            group = groups[g]
+            arrived = block // group["stride"] % (group["size"] + 1)
+            if arrived:
+                child, ways = table.members[group["first"]]["row"], math.log(arrived)
+                if group["mixed_row"] >= 0:
+                    child, ways = group["mixed_row"] + arrived - 1, 0.0
+                _add_rows(terms[used], ways, logs[row - group["stride"] * width], logs[child])
                 used += 1
-            for g in range(node["first"], node["end"] if present - lost > 1 or lost == 0 else 0):
-                group = groups[g]
-                arrived = block // group["stride"] % (group["size"] + 1)
-                if arrived:
-                    child, ways = table.members[group["first"]]["row"], math.log(arrived)
-                    if group["mixed_row"] >= 0:
-                        child, ways = group["mixed_row"] + arrived - 1, 0.0
-                    _add_rows(terms[used], ways, logs[row - group["stride"] * width], logs[child])
-                    used += 1
-            log_sum_of_rows(density, terms, used, scratch[0])
-            _integrate(table, row, density, scratch)
+        log_sum_of_rows(density, terms, used, scratch[0])
+        _integrate(table, row, density, scratch)
 
 
 @kernel(fastmath=True)
