@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.coalescent import Coalescent
+from exactgt.coalescent.counting.chain import level_speeds
 from exactgt.coalescent.model import Model
 from exactgt.engines import is_impossible
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock.nodes import vertex_widths
-from exactgt.montecarlo.markov.proposals import level_speeds
+from exactgt.montecarlo.places import vertex_widths
 from exactgt.montecarlo.weights import Summary, effective_size, log_mean
 
 # Pitman's consistency lets a model's rates vanish in only three ways, and four lineages show them all.
@@ -124,9 +124,8 @@ class Reach:
             if not np.isfinite(rates).any():
                 continue
             chances = rates - np.logaddexp.reduce(rates)
-            their_chances = np.append(others - np.logaddexp.reduce(others), [-np.inf] * len(rates))[
-                : len(rates)
-            ]
+            their_chances = np.full(len(rates), -np.inf)
+            their_chances[: len(others)] = (others - np.logaddexp.reduce(others))[: len(rates)]
             # A size may be as rare as a Beta coalescent makes it, n⁻³, and still be what the data call for.
             likely = np.flatnonzero(chances > -3 * log_n)
             gains.append((chances[likely] - their_chances[likely]).max())

@@ -43,9 +43,7 @@ class SamplingEngine:
         work += task.points * (rates + histories / 2 * weighing)
 
         def prepare(limits: Limits, seed: int) -> HistoryPool:
-            return HistoryPool(
-                tree, method=self.name, random_seed=seed, max_memory=limits.memory, max_time=limits.max_time
-            )
+            return HistoryPool(tree, method=self.name, random_seed=seed, **limits.keywords)
 
         return Plan(self, task, Cost(self.name, 0, tuning.memory + 4 * stored * histories, work), prepare)
 

@@ -200,9 +200,8 @@ class _SharedHistories:
             self._weigher = weigher_for(tree, columns, self._sources[0].draw(16, examples_among)[0])
         self._weights = [np.empty((0, len(columns))) for _ in drivers]
         work = sum((source.proposal.work for source in self._sources), Work()) * (1 / len(drivers))
-        self._cost = Cost(
-            method, 0, 8 * (6 + 4 * len(columns)), work
-        )  # The weights, and copies made on the way.
+        # The memory is that of the weights, and of copies made on the way.
+        self._cost = Cost(method, 0, 8 * (6 + 4 * len(columns)), work)
 
     def summaries(self, indices: Sequence[int]) -> list[Summary]:
         if not self.drawn_for(0):

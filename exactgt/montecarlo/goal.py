@@ -18,8 +18,11 @@ DEFAULT_TARGET_SE = 0.01
 # A first batch is sized for weights of this relative variance, within bounds. Fewer histories than the lower
 # bound say too little about their own tail, and more than the upper one should wait for a measured variance.
 _USUAL_VARIANCE, _FEWEST_FIRST, _MOST_FIRST = 0.2, 512, 2048
+# A goal of this standard error or more only asks where the likelihood is high. Its first batch is smaller.
+_ROUGH_SE, _ROUGH_FIRST = 0.25, 128
 # A later batch aims this much past the goal, so that one batch is usually enough, but at most quadruples.
-_MARGIN, _MOST_GROWTH = 1.1, 4
+# Histories that cannot yet tell their error are only doubled.
+_MARGIN, _MOST_GROWTH, _GROWTH_IF_UNRELIABLE = 1.1, 4, 2
 # On a large tree, patience lasts for at least this many histories.
 _PATIENCE_HISTORIES = 4096
 # A batch may take this share of the time to the deadline, since its pace is only a forecast.
@@ -80,9 +83,24 @@ class Goal:
         return max(min(1 / self.target_se, 1e9) ** 2, self.effective)
 
     @property
+    def is_rough(self) -> bool:
+        return _ROUGH_SE <= self.target_se < math.inf and not self.effective
+
+    @property
+    def usual_histories(self) -> float:
+        """How many it takes at the usual variance."""
+        return max(self.first_batch, _USUAL_VARIANCE * self.histories_per_variance)
+
+    @property
     def first_batch(self) -> int:
+        if self.is_rough:
+            return _ROUGH_FIRST
         wanted = min(max(_USUAL_VARIANCE * self.histories_per_variance, _FEWEST_FIRST), _MOST_FIRST)
         return self.samples or math.ceil(max(wanted, _MARGIN * self.effective))
+
+    def require(self, cost: Cost) -> None:
+        """Refuse tables that would pass the limits."""
+        self.limits.require(cost, "Take a subsample.", purpose="to sample")
 
     def shortfall(self, summary: Summary) -> float:
         """The factor by which the histories must grow. It is infinite if they cannot tell their error."""
@@ -142,7 +160,8 @@ class Goal:
         wanted = _MARGIN * drawn * self.shortfall(summary)
         if wanted > affordable:
             wanted = min(patience * max(self.patience / each.seconds, _PATIENCE_HISTORIES), affordable)
-        count = int(min(wanted - drawn, (_MOST_GROWTH - 1) * drawn, in_time))
+        growth = _MOST_GROWTH if summary.reliable else _GROWTH_IF_UNRELIABLE
+        count = int(min(wanted - drawn, (growth - 1) * drawn, in_time))
         return count if count > (_MARGIN - 1) / 2 * drawn else 0
 
 

@@ -226,7 +226,7 @@ class HistoryPool(Prepared):
         return best if kept.get(best, 0) >= _NEAR_ENOUGH and self._reach.serves([best], model) else model
 
     def _source(self, driver: Model, goal: Goal) -> HistorySource:
-        if driver not in self._sources:
+        if driver not in self._sources or self._sources[driver].is_rough > goal.is_rough:
             require_tables(self.tree, [driver], self._limits)
             while sum(source.proposal.memory for source in self._sources.values()) > _KEPT_BYTES:
                 del self._sources[next(iter(self._sources))]

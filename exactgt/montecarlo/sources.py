@@ -8,7 +8,7 @@ import numpy as np
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock import ClockSampler
+from exactgt.montecarlo.clock.sampler import ClockSampler
 from exactgt.montecarlo.dated.sampler import DatedSampler
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories, Proposal
@@ -52,7 +52,7 @@ class HistorySource:
         goal: Goal,
         start: np.ndarray | None = None,
     ) -> None:
-        self.model, self._seed = model, seed
+        self.model, self.is_rough, self._seed = model, goal.is_rough, seed
         self._chunk = _LANES * int(np.clip(_CHUNK_EVENTS // tree.complexity // _LANES, 1, 4))
         self.proposal: Proposal
         if tree.is_dated:

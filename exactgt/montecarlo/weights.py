@@ -11,11 +11,13 @@ from exactgt.report import SAMPLED, Value
 # for each unit of relative variance, up to 200. These bounds were calibrated against exact values.
 _SIZE_IF_EVEN, _SIZE_A_VARIANCE, _SIZE_IF_UNEVEN = 40, 60, 200
 # Past this Pareto shape the mean converges too slowly to trust (Vehtari and others 2024).
-HEAVIEST_TAIL = 0.7
+_HEAVIEST_TAIL = 0.7
 # From this shape on the variance is infinite, and a few lucky weights can pass for enough.
 _HEAVY_TAIL, _EFFECTIVE_SIZE_IF_HEAVY = 0.5, 500
 # Weights whose largest adds less than this share of the sum of squares are light, whatever their shape.
 _HARMLESS_SHARE = 0.03
+# The weights of a pilot are flattened until this share of it counts.
+_SHARE_OF_A_PILOT = 0.4
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,12 @@ def effective_size(log_weights: np.ndarray) -> float:
     return len(log_weights) * math.exp(2 * log_mean(log_weights) - log_mean(2 * log_weights))
 
 
-def tempered(log_weights: np.ndarray, effective: float) -> np.ndarray:
-    """Weights that sum to 1, flattened until they have this effective size or are nearly equal."""
+def tempered(log_weights: np.ndarray, effective: float | None = None) -> np.ndarray:
+    """Weights that sum to 1, flattened until they have this effective size or are nearly equal.
+
+    The default suits a pilot, whose few heaviest histories should not decide the tuning.
+    """
+    effective = effective or _SHARE_OF_A_PILOT * len(log_weights)
     logs = log_weights - log_weights.max()
     effective = min(effective, 0.9 * np.isfinite(logs).sum())
     while (weights := np.exp(logs)).sum() ** 2 < effective * np.square(weights).sum():
@@ -101,7 +107,7 @@ def summarise(*strata: np.ndarray) -> Summary:
     total, squares = float(weights.sum()), float(np.square(weights).sum())
     effective, shape = total**2 / squares, tail_shape(weights)
     light = (
-        shape < (HEAVIEST_TAIL if effective >= _EFFECTIVE_SIZE_IF_HEAVY else _HEAVY_TAIL)
+        shape < (_HEAVIEST_TAIL if effective >= _EFFECTIVE_SIZE_IF_HEAVY else _HEAVY_TAIL)
         or 1 / squares < _HARMLESS_SHARE
     )
     return Summary(
@@ -127,9 +133,8 @@ def tail_shape(weights: np.ndarray) -> float:
     candidates = 20 + math.isqrt(len(excess))
     quartile = excess[len(excess) // 4]
     scales = 1 / excess[-1] + (1 - np.sqrt(candidates / (np.arange(candidates) + 0.5))) / (3 * quartile)
-    scales = scales[
-        scales != 0
-    ]  # Tied weights can put a candidate at the exponential, where this form fails.
+    # Tied weights can put a candidate at the exponential, where this form fails.
+    scales = scales[scales != 0]
     shapes = np.log1p(-np.outer(scales, excess)).mean(axis=1)
     profile = len(excess) * (np.log(-scales / shapes) - shapes - 1)
     posterior = np.exp(profile - profile.max())

@@ -13,11 +13,14 @@ from exactgt.genetree import UnrootedGenetree
 from exactgt.montecarlo.clock import grid as logs
 from exactgt.montecarlo.clock.annealing import AnnealedProposal
 from exactgt.montecarlo.clock.binned import BinnedProposal, Bins
+from exactgt.montecarlo.clock.hubs import HubPlan
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
-from exactgt.montecarlo.clock.nodes import build_forest, vertex_widths
+from exactgt.montecarlo.clock.nodes import build_forest
 from exactgt.montecarlo.clock.proposal import Setting
 from exactgt.montecarlo.clock.timed import TimedProposal
+from exactgt.montecarlo.goal import Goal
+from exactgt.montecarlo.places import largest_merger
 from exactgt.montecarlo.weighing import Weigher
 from exactgt.montecarlo.weights import summarise
 from exactgt.runtime.limits import Limits
@@ -34,13 +37,15 @@ TREES = {
 
 
 def schemes(tree, model, most_seconds, tries, rng):
-    field = MeanField(model, tree.n, min(model.measure.largest_merger(tree.n), vertex_widths(tree).max()))
+    field = MeanField(model, tree.n, largest_merger(tree, model))
     forest = build_forest(tree, field.largest, most_seconds)
     assert bool(forest.hubs) == (most_seconds == 0)
     start = field.prior_histories(tree.sites, rng)
     path = field.path(start, rng)
     prospects = Prospects.guessed(path, forest.hubs)
-    setting = Setting(tree, field, forest, Limits(), prospects, np.full(forest.hubs, tries))
+    plan = HubPlan.guessed(forest)
+    plan.tries[:, :2] = tries, max(tries - 2, 1)
+    setting = Setting(tree, field, forest, Goal(Limits()), prospects, plan)
     yield BinnedProposal(setting, Bins.along(setting, path), Weigher([model], tree.n, start))
     yield (timed := TimedProposal(setting, path))
     if not model.measure.is_kingman:
@@ -52,7 +57,7 @@ def schemes(tree, model, most_seconds, tries, rng):
     ("model", "most_seconds", "tries"),
     [
         ("kingman", 0, 1),
-        ("beta:1.3", 0, 3),
+        ("beta:1.3", 0, 5),
         ("beta:1.3", 1, 1),
         ("beta:1.5+epochs:0.1:0.2,0.4:2:3", 1, 1),
     ],

@@ -4,12 +4,10 @@
 
 - ``nodes`` lays out the chain of each vertex, and ``mixed`` handles vertices with too many states.
 - ``meanfield`` and ``paths`` guess the event weights from the mean course of some histories.
-- ``reach`` fills a table on a ``grid``, from which ``descent`` draws. A ``proposal`` joins the two.
+- ``reach`` fills a table on a ``grid`` (with ``filling`` and ``convolution``), and ``descent`` draws from it
+  (with ``vertex`` and ``hubs``). A ``proposal`` joins the two.
 - A draw is weighed in one of three ways: ``timed``, ``binned`` (with ``orders`` and ``regression``), or by
   ``annealing`` (with ``genealogy``, ``moves`` and ``covering``).
-- ``tuning`` chooses among those and improves the weights, and ``forecast`` says what all this will cost.
+- ``tuning`` chooses among those and improves the weights.
+- ``sampler`` puts all this together, and ``forecast`` says what it will cost.
 """
-
-from exactgt.montecarlo.clock.sampler import ClockSampler
-
-__all__ = ["ClockSampler"]

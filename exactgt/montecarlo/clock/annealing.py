@@ -75,11 +75,8 @@ class AnnealedProposal:
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Histories, Draws]:
         """The draws that it returns are the ends of the chains too."""
-        (draws, log_weights), field, log_times = (
-            self._starts(count, rng),
-            self._setting.field,
-            self._mixture.log_times,
-        )
+        draws, log_weights = self._starts(count, rng)
+        field, log_times = self._setting.field, self._mixture.log_times
         sizes, places, roots = field.sizes(draws.kinds), draws.places, draws.roots
         cells = draws.positions.astype(np.int64).clip(0, len(log_times) - 2)
         times = np.exp(log_times[cells] + (draws.positions - cells) * np.diff(log_times)[cells])

@@ -17,10 +17,10 @@ from exactgt.montecarlo.weighing import Weigher
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
 
-# Four cells keep the table's own noise near 0.01. The first bin needs more, since it reaches down to time 0.
-_CELLS_A_BIN, _CELLS_IN_FIRST_BIN = 4, 12
-# In a costly table the noise of the hubs hides that of fewer cells.
-_CELLS_A_BIN_IF_COSTLY = 2
+# A table's own noise falls as the square of the cells in a bin, from about this relative variance at one.
+_NOISE_OF_ONE_CELL, _FEWEST_CELLS, _MOST_CELLS = 3.0, 2, 8
+# The first bin has this many times the cells of the others, and at least so many, since it reaches down to 0.
+_FACTOR_OF_FIRST_BIN, _FEWEST_IN_FIRST_BIN = 3, 12
 
 
 class Bins(NamedTuple):
@@ -50,8 +50,13 @@ class BinnedProposal:
     def __init__(self, setting: Setting, bins: Bins, weigher: Weigher) -> None:
         self.bins, self._setting, self._weigher = bins, setting, weigher
         count = len(bins.edges) - 1
-        cells = _CELLS_A_BIN_IF_COSTLY if setting.has_costly_table else _CELLS_A_BIN
-        first = np.linspace(0.15, 1, _CELLS_IN_FIRST_BIN + 1) ** 3
+        # These cells make the least work in two tables and in the draws that their noise adds.
+        drawing, filling = (
+            setting.goal.usual_histories * self.work.seconds,
+            count * setting.forest.work.seconds,
+        )
+        cells = round(np.clip(np.cbrt(_NOISE_OF_ONE_CELL * drawing / filling), _FEWEST_CELLS, _MOST_CELLS))
+        first = np.linspace(0.15, 1, max(_FACTOR_OF_FIRST_BIN * cells, _FEWEST_IN_FIRST_BIN) + 1) ** 3
         coordinates = np.append(first, np.arange(1, count)[:, None] + np.linspace(0, 1, cells + 1))
         self._owners = np.repeat(np.arange(count), [len(first)] + [cells + 1] * (count - 1))
         grid = ReachGrid(np.log(coordinates), np.interp(coordinates, np.arange(count + 1), bins.edges))
@@ -80,9 +85,8 @@ class BinnedProposal:
             self._setting.log_labellings + field.log_factorials[sizes].sum(axis=1) - field.log_factorials[-1]
         )
         log_weights = np.full(count, -math.inf)
-        log_weights[counts] = (draws.log_ratios - integrals + factors)[counts] + self._weigher(sizes[counts])[
-            :, 0
-        ]
+        log_weights[counts] = (draws.log_ratios - integrals + factors)[counts]
+        log_weights[counts] += self._weigher(sizes[counts])[:, 0]
         return Histories(sizes, log_weights, draws.places, draws.roots), draws
 
 

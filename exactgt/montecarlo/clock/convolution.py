@@ -61,7 +61,9 @@ def scaled_sums(weights: np.ndarray, log_factorials: np.ndarray) -> ScaledSums:
         for p in range(points if k > SMALL_MERGERS else 0):
             large[p, wide - k] = scaled[p]
     recent, ahead = np.zeros((SMALL_MERGERS, points)), np.empty((SMALL_MERGERS, points))
-    return ScaledSums(largest, tilts, units, np.empty(points), small, large, recent, np.zeros((points, wide)), ahead)
+    return ScaledSums(
+        largest, tilts, units, np.empty(points), small, large, recent, np.zeros((points, wide)), ahead
+    )
 
 
 @kernel(fastmath=True, _nrt=False)
@@ -109,8 +111,18 @@ def large_mergers(out: np.ndarray, sums: ScaledSums, lost: int, log_divisor: flo
             a = b = c = d = e = f = g = h = 0.0  # Eight sums in registers share each load of a state.
             for s in range(lost):
                 x = states[s]
-                a, b, c, d = a + x * weights[s + 7], b + x * weights[s + 6], c + x * weights[s + 5], d + x * weights[s + 4]
-                e, f, g, h = e + x * weights[s + 3], f + x * weights[s + 2], g + x * weights[s + 1], h + x * weights[s]
+                a, b, c, d = (
+                    a + x * weights[s + 7],
+                    b + x * weights[s + 6],
+                    c + x * weights[s + 5],
+                    d + x * weights[s + 4],
+                )
+                e, f, g, h = (
+                    e + x * weights[s + 3],
+                    f + x * weights[s + 2],
+                    g + x * weights[s + 1],
+                    h + x * weights[s],
+                )
             ahead[0, p], ahead[1, p], ahead[2, p], ahead[3, p] = a, b, c, d
             ahead[4, p], ahead[5, p], ahead[6, p], ahead[7, p] = e, f, g, h
         for step in range(SMALL_MERGERS):

@@ -19,7 +19,7 @@ STAGES = 10
 # So no stage ends after this share of the hub's width, unless it is within this many steps.
 _SHARE_IN_STAGES, _STEPS_IN_STAGES = 0.25, 32
 
-# The rows of the sums that a hub keeps by stage: its tries, their steps, and the changes in their log weights.
+# The rows of the sums that a hub keeps by stage: its tries, their steps, and their log weights' changes.
 TRIES, STEPS, CHANGES, SQUARES = range(4)
 # A larger fall of a log weight adds no more to the variance of the weight itself.
 _LARGEST_CHANGE = 3.0

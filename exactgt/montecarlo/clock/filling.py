@@ -28,7 +28,9 @@ def fill_table(
     nodes, slices, is_new = forest.nodes, list(pairwise(cuts)), forest.fills[:, 0]
     blocks = np.where(is_new, nodes["blocks"], forest.fills[:, 1])
     owners, firsts = np.repeat(np.arange(len(nodes)), blocks), np.cumsum(blocks) - blocks
-    pairs = np.column_stack([owners, nodes["blocks"][owners] + np.arange(len(owners)) - (firsts + blocks)[owners]])
+    pairs = np.column_stack(
+        [owners, nodes["blocks"][owners] + np.arange(len(owners)) - (firsts + blocks)[owners]]
+    )
     rows = (nodes["width"] * is_new + nodes["edge"] / blocks.clip(1))[owners]
     numbers = np.cumsum(rows) * (cuts[1] - cuts[0]) // _CELLS_A_PIECE
     for start, end in pairwise(sorted({0, *firsts[is_new & (nodes["hub"] >= 0)], len(pairs)})):
@@ -40,5 +42,7 @@ def fill_table(
                 table[group["mixed_row"] : group["mixed_row"] + len(made)] = made
         pieces = np.split(pairs[start:end], np.flatnonzero(np.diff(numbers[start:end])) + 1)
         for turn in range(len(pieces) + len(slices) - 1):
-            ready = [(pieces[turn - s], *each) for s, each in enumerate(slices) if 0 <= turn - s < len(pieces)]
+            ready = [
+                (pieces[turn - s], *each) for s, each in enumerate(slices) if 0 <= turn - s < len(pieces)
+            ]
             list(thread_map(lambda job: fill(*job), ready))

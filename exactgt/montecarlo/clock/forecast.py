@@ -5,10 +5,10 @@ import numpy as np
 from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.meanfield import MeanField
-from exactgt.montecarlo.clock.nodes import reference_of, vertex_widths
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.proposal import table_cost
 from exactgt.montecarlo.clock.tuning import PILOT, annealing_moves
+from exactgt.montecarlo.places import largest_merger, vertex_widths
 from exactgt.runtime.costs import Cost, Work
 
 # Beyond this many sequences, finding out whether the rates are uneven would take too long for a forecast.
@@ -19,8 +19,8 @@ _BLOCKS_FOR_SHAPES = 8
 
 def clock_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
     """The cost of tuning at one driving value, and the work of one history."""
-    reference, widths, events = reference_of(tree), vertex_widths(tree).astype(float), tree.complexity
-    largest = min(model.measure.largest_merger(tree.n), int(widths.max()))
+    reference, widths, events = tree.reference, vertex_widths(tree).astype(float), tree.complexity
+    largest = largest_merger(tree, model)
     children = widths - reference.counts
     blocks = (children + 1) * np.clip(2.0 ** np.minimum(children - 3, 10), 1, _BLOCKS_FOR_SHAPES)
     blocks = np.minimum(blocks, np.maximum(children + 1, 1e4 / widths))

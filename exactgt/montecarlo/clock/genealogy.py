@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock.nodes import allowed_roots, edge_places, reference_of
+from exactgt.montecarlo.places import allowed_roots, edge_places, vertex_places
 from exactgt.runtime.jit import kernel
 
 NONE = -1
@@ -35,9 +35,9 @@ class PlaceTree(NamedTuple):
 
     @classmethod
     def of(cls, tree: AnyGenetree) -> "PlaceTree":
-        reference = reference_of(tree)
+        reference = tree.reference
         edges, (above, depths) = edge_places(reference), np.zeros((2, tree.sites + 1), np.int64)
-        places = [edge[-1] if edge else 0 for edge in edges]
+        places = vertex_places(reference)
         for edge, parent in zip(edges[1:], reference.parents[1:], strict=True):
             above[edge] = [places[parent], *edge[:-1]]
             depths[edge] = depths[places[parent]] + np.arange(1, len(edge) + 1)
@@ -111,11 +111,8 @@ def read_history(
     ``order`` gets the mergers by time, and then the unused nodes. Returns the number of mergers.
     """
     n = len(places.of_sequences)
-    lineages, now_at, towards_root = (
-        np.arange(n),
-        places.of_sequences.copy(),
-        np.zeros(len(places.above), np.bool_),
-    )
+    lineages, now_at = np.arange(n), places.of_sequences.copy()
+    towards_root = np.zeros(len(places.above), np.bool_)
     for index in range(len(nodes)):
         node = nodes[index]
         node["parent"], node["first_child"], node["size"], node["mutations"] = NONE, NONE, 0, 0

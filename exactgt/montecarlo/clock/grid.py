@@ -69,7 +69,9 @@ def lane_log(x: float) -> float:
 
 
 @kernel(fastmath=True, _nrt=False)
-def integrate(out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: np.ndarray, goes_on: bool) -> None:
+def integrate(
+    out: np.ndarray, density: np.ndarray, spans: np.ndarray, scratch: np.ndarray, goes_on: bool
+) -> None:
     """Set ``out`` to the log of the running integral of a log density, from ``out[0]`` if it ``goes_on``.
 
     The integral is carried in units of the highest density so far, which needs no logarithm in the one loop

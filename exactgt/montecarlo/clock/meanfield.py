@@ -8,6 +8,7 @@ from exactgt.coalescent.model import Model
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
 from exactgt.montecarlo.clock.paths import MeanPath
 from exactgt.montecarlo.histories import lineages_before
+from exactgt.montecarlo.rates import MergerRates, log_factorials
 from exactgt.montecarlo.times import draw_times
 
 _PRIOR_HISTORIES = 128
@@ -25,20 +26,17 @@ class MeanField:
     def __init__(self, model: Model, n: int, largest: int) -> None:
         """``largest`` is the largest merger that both the model and the tree allow."""
         self.model, self.rate, self.largest, self._n = model, float(model.rate), largest, n
-        self.log_factorials = factorials = np.array([math.lgamma(m + 1) for m in range(n + 1)])
-        log_jumps = model.measure.log_jump_rates(n)
-        jumps, m, k = np.exp(log_jumps), np.arange(n + 1)[:, None], np.arange(log_jumps.shape[1])
-        self.merging = jumps.sum(axis=1)
+        self.log_factorials, rates = log_factorials(n), MergerRates.of(model.measure, n, max(largest, 4))
+        self.merging, log_rates = rates.totals, rates.logs
         """q_m, the total rate of mergers among m lineages."""
-        self._size_sums = np.cumsum(jumps[:, : largest + 1], axis=1)
-        log_rates = log_jumps - factorials[m] + factorials[k] + factorials[(m - k).clip(0)]
+        self._size_sums = np.cumsum(rates.by_size[:, : largest + 1], axis=1)
         self.log_rates = np.ascontiguousarray(log_rates[:, : largest + 1].clip(IMPOSSIBLE))
         """log λ(m, k)."""
 
         # Any factor gauge[m] / gauge[m − k + 1] multiplies to a constant over a history. This one leaves
         # the Beta and Dirac rates a product of a function of k and a function of the survivors.
         slopes = np.zeros(n + 1)
-        if n > 4 and len(k) > 4 and np.isfinite(log_jumps[n, 3:5]).all():
+        if n > 4 and log_rates.shape[1] > 4 and np.isfinite(log_rates[n, 3:5]).all():
             slopes[5:] = log_rates[4:-1, 3] - log_rates[5:, 4]
             slopes[2:5] = slopes[5] + np.log(np.arange(1, 4) / 4) * _power(slopes[5:])
         else:
@@ -114,24 +112,13 @@ class MeanField:
             self.rate * edges + integral(rest, elapsed) + np.append(0, np.cumsum((lineages[1:] - 1) * pull))
         )
         speeding = np.append(0, np.cumsum(abs(np.diff(np.log(history.speed(edges))))))
-        events = np.cumsum(np.bincount(np.searchsorted(edges, times[sizes > 0]), minlength=len(edges) + 1))[
-            :-1
-        ]
+        events = np.searchsorted(np.sort(times[sizes > 0]), edges, "right")
         change = self.rate * edges + integral(abs(slope), elapsed) + speeding
         # Beyond five lineages a merger's time is pinned by its own size, and needs no finer division.
         sensitivity = summed((k - 1.0).clip(1, 4) ** 2)
         merging = np.append(0, np.cumsum(np.diff(summed(k / m)) / alive[:-1]))
-        return MeanPath(
-            edges,
-            lineages,
-            killing,
-            ending,
-            change,
-            events / copies,
-            sensitivity / copies,
-            merging,
-            _FINE_STEPS + 1,
-        )
+        means = events / copies, sensitivity / copies
+        return MeanPath(edges, lineages, killing, ending, change, *means, merging, _FINE_STEPS + 1)
 
     def _fine_axis(self, last_times: np.ndarray) -> np.ndarray:
         history, late, latest = self.model.sizes, np.quantile(last_times, _USUAL_SHARE), last_times.max()

@@ -45,15 +45,19 @@ class Prospects(NamedTuple):
 
     def observed(self, grid: ReachGrid, merged: np.ndarray, waited: np.ndarray) -> "Prospects":
         """Correct these by a pilot's counts, by hub and cell, of arrivals that merged and of their waits."""
-        cells, lengths = np.arange(len(grid.times) - 1), np.diff(grid.times)
-        reach = int(5 * _SMOOTHING * len(cells)) + 1
-        window = np.exp(-abs(np.arange(-reach, reach + 1)) / (_SMOOTHING * len(cells)))
-        merged, waited = (
-            np.array([np.convolve(row[:-1], window, "same") for row in rows]) for rows in (merged, waited)
-        )
+        lengths = np.diff(grid.times)
+        merged, waited = (np.array([smoothed(row[:-1]) for row in rows]) for rows in (merged, waited))
         guess = (-np.diff(self.at(grid.times)) / lengths.clip(1e-300)).clip(1 / grid.times[-1])
         rates = (merged + _GUESSED_ARRIVALS) / (waited + _GUESSED_ARRIVALS / guess)
         return Prospects(grid.times, -np.pad(np.cumsum(rates * lengths, axis=1), ((0, 0), (1, 0))))
+
+
+def smoothed(by_cell: np.ndarray) -> np.ndarray:
+    """A pilot's counts, each summed with those of the cells near it."""
+    reach = int(5 * _SMOOTHING * len(by_cell)) + 1
+    return np.convolve(
+        by_cell, np.exp(-abs(np.arange(-reach, reach + 1)) / (_SMOOTHING * len(by_cell))), "same"
+    )
 
 
 def mixed_group_rows(ready: np.ndarray, arrival: np.ndarray, spans: np.ndarray) -> np.ndarray:

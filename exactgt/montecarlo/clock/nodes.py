@@ -19,8 +19,9 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.exact.node_chains import ChainList
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.genetree.ages import AgeCounts
+from exactgt.montecarlo.places import allowed_roots, edge_places, vertex_places, vertex_widths
 from exactgt.runtime.costs import Work
 
 _NODE_FIELDS = "row", "count", "width", "blocks", "first", "end", "hub", "absent", "edge_row", "edge", "place"
@@ -55,6 +56,13 @@ class Forest(NamedTuple):
     def hubs(self) -> int:
         return int(self.nodes["hub"].max()) + 1
 
+    def root_chances(self, table: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each root's share of the weight in a filled table of logs, and the log of the whole."""
+        roots = self.nodes[self.roots]
+        logs = table[roots["row"] + roots["blocks"] * roots["width"] - 1, -1]
+        weights = np.exp(logs - logs.max())
+        return weights / weights.sum(), float(logs.max() + np.log(weights.sum()))
+
 
 class _Child(NamedTuple):
     age: float
@@ -64,42 +72,14 @@ class _Child(NamedTuple):
     node: int
 
 
-def reference_of(tree: AnyGenetree) -> Genetree:
-    return tree if isinstance(tree, Genetree) else tree.reference
-
-
-def edge_places(reference: Genetree) -> list[list[int]]:
-    """The sites on the edge above each vertex, oldest first, as indices of ``(0, *labels)``.
-
-    The same index names the sequence just below a site, and 0 names the root.
-    """
-    index = {label: place for place, label in enumerate(reference.labels, 1)}
-    return [[index[label] for label in edge] for edge in reference.mutations]
-
-
-def allowed_roots(tree: AnyGenetree) -> np.ndarray:
-    """Whether each place may be the root."""
-    allowed = {0} if isinstance(tree, Genetree) else set(tree.allowed_roots)
-    return np.array([name in allowed for name in (0, *reference_of(tree).labels)])
-
-
-def vertex_widths(tree: AnyGenetree) -> np.ndarray:
-    """The most lineages that each vertex can hold, with the root wherever it may be."""
-    reference = reference_of(tree)
-    widths = np.add(reference.counts, [len(children) for children in reference.children])
-    widths[1:] += reference is not tree
-    return widths
-
-
 def build_forest(tree: AnyGenetree, largest_merger: int, most_seconds: float, pace: float = 0.0) -> Forest:
     """Lay out the chains of a tree, or of all the rootings of an unrooted one.
 
     Children share mixed groups wherever their parent would otherwise take longer than this to fill at one
     time. ``pace`` is the number of mutations on a lineage in one unit of a dated sample's ages.
     """
-    reference, allowed = reference_of(tree), allowed_roots(tree)
-    samples, edges = reference.counts_by_age, edge_places(reference)
-    places = [edge[-1] if edge else 0 for edge in edges]
+    reference, allowed = tree.reference, allowed_roots(tree)
+    samples, edges, places = reference.counts_by_age, edge_places(reference), vertex_places(reference)
     # Towards each neighbour: the sites on the way, and the sequences between them.
     ways: list[dict[int, tuple[list[int], list[int]]]] = [{} for _ in edges]
     for vertex, parent in enumerate(reference.parents[1:], 1):

@@ -18,9 +18,9 @@ from exactgt.montecarlo.clock.nodes import Forest
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.reach import filled_reach
 from exactgt.montecarlo.clock.vertex import Tries
+from exactgt.montecarlo.goal import Goal
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost, Work
-from exactgt.runtime.limits import Limits
 
 # This is about what the smallest batch of histories takes on several hundred sequences.
 _COSTLY_TABLE_SECONDS = 0.15
@@ -57,7 +57,7 @@ class Setting:
     tree: AnyGenetree
     field: MeanField
     forest: Forest
-    limits: Limits
+    goal: Goal
     prospects: Prospects
     hub_plan: HubPlan
 
@@ -93,19 +93,13 @@ class ClockProposal:
         forest, points = setting.forest, len(grid.times)
         self.setting, self.grid, self.work = setting, grid, points * forest.work
         self.event_weights = event_weights
-        setting.limits.require(
-            table_cost(forest.rows, forest.work, points), "Take a subsample.", purpose="to sample"
-        )
+        setting.goal.require(table_cost(forest.rows, forest.work, points))
         densities = np.ascontiguousarray(event_weights + grid.log_times)
         self.prospects = setting.prospects
         prospects = self.prospects.at(grid.times)
         self._reach = filled_reach(forest, densities, setting.field.log_factorials, grid.spans, prospects)
         self.memory = self._reach.table.nbytes + self._reach.tails.nbytes
-        roots = forest.nodes[forest.roots]
-        totals = self._reach.table[roots["row"] + roots["blocks"] * roots["width"] - 1, -1]
-        self.log_total = float(np.logaddexp.reduce(totals))
-        chances = np.exp(totals - totals.max())
-        self._root_chances = chances / chances.sum()
+        self._root_chances, self.log_total = forest.root_chances(self._reach.table)
 
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
         forest, shape = self.setting.forest, (count, self.setting.tree.complexity - 1)

@@ -9,9 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.convolution import (SMALL_MERGERS, ScaledSums, add_state, large_mergers, scaled_sums, small_mergers)
+from exactgt.montecarlo.clock.convolution import (
+    SMALL_MERGERS,
+    ScaledSums,
+    add_state,
+    large_mergers,
+    scaled_sums,
+    small_mergers,
+)
 from exactgt.montecarlo.clock.filling import fill_table
-from exactgt.montecarlo.clock.grid import IMPOSSIBLE, integrate, lane_exp, lane_log
+from exactgt.montecarlo.clock.grid import integrate, lane_exp, lane_log
 from exactgt.montecarlo.clock.mixed import mixed_group_rows, remove_member
 from exactgt.montecarlo.clock.nodes import Forest
 from exactgt.runtime.jit import kernel
@@ -48,15 +55,9 @@ def filled_reach(
 ) -> ReachTable:
     """``prospects`` has a row for each hub, as in ``mixed.Prospects``."""
     table, nodes = np.empty((forest.rows, len(spans) + 1)), forest.nodes
+    tails = np.empty(table.shape, np.float32)
     reach = ReachTable(
-        table,
-        np.empty(table.shape, np.float32),
-        nodes,
-        forest.groups,
-        forest.members,
-        event_weights,
-        log_factorials,
-        spans,
+        table, tails, nodes, forest.groups, forest.members, event_weights, log_factorials, spans
     )
     slices = 2 * math.ceil(len(spans) / (2 * _POINTS_A_SLICE)) if forest.rows > _FEW_ROWS else 1
     fill_table(
@@ -77,6 +78,15 @@ def last_row(node: np.void, groups: np.ndarray) -> tuple[int, int]:
         if 0 <= node["absent"] - groups[g]["first"] < groups[g]["size"]:
             return row - groups[g]["stride"] * node["width"] - 1, g
     return row, -1
+
+
+@kernel()
+def lineages_in_block(node: np.void, groups: np.ndarray, block: int) -> int:
+    """The node's own sequences, and the children that have arrived."""
+    present = node["count"]
+    for g in range(node["first"], node["end"]):
+        present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
+    return present
 
 
 class _Room(NamedTuple):
@@ -120,20 +130,22 @@ def _fill_edge(reach: ReachTable, room: _Room, node: np.void, first: int, end: i
     for p in range(start, end):
         table[edge_row, p] = table[row, p]
     if g >= 0 and reach.groups[g]["mixed_row"] >= 0:
-        remove_member(table[edge_row], table, reach.groups[g], node["absent"], reach.groups[g]["size"], start, end)
+        remove_member(
+            table[edge_row], table, reach.groups[g], node["absent"], reach.groups[g]["size"], start, end
+        )
     for row in range(edge_row + 1, edge_row + node["edge"]):
         _add_rows(room.density, 0.0, room.weights[0, 1], table[row - 1, first:end], room.zeros)
         integrate(table[row, first:end], room.density, reach.spans[first : end - 1], room.scratch, first > 0)
 
 
 @kernel(fastmath=True, _nrt=False)
-def _fill_block(reach: ReachTable, room: _Room, sums: ScaledSums, node: np.void, block: int, first: int, end: int) -> None:
+def _fill_block(
+    reach: ReachTable, room: _Room, sums: ScaledSums, node: np.void, block: int, first: int, end: int
+) -> None:
     """Sum the steps into each state."""
     table, groups, factorials = reach.table, reach.groups, reach.log_factorials
     weights, terms, zeros, width = room.weights, room.terms, room.zeros, node["width"]
-    largest, present = sums.largest, node["count"]
-    for g in range(node["first"], node["end"]):
-        present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
+    largest, present = sums.largest, lineages_in_block(node, groups, block)
     for p in range(first, end if block == 0 else 0):
         table[node["row"], p] = 0.0
     for lost in range(present):

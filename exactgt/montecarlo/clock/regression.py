@@ -7,38 +7,41 @@ from exactgt.montecarlo.clock.orders import expected_traits
 from exactgt.montecarlo.weights import tempered
 
 # A correction is piecewise linear in time and in the log of a merger's size, between this many knots.
-_TIME_KNOTS, _SIZE_KNOTS = 10, 8
-# The pilot's weights are flattened until this share of it counts.
-_LEAST_EFFECTIVE_SHARE = 0.4
+TIME_KNOTS, _SIZE_KNOTS = 10, 8
 # The fit is linear, so a step may change the log weights by at most this standard deviation. The ridge holds
 # back coefficients that the pilot hardly determines.
 _LARGEST_STEP, _RIDGE = 2.5, 0.003
 
 
-def correction(
-    setting: Bins, kinds: np.ndarray, likely_bins: np.ndarray, log_weights: np.ndarray
-) -> np.ndarray:
+def correction(bins: Bins, kinds: np.ndarray, likely_bins: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
     """One bounded Gauss–Newton step of the log event weights towards equal weights."""
     possible = np.isfinite(log_weights)
     kinds, log_weights = kinds[possible], log_weights[possible]
-    timed, untimed = traits(len(setting.event_weights) // 2 - 1)
-    bins = setting.event_weights.shape[1]
-    by_time = hats(np.arange(bins), np.linspace(0, bins - 1, _TIME_KNOTS))
-    by_bin = expected_traits(kinds, likely_bins[possible], setting.event_weights, setting.crowd, timed)
-    features = np.hstack([(by_bin @ by_time).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)])
-    step = bounded_step(features, log_weights)
-    in_time, in_size = np.split(step, [timed.shape[1] * by_time.shape[1]])
-    by_trait = np.einsum("tk,bk->tb", in_time.reshape(timed.shape[1], -1), by_time)
-    return np.einsum("rt,tb->rb", timed, by_trait) + (untimed * in_size).sum(axis=1, keepdims=True)
+    timed, untimed = traits(len(bins.event_weights) // 2 - 1)
+    count = bins.event_weights.shape[1]
+    by_time = hats(np.arange(count), np.linspace(0, count - 1, TIME_KNOTS))
+    by_bin = expected_traits(kinds, likely_bins[possible], bins.event_weights, bins.crowd, timed)
+    in_time, in_size = (by_bin @ by_time).reshape(len(kinds), -1), untimed[kinds].sum(axis=1)
+    return fitted_change(in_time, in_size, log_weights, timed, untimed, by_time)
 
 
-def bounded_step(features: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
-    """The coefficients of the log weights on the features, which have a row for each history."""
-    weights = tempered(log_weights, _LEAST_EFFECTIVE_SHARE * len(log_weights))
+def fitted_change(
+    in_time: np.ndarray, in_size: np.ndarray, log_weights: np.ndarray, timed: np.ndarray, untimed: np.ndarray,
+    by_time: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """The change in the log event weights, by kind and point, that best explains the log weights.
+
+    For each history, ``in_time`` sums the ``timed`` traits of its events times their hats ``by_time``, and
+    ``in_size`` sums the ``untimed`` ones.
+    """
+    features, weights = np.hstack([in_time, in_size]), tempered(log_weights)
     x, y = np.nan_to_num(features - weights @ features), log_weights - weights @ log_weights
     step = np.linalg.solve((x.T * weights) @ x + _RIDGE * np.eye(x.shape[1]), (x.T * weights) @ y)
     step *= min(1, _LARGEST_STEP / max((x @ step).std(), 1e-9))
-    return step.round(4)  # The last digits of linear algebra depend on its threads, and a run must not.
+    # The last digits of linear algebra depend on its threads, and a run must not.
+    of_timed, of_untimed = np.split(step.round(4), [in_time.shape[1]])
+    by_trait = np.einsum("tk,pk->tp", of_timed.reshape(timed.shape[1], -1), by_time)
+    return np.einsum("rt,tp->rp", timed, by_trait) + (untimed * of_untimed).sum(axis=1, keepdims=True)
 
 
 def traits(largest: int) -> tuple[np.ndarray, np.ndarray]:

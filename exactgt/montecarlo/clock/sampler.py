@@ -9,12 +9,13 @@ from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.clock.hubs import HubPlan
 from exactgt.montecarlo.clock.meanfield import MeanField
 from exactgt.montecarlo.clock.mixed import Prospects
-from exactgt.montecarlo.clock.nodes import Forest, build_forest, vertex_widths
+from exactgt.montecarlo.clock.nodes import Forest, build_forest
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.proposal import Setting, table_cost
 from exactgt.montecarlo.clock.tuning import Tuner
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.places import largest_merger
 from exactgt.runtime.costs import Work
 from exactgt.runtime.progress import progress
 
@@ -25,12 +26,12 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.1
 _SHARE_AMONG_SEVERAL = 0.25
 
 
-def _forest(tree: AnyGenetree, largest_merger: int, seconds: float, points: float) -> Forest:
+def _forest(tree: AnyGenetree, largest: int, seconds: float, points: float) -> Forest:
     """A coarser layout makes the draws noisier, so it is taken only if it halves a large table."""
-    forest = build_forest(tree, largest_merger, seconds / points)
+    forest = build_forest(tree, largest, seconds / points)
     if forest.work.seconds * points < 2 * _MOST_SECONDS:
         return forest
-    coarser = build_forest(tree, largest_merger, _SHARE_AMONG_SEVERAL * seconds / points)
+    coarser = build_forest(tree, largest, _SHARE_AMONG_SEVERAL * seconds / points)
     return coarser if 2 * coarser.work.seconds < forest.work.seconds else forest
 
 
@@ -45,20 +46,18 @@ class ClockSampler:
         goal: Goal,
         start: np.ndarray | None,
     ) -> None:
-        largest = min(model.measure.largest_merger(tree.n), int(vertex_widths(tree).max()))
+        largest = largest_merger(tree, model)
         drawing = (2 * goal.first_batch * Work(clock_event=tree.complexity, hub_step=tree.n)).seconds
         seconds = min(max(drawing, _LEAST_SECONDS), _MOST_SECONDS)
         points = usual_points(tree.complexity)
         forest = _forest(tree, largest, seconds, points)
-        goal.limits.require(
-            table_cost(forest.rows, forest.work, points), "Take a subsample.", purpose="to sample"
-        )
+        goal.require(table_cost(forest.rows, forest.work, points))
         field, rng = MeanField(model, tree.n, largest), np.random.default_rng(seed)
         with progress("Tuning the sampler", math.inf):
             start = field.prior_histories(tree.sites, rng) if start is None else start
             path, plan = field.path(start, rng), HubPlan.guessed(forest)
-            setting = Setting(tree, field, forest, goal.limits, Prospects.guessed(path, forest.hubs), plan)
-            self._scheme = Tuner(setting, goal, start, rng).tune(path)
+            setting = Setting(tree, field, forest, goal, Prospects.guessed(path, forest.hubs), plan)
+            self._scheme = Tuner(setting, start, rng).tune(path)
         self.work, self.memory = self._scheme.work, sum(part.memory for part in self._scheme.parts)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:

@@ -19,7 +19,6 @@ from exactgt.montecarlo.clock.paths import MOST_BINS, MeanPath, timed_grid
 from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, Setting, joined
 from exactgt.montecarlo.clock.regression import correction
 from exactgt.montecarlo.clock.timed import TimedProposal, log_speeds_on
-from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.weighing import Weigher
 from exactgt.montecarlo.weights import effective_size, log_mean, tempered
@@ -31,20 +30,20 @@ Scheme = BinnedProposal | TimedProposal | AnnealedProposal
 
 # The histories of a pilot that gives a mean path, and of one that fits the regression's 70 coefficients.
 PILOT, _LARGE_PILOT = 128, 768
-# A mean path is fitted to weights that are flattened until this share of the pilot counts.
-_EFFECTIVE_SHARE = 0.4
 _MOST_REFITS, _MOST_REGRESSIONS = 8, 20
 # A refit that raises the mean log weight by less than this is the last.
 _LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
-_ROUGH = 1.2
+_RISKY_VARIANCE = 1.2
 # A regression may gain nothing once for each unit of variance, or for this many if its tables are costly.
 _VARIANCE_FOR_A_COSTLY_STALL = 3.0
 # Below this, a step gains less than the table's own noise.
 _NOISE_OF_TABLE = 0.008
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
-# In choosing how often to draw a hub, the rest of a history is taken to have at least this variance.
+# Bins may hold more events if more than this share of a pilot is lost to crowded ones.
+_MOST_TOO_CROWDED = 0.02
+# In choosing the tries at a hub, the rest of a history is taken to have at least this variance.
 _OTHER_VARIANCE = 0.25
 # Noise at hubs beyond this variance comes from a poor guess of how soon arrivals merge, which a refit mends.
 _USUAL_HUB_VARIANCE = 2.0
@@ -52,6 +51,8 @@ _USUAL_HUB_VARIANCE = 2.0
 # from mere guesses, and are this many times as long. From a fitted mixture they can start at a higher β.
 _MOVES_A_SEQUENCE, _FEWEST_MOVES, _FIRST_CHAINS, _FIRST_BETA = 12, 256, 4, 0.3
 _MOST_MIXTURES = 5
+# For a rough goal, annealing is tuned once, on pilots of this many histories.
+_ROUGH_PILOT = 32
 # The second broad part has each merger's weight lowered by this log, and so draws a few large mergers.
 _LOG_PENALTY = 3.0
 
@@ -76,9 +77,9 @@ def _without_table_noise(histories: Histories, draws: Draws) -> np.ndarray:
 
 
 class Tuner:
-    def __init__(self, setting: Setting, goal: Goal, examples: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, setting: Setting, examples: np.ndarray, rng: np.random.Generator) -> None:
         """``examples`` are the event sizes of some histories that are about right."""
-        self._setting, self._field, self._goal, self._rng = setting, setting.field, goal, rng
+        self._setting, self._field, self._goal, self._rng = setting, setting.field, setting.goal, rng
         self._start, self._time_for_draws = examples, seconds_left() / 2
 
     def tune(self, path: MeanPath) -> Scheme:
@@ -100,21 +101,19 @@ class Tuner:
         return TimedProposal(self._setting, path)
 
     def _pilot(self, scheme: Scheme, count: int = PILOT) -> _Pilot:
-        chunks = 2 if count == PILOT else 4
+        chunks = 2 if count <= PILOT else 4
         batches = list(thread_map(lambda rng: scheme.draw(count // chunks, rng), self._rng.spawn(chunks)))
         histories, draws = Histories.joined(pair[0] for pair in batches), joined(pair[1] for pair in batches)
-        if (
-            isinstance(scheme, BinnedProposal)
-            and ((crowds := scheme.crowds(draws)) > scheme.bins.crowd).mean() > 0.02
-        ):
-            scheme.bins = scheme.bins._replace(crowd=int(crowds.max()) + 2)
-            return self._pilot(scheme, count)
+        if isinstance(scheme, BinnedProposal):
+            crowds = scheme.crowds(draws)
+            if (crowds > scheme.bins.crowd).mean() > _MOST_TOO_CROWDED:
+                scheme.bins = scheme.bins._replace(crowd=int(crowds.max()) + 2)
+                return self._pilot(scheme, count)
         finite = histories.log_weights[histories.log_weights > -1e20]
         if not len(finite):
             return _Pilot(scheme, histories, draws, -math.inf, 0.0)
-        if isinstance(
-            scheme, AnnealedProposal
-        ):  # Chains that start far away get tiny weights, which do no harm.
+        if isinstance(scheme, AnnealedProposal):
+            # Chains that start far away get tiny weights, which do no harm.
             variance = count / effective_size(finite) - 1
             return _Pilot(scheme, histories, draws, -math.log1p(variance), variance)
         # A small pilot misses its heaviest weights, but the gap between the two means shows that they exist.
@@ -133,10 +132,10 @@ class Tuner:
         # Of a given number of histories, a step is taken to be worth a quarter, whatever their variance.
         saved = max(saved, (self._goal.samples or 0) / 4)
         step = sum((part.work for part in best.scheme.parts), Work(mean_path=len(best.scheme.parts)))
-        return best.variance > _ROUGH or saved * each > step.seconds + pilot_size * each
+        return best.variance > _RISKY_VARIANCE or saved * each > step.seconds + pilot_size * each
 
     def _resampled(self, pilot: _Pilot) -> np.ndarray:
-        chances = tempered(pilot.histories.log_weights, _EFFECTIVE_SHARE * len(pilot.histories.sizes))
+        chances = tempered(pilot.histories.log_weights)
         points = (np.arange(PILOT) + self._rng.random()) / PILOT
         return pilot.histories.sizes[np.searchsorted(np.cumsum(chances)[:-1], points)]
 
@@ -171,7 +170,11 @@ class Tuner:
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
         size = _LARGE_PILOT if self._goal.histories_per_variance > 4 * _LARGE_PILOT else _LARGE_PILOT // 2
-        if not isinstance(best.scheme, BinnedProposal) or not self._is_worth(best, 4 * size):
+        if (
+            self._goal.is_rough
+            or not isinstance(best.scheme, BinnedProposal)
+            or not self._is_worth(best, 4 * size)
+        ):
             return best
         best, change, length, stalls = self._pilot(best.scheme, size), None, 1.0, 0
         for _ in range(_MOST_REGRESSIONS):
@@ -199,12 +202,12 @@ class Tuner:
 
     def _annealed(self, path: MeanPath) -> _Pilot:
         """Find the posterior by long chains from first guesses, and then fit a mixture to start from."""
-        moves = annealing_moves(self._setting.tree.n)
+        moves, size = annealing_moves(self._setting.tree.n), _ROUGH_PILOT if self._goal.is_rough else PILOT
         field = broad_field(self._field, self._setting.tree.n)
         broad_path = field.path(field.prior_histories(self._setting.tree.sites, self._rng), self._rng)
         guesses = self._guesses(path, field, broad_path)
         shares = np.full(len(guesses), 1 / len(guesses))
-        best = self._pilot(AnnealedProposal(guesses, shares, _FIRST_CHAINS * moves, 0.0))
+        best = self._pilot(AnnealedProposal(guesses, shares, _FIRST_CHAINS * moves, 0.0), size)
         if best.score == -math.inf:
             return best
         self._learn_prospects(best)
@@ -216,11 +219,11 @@ class Tuner:
             )
             scheme = AnnealedProposal(parts, shares, moves, _FIRST_BETA)
             scheme.mergers = (self._resampled(best) > 1).sum(axis=1).mean()
-            best = self._pilot(scheme)
+            best = self._pilot(scheme, size)
             self._learn_tries(best)
-            if not self._is_worth(best, 8 * PILOT):
+            if self._goal.is_rough or not self._is_worth(best, 8 * PILOT):
                 break
-            moves *= 2 if best.variance > 2 * _ROUGH else 1
+            moves *= 2 if best.variance > 2 * _RISKY_VARIANCE else 1
         return best
 
     def _guesses(self, path: MeanPath, broad: MeanField, broad_path: MeanPath) -> list[ClockProposal]:
@@ -236,5 +239,5 @@ class Tuner:
         own, logs = pilot.scheme.parts[0].grid.log_times, pilot.histories.log_weights
         log_times = np.interp(pilot.draws.positions, np.arange(len(own)), own)
         positions, drawn = np.interp(log_times, grid.log_times, np.arange(len(grid.times))), logs > -math.inf
-        weights = tempered(logs[drawn], _EFFECTIVE_SHARE * len(logs))
+        weights = tempered(logs[drawn])
         return TimedHistories(pilot.draws.kinds[drawn], positions[drawn], weights)

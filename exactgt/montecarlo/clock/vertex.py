@@ -137,12 +137,12 @@ def advance_try(
                 for i in range(used, used if mixed else used + left[g]):
                     shares[i] = term
                 used += left[g]
-        i, total = _choose(shares, 0, used, rng)
+        i, total = choose(shares, 0, used, rng)
         ratio *= total * reach.spans[p] / rise
         if has_tail and i == mergers - 1:
             ratio /= shares[i]
             _share_mergers(shares, reach, offset, i + 2, largest, row, lineages, p, f, level)
-            i, total = _choose(shares, i, largest - 1, rng)
+            i, total = choose(shares, i, largest - 1, rng)
             ratio, mergers = ratio * total, largest - 1
         if i < 0:
             row, log_ratio, ratio = node["row"], -math.inf, 1.0
@@ -161,9 +161,8 @@ def advance_try(
                 log_ratio += arrival + value_at(table, row, p, f) + child - math.log(shares[i])
                 if involved >= 0:
                     tallies[MERGED, hub, p] += involved
-                    tallies[WAITED, hub, p] += interpolated(times, latest) - interpolated(
-                        times, max(p + f, 0.0)
-                    )
+                    waited = interpolated(times, latest) - interpolated(times, max(p + f, 0.0))
+                    tallies[WAITED, hub, p] += waited
             _take_member(table, group, waiting, excess, group["first"] + index, left[g], p)
             left[g], involved = left[g] - 1, 0.0
         tries.steps[slot, count], tries.positions[slot, count] = step, p + f
@@ -176,7 +175,9 @@ def advance_try(
 
 
 @kernel(fastmath=ARITHMETIC)
-def wait_in_row(table: np.ndarray, row: int, p: int, f: float, wait: float) -> tuple[int, float, float, float]:
+def wait_in_row(
+    table: np.ndarray, row: int, p: int, f: float, wait: float
+) -> tuple[int, float, float, float]:
     """Where a row has fallen by the wait, its value there, and its rise over that cell."""
     latest, level = p + f, value_at(table, row, p, f) - wait
     while p > 0 and table[row, p] > level:
@@ -212,7 +213,7 @@ def _share_mergers(
 
 
 @kernel(fastmath=ARITHMETIC, _nrt=False)
-def _choose(shares: np.ndarray, first: int, end: int, rng: np.random.Generator) -> tuple[int, float]:
+def choose(shares: np.ndarray, first: int, end: int, rng: np.random.Generator) -> tuple[int, float]:
     """An index in proportion to its share, or −1 if there is none, and the sum of the shares."""
     total = 0.0
     for i in range(first, end):

@@ -11,14 +11,11 @@ import numpy as np
 
 from exactgt.montecarlo.clock.grid import ARITHMETIC, IMPOSSIBLE
 from exactgt.montecarlo.clock.reach import last_row
+from exactgt.montecarlo.clock.vertex import LEAST_GAP, LEAST_HAZARD, choose
 from exactgt.montecarlo.dated.groups import MEAN_WEIGHT, OWN_HAZARD, OWN_WEIGHT, group_row
 from exactgt.montecarlo.dated.table import DatedTable
 from exactgt.runtime.jit import kernel
 
-# An event lies at least this share of a cell from its start and from the next, which keeps their order.
-_LEAST_GAP = 1e-11
-# The correction for mixed groups leaves at least this share of the chain's own hazard.
-_LEAST_HAZARD = 0.01
 # A step this far below its state's own log weight has no chance that a float could add to the others.
 _NEGLIGIBLE = -100.0
 
@@ -87,7 +84,7 @@ def draw_dated(
 @kernel(fastmath=ARITHMETIC, inline="always")
 def _rise(logs: np.ndarray, excess: np.ndarray, is_hub: bool, row: int, p: int) -> float:
     rise = logs[row, p + 1] - logs[row, p]
-    return max(rise + excess[p + 1] - excess[p], _LEAST_HAZARD * rise) if is_hub else rise
+    return max(rise + excess[p + 1] - excess[p], LEAST_HAZARD * rise) if is_hub else rise
 
 
 @kernel(fastmath=ARITHMETIC, inline="always")
@@ -114,8 +111,8 @@ def _draw_time(
         low, tilt, level = math.exp(-rise), float(table.tilts[row, p]), math.exp(-rest)
     share = (level - low) / (1 - low)
     slope = math.sqrt((1 - tilt) ** 2 + 4 * tilt * share)
-    f, span = min(2 * share / (1 - tilt + slope), latest - _LEAST_GAP), table.times[p + 1] - table.times[p]
-    if not (f > _LEAST_GAP and span > 0):
+    f, span = min(2 * share / (1 - tilt + slope), latest - LEAST_GAP), table.times[p + 1] - table.times[p]
+    if not (f > LEAST_GAP and span > 0):
         return -1, 0.0, 0.0
     return p, f, math.log((1 - low) * slope / (level * span)) - wait
 
@@ -181,23 +178,14 @@ def _draw_vertex(
                 own = group_row(group, OWN_HAZARD, member) if is_mixed else table.members[member]["row"]
                 shares[used] = _between(to_left + logs[own, p], to_right + logs[own, p + 1], f)
                 used += 1
-        total = shares[:used].sum()
-        if not total > 0:
+        i, total = choose(shares, 0, used, rng)
+        if i < 0:
             return -np.inf, 0, 0
-        choice, i = rng.random() * total * (1 - 1e-12) - shares[0], 0
-        while choice >= 0:
-            i += 1
-            choice -= shares[i]
         log -= log_density + math.log(shares[i] / total)
         if i < mergers:
             log += factorials[after + i + 1] - factorials[i + 2] - factorials[after - 1]
-            size, place, row, lineages, lost = (
-                i + 2,
-                node["place"],
-                row - i - 1,
-                lineages + i + 1,
-                lost - i - 1,
-            )
+            size, place = i + 2, node["place"]
+            row, lineages, lost = row - i - 1, lineages + i + 1, lost - i - 1
         else:
             g, i = node["first"], i - mergers
             while i >= left[g]:
@@ -205,16 +193,9 @@ def _draw_vertex(
             member = order[groups[g]["first"] + i]
             _take_member(logs, scratch, groups[g], groups[g]["first"] + i, left[g], p)
             scratch.pending[stacked, 0], scratch.pending[stacked, 1] = member, drawn
-            size, place = (
-                1,
-                table.nodes[table.members[member]["node"]]["place"] + table.members[member]["mutations"],
-            )
-            left[g], row, lineages, stacked = (
-                left[g] - 1,
-                row - groups[g]["stride"] * width,
-                lineages - 1,
-                stacked + 1,
-            )
+            child = table.members[member]
+            size, place, stacked = 1, table.nodes[child["node"]]["place"] + child["mutations"], stacked + 1
+            left[g], row, lineages = left[g] - 1, row - groups[g]["stride"] * width, lineages - 1
         scratch.steps[drawn, 0], scratch.steps[drawn, 1], scratch.positions[drawn] = size, place, p + f
         drawn += 1
     return log, drawn, stacked

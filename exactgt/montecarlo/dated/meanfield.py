@@ -12,14 +12,8 @@ import numpy as np
 
 from exactgt.coalescent import Model
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE
-from exactgt.montecarlo.dated.waits import (
-    PADDING,
-    SAMPLING,
-    DatedRates,
-    end_times,
-    lineages_during,
-    log_factorials,
-)
+from exactgt.montecarlo.dated.waits import PADDING, SAMPLING, DatedRates, end_times, lineages_during
+from exactgt.montecarlo.rates import log_factorials
 
 # The cells for each unit of H or of log ν, and for each lineage that merges; and those that any grid has.
 _CELLS_A_KILLING, _CELLS_A_LOSS, _SPARE_CELLS, _TAIL_CELLS, _MOST_CELLS = 1.5, 1.0, 40, 24, 4000

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.genetree import AnyGenetree
-from exactgt.montecarlo.clock.nodes import Forest, edge_places, reference_of
+from exactgt.montecarlo.clock.nodes import Forest
 from exactgt.montecarlo.dated.descent import draw_dated
 from exactgt.montecarlo.dated.table import filled_table
 from exactgt.montecarlo.dated.waits import WAIT, DatedRates, write_waits
+from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.places import vertex_places
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost
-from exactgt.runtime.limits import Limits
 
 BYTES_A_CELL = 3 * 12
 """A cell holds a log and a tilt. Tuning keeps the best table, the one on trial and the one before it."""
@@ -28,7 +29,7 @@ class DatedSetting:
     tree: AnyGenetree
     forest: Forest
     rates: DatedRates
-    limits: Limits
+    goal: Goal
 
     @cached_property
     def log_labellings(self) -> float:
@@ -42,11 +43,9 @@ class DatedSetting:
     @cached_property
     def types(self) -> np.ndarray:
         """For each place, the index of its sampled type, or else the number of types."""
-        reference = reference_of(self.tree)
-        types, edges = np.full(self.tree.sites + 1, len(reference.types)), edge_places(reference)
-        types[[edges[vertex][-1] if vertex else 0 for vertex in reference.types]] = range(
-            len(reference.types)
-        )
+        sampled = np.take(vertex_places(self.tree.reference), self.tree.reference.types)
+        types = np.full(self.tree.sites + 1, len(sampled))
+        types[sampled] = range(len(sampled))
         return types
 
     def unsampled(self, times: np.ndarray) -> np.ndarray:
@@ -76,13 +75,10 @@ class DatedProposal:
         """``prospects`` has a row for each hub, as in ``groups``."""
         self._setting, self.prospects, forest = setting, prospects, setting.forest
         cost = Cost(SAMPLED, 0, BYTES_A_CELL * forest.rows * len(times), 3 * len(times) * forest.work)
-        setting.limits.require(cost, "Take a subsample.", purpose="to sample")
+        setting.goal.require(cost)
         types = setting.types[setting.node_places]
         self.table = filled_table(forest, setting.unsampled(times), types, merger_weights, prospects, times)
-        roots = forest.nodes[forest.roots]
-        totals = self.table.logs[roots["row"] + roots["blocks"] * roots["width"] - 1, -1]
-        chances = np.exp(totals - totals.max())
-        self._root_chances = chances / chances.sum()
+        self._root_chances, _ = forest.root_chances(self.table.logs)
 
     def draw(self, count: int, rng: np.random.Generator) -> DatedDraws:
         setting, chances = self._setting, self._root_chances

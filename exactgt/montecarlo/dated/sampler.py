@@ -6,13 +6,14 @@ import numpy as np
 
 from exactgt.coalescent import Model
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.montecarlo.clock.nodes import build_forest, reference_of, vertex_widths
+from exactgt.montecarlo.clock.nodes import build_forest
 from exactgt.montecarlo.dated.meanfield import DatedField
-from exactgt.montecarlo.dated.proposal import BYTES_A_CELL, DatedProposal, DatedSetting
+from exactgt.montecarlo.dated.proposal import BYTES_A_CELL, DatedSetting
 from exactgt.montecarlo.dated.tuning import PILOT, DatedTuner
 from exactgt.montecarlo.dated.waits import DatedRates
 from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.histories import Histories
+from exactgt.montecarlo.places import largest_merger, vertex_widths
 from exactgt.report import SAMPLED
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.progress import progress
@@ -26,8 +27,8 @@ _USUAL_ROWS, _USUAL_POINTS = 6000, 150
 def dated_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
     """The cost of tuning at one driving value, which takes about two tables, and the work of one history."""
     widths = vertex_widths(tree).astype(float)
-    largest = min(model.measure.largest_merger(tree.n), widths.max())
-    blocks = np.minimum(2.0 ** np.minimum(widths - reference_of(tree).counts, 20), _USUAL_ROWS / widths + 1)
+    largest = largest_merger(tree, model)
+    blocks = np.minimum(2.0 ** np.minimum(widths - tree.reference.counts, 20), _USUAL_ROWS / widths + 1)
     rows = blocks @ widths + tree.sites * (1 if isinstance(tree, Genetree) else 10)
     points = _USUAL_POINTS + tree.n + 2 * len(tree.ages.totals if tree.ages else ())
     drawing = Work(dated_event=tree.complexity + widths.max() * largest / 30)
@@ -52,18 +53,17 @@ class DatedSampler:
         seconds_a_vertex: float = _VERTEX_BUDGET,
     ) -> None:
         rates, (tuning, self.work) = DatedRates.of(tree, model), dated_forecast(tree, model)
-        goal.limits.require(tuning, "Take a subsample.", purpose="to sample")
-        largest = min(model.measure.largest_merger(tree.n), int(vertex_widths(tree).max()))
+        goal.require(tuning)
+        largest = largest_merger(tree, model)
         forest = build_forest(tree, largest, seconds_a_vertex, rates.rate / model.time_scale)
         setting, field = (
-            DatedSetting(tree, forest, rates, goal.limits),
+            DatedSetting(tree, forest, rates, goal),
             DatedField(model, rates, tree.sites, largest),
         )
+        tuner = DatedTuner(setting, field, np.random.default_rng(seed))
         # Parameters far from the data can overflow. The weights are then 0, and the estimate says so.
         with progress("Tuning the sampler", math.inf), np.errstate(all="ignore"):
-            self._proposal: DatedProposal = DatedTuner(
-                setting, field, goal, np.random.default_rng(seed)
-            ).tune(start)
+            self._proposal = tuner.tune(start)
         self.memory = self._proposal.table.logs.nbytes + self._proposal.table.tilts.nbytes
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:

@@ -13,9 +13,9 @@ import numpy as np
 from exactgt.montecarlo.clock.filling import fill_table
 from exactgt.montecarlo.clock.grid import IMPOSSIBLE, lane_exp, lane_log
 from exactgt.montecarlo.clock.nodes import Forest
-from exactgt.montecarlo.clock.reach import last_row, log_sum_of_rows
+from exactgt.montecarlo.clock.reach import last_row, lineages_in_block, log_sum_of_rows
 from exactgt.montecarlo.dated.groups import MEAN_WEIGHT, OWN_WEIGHT, dated_group_rows, group_row
-from exactgt.montecarlo.dated.waits import log_factorials
+from exactgt.montecarlo.rates import log_factorials
 from exactgt.runtime.jit import kernel
 
 # A cell's density stays this far from 0 at both its ends.
@@ -92,16 +92,16 @@ def _leave_out(logs: np.ndarray, row: int, group: np.void, absent: int) -> None:
 
 
 @kernel(fastmath=True)
-def _fill_block(table: DatedTable, node: np.void, block: int, unsampled: np.ndarray, scratch: np.ndarray) -> None:
+def _fill_block(
+    table: DatedTable, node: np.void, block: int, unsampled: np.ndarray, scratch: np.ndarray
+) -> None:
     logs, groups, factorials, points = table.logs, table.groups, table.log_factorials, len(table.times)
     width, largest = node["width"], min(table.merger_weights.shape[1] - 1, node["width"])
     terms, density = np.empty((largest + node["end"] - node["first"], points)), np.empty(points)
     # The number of unsampled sequences is constant from each of these points to the next.
     changes = np.append(np.flatnonzero(np.append(1, np.diff(unsampled))), points)
     logs[node["row"]] = 0.0
-    present = node["count"]
-    for g in range(node["first"], node["end"]):
-        present += block // groups[g]["stride"] % (groups[g]["size"] + 1)
+    present = lineages_in_block(node, groups, block)
     for lost in range(0 if block else 1, present):
         row, used = node["row"] + block * width + lost, 0
         ends_history = node["edge"] == 0 and row == node["row"] + node["blocks"] * width - 1

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.regression import bounded_step, hats, traits
+from exactgt.montecarlo.clock.mixed import smoothed
+from exactgt.montecarlo.clock.regression import TIME_KNOTS, fitted_change, hats, traits
 from exactgt.montecarlo.dated.groups import guessed_prospect
 from exactgt.montecarlo.dated.meanfield import Changes, DatedField
 from exactgt.montecarlo.dated.proposal import DatedDraws, DatedProposal, DatedSetting
-from exactgt.montecarlo.goal import Goal
 from exactgt.montecarlo.weights import effective_size, log_mean, tempered
 from exactgt.runtime.deadline import check_deadline
 
@@ -17,16 +17,12 @@ PILOT = 256
 """The histories of a pilot that gives a mean field."""
 # The histories of a first guess, and of a pilot that fits the regression's 70 coefficients.
 _GUESSES, _LARGE_PILOT = 32, 768
-# A pilot's weights are flattened until this share of it counts.
-_EFFECTIVE_SHARE = 0.4
 # Tuning ends when the goal would take no more histories than tuning costs, with the weights' relative
 # variance held within bounds. Each stage also ends when a few pilots have gained nothing.
 _HISTORIES_WORTH_TUNING, _GOOD_VARIANCE, _ROUGH_VARIANCE = 1500, 0.6, 2.5
 _WORTH_REGRESSING, _MOST_STALLS, _MOST_PILOTS = 2, 2, 12
-# A correction is piecewise linear in time between this many knots.
-_TIME_KNOTS = 10
-# A hub's rates of merging are smoothed over this share of the grid. The guess counts as this many mergers.
-_SMOOTHING, _GUESSED_MERGERS = 0.02, 0.01
+# In a hub's rates of merging, the guess counts as this many mergers.
+_GUESSED_MERGERS = 0.01
 
 
 class _DatedPilot(NamedTuple):
@@ -45,11 +41,9 @@ class _DatedPilot(NamedTuple):
 
 
 class DatedTuner:
-    def __init__(
-        self, setting: DatedSetting, field: DatedField, goal: Goal, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, setting: DatedSetting, field: DatedField, rng: np.random.Generator) -> None:
         self._setting, self._field, self._rng = setting, field, rng
-        worth = _HISTORIES_WORTH_TUNING / goal.histories_per_variance
+        worth = _HISTORIES_WORTH_TUNING / setting.goal.histories_per_variance
         self._enough = min(max(worth, _GOOD_VARIANCE), _ROUGH_VARIANCE)
 
     def tune(self, start: np.ndarray | None) -> DatedProposal:
@@ -67,7 +61,7 @@ class DatedTuner:
         draws = proposal.draw(count, self._rng)
         if (logs := draws.histories.log_weights).max() == -math.inf:
             return _DatedPilot(proposal, draws, np.zeros(count), -math.inf, math.inf)
-        weights, variance = tempered(logs, _EFFECTIVE_SHARE * count), count / effective_size(logs) - 1
+        weights, variance = tempered(logs), count / effective_size(logs) - 1
         return _DatedPilot(proposal, draws, weights, 4 * log_mean(logs / 4), variance)
 
     def _refitted(self, pilot: _DatedPilot) -> _DatedPilot:
@@ -110,8 +104,6 @@ class DatedTuner:
         prospects, nodes = np.tile(guess, (setting.forest.hubs, 1)), setting.forest.nodes
         if pilot is None or not len(prospects):
             return prospects
-        reach = int(5 * _SMOOTHING * len(spans)) + 1
-        window = np.exp(-abs(np.arange(-reach, reach + 1)) / (_SMOOTHING * len(spans)))
         guessed_waits = _GUESSED_MERGERS * spans / (-np.diff(guess)).clip(1e-6)
         unsampled, joined = setting.unsampled(times), _joined_places(setting)[pilot.draws.indices]
         for hub, place in dict(zip(nodes["hub"], setting.node_places, strict=True)).items():
@@ -120,10 +112,7 @@ class DatedTuner:
                 count = nodes["count"][nodes["hub"] == hub][0]
                 merged, lineages = _at_a_hub(pilot, joined == place, times)
                 waited = (lineages + count - own[:-1]).clip(0) * spans + guessed_waits
-                merged, waited = (
-                    np.convolve(each, window, "same")
-                    for each in (merged + _GUESSED_MERGERS * (spans > 0), waited)
-                )
+                merged, waited = smoothed(merged + _GUESSED_MERGERS * (spans > 0)), smoothed(waited)
                 prospects[hub] = -np.append(0, np.cumsum(merged / waited * spans))
         return prospects
 
@@ -156,12 +145,12 @@ def _correction(pilot: _DatedPilot) -> np.ndarray:
     rows, events = np.nonzero(histories.sizes[drawn] > 1)
     times, is_last = pilot.draws.times[drawn][rows, events], np.append(rows[1:] != rows[:-1], True)
     kinds = histories.sizes[drawn][rows, events] + kinds_a_half * is_last
-    knots = np.unique(np.quantile(times, np.linspace(0, 1, _TIME_KNOTS)))
+    knots = np.unique(np.quantile(times, np.linspace(0, 1, TIME_KNOTS)))
     timed, untimed = traits(kinds_a_half - 1)
     by_merger = (timed[kinds, :, None] * hats(times, knots)[:, None]).reshape(len(kinds), -1)
     firsts = np.flatnonzero(np.append(True, is_last[:-1]))
-    features = np.hstack([np.add.reduceat(each, firsts) for each in (by_merger, untimed[kinds])])
-    in_time, in_size = np.split(bounded_step(features, histories.log_weights[drawn]), [by_merger.shape[1]])
-    by_trait = np.einsum("tk,pk->tp", in_time.reshape(timed.shape[1], -1), hats(table.times, knots))
-    change = np.einsum("rt,tp->rp", timed, by_trait) + (untimed * in_size).sum(axis=1, keepdims=True)
+    in_time, in_size = (np.add.reduceat(each, firsts) for each in (by_merger, untimed[kinds]))
+    change = fitted_change(
+        in_time, in_size, histories.log_weights[drawn], timed, untimed, hats(table.times, knots)
+    )
     return change.reshape(table.merger_weights.shape)

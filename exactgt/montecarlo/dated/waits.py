@@ -20,6 +20,7 @@ from exactgt.coalescent import Coalescent, Model
 from exactgt.coalescent.size_kernels import MOST_LOG_SPEED, speed_at
 from exactgt.genetree import AnyGenetree, checked_tree
 from exactgt.montecarlo.clock.grid import ARITHMETIC
+from exactgt.montecarlo.rates import MergerRates
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import kernel
 
@@ -66,13 +67,8 @@ class DatedRates(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _merger_rates(measure: Coalescent, n: int) -> tuple[np.ndarray, np.ndarray]:
-    jumps, factorials = measure.log_jump_rates(n), log_factorials(n)
-    m, k = np.arange(n + 1)[:, None], np.arange(jumps.shape[1])
-    return np.exp(jumps).sum(axis=1), jumps - factorials[m] + factorials[k] + factorials[(m - k).clip(0)]
-
-
-def log_factorials(n: int) -> np.ndarray:
-    return np.append(0.0, np.cumsum(np.log(np.arange(1, n + 1))))
+    rates = MergerRates.of(measure, n, n)
+    return rates.totals, rates.logs
 
 
 class DatedWeigher:
@@ -88,14 +84,11 @@ class DatedWeigher:
 
     def __call__(self, waits: np.ndarray) -> np.ndarray:
         """By history and model."""
-        return np.transpose(
-            [
-                _place_waits(waits, rates, np.empty((0, 0)))
-                if rates.can_resolve_times
-                else np.full(len(waits), -np.inf)
-                for rates in self._rates
-            ]
-        )
+        logs = np.full((len(waits), len(self._rates)), -np.inf)
+        for index, rates in enumerate(self._rates):
+            if rates.can_resolve_times:
+                logs[:, index] = _place_waits(waits, rates, np.empty((0, 0)))
+        return logs
 
 
 def end_times(waits: np.ndarray, rates: DatedRates) -> np.ndarray:

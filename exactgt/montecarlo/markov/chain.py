@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.runtime.jit import kernel
 
 # The rows of a state. Edge v lies above vertex v of the rooted tree. EDGE and NEIGHBOUR hold the exclusive
@@ -25,7 +25,7 @@ _RESCALE_AT = 1e30
 
 
 def starting_state(tree: AnyGenetree) -> np.ndarray:
-    rooted = tree if isinstance(tree, Genetree) else tree.reference
+    rooted = tree.reference
     state = np.zeros((7, len(rooted.counts)), np.int64)
     state[COUNT], state[LENGTH], state[DEGREE, 0] = rooted.counts, rooted.lengths, rooted is tree
     state[PLACE] = np.cumsum(rooted.lengths)  # Here sites are numbered edge by edge, oldest first.

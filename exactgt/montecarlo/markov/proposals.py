@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 
+from exactgt.coalescent.counting.chain import level_speeds
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
 from exactgt.genetree import AnyGenetree, Genetree
-from exactgt.montecarlo.clock.nodes import allowed_roots, edge_places, reference_of
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.markov import chain as markov_chain
+from exactgt.montecarlo.places import allowed_roots, edge_places
 from exactgt.montecarlo.weighing import Weigher, examples_among
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import Kernel, worth_compiling
@@ -24,7 +25,7 @@ class MarkovProposal:
     def __init__(self, tree: AnyGenetree, model: Model, chain: Kernel, *tables: np.ndarray) -> None:
         self._tree, self._model, self._chain, self._tables = tree, model, chain, tables
         self._start = markov_chain.starting_state(tree)
-        places = [0, *itertools.chain(*edge_places(reference_of(tree)))]
+        places = [0, *itertools.chain(*edge_places(tree.reference))]
         self._may_be_root = allowed_roots(tree)[places] | isinstance(tree, Genetree)
         self._weigher = Weigher([model], tree.n, examples_among(self._run(16, np.random.SeedSequence(0))))
         self.memory = sum(table.nbytes for table in tables)
@@ -98,15 +99,6 @@ MARKOV_PROPOSALS: dict[str, type[GriffithsTavare | StephensDonnelly]] = {
     "griffiths-tavare": GriffithsTavare,
     "stephens-donnelly": StephensDonnelly,
 }
-
-
-def level_speeds(model: Model, log_jumps: np.ndarray) -> np.ndarray:
-    """About the speed ν while there are m lineages. The chains know no times, and steer by this."""
-    if model.sizes.is_constant:
-        return np.ones(len(log_jumps))
-    waits = 1 / (np.exp(log_jumps[:1:-1]) @ np.arange(-1, log_jumps.shape[1] - 1))
-    lengths = np.diff(model.sizes.time_at(np.cumsum(waits)), prepend=0)
-    return np.append([1, 1], (waits / lengths)[::-1])
 
 
 def _level_steps(model: Model, tree: AnyGenetree) -> np.ndarray:
