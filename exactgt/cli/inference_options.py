@@ -32,12 +32,14 @@ Confidence = Annotated[float, Option(metavar="LEVEL", help="The level of the int
 
 @dataclass(frozen=True)
 class MethodOptions:
+    heading = "Exact or sampled"
+
     method: Annotated[
         str,
         Option(metavar="NAME", help="exact, monte-carlo, or auto, which is exact where that is affordable."),
     ] = "auto"
     target_se: Annotated[
-        float | None, Option(metavar="SE", help="The standard error to reach for each sampled locus.")
+        float | None, Option(metavar="SE", help="The standard error to reach in each sampled locus's log-likelihood.")
     ] = None
     seed: Seed = None
     convention: Annotated[

@@ -26,9 +26,9 @@ class LocusDesign(NamedTuple):
 
     @classmethod
     def of(cls, tree: AnyGenetree, is_rooted: bool) -> "LocusDesign":
-        return (
-            cls(tree.n, is_rooted, tree.ages.totals, tree.ages.unit) if tree.ages else cls(tree.n, is_rooted)
-        )
+        if not tree.ages:
+            return cls(tree.n, is_rooted)
+        return cls(tree.n, is_rooted, tree.ages.totals, tree.ages.unit)
 
 
 Design = Counter[LocusDesign]

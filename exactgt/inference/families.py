@@ -174,10 +174,8 @@ class ModelSpace:
         except InputError:
             named = None
         is_named = named == rates and all(each in (ELDON_WAKELEY, DURRETT_SCHWEINSBERG) for each in families)
-        clock = self.template.clock
-        return ({} if is_named else {"rates": rates}) | (
-            {"clock": f"{clock.rate} {clock.length}"} if clock else {}
-        )
+        identity, clock = {} if is_named else {"rates": rates}, self.template.clock
+        return identity | {"clock": f"{clock.rate} {clock.length}"} if clock else identity
 
     def _fingerprint(self, n: int) -> str:
         prints = dict.fromkeys(self._at_share(share) for share in _PROBES)

@@ -13,15 +13,6 @@ SYMBOLS = {
 }
 
 
-def number_text(value: float) -> str:
-    """Three significant digits, written out in full.
-
-    >>> number_text(1234.5), number_text(0.012345)
-    ('1,230', '0.0123')
-    """
-    return f"{float(f'{value:.3g}'):,.10g}"
-
-
 def date_text(date: float, interval: tuple[float, float]) -> str:
     """A decimal year with its interval, to about a hundredth of that interval.
 

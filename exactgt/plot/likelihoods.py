@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exactgt.inference.symbols import SYMBOLS, number_text
+from exactgt.inference.symbols import SYMBOLS
 from exactgt.plot.canvas import literal
-from exactgt.report import interval_text
+from exactgt.report import interval_text, rounded_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ def symbol(name: str) -> str:
 
 def values_text(values: Mapping[str, float | None]) -> str:
     return ", ".join(
-        f"{symbol(name)} = {number_text(value)}" for name, value in values.items() if value is not None
+        f"{symbol(name)} = {rounded_text(value, 3)}" for name, value in values.items() if value is not None
     )
 
 
@@ -73,7 +73,7 @@ def use_scale(axes: "Axes", side: str, name: str, values: np.ndarray) -> None:
     axis.set_major_formatter(
         FuncFormatter(
             lambda value, _: (
-                number_text(value) if value < 1e4 or decades < 3 else f"$10^{{{math.log10(value):.0f}}}$"
+                rounded_text(value, 3) if value < 1e4 or decades < 3 else f"$10^{{{math.log10(value):.0f}}}$"
             )
         )
     )

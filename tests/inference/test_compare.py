@@ -85,7 +85,7 @@ def test_the_tables_and_the_figure(comparison):
     assert float(rows[2]["alpha"]) == pytest.approx(comparison.fits["plain", "beta"].alpha)
     assert (rows[0]["alpha"], rows[5]["growth_high"]) == ("", "inf")
     assert "| star | kingman+growth |" in comparison.table(format="markdown")
-    assert "to open)" in comparison.table(format="markdown")
+    assert "and above, open)" in comparison.table(format="markdown")
     assert comparison.table(format="latex").count("toprule") <= 2  # It is not cut into panels.
     assert [axes.get_xlabel() for axes in comparison.plot().axes][1:] == ["α", "growth rate g", "θ"]
 

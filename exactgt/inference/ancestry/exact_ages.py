@@ -20,7 +20,7 @@ from exactgt.inference.ancestry.exact import (
     times_task,
 )
 from exactgt.inference.ancestry.quantities import Ages, Duration, Timeline
-from exactgt.inference.ancestry.sites import alike_sites, first_alike, reference_of
+from exactgt.inference.ancestry.sites import alike_sites, first_alike
 from exactgt.runtime.costs import Work
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
@@ -47,7 +47,7 @@ class ExactAges:
 
     def ages(self, roots: Mapping[Label, float], tmrca: Duration) -> Ages:
         """``roots`` has the probability of each root, and ``tmrca`` is that of the tree as given."""
-        labels, likeliest = reference_of(self._tree).labels, max(roots, key=roots.__getitem__)
+        labels, likeliest = self._tree.reference.labels, max(roots, key=roots.__getitem__)
         moments = np.zeros((len(labels), 2))
         for root, rooted in self._rootings():
             ordered = self._ordered_moments(rooted)

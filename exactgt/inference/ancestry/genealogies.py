@@ -14,7 +14,7 @@ from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
 from exactgt.genetree.ages import COALESCENT_UNITS
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.sampled import draw_histories, require_possible
-from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
+from exactgt.inference.ancestry.sites import sites_by_edge
 from exactgt.inference.clocks import require_dates, with_clock
 from exactgt.montecarlo.posterior import WeightedHistories
 from exactgt.runtime.choices import checked_count, chosen_seed
@@ -136,7 +136,7 @@ def genealogies(
     model, seed = Model.of(model, theta=theta, rate=rate, **sizes), chosen_seed(random_seed)
     model = with_clock(model, [tree], clock_rate)
     count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
-    limits, names = Limits.of(max_memory, max_time), _leaf_names(reference_of(tree))
+    limits, names = Limits.of(max_memory, max_time), _leaf_names(tree.reference)
     require_possible(tree, model)
     if tree.n == 1:
         return _numbered(count, lambda _: DrawnGenealogy((-1,), (0.0,), (0,), names, ()), seed)
@@ -186,7 +186,7 @@ class _GenealogyBuilder:
 
     def __init__(self, histories: WeightedHistories, names: tuple[str, ...], seed: int) -> None:
         self._histories, self._names, self._seed = histories, names, seed
-        reference = reference_of(histories.tree)
+        reference = histories.tree.reference
         self._labels, self._alleles = reference.labels, reference.to_matrix().tolist()
         self._types = np.repeat(range(len(reference.types)), reference.multiplicities).tolist()
         self._edges = np.empty(reference.sites, int)

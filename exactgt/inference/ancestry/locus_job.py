@@ -46,8 +46,8 @@ class LocusJob:
         self._notes: list[str] = []
         self._exact_plan: Plan | None = None
         self._ages_method = SAMPLED if ages else None
-        self._samples = chooser.method != EXACT and tree.n > 1
-        if not self._samples:
+        self._draws_histories = chooser.method != EXACT and tree.n > 1
+        if not self._draws_histories:
             self._plan_all_exact(chooser)
         elif chooser.method != SAMPLED and len(plausible.models) == 1 and not tree.is_dated:
             self._prefer_exact(chooser, share)
@@ -67,13 +67,10 @@ class LocusJob:
 
     def _prefer_exact(self, chooser: Chooser, share: float) -> None:
         plan = chooser.quote(times_task(self._tree, self._model))
-        if plan.seconds <= max(share * _TOTALS_SECONDS, _SECONDS_A_LOCUS) and not self._limits.excess(
-            plan.cost
-        ):
+        totals, ages = (max(share * seconds, _SECONDS_A_LOCUS) for seconds in (_TOTALS_SECONDS, _AGES_SECONDS))
+        if plan.seconds <= totals and not self._limits.excess(plan.cost):
             self._exact_plan = plan
-            if self._ages_method and not self._exact_ages.excess(
-                max(share * _AGES_SECONDS, _SECONDS_A_LOCUS)
-            ):
+            if self._ages_method and not self._exact_ages.excess(ages):
                 self._ages_method = EXACT
 
     def run(self) -> LocusAncestry:
@@ -84,21 +81,21 @@ class LocusJob:
         if self._ages_method:
             chances = {root: chance.probability for root, chance in roots.items()} or {0: 1.0}
             mutations, timeline = self._ages(chances, tmrca)
-        sampling = self._sampled.summary if self._samples else None
+        sampling = self._sampled.summary if self._draws_histories else None
         if sampling and not sampling.reliable:
             self._notes.append(f"The sampled values are not reliable, because {sampling.doubt}.")
         found = tmrca, length, mutations, roots, ancestral, timeline
         return LocusAncestry(self._tree, self._assumptions, *found, sampling, tuple(self._notes))
 
     def _totals(self) -> tuple[Duration, Duration]:
-        sampled = (self._sampled.tmrca(), self._sampled.tree_length()) if self._samples else (None, None)
         if self._exact_plan is None:
-            return sampled  # type: ignore[return-value]
+            return self._sampled.tmrca(), self._sampled.tree_length()
+        sampled = (self._sampled.tmrca(), self._sampled.tree_length()) if self._draws_histories else (None, None)
         tmrca, length = exact_totals(self._exact_plan.prepare(self._limits, 0), self._tree, self._model)
         return self._completed(tmrca, sampled[0]), self._completed(length, sampled[1])
 
     def _ages(self, roots: dict[Label, float], tmrca: Duration) -> Ages:
-        sampled = self._sampled.ages(roots) if self._samples else None
+        sampled = self._sampled.ages(roots) if self._draws_histories else None
         if sampled and self._ages_method == SAMPLED:
             if not isinstance(self._tree, Genetree):
                 return sampled

@@ -46,8 +46,8 @@ class LocusAncestry:
     @property
     def method(self) -> str:
         """How the means and chances were found: exact, monte-carlo, or mixed if they differ."""
-        quantities = self.tmrca, self.tree_length, *self.mutations.values(), *self.roots.values()
-        return _common({quantity.method for quantity in quantities})  # type: ignore[attr-defined]
+        durations = self.tmrca, self.tree_length, *self.mutations.values()
+        return _common({each.method for each in durations} | {each.method for each in self.roots.values()})
 
     @property
     def reliable(self) -> bool:
@@ -116,13 +116,8 @@ class LocusAncestry:
         return {
             "roots": [entry | self.roots[entry["root"]].record for entry in described],
             "ancestral_alleles": [
-                {
-                    "site": site,
-                    **self.ancestral[site].record,
-                    "base": base,
-                    "base_probability": chance.probability,
-                }
-                for site, (base, chance) in self.ancestral_bases.items()
+                {"site": site, **self.ancestral[site].record, "base": base, "base_probability": p.probability}
+                for site, (base, p) in self.ancestral_bases.items()
             ],
         }
 
@@ -174,11 +169,8 @@ class Ancestry(Result):
             return None
         if self.fit and self.fit.maximum.space.free_clock:
             return self._plausible.estimate(self._calendar.effective_size)
-        theta = (
-            self.fit.estimates["theta"]
-            if self.fit
-            else ParameterEstimate(self.theta, (self.theta, self.theta))
-        )
+        given = ParameterEstimate(self.theta, (self.theta, self.theta))
+        theta = self.fit.estimates["theta"] if self.fit else given
         return theta.times(self._calendar.effective_size(self._central.replace(theta=1)))
 
     @property
@@ -241,8 +233,7 @@ class Ancestry(Result):
 
     def report(self) -> Report:
         trees, parts = [locus.tree for locus in self.loci], [locus.record for locus in self.loci]
-        size, calendar = self.effective_size, self._calendar
-        samples = sum(part["samples"] for part in parts)
+        calendar, samples = self._calendar, sum(part["samples"] for part in parts)
         record = {
             **(parts[0] if len(parts) == 1 else {}),
             "method": self.method,
@@ -252,13 +243,7 @@ class Ancestry(Result):
             "fit": self.fit and self.fit.to_dict(),
             "clock_rate": calendar and (calendar.clock.rate or (self.fit and self.fit.clock_rate)),
             "generation_time": calendar and calendar.generation_time,
-            "effective_size": size
-            and calendar
-            and {
-                "estimate": size.value,
-                "interval": self.fit and list(size.interval),
-                "ploidy": calendar.ploidy,
-            },
+            "effective_size": self._size_record(),
             "seed": self.seed if samples else None,
             **sample_record(trees, parts),
         }
@@ -274,24 +259,25 @@ class Ancestry(Result):
             self.notes, record, [*blocks, self._settings(samples)], None if self.reliable else warning
         )
 
+    def _size_record(self) -> dict[str, Any] | None:
+        if not (size := self.effective_size) or not self._calendar:
+            return None
+        interval = self.fit and list(size.interval)
+        return {"estimate": size.value, "interval": interval, "ploidy": self._calendar.ploidy}
+
     def _settings(self, samples: int) -> Fields:
-        size, estimates = self.effective_size, self.fit.maximum.estimates if self.fit else {}
-        fitted = {**estimates, **({"effective size": size} if size else {})}
-        least = min(
-            (locus.sampling.effective_sample_size for locus in self.loci if locus.sampling), default=0
-        )
-        return Fields(
-            {
-                "sample": sample_text([locus.tree for locus in self.loci]),
-                "model": f"{self.fit.family}, fitted" if self.fit else self._central,
-                **{name: text.estimate_text(each) for name, each in fitted.items()},
-                "histories": f"{samples:,}, effective sample size {least:,.0f}"
-                f"{' or more at each locus' * (len(self.loci) > 1)}; seed {self.seed}; "
-                "± is the Monte Carlo error"
-                if samples
-                else None,
-            }
-        )
+        estimates, size = self.fit.maximum.estimates if self.fit else {}, self.effective_size
+        fields: dict[str, Any] = {
+            "sample": sample_text([locus.tree for locus in self.loci]),
+            "model": f"{self.fit.family}, fitted" if self.fit else self._central,
+            **{name: each.text() for name, each in estimates.items()},
+            "effective size": size and size.text(),
+        }
+        if samples:
+            least = min(locus.sampling.effective_sample_size for locus in self.loci if locus.sampling)
+            worth = f"effective sample size {least:,.0f}{' or more at each locus' * (len(self.loci) > 1)}"
+            fields |= {"histories": f"{samples:,}, {worth}; ± is the Monte Carlo error", "seed": self.seed}
+        return Fields(fields)
 
     def __repr__(self) -> str:
         doubt = "" if self.reliable else ", not reliable"

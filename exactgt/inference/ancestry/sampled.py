@@ -20,7 +20,7 @@ from exactgt.genetree import AnyGenetree, Label
 from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.quantities import LEVELS, Ages, Chance, Duration, Timeline
-from exactgt.inference.ancestry.sites import alike_sites, reference_of
+from exactgt.inference.ancestry.sites import alike_sites
 from exactgt.montecarlo.histories import lineages_before
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.montecarlo.posterior import WeightedHistories
@@ -102,7 +102,7 @@ class SampledAncestry:
 
     def ages(self, roots: Mapping[Label, float]) -> Ages:
         """``roots`` has the probability of each root."""
-        labels, groups = reference_of(self._tree).labels, alike_sites(self._tree)
+        labels, groups = self._tree.reference.labels, alike_sites(self._tree)
         durations = zip(groups, thread_map(self._duration, groups), strict=True)
         ages = {site: age for group, age in durations for site in group}
         return Ages({label: ages[site] for site, label in enumerate(labels)}, self._timeline(roots))
@@ -129,7 +129,7 @@ class SampledAncestry:
 
     def _timeline(self, roots: Mapping[Label, float]) -> Timeline:
         """The ages under the likeliest root, in years if there is a calendar."""
-        labels = reference_of(self._tree).labels
+        labels = self._tree.reference.labels
         likeliest = max(np.unique(self._roots), key=lambda root: roots[(0, *labels)[root]])
         weights, unit = self._weights * (self._roots == likeliest), self._years_a_unit
         means, _, draws = self._times[:, :_LENGTH] * (1 if unit is None else unit)

@@ -5,11 +5,6 @@ from collections.abc import Hashable, Sequence
 from exactgt.genetree import AnyGenetree, Genetree
 
 
-def reference_of(tree: AnyGenetree) -> Genetree:
-    """The rooted tree whose ``labels`` name the sites."""
-    return tree if isinstance(tree, Genetree) else tree.reference
-
-
 def first_alike(tree: Genetree) -> list[int]:
     """For each vertex, the first one that a symmetry of the tree maps it to."""
     firsts: dict[tuple[int, bytes], int] = {}
@@ -21,16 +16,16 @@ def first_alike(tree: Genetree) -> list[int]:
 
 def sites_by_edge(tree: AnyGenetree) -> list[list[int]]:
     """The sites on each edge, as indices of ``labels``. Their order along the edge is unknown."""
-    return _grouped(tree, range(len(reference_of(tree).parents)))
+    return _grouped(tree, range(len(tree.reference.parents)))
 
 
 def alike_sites(tree: AnyGenetree) -> list[list[int]]:
     """Groups of sites whose ages have one distribution: those of an edge and of its mirror images."""
-    return _grouped(tree, first_alike(reference_of(tree)))
+    return _grouped(tree, first_alike(tree.reference))
 
 
 def _grouped(tree: AnyGenetree, keys: Sequence[int]) -> list[list[int]]:
-    reference = reference_of(tree)
+    reference = tree.reference
     # Without a root, an unsampled reference root with two children is only a point inside one edge.
     inside_an_edge = reference is not tree and not reference.counts[0] and len(reference.children[0]) == 2
     index = {label: place for place, label in enumerate(reference.labels)}

@@ -8,12 +8,11 @@ from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Label
 from exactgt.genetree.ages import GENERATIONS, YEARS
 from exactgt.inference.ancestry.quantities import Chance, Duration
-from exactgt.inference.ancestry.sites import reference_of, sites_by_edge
-from exactgt.inference.fitting.maximum import ParameterEstimate
+from exactgt.inference.ancestry.sites import sites_by_edge
 from exactgt.inference.fitting.notes import on_the_clock, on_the_search
 from exactgt.inference.fitting.result import Fit
 from exactgt.inference.symbols import date_text
-from exactgt.report import Block, Columns, Value, interval_text, rounded_text
+from exactgt.report import Block, Columns, Value, interval_text
 
 _SHOWN_EDGES, _SHOWN_ROOTS, _SHOWN_ALLELES = 5, 3, 4
 _ALL = "--all lists the rest"
@@ -34,14 +33,6 @@ def notes_on_fit(fit: Fit) -> list[str]:
     return notes
 
 
-def estimate_text(estimate: ParameterEstimate) -> str:
-    """A fitted value with its interval. Where the data set no upper end, only the lower one means much."""
-    low, high = estimate.interval
-    if high == math.inf:
-        return f"at least {rounded_text(low)}"
-    return rounded_text(estimate.value or 0) + (f" ({interval_text(low, high)})" if low < high else "")
-
-
 def latest_date(tree: AnyGenetree) -> float | None:
     return tree.ages.latest_date if tree.ages else None
 
@@ -59,7 +50,7 @@ def duration_blocks(
     in_full: bool,
 ) -> list[Block]:
     """The sites of an edge have one age, so they share a row. Years replace units where there are any."""
-    labels = reference_of(tree).labels
+    labels = tree.reference.labels
     edges = [[labels[site] for site in edge] for edge in sites_by_edge(tree)] if mutations else []
     edges.sort(key=lambda sites: -mutations[sites[0]].mean)
     shown = edges if in_full else edges[:_SHOWN_EDGES]
@@ -81,20 +72,13 @@ def duration_blocks(
     )
     dated = {name: each.dates(latest_date(tree)) for name, each in named.items() if name != "tree length"}
     dates = [
-        (
-            name.replace("tmrca", "common ancestor").removeprefix("age of "),
-            date_text(each.median, each.interval),
-        )
-        for name, each in dated.items()
-        if each
+        (name.replace("tmrca", "common ancestor").removeprefix("age of "), date_text(at.median, at.interval))
+        for name, at in dated.items()
+        if at
     ]
     calendar = Columns(("date", "median (95% interval)"), dates) if dates else None
-    hidden = len(shown) < len(edges)
-    return [
-        table,
-        calendar,
-        f"These are the oldest of {len(labels):,} mutations; {_ALL}." if hidden else None,
-    ]
+    is_cut = len(shown) < len(edges)
+    return [table, calendar, f"These are the oldest of {len(labels):,} mutations; {_ALL}." * is_cut]
 
 
 def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
@@ -119,19 +103,12 @@ def root_blocks(
         (site, allele, chance.value.text(7))
         for site, (allele, chance) in (alleles.items() if in_full else doubtful)
     ]
-    is_cut = len(allele_rows) < len(alleles)
+    of_roots = (
+        "The likeliest roots. In the drawing of 'exactgt show', 0 is the start, and any other root lies "
+        "just past that mutation."
+    )
+    of_alleles = f"The least certain sites; {_ALL}." * (len(allele_rows) < len(alleles))
     return [
-        Columns(
-            ("root", "sequences there", "probability"),
-            root_rows,
-            "The likeliest roots. In the drawing of 'exactgt show', 0 is the start, and any other root lies "
-            "just past that mutation.",
-        ),
-        Columns(
-            ("site", "ancestral allele", "probability"),
-            allele_rows,
-            f"The least certain sites; {_ALL}." * is_cut,
-        )
-        if alleles
-        else None,
+        Columns(("root", "sequences there", "probability"), root_rows, of_roots),
+        Columns(("site", "ancestral allele", "probability"), allele_rows, of_alleles) if alleles else None,
     ]

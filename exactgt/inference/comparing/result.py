@@ -2,7 +2,7 @@
 
 import io
 import itertools
-import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +14,8 @@ from exactgt.genetree.descriptions import sample_notes, sample_record
 from exactgt.inference.comparing.verdicts import Verdict, fits_nothing, rivals, verdict
 from exactgt.inference.fitting import notes
 from exactgt.inference.fitting.bootstrap import Bootstrap
-from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
-from exactgt.inference.symbols import SYMBOLS, number_text
+from exactgt.inference.symbols import SYMBOLS
 from exactgt.report import Block, Columns, Fields, Report, Result
 from exactgt.runtime.files import written_whole
 
@@ -171,34 +170,26 @@ class Comparison(Result):
         fits = self.fits.values()
         error = max(fit.standard_error or 0 for fit in fits)
         precision = f"have Monte Carlo errors of up to {error:.1g}" if error else "are exact"
-        precision += ", but for those marked as unreliable" * (not all(fit.reliable for fit in fits))
+        precision += ", but for those marked as not reliable" * (not all(fit.reliable for fit in fits))
         return (
             f"Maximum-likelihood estimates, with {100 * self.datasets[0].best.confidence:g}% intervals. "
             f"The log-likelihoods {precision}.\n"
-            "ΔAIC is the distance from the best model. A fit p under 0.05 means that the model fits poorly."
+            "ΔAIC is the distance from the best model. Fit p is the p-value of the goodness of fit: under "
+            "0.05, the model fits poorly."
         )
 
     def _cells(self, named: bool) -> tuple[list[str], list[list[str]]]:
         """The table for people."""
-        symbols = [SYMBOLS.get(name, name) for name in self.parameters]
-        is_dated = any(fit.ancestor for fit in self.fits.values())
-        header = [
-            "dataset",
-            "model",
-            *symbols,
-            *["common ancestor"] * is_dated,
-            "log-likelihood",
-            "AIC",
-            "ΔAIC",
-            "fit p",
-        ]
+        parameters, is_dated = self.parameters, any(fit.ancestor for fit in self.fits.values())
+        header = ["dataset", "model", *(SYMBOLS.get(name, name) for name in parameters)]
+        header += ["common ancestor"] * is_dated + ["log-likelihood", "AIC", "ΔAIC", "fit p"]
         rows = [
             [
                 part.name,
                 fit.family,
-                *(_estimate_text(fit.estimates.get(name)) for name in self.parameters),
+                *(fit.estimates[name].text(3) if name in fit.estimates else "" for name in parameters),
                 *[str(fit.ancestor or "")] * is_dated,
-                f"{fit.log_likelihood:z.2f}" + " (unreliable)" * (not fit.reliable),
+                f"{fit.log_likelihood:z.2f}" + " (not reliable)" * (not fit.reliable),
                 f"{fit.aic:.1f}",
                 f"{fit.aic - part.best.aic:.1f}",
                 fit.goodness.p_text if fit.goodness else "",
@@ -219,7 +210,7 @@ class Comparison(Result):
             for row in group:
                 parts = [cell.partition(" (") for cell in row[1:]]
                 rows.append([first for first, _, _ in parts])
-                rows.append([rest.removesuffix(")").replace(" to ", "–") for _, _, rest in parts])
+                rows.append([re.sub(" to | and above, ", "–", rest.removesuffix(")")) for *_, rest in parts])
         return [title.replace("log-likelihood", "log L") for title in header[1:]], rows
 
     def _numbers(self) -> tuple[list[str], list[list[str]]]:
@@ -229,43 +220,23 @@ class Comparison(Result):
             n for fit in self.fits.values() if fit.ancestor for n in fit.ancestor.estimates
         )
         plain = ["log_likelihood", "standard_error", "method", "aic", "delta_aic"]
-        header = [
-            "dataset",
-            "model",
-            *(name + end for name in names for end in ("", "_low", "_high")),
-            *plain,
-        ]
-        rows = [
-            [
-                part.name,
-                fit["model"],
-                *(
-                    each
-                    for name in names
-                    for each in (fit.get(name), *fit["intervals"].get(name, (None, None)))
-                ),
-                *(fit[key] for key in plain),
-                fit["goodness_of_fit"] and fit["goodness_of_fit"]["p_value"],
-                part.verdict.supports,
-            ]
-            for part in self.datasets
-            for fit in part.fit_records()
-        ]
-        return [*header, "fit_p_value", "supports"], [list(map(_cell_text, row)) for row in rows]
+        header = ["dataset", "model", *(name + end for name in names for end in ("", "_low", "_high"))]
+        rows = []
+        for part in self.datasets:
+            for fit in part.fit_records():
+                row = [part.name, fit["model"]]
+                for name in names:
+                    row += [fit.get(name), *fit["intervals"].get(name, (None, None))]
+                p_value = fit["goodness_of_fit"] and fit["goodness_of_fit"]["p_value"]
+                row += [*(fit[key] for key in plain), p_value, part.verdict.supports]
+                rows.append(list(map(_cell_text, row)))
+        return [*header, *plain, "fit_p_value", "supports"], rows
 
 
 def table_format(path: str | Path | None, format: str | None) -> str:
     if (chosen := chosen_format(path, format)) == "json":
         raise InputError("a comparison's table is csv, markdown or latex; --json prints everything as JSON")
     return chosen
-
-
-def _estimate_text(estimate: ParameterEstimate | None) -> str:
-    if estimate is None or estimate.value is None:
-        return "" if estimate is None else "unknown"
-    low, high = estimate.interval
-    end = "open" if high == math.inf else number_text(high)
-    return f"{number_text(estimate.value)} ({number_text(low)} to {end})"
 
 
 def _cell_text(value: Any) -> str:

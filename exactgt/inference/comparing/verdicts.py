@@ -28,7 +28,7 @@ def has_growth(fit: Fit) -> bool:
     return not fit.maximum.space.template.sizes.is_constant
 
 
-def best_fit(fits: Sequence[Fit], is_wanted: Callable[[Fit], bool] = lambda fit: True) -> Fit | None:
+def best_fit(fits: Sequence[Fit], is_wanted: Callable[[Fit], bool]) -> Fit | None:
     return min(filter(is_wanted, fits), key=lambda fit: fit.aic, default=None)
 
 
@@ -62,10 +62,8 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
     """The data need a feature if the best model without it is clearly behind the best of all."""
     best = min(fits, key=lambda fit: fit.aic)
     plain = best_fit(fits, lambda fit: not has_mergers(fit) and not has_growth(fit))
-    no_mergers, no_growth = (
-        best_fit(fits, lambda f: not has_mergers(f)),
-        best_fit(fits, lambda f: not has_growth(f)),
-    )
+    no_mergers = best_fit(fits, lambda fit: not has_mergers(fit))
+    no_growth = best_fit(fits, lambda fit: not has_growth(fit))
 
     def lead(other: Fit | None) -> float:
         return math.inf if other is None else other.aic - best.aic
@@ -79,10 +77,8 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
     mergers_alone, growth_alone = rivals(fits)
     if not (no_mergers and no_growth and mergers_alone and growth_alone):
         missing = "growth alone" if mergers_alone else "multiple mergers alone"
-        return (
-            UNDECIDED,
-            f"{best.family} has the best AIC, but with no model of {missing} the data cannot tell why",
-        )
+        doubt = f"with no model of {missing} the data cannot tell why"
+        return UNDECIDED, f"{best.family} has the best AIC, but {doubt}"
     needs_mergers, needs_growth = lead(no_mergers) >= CLEAR_LEAD, lead(no_growth) >= CLEAR_LEAD
     if needs_mergers and needs_growth:
         closest = min(no_mergers, no_growth, key=lead)

@@ -1,7 +1,6 @@
 """When the common ancestor of a sample with calendar dates lived."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from exactgt.genetree.ages import SampleAges
 from exactgt.inference.ancestry.calendar import Calendar
@@ -10,7 +9,6 @@ from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.search import Search
 from exactgt.inference.symbols import date_text
-from exactgt.report import interval_text, rounded_text
 
 # This leaves about 40 histories beyond each end of a 95% interval.
 _EFFECTIVE_SIZE = 1500
@@ -50,12 +48,11 @@ class Ancestor:
         )
 
     @property
-    def estimates(self) -> dict[str, Any]:
+    def estimates(self) -> dict[str, ParameterEstimate]:
         return {"ancestor_age": self.age} | ({"ancestor_date": self.date} if self.date else {})
 
     def __str__(self) -> str:
         doubt = " (not reliable)" * (self.age.error is None)
         if date := self.date:
             return date_text(date.value or 0, date.interval) + doubt
-        ends = interval_text(*self.age.interval, digits=3)
-        return f"{rounded_text(self.age.value or 0, 3)} ({ends}) {self.sample_ages.unit} ago{doubt}"
+        return f"{self.age.text(3)} {self.sample_ages.unit} ago{doubt}"

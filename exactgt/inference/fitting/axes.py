@@ -43,14 +43,10 @@ class Axis:
 
     def value(self, coordinate: float) -> float:
         """The inverse of ``coordinate``. It gives the bounds without any rounding error."""
-        if not self.low < coordinate < self.high:
-            return (
-                self.span.low
-                if coordinate <= self.low
-                else SEARCH_LIMIT
-                if self.is_open_at(coordinate)
-                else self.span.high
-            )
+        if coordinate <= self.low:
+            return self.span.low
+        if coordinate >= self.high:
+            return SEARCH_LIMIT if self.span.high == math.inf else self.span.high
         if not self.is_logarithmic:
             return coordinate * self._unit
         return math.exp(coordinate) if self.whole.low > 0 else self.whole.unit * math.sinh(coordinate)

@@ -48,10 +48,9 @@ class Bootstrap:
 
     @property
     def notes(self) -> list[str]:
-        failed = self.ratios.count(None)
-        return [f"{failed} bootstrap replicates were unreliable. They count as extreme in the p-value."] * (
-            failed > 0
-        )
+        if failed := self.ratios.count(None):
+            return [f"{failed} bootstrap replicates were unreliable. They count as extreme in the p-value."]
+        return []
 
     def __str__(self) -> str:
         floor = ", the least that they can give" * self.at_floor

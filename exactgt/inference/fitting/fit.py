@@ -79,10 +79,8 @@ def fit(
     >>> round(result.theta, 4), result.method
     (3.0, 'exact')
     """
-    data, space = (
-        _data(tree, matrix, convention, bootstrap or goodness_of_fit),
-        ModelSpace.of(model, **sizes).within(bounds),
-    )
+    data = _data(tree, matrix, convention, simulates=bool(bootstrap or goodness_of_fit))
+    space = ModelSpace.of(model, **sizes).within(bounds)
     require_dates(data.trees, clock_rate)
     null_space = _null_space(space, null)
     null_space = null_space and null_space.for_ages_of(data.trees, clock_rate)
@@ -120,7 +118,7 @@ def best_model(trees: Sequence[AnyGenetree], template: Model, seed: int, **limit
     return template.replace(**values_at(objective, search.summit(objective, template)))
 
 
-def _data(given: Any, matrix: Any, convention: str | None, simulates: Any) -> Dataset:
+def _data(given: Any, matrix: Any, convention: str | None, *, simulates: bool) -> Dataset:
     if not are_counts(given):
         if matrix is not None:
             raise InputError(

@@ -12,7 +12,7 @@ from exactgt.inference.optimiser.landscape import Place
 from exactgt.inference.optimiser.monte_carlo_errors import end_errors, peak_errors
 from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.survey import Survey
-from exactgt.report import MIXED, Value
+from exactgt.report import MIXED, Value, interval_text, rounded_text
 
 _SAME_HEIGHT = 0.5
 """Two fits of one model differ by less than this, unless they have found different peaks."""
@@ -38,6 +38,17 @@ class ParameterEstimate:
             self.interval_errors and (factor * self.interval_errors[0], factor * self.interval_errors[1]),
         )
 
+    def text(self, digits: int = 4) -> str:
+        """The value, with its interval unless that is a single point.
+
+        >>> ParameterEstimate(4.864, (2.609, 8.653)).text(3), ParameterEstimate(40, (12, math.inf)).text()
+        ('4.86 (2.61 to 8.65)', '40 (12 and above, open)')
+        """
+        if self.value is None:
+            return "unknown"
+        ends = interval_text(*self.interval, digits).replace(" (open)", ", open")
+        return rounded_text(self.value, digits) + f" ({ends})" * (self.interval[0] < self.interval[1])
+
 
 class Peak(NamedTuple):
     """A local maximum, with θ among its values."""
@@ -61,7 +72,7 @@ class Maximum:
     top: Quadratic | None = field(default=None, compare=False)
     objective: Objective | None = field(default=None, compare=False)
     """It holds the histories, which spare a picture from drawing its own. It is not pickled."""
-    untold: Mapping[str, float] = field(default_factory=dict)
+    unreported: Mapping[str, float] = field(default_factory=dict)
     """The best clock rate, if the dates carry no signal. The model needs it, but it is no estimate."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -76,9 +87,9 @@ class Maximum:
             for peak in survey.peaks[1:]
             if 1e-6 < top.height - peak.height < drop
         ]
-        estimates, clock, untold = _estimates(objective, survey, is_reliable), objective.space.free_clock, {}
+        estimates, clock, unreported = _estimates(objective, survey, is_reliable), objective.space.free_clock, {}
         if clock and estimates[clock].interval[0] <= objective.space.ranges[clock].low:
-            untold = {clock: estimates[clock].value or 0.0}
+            unreported = {clock: estimates[clock].value or 0.0}
             estimates[clock] = ParameterEstimate(None, (0.0, estimates[clock].interval[1]), None, None)
         return cls(
             objective.space,
@@ -89,7 +100,7 @@ class Maximum:
             [place[0] for place in survey.near_the_top(2 * drop)],
             top,
             objective,
-            untold,
+            unreported,
         )
 
     def agreeing_with(self, simpler: "Maximum") -> "Maximum":
@@ -102,7 +113,7 @@ class Maximum:
         shared = {n: e.times(scale) if n in ("theta", "growth") else e for n, e in simpler.estimates.items()}
         estimates = {
             name: replace(each, value=shared[name].value, error=shared[name].error)
-            if name in shared and name not in {**self.untold, **simpler.untold}
+            if name in shared and name not in {**self.unreported, **simpler.unreported}
             else each
             for name, each in self.estimates.items()
         }
@@ -116,15 +127,13 @@ class Maximum:
     @property
     def lacks_signal(self) -> bool:
         """Whether the dates fail to rule out a clock rate of 0."""
-        return bool(self.untold)
+        return bool(self.unreported)
 
     @property
     def model(self) -> Model:
-        return (
-            self.space.template.replace(**{**self.values, **self.untold})
-            if self.values["theta"]
-            else self.space.without_mutations
-        )
+        if not self.values["theta"]:
+            return self.space.without_mutations
+        return self.space.template.replace(**{**self.values, **self.unreported})
 
 
 def values_at(objective: Objective, place: Place) -> dict[str, float]:

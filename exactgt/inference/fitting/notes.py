@@ -26,7 +26,7 @@ def on_other_genetrees(best: Maximum, others: Sequence[Mapping[str, float]]) -> 
         spans = {
             name: [value or 0.0, *(each[name] for each in others)]
             for name, value in best.values.items()
-            if name not in best.untold
+            if name not in best.unreported
         }
         moves = ", and ".join(
             f"{name} from {min(span):.3g} to {max(span):.3g}" for name, span in spans.items()
@@ -78,7 +78,7 @@ def on_the_search(best: Maximum) -> Iterator[str]:
         )
     for values, height in best.rival_peaks:
         place = " and ".join(
-            f"{name} = {value:.3g}" for name, value in values.items() if name not in best.untold
+            f"{name} = {value:.3g}" for name, value in values.items() if name not in best.unreported
         )
         yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."
     if best.pieces > 1:
@@ -86,10 +86,7 @@ def on_the_search(best: Maximum) -> Iterator[str]:
 
 
 def _on_a_parameter(best: Maximum, name: str) -> Iterator[str]:
-    span, (value, interval) = (
-        best.space.ranges[name],
-        (best.values[name] or 0.0, best.estimates[name].interval),
-    )
+    span, value, interval = best.space.ranges[name], best.values[name] or 0.0, best.estimates[name].interval
     if value in (span.low, span.high):
         if name in best.model.sizes.ranges:
             meaning = ", which is a constant size" * best.model.sizes.is_constant

@@ -86,17 +86,11 @@ class Objective(Landscape):
     def place(self, values: Mapping[str, Any]) -> Place:
         """The nearest place to these values of the parameters, of which any may be left out."""
         given = self._usual_values | {name: value for name, value in values.items() if value is not None}
-        place = self.inside(
-            [
-                *(
-                    axis.coordinate(float(given[axis.name]))
-                    if axis.name in given
-                    else (axis.low + axis.high) / 2
-                    for axis in self.axes
-                ),
-                0.0,
-            ]
-        )
+        coordinates = [
+            axis.coordinate(float(given[axis.name])) if axis.name in given else (axis.low + axis.high) / 2
+            for axis in self.axes
+        ]
+        place = self.inside((*coordinates, 0.0))
         offset = math.log(given["theta"] / 2) - self.position(place)[-1] if given.get("theta") else 0.0
         return self.inside((*place[:-1], offset))
 

@@ -1,7 +1,7 @@
 """A fitted model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,8 +74,7 @@ class Fit(Result):
     @property
     def model(self) -> Coalescent | Model:
         """The fitted measure, or under a size history a model of both. It leaves θ out."""
-        fitted = self.fitted
-        return fitted.measure if fitted.sizes.is_constant else replace(fitted, rate=None)
+        return self.fitted.without_rate
 
     @property
     def parameter(self) -> str | None:
@@ -216,25 +215,18 @@ class Fit(Result):
             "convention": self.data.convention,
             "seed": self.seed,
         }
-        fields = {
+        fields: dict[str, Any] = {
             "common ancestor": self.ancestor,
             "log-likelihood": self.maximum.log_likelihood.text(8),
             "model": self.family,
             "method": self.method,
             "sample": sample_text(self.data.trees),
-            **(
-                {null.family: null._summary(), "2ΔlogL": f"{ratio:.4g}, against {null.family}"}
-                if null
-                else {}
-            ),
-            "seed": self.seed,
-            "p-value": self.bootstrap,
         }
-        return Report(
-            self.notes,
-            record,
-            [self._table(), self.goodness.table() if self.goodness else None, Fields(fields)],
-        )
+        if null:
+            fields |= {null.family: null._summary(), "2ΔlogL": f"{ratio:.4g}, against {null.family}"}
+        fields |= {"seed": self.seed, "p-value": self.bootstrap}
+        blocks = self._table(), self.goodness.table() if self.goodness else None, Fields(fields)
+        return Report(self.notes, record, blocks)
 
     def profile(self, name: str, values: Any) -> np.ndarray:
         """The log-likelihood at each value of one parameter, maximised over the others.

@@ -56,5 +56,4 @@ def _tajimas_constants(n: int) -> tuple[float, float, float]:
 
 def _branches(tree: AnyGenetree) -> list[tuple[int, int]]:
     """The number of sequences below each edge, and of mutations on it."""
-    rooted = tree if isinstance(tree, Genetree) else tree.reference
-    return list(zip(rooted.clade_sizes[1:], rooted.lengths[1:], strict=True))
+    return list(zip(tree.reference.clade_sizes[1:], tree.reference.lengths[1:], strict=True))
