@@ -16,7 +16,7 @@ from exactgt.inference.comparing.compare import DEFAULT_MODELS
 from exactgt.inference.comparing.verdicts import BOTH, CLEAR_LEAD, MERGERS
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
-from exactgt.inference.fitting.search import Search
+from exactgt.inference.fitting.search import Search, summit
 
 REPLICATES, SITES = 100, 40
 DESIGNS = {"kingman+growth:10": 40, "kingman+growth:100": 40, "kingman+growth:1000": 40, "beta:1.2": 60}
@@ -28,7 +28,7 @@ def _rough_lead(tree: gt.Genetree, seed: int) -> float:
     search, aics, models = Search(Dataset.of(tree), Chooser.of("auto"), ROUGH_SE), {}, {}
     for name in DEFAULT_MODELS:
         objective = search.objective(space := ModelSpace.of(name), seed)
-        place = search.summit(
+        place = summit(
             objective, models[min(aics, key=aics.__getitem__)] if len(space.ranges) > 1 else space.template
         )
         aics[name], models[name] = 2 * len(place) - 2 * objective.height(place), objective.model(place)

@@ -39,7 +39,8 @@ class MethodOptions:
         Option(metavar="NAME", help="exact, monte-carlo, or auto, which is exact where that is affordable."),
     ] = "auto"
     target_se: Annotated[
-        float | None, Option(metavar="SE", help="The standard error to reach in each sampled locus's log-likelihood.")
+        float | None,
+        Option(metavar="SE", help="The standard error to reach in each sampled locus's log-likelihood."),
     ] = None
     seed: Seed = None
     convention: Annotated[

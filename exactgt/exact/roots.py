@@ -152,12 +152,13 @@ def ancestral_probabilities(tree: UnrootedGenetree, roots: Mapping[Label, Any]) 
 
     The order of the m mutations on an edge is unknown, so a root with j of them above it flips each
     with probability j/m. Only positive terms are added, so small probabilities keep their digits.
+    The probabilities may be arrays, for several cases at once.
     """
     tree = tree.cut_at_last_roots if tree.outgroup_roots else tree
     reference, zero = tree.reference, 0 * roots[0]
     inside = [sum((roots[site] for site in edge), zero) for edge in reference.mutations]
     for vertex in range(len(inside) - 1, 0, -1):
-        inside[reference.parents[vertex]] += inside[vertex]
+        inside[reference.parents[vertex]] = inside[reference.parents[vertex]] + inside[vertex]
     above, ancestral = {0: zero}, {}
     for vertex, edge in enumerate(reference.mutations):
         if edge:

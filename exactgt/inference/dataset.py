@@ -1,7 +1,6 @@
 """Independent loci, with equivalent genetrees counted together."""
 
 import hashlib
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -91,17 +90,16 @@ class Dataset:
         ]
 
 
-def simulated_loci(design: Design, model: Model, count: int, seed: int) -> Iterator[list[AnyGenetree]]:
-    """Yield the loci of each of ``count`` simulated datasets."""
-    streams = [
-        (_simulated(kind, model, count * loci, derived_seed(seed, 2, index)), loci)
+def simulated_loci(design: Design, model: Model, seed: int) -> list[AnyGenetree]:
+    """One simulated dataset."""
+    return [
+        tree
         for index, (kind, loci) in enumerate(design.items())
+        for tree in simulated_trees(kind, model, loci, derived_seed(seed, 2, index))
     ]
-    for _ in range(count):
-        yield [tree for stream, loci in streams for tree in itertools.islice(stream, loci)]
 
 
-def _simulated(kind: LocusDesign, model: Model, count: int, seed: int) -> Iterator[AnyGenetree]:
+def simulated_trees(kind: LocusDesign, model: Model, count: int, seed: int) -> Iterator[AnyGenetree]:
     """The simulator takes ages in coalescent units, and the trees get their own unit back."""
     from exactgt.simulate import genetrees
 

@@ -68,6 +68,11 @@ class Job:
             error.add_note(self._checkpoint.way_to_resume)
         self._exits.close()
 
+    @property
+    def finished(self) -> int:
+        """How many tasks have a result, from this run or from the checkpoint."""
+        return len(self._results)
+
     def run(self, tasks: Mapping[str, Computation], label: str) -> dict[str, Any]:
         """Return each key's result, in the order of the tasks, running those that are not yet kept.
 

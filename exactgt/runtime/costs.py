@@ -76,6 +76,10 @@ SECONDS_PER = {
     "weighed_wait": 1.5e-8,  # One wait of a stored dated history under one model.
     "weighed_event": 1.5e-9,  # One stored event under one model of constant size.
     "weighed_event_in_time": 6e-8,  # The same under a changing size.
+    # Fits and ancestries.
+    "timed_event": 4e-7,  # Drawing the time of one event of a history, and summarising it.
+    "timed_event_in_time": 2e-6,  # The same under a changing size.
+    "summarised_node": 5e-6,  # One node of a simulated tree, for the goodness of fit.
     # Alignments.
     "interpreted_regraft": 2e-4,  # A round of the parsimony search, for each unit of leaves² × words.
     "interpreted_node_site": 6e-6,  # Choosing one node's allele at one site.

@@ -198,7 +198,7 @@ def test_exact_never_samples(run):
     ("name", "options", "status", "cause"),
     [
         ("n100_a", "--theta 4 --model beta:1.5 --method exact", 3, "too large for an exact answer"),
-        ("eight_alleles", "--theta 2 --method monte-carlo --samples 100000000000", 3, "too large to sample"),
+        ("eight_alleles", "--theta 2 --method monte-carlo --samples 100000000000", 3, "too large a job"),
         ("eight_alleles", "--method exact", 2, "give --theta"),
         ("eight_alleles", "--clock-rate 1e-7", 2, "give --length"),
         ("eight_alleles", "--length 99 --clock-rate 7", 2, "a site a year"),

@@ -72,7 +72,7 @@ def test_sampled_and_exact_fits_agree():
 
 def test_simulated_datasets_keep_the_ages(outbreak, fitted):
     data = Dataset.of([outbreak[0].unrooted()], any_unit=True)
-    ((tree,),) = simulated_loci(data.design, fitted.fitted, 1, 1)
+    (tree,) = simulated_loci(data.design, fitted.fitted, 1)
     assert (tree.ages.totals, tree.ages.unit) == (outbreak[0].ages.totals, YEARS)
     assert isinstance(tree, gt.UnrootedGenetree)
 

@@ -1,5 +1,6 @@
 import math
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -160,6 +161,31 @@ def test_exact_and_sampled_loci_add_up():
         gt.estimate(large, mixed.fitted, random_seed=1),
     )
     assert mixed.log_likelihood == pytest.approx(sum(part.log_likelihood for part in parts), abs=0.15)
+
+
+def test_many_sampled_loci_keep_a_small_total_error():
+    loci = 12 * list(gt.simulate.genetrees(12, theta=5, num_replicates=2, random_seed=1))
+    rough, result = (
+        gt.fit(loci, "beta:1.2", method="monte-carlo", target_se=se, random_seed=1) for se in (0.03, None)
+    )
+    assert result.standard_error < 0.05 < rough.standard_error
+    truth = gt.likelihood(loci, result.fitted).log_likelihood
+    assert result.log_likelihood == pytest.approx(truth, abs=3 * result.standard_error)
+    assert result.profile("theta", [result.theta]) == pytest.approx(result.log_likelihood, abs=1e-3)
+
+
+def test_a_refusal_quotes_the_whole_job(frozen_time):
+    tree = support.named_tree("n100_a")
+
+    def seconds(function, *arguments, max_time=1e-3, **options):
+        with pytest.raises(gt.TooLargeError, match="--max-time") as refusal:
+            function(tree, *arguments, max_time=max_time, **options)
+        return float(re.search(r"needs ([\d.]+) s", str(refusal.value))[1])
+
+    kingman, beta = seconds(gt.fit), seconds(gt.fit, "beta")
+    assert kingman < beta == seconds(gt.fit, "beta", max_time=0.01) < seconds(gt.compare)
+    assert seconds(gt.fit, "beta", bootstrap=40) > 10 * beta
+    assert seconds(gt.ancestry) > kingman
 
 
 def test_a_family_of_ones_own(loci):

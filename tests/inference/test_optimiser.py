@@ -22,7 +22,7 @@ class Plain(Landscape):
 
 
 def surveyed(landscape):
-    survey = Survey(landscape, landscape.inside(np.zeros(len(landscape.low))), 0.01)
+    survey = Survey(landscape, landscape.inside(np.zeros(len(landscape.low))))
     survey.settle(DROP)
     return survey, np.array([[end.value for end in ends] for ends in survey.intervals])
 

@@ -13,10 +13,10 @@ from exactgt.arithmetic.logs import as_numbers, product
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.counting.chain import LineageChain
-from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize
+from exactgt.coalescent.counting.evaluation import Evaluation, RecursionSize, recursion_cost
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
-from exactgt.errors import InputError, TooLargeError
+from exactgt.errors import InputError
 from exactgt.exact.alleles.changing_size import (
     AlleleStates,
     count_states,
@@ -39,6 +39,7 @@ from exactgt.exact.alleles.results import AlleleLikelihood
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
+from exactgt.runtime.costs import Cost
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 
@@ -112,23 +113,17 @@ def allele_likelihood(
     return AlleleLikelihood(probability, convention, method.name, sample, chain, evaluation, error)
 
 
-def is_within(counts: tuple[int, ...], model: Model, matrix: MutationMatrix | None, limits: Limits) -> bool:
-    """Whether one exact probability in floats would fit these limits."""
-    chain, parts, evaluation = (
-        LineageChain(sum(counts), model),
-        sorted(counts, reverse=True),
-        Evaluation(limits=limits),
-    )
+def float_cost(counts: tuple[int, ...], model: Model, matrix: MutationMatrix | None, limits: Limits) -> Cost:
+    """What one exact probability in floats costs. Past the limits, it may be only a lower bound."""
+    chain, parts, evaluation = LineageChain(sum(counts), model), sorted(counts, reverse=True), Evaluation()
     method = (
         _infinite(chain, parts, evaluation) if matrix is None else _finite(chain, counts, matrix, evaluation)
     )
-    try:
-        evaluation.require(chain, method.size, Floats(), 1 if chain.is_constant else _POINTS_OF_TIME)
-        if method.systems:
-            evaluation.require(chain, method.systems.whole_size(Floats())[0], Floats())
-    except TooLargeError:
-        return False
-    return True
+    points, size = 1 if chain.is_constant else _POINTS_OF_TIME, method.size
+    if method.systems and not limits.excess(recursion_cost(chain, size, Floats())):
+        size = method.systems.whole_size(Floats())[0]
+    on_two_grids = replace(size, states=size.states * points, terms=size.terms * (2 * points - 1))
+    return replace(recursion_cost(chain, on_two_grids, Floats()), states=size.states)
 
 
 def require_a_count_for_each_allele(counts: tuple[int, ...], matrix: MutationMatrix) -> None:

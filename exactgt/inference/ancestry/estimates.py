@@ -1,6 +1,6 @@
 """Ages, lengths and roots given the data, exact where that is affordable and sampled otherwise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,13 +11,21 @@ from exactgt.errors import InputError
 from exactgt.genetree import AnyGenetree, as_loci
 from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.locus_job import LocusJob
-from exactgt.inference.ancestry.parameters import PlausibleModels
+from exactgt.inference.ancestry.parameters import PlausibleModels, expected_models
 from exactgt.inference.ancestry.results import Ancestry
-from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories, require_possible
+from exactgt.inference.ancestry.sampled import (
+    SampledAncestry,
+    draw_histories,
+    require_possible,
+    sampling_work,
+)
 from exactgt.inference.clocks import needs_clock, on_one_calendar, with_clock
-from exactgt.inference.fitting.fit import fit
+from exactgt.inference.dataset import Dataset
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.forecast import require_time
 from exactgt.inference.fitting.result import Fit
-from exactgt.report import EXACT, SAMPLED
+from exactgt.inference.fitting.search import Search
+from exactgt.report import EXACT
 from exactgt.runtime.choices import checked_count, chosen_seed, derived_seed
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.progress import progress
@@ -53,9 +61,9 @@ def ancestry(
     Without θ, the model is fitted and the ages are averaged over the parameters that the data allow.
     A ``Fit`` can stand for the data or for the model.
 
-    Time is in coalescent units, in which one pair merges at rate
-    Λ([0,1]) and mutations fall on each lineage at ``rate`` = θ/2. ``clock_rate``, in substitutions a site a
-    year, adds years. With ``generation_time``, in years, it gives the effective size for a ``ploidy`` of 1.
+    Time is in coalescent units, in which one pair merges at rate Λ([0,1]) and mutations fall on each lineage
+    at ``rate`` = θ/2. ``clock_rate``, in substitutions a site a year, adds years. With ``generation_time``,
+    in years, it gives the effective size, for a ``ploidy`` of 1 unless given.
 
     With calendar dates the clock rate is fitted too unless it is given, and each age also has a date.
 
@@ -84,14 +92,11 @@ def ancestry(
     is_known = template is not None and template.rate is not None
     _check_method(chooser, is_known, any(each.is_dated for each in trees))
     effective = _effective_size(samples, target_se, is_known)
+    draws = 0 if chooser.method == EXACT else samples or effective
     if is_known:
         plausible = PlausibleModels.only(Model.of(template))
     else:
-        how: dict[str, Any] = {"max_memory": max_memory, "max_time": max_time, "random_seed": seed}
-        how |= {"clock_rate": clock_rate} if has_dates else {}
-        fitted = fitted or fit(
-            trees, template, method=SAMPLED if chooser.method == SAMPLED else "auto", **how
-        )
+        fitted = fitted or _fit(trees, template, clock_rate, chooser, draws, seed)
         plausible = PlausibleModels.of(fitted.maximum, fitted.objective())
     if has_dates:
         models = [with_clock(each, trees, clock_rate) for each in plausible.models]
@@ -115,6 +120,8 @@ def ancestry(
     for index, each in enumerate(trees):
         require_possible(each, given)
         jobs.append(job(each, plausible, calendar, chooser, partial(sampled, index)))
+    work = sum((each.exact_work for each in jobs), sampling_work(trees, given, len(plausible.models), draws))
+    require_time(chooser.limits, [], work)
     with progress("Dating", len(jobs)) as advance:
         while jobs:  # A finished job frees its tables and histories.
             loci.append(jobs.pop(0).run())
@@ -122,9 +129,24 @@ def ancestry(
     return Ancestry(tuple(loci), seed, plausible, fitted, calendar)
 
 
+def _fit(
+    trees: Sequence[AnyGenetree], template: Any, clock_rate: Any, chooser: Chooser, draws: int, seed: int
+) -> Fit:
+    """The maximum, with no test against Kingman's. Its forecast includes the histories still to come."""
+    space = ModelSpace.of(template).for_ages_of(trees, clock_rate)
+    search = Search.of(Dataset.of(trees, any_unit=True), chooser, None, 0.95)
+    objectives = search.objectives([space], seed)
+    require_time(
+        chooser.limits, objectives, sampling_work(trees, space.typical, expected_models(space), draws)
+    )
+    return Fit(search.maxima(objectives, seed)[0], None, search, seed)
+
+
 def _check_method(chooser: Chooser, is_known: bool, is_dated: bool) -> None:
     if chooser.method == EXACT and is_dated:
-        raise InputError("the ancestry of sequences of different ages is sampled; leave out --method exact")
+        raise InputError(
+            "ages are exact only for sequences taken at one time; leave out --method exact to sample them"
+        )
     if chooser.sampler != DEFAULT_SAMPLER:
         raise InputError(
             f"the sampler {chooser.sampler} does not record where events happen, so it cannot date them; "

@@ -34,6 +34,8 @@ class ExactAges:
 
     def __init__(self, tree: AnyGenetree, model: Model, limits: Limits) -> None:
         self._tree, self._model, self._limits = tree, model, limits
+        self.work = Work()
+        """The forecast, once ``excess`` has found that it fits."""
 
     def excess(self, seconds: float) -> str | None:
         """Say why the work passes the limits or this many seconds, or return None if it fits."""
@@ -43,6 +45,7 @@ class ExactAges:
                 total += edge.cost.work
                 if excess := limits.excess(replace(edge.cost, work=total)):
                     return excess
+        self.work = total
         return None
 
     def ages(self, roots: Mapping[Label, float], tmrca: Duration) -> Ages:

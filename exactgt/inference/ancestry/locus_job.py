@@ -15,6 +15,7 @@ from exactgt.inference.ancestry.quantities import Ages, Chance, Duration, Timeli
 from exactgt.inference.ancestry.results import LocusAncestry
 from exactgt.inference.ancestry.sampled import SampledAncestry
 from exactgt.report import EXACT, SAMPLED
+from exactgt.runtime.costs import Work
 
 # The seconds of one core that "auto" spends on exact totals and exact ages. Loci share them, down to a floor.
 _TOTALS_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
@@ -67,11 +68,18 @@ class LocusJob:
 
     def _prefer_exact(self, chooser: Chooser, share: float) -> None:
         plan = chooser.quote(times_task(self._tree, self._model))
-        totals, ages = (max(share * seconds, _SECONDS_A_LOCUS) for seconds in (_TOTALS_SECONDS, _AGES_SECONDS))
+        totals, ages = (
+            max(share * seconds, _SECONDS_A_LOCUS) for seconds in (_TOTALS_SECONDS, _AGES_SECONDS)
+        )
         if plan.seconds <= totals and not self._limits.excess(plan.cost):
             self._exact_plan = plan
             if self._ages_method and not self._exact_ages.excess(ages):
                 self._ages_method = EXACT
+
+    @property
+    def exact_work(self) -> Work:
+        totals = self._exact_plan.cost.work if self._exact_plan else Work()
+        return totals + self._exact_ages.work if self._ages_method == EXACT else totals
 
     def run(self) -> LocusAncestry:
         tmrca, length = self._totals()
@@ -90,7 +98,9 @@ class LocusJob:
     def _totals(self) -> tuple[Duration, Duration]:
         if self._exact_plan is None:
             return self._sampled.tmrca(), self._sampled.tree_length()
-        sampled = (self._sampled.tmrca(), self._sampled.tree_length()) if self._draws_histories else (None, None)
+        sampled = (
+            (self._sampled.tmrca(), self._sampled.tree_length()) if self._draws_histories else (None, None)
+        )
         tmrca, length = exact_totals(self._exact_plan.prepare(self._limits, 0), self._tree, self._model)
         return self._completed(tmrca, sampled[0]), self._completed(length, sampled[1])
 

@@ -13,21 +13,32 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from numpy.polynomial.legendre import leggauss
+from numpy.polynomial.polynomial import polyfit
 
 from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
+from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.axes import Axis
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
+from exactgt.inference.optimiser.quadratic import Quadratic
 
 # The nodes for θ, and for each other parameter, by how many others there are.
-_NODES = {0: (9, 0), 1: (5, 7), 2: (4, 5), 3: (3, 4)}
-# Half as wide again as a 95% interval is three standard deviations, which hold all but 0.3% of the chance.
-_MARGIN = 0.25
+_NODES = {0: (9, 0), 1: (5, 6), 2: (3, 4), 3: (3, 3)}
+# Nodes for θ are placed again while their parabola is off by more than this in standard deviations, or its
+# width by more than this factor. Those that lie this far below the top are not worth it.
+_SHIFT, _STRETCH, _MOST_PLACINGS, _NEGLIGIBLE_FALL = 0.4, 1.25, 4, 8.0
+# The profile is taken to have fallen this far where an interval ends at a bound of its range.
+_FALL_AT_A_BOUND = 0.7
 # The lightest models are dropped until this much chance has gone.
 _NEGLIGIBLE_CHANCE = 0.002
 # An error of 10% in a model's chance moves the average over many models by far less.
 _CHANCE_SE = 0.1
+
+
+def expected_models(space: ModelSpace) -> int:
+    rate_nodes, other_nodes = _NODES[min(len(space.ranges), 3)]
+    return rate_nodes * other_nodes ** len(space.ranges)
 
 
 class PlausibleModels(NamedTuple):
@@ -41,13 +52,13 @@ class PlausibleModels(NamedTuple):
 
     @classmethod
     def of(cls, best: Maximum, objective: Objective) -> "PlausibleModels":
-        if not best.values["theta"]:
+        if not best.top:
             raise InputError("with no segregating sites the data say only that θ is small; give --theta")
         rate_nodes, other_nodes = _NODES[min(len(objective.axes), 3)]
         places, log_volumes = [], []
-        for nodes in itertools.product(*_shape_nodes(best, objective, other_nodes)):
+        for nodes in itertools.product(*(_shape_nodes(best, axis, other_nodes) for axis in objective.axes)):
             others, log_volume = [at for at, _ in nodes], sum(math.log(width) for _, width in nodes)
-            for offset, width in _rate_nodes(objective, others, rate_nodes):
+            for offset, width in _rate_nodes(objective, best.top, others, rate_nodes):
                 places.append(objective.inside([*others, offset]))
                 log_volumes.append(log_volume + math.log(width))
         rough = _heaviest(objective.heights(places) + log_volumes)[0]
@@ -65,28 +76,47 @@ class PlausibleModels(NamedTuple):
         return ParameterEstimate(math.exp(mean), (math.exp(mean - reach), math.exp(mean + reach)), None, None)
 
 
-def _shape_nodes(best: Maximum, objective: Objective, count: int) -> list[list[tuple[float, float]]]:
-    """For each parameter but θ, the coordinates and widths of Gauss–Legendre nodes around its interval."""
-    by_axis = []
-    for axis in objective.axes:
-        low, high = (min(axis.coordinate(end), axis.high) for end in best.estimates[axis.name].interval)
-        margin = _MARGIN * (high - low)
-        low, high = max(low - margin, axis.low), min(high + margin, axis.high)
-        nodes, weights = leggauss(count)
-        by_axis.append(list(zip(low + (high - low) * (nodes + 1) / 2, weights * (high - low), strict=True)))
-    return by_axis
+def _shape_nodes(best: Maximum, axis: Axis, count: int) -> list[tuple[float, float]]:
+    """The coordinates and widths of the nodes for a parameter other than θ.
+
+    They are Gauss's nodes for two halves of normal densities, which fall as far as the profile does at the
+    ends of its interval. Where the range ends the interval first, the density is left nearly flat.
+    """
+    top = axis.coordinate(float(best.model.values[axis.name]))
+    ends = np.clip([axis.coordinate(end) for end in best.estimates[axis.name].interval], axis.low, axis.high)
+    falls = np.where(ends == (axis.low, axis.high), _FALL_AT_A_BOUND, best.drop)
+    below, above = abs(ends - top).clip(1e-6) / np.sqrt(2 * falls)
+
+    def density(at: np.ndarray) -> np.ndarray:
+        return np.exp(-(((at - top) / np.where(at < top, below, above)) ** 2) / 2)
+
+    grid = np.linspace(max(top - 5 * below, axis.low), min(top + 5 * above, axis.high), 200)
+    # The nodes are the eigenvalues of x among orthonormal polynomials (Golub and Welsch 1969).
+    powers = np.vander((grid - top) / np.ptp(grid), count, increasing=True)
+    polynomials = np.linalg.qr(np.sqrt(density(grid))[:, None] * powers).Q
+    nodes, vectors = np.linalg.eigh(polynomials.T @ (grid[:, None] * polynomials))
+    return list(zip(nodes, vectors[0] ** 2 / density(nodes), strict=True))
 
 
-def _rate_nodes(objective: Objective, others: Sequence[float], count: int) -> list[tuple[float, float]]:
-    """Gauss–Hermite nodes for log θ, placed by a parabola through its likelihood with the others held."""
-    centre, spread = 0.0, math.sqrt(1 / objective.data.sites + 0.05 / len(objective.data.trees))
-    for _ in range(2):
-        below, middle, above = objective.heights([(*others, centre + k * spread) for k in (-1, 0, 1)])
+def _rate_nodes(
+    objective: Objective, top: Quadratic, others: Sequence[float], count: int
+) -> list[tuple[float, float]]:
+    """Gauss–Hermite nodes for log θ with the others held.
+
+    The curvature at the top suggests where they lie, and a parabola through their own heights corrects that.
+    """
+    (nodes, weights), bend = hermegauss(count), max(top.curvature[-1, -1], 1)
+    spread, pull = bend**-0.5, top.curvature[-1, :-1] @ np.subtract(others, top.place[:-1]) / bend
+    centre = top.place[-1] - float(np.clip(pull, -1, 1))
+    for _ in range(_MOST_PLACINGS):
+        heights = objective.heights([objective.inside([*others, at]) for at in centre + spread * nodes])
+        height, slope, half_bend = polyfit(nodes, heights, 2, w=weights)
         # The floor keeps a parabola that noise has flattened from throwing the nodes far away.
-        bend = max(2 * middle - below - above, 0.1)
-        centre += spread * float(np.clip((above - below) / (2 * bend), -3, 3))
-        spread /= math.sqrt(bend)
-    nodes, weights = hermegauss(count)
+        bend = max(-2 * half_bend, 0.1)
+        is_placed = abs(slope / bend) < _SHIFT and _STRETCH**-2 < bend < _STRETCH**2
+        if is_placed or height + slope**2 / bend / 2 < objective.height(top.place) - _NEGLIGIBLE_FALL:
+            break
+        centre, spread = centre + spread * float(np.clip(slope / bend, -3, 3)), spread / math.sqrt(bend)
     return list(zip(centre + spread * nodes, spread * weights * np.exp(nodes**2 / 2), strict=True))
 
 

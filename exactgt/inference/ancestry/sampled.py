@@ -6,14 +6,15 @@ size or with dated sequences, come from one draw of the times for each history.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from exactgt.coalescent.model import Model
-from exactgt.engines import is_impossible
+from exactgt.engines import Task, is_impossible
+from exactgt.engines.registry import DEFAULT_SAMPLER, engine_named
 from exactgt.errors import InputError
 from exactgt.exact.roots import ancestral_probabilities
 from exactgt.genetree import AnyGenetree, Label
@@ -37,11 +38,27 @@ _TMRCA, _LENGTH = -2, -1
 _SHARE_OF_EACH_MODEL = 0.1
 # A model with under this share of the average chance gets no histories of its own.
 _LIGHT = 0.1
+# A model is weighed for its chance, and again for the histories that are drawn here. Others were tried too.
+_WEIGHINGS_A_MODEL = 4
 
 
 def require_possible(tree: AnyGenetree, model: Model) -> None:
     if is_impossible(tree, model):
         raise InputError(f"{model} cannot produce this sample, so it has no ancestry there")
+
+
+def sampling_work(trees: Iterable[AnyGenetree], model: Model, models: int, effective: int) -> Work:
+    """The forecast for finding this many plausible models like one, and for dating each tree under them."""
+    total, sampler, drawn_at = Work(), engine_named(DEFAULT_SAMPLER), 1 + math.sqrt(models - 1) / 2
+    for tree in (tree for tree in trees if tree.n > 1 and effective):
+        task = Task(tree, model, _WEIGHINGS_A_MODEL * models, drawn_at, target_se=0.5 / math.sqrt(effective))
+        plan = sampler.plan(task)
+        assert plan
+        timed = (
+            Work(timed_event=1) if model.sizes.is_constant or tree.is_dated else Work(timed_event_in_time=1)
+        )
+        total += plan.cost.work + effective * tree.complexity * timed
+    return total
 
 
 def draw_histories(
@@ -109,12 +126,11 @@ class SampledAncestry:
 
     def roots(self) -> tuple[dict[Label, Chance], dict[Label, Chance]]:
         """The chance of each root, and for each site that its allele 0 is ancestral."""
-        tree, drawn = self._tree.unrooted(), self._roots
-        weights, squares = (np.bincount(drawn, self._weights**power, tree.sites + 1) for power in (1, 2))
-        never = dict.fromkeys(tree.roots, 0.0)
-        ancestral = np.zeros((tree.sites, tree.sites + 1))
-        for root in np.flatnonzero(weights):
-            ancestral[:, root] = list(ancestral_probabilities(tree, never | {tree.roots[root]: 1.0}).values())
+        tree = self._tree.unrooted()
+        drawn, places = np.unique(self._roots, return_inverse=True)
+        weights, squares = (np.bincount(places, self._weights**power) for power in (1, 2))
+        # Each root, and then each site, gets its chance given each of the roots that were drawn.
+        roots = {root: 1.0 * (drawn == index) for index, root in enumerate(tree.roots)}
 
         def chance(given_root: np.ndarray) -> Chance:
             mean = float(given_root @ weights)
@@ -123,8 +139,8 @@ class SampledAncestry:
             return Chance(min(mean, 1.0), SAMPLED, error if self.summary.reliable else None)
 
         return (
-            dict(zip(tree.roots, map(chance, np.eye(tree.sites + 1)), strict=True)),
-            dict(zip(tree.reference.labels, map(chance, ancestral), strict=True)),
+            {root: chance(given) for root, given in roots.items()},
+            {site: chance(given) for site, given in ancestral_probabilities(tree, roots).items()},
         )
 
     def _timeline(self, roots: Mapping[Label, float]) -> Timeline:

@@ -1,5 +1,6 @@
 """Fitting several models to each dataset."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +17,14 @@ from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
 from exactgt.inference.fitting.ancestor import Ancestor
+from exactgt.inference.fitting.forecast import require_time
 from exactgt.inference.fitting.goodness import Goodness
+from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.fitting.result import Fit
 from exactgt.inference.fitting.search import Search
 from exactgt.jobs import Job, Workers
 from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import obeys_max_time
 
 DEFAULT_MODELS = ("kingman", "kingman+growth", "beta", "beta+growth")
@@ -76,9 +80,20 @@ def compare(
         "comparison", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor
     ) as job:
         seeds = [derived_seed(job.seed, index) for index in range(len(searches))]
-        parts = [
-            DatasetComparison(name, _fits(search, own_spaces[name], seed))
+        objectives = [
+            search.objectives(own_spaces[name], seed)
             for (name, search), seed in zip(searches.items(), seeds, strict=True)
+        ]
+        work = sum((_other_work(searches[name], own) for name, own in own_spaces.items()), Work())
+        if bootstrap and chooser.limits.is_deadline:  # Without a limit, a bootstrap may run for days.
+            left = max(2 * bootstrap - job.finished / len(searches), 0)
+            for name, own in own_spaces.items():
+                one_cause = [each for each in own if each.is_kingman != each.template.sizes.is_constant]
+                work += left * resampling.replicate_work(searches[name], one_cause[:2])
+        require_time(chooser.limits, itertools.chain(*objectives), work)
+        parts = [
+            DatasetComparison(name, _fits(search, own, seed))
+            for (name, search), own, seed in zip(searches.items(), objectives, seeds, strict=True)
         ]
         if bootstrap:
             if before_bootstrap:
@@ -116,9 +131,16 @@ def _named(datasets: Any) -> dict[str, list[AnyGenetree]]:
     return {str(name): as_loci(loci, any_unit=True) for name, loci in datasets.items()}
 
 
-def _fits(search: Search, spaces: Sequence[ModelSpace], seed: int) -> list[Fit]:
+def _other_work(search: Search, spaces: Sequence[ModelSpace]) -> Work:
+    """What ``_fits`` does besides the searches."""
+    return sum(
+        (Ancestor.work(search, space) for space in spaces), len(spaces) * Goodness.work(search.data.trees)
+    )
+
+
+def _fits(search: Search, objectives: Sequence[Objective], seed: int) -> list[Fit]:
     fits = []
-    for best in search.maxima(spaces, seed):
+    for best in search.maxima(objectives, seed):
         goodness = Goodness.of(search.data.trees, best.model, derived_seed(seed, 4)) if best.top else None
         ancestor = Ancestor.of(search, best, derived_seed(seed, 5))
         fits.append(Fit(best, None, search, seed, goodness=goodness, ancestor=ancestor))

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from exactgt.genetree.ages import SampleAges
 from exactgt.inference.ancestry.calendar import Calendar
-from exactgt.inference.ancestry.parameters import PlausibleModels
-from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories
+from exactgt.inference.ancestry.parameters import PlausibleModels, expected_models
+from exactgt.inference.ancestry.sampled import SampledAncestry, draw_histories, sampling_work
+from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.search import Search
 from exactgt.inference.symbols import date_text
+from exactgt.runtime.costs import Work
 
 # This leaves about 40 histories beyond each end of a 95% interval.
 _EFFECTIVE_SIZE = 1500
@@ -19,6 +21,14 @@ class Ancestor:
     age: ParameterEstimate
     """The median and the central interval, averaged over the parameters, in the unit of the sample's ages."""
     sample_ages: SampleAges
+
+    @staticmethod
+    def work(search: Search, space: ModelSpace) -> Work:
+        """The forecast for ``of``."""
+        tree, *others = search.data.trees
+        if others or not space.template.clock:
+            return Work()
+        return sampling_work([tree], space.typical, expected_models(space), _EFFECTIVE_SIZE)
 
     @classmethod
     def of(cls, search: Search, best: Maximum, seed: int) -> "Ancestor | None":

@@ -1,6 +1,7 @@
 """The parametric bootstrap of 2ΔlogL, twice the lead of one space's log-likelihood over another's."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,9 +12,10 @@ from exactgt.inference.dataset import Dataset, Design, simulated_loci
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.maximum import Maximum
 from exactgt.inference.fitting.objective import Objective
-from exactgt.inference.fitting.search import Search
+from exactgt.inference.fitting.search import Search, summit
 from exactgt.jobs import Job
 from exactgt.runtime.choices import checked_count, derived_seed
+from exactgt.runtime.costs import Work
 
 MOST_REPLICATES = 1_000_000
 _TARGET_SE = 0.1
@@ -77,6 +79,12 @@ def checked_replicates(count: int) -> int:
     return checked_count(count, "the number of bootstrap replicates", 0, MOST_REPLICATES)
 
 
+def replicate_work(search: Search, spaces: Sequence[ModelSpace]) -> Work:
+    """The forecast for one replicate, if it costs what the data themselves do."""
+    rough = Search(search.data, search.chooser, _TARGET_SE)
+    return sum((rough.objective(space, 0).work for space in spaces), Work())
+
+
 def likelihood_ratio(alternative: Maximum, null: Maximum) -> float:
     """2ΔlogL. Only noise can make it negative if the alternative holds the null."""
     ratio = 2 * (alternative.log_likelihood.estimate - null.log_likelihood.estimate)
@@ -95,22 +103,22 @@ def bootstrap(
 
 def _simulated_ratio(design: Design, hypotheses: _Hypotheses, chooser: Chooser, seed: int) -> float | None:
     """Both climbs start near the truth. Nested spaces share their histories, so most of the noise cancels."""
-    (loci,) = simulated_loci(design, hypotheses.truth, 1, seed)
+    loci = simulated_loci(design, hypotheses.truth, seed)
     search = Search(Dataset.of(loci, any_unit=True), chooser, _TARGET_SE)
     if not search.data.sites:
         return 0.0
     wide = search.objective(hypotheses.alternative, derived_seed(seed, 0))
     if is_nested := hypotheses.alternative.holds(hypotheses.null):
-        narrow = Objective(search.data, hypotheses.null, wide.likelihood)
+        narrow = Objective(search.data, hypotheses.null, wide.likelihood, _TARGET_SE)
     else:
         narrow = search.objective(hypotheses.null, derived_seed(seed, 1))
     # The estimate of θ tends to lie halfway between the truth and Watterson's estimate.
     *others, offset = narrow.place_of(hypotheses.truth)
     start = narrow.model((*others, offset / 2))
-    best = search.summit(wide, start if is_nested else hypotheses.alternative.template)
+    best = summit(wide, start if is_nested else hypotheses.alternative.template)
     if is_nested and hypotheses.null.has(wide.model(best)):
         return 0.0 if wide.is_reliable([best]) else None
-    null = search.summit(narrow, start)
+    null = summit(narrow, start)
     wide.forget_heights()
     lead, null_height = wide.log_likelihood(best), narrow.log_likelihood(null)
     if not lead.reliable or not null_height.reliable:

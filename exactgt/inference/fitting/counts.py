@@ -12,23 +12,25 @@ import numpy as np
 
 from exactgt.coalescent.allele_mutations import MutationMatrix
 from exactgt.coalescent.model import Model
-from exactgt.engines import AUTO, JointLikelihood, method_name
-from exactgt.errors import InputError, TooLargeError
-from exactgt.exact.alleles.likelihood import allele_likelihood, checked_counts, is_within
+from exactgt.engines import Chooser, JointLikelihood, Task, method_name
+from exactgt.errors import InputError
+from exactgt.exact.alleles.likelihood import allele_likelihood, checked_counts, float_cost
 from exactgt.exact.alleles.results import counts_text
 from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.descriptions import sample_record
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.forecast import Extent
 from exactgt.inference.fitting.maximum import Maximum
 from exactgt.inference.fitting.notes import on_the_test
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.fitting.result import Fit
-from exactgt.inference.fitting.search import Search, expected_evaluations
+from exactgt.inference.fitting.search import Search
 from exactgt.montecarlo.alleles.estimation import log_convention_factor, needs_no_history, runs_for
 from exactgt.montecarlo.alleles.store import simplest_genetree
-from exactgt.report import EXACT, Fields, Report
+from exactgt.report import EXACT, SAMPLED, Fields, Report
 from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.costs import Work
 from exactgt.runtime.limits import Limits
 
 Counts = tuple[int, ...]
@@ -83,7 +85,7 @@ class CountData(Dataset):
 class _CountLikelihood(JointLikelihood):
     def __init__(self, data: CountData, is_exact: dict[Counts, bool], limits: Limits, seed: int) -> None:
         super().__init__([], [], limits, seed)
-        copies, self._options = Counter(data.loci), {"matrix": data.matrix, "max_memory": limits.memory}
+        copies, self._matrix, self._memory = Counter(data.loci), data.matrix, limits.memory
         self._exact_copies = {row: count for row, count in copies.items() if is_exact[row]}
         sampled = [row for row in copies if not is_exact[row]]
         self.samplers = [
@@ -93,16 +95,15 @@ class _CountLikelihood(JointLikelihood):
         self.method = method_name(exact=bool(self._exact_copies), sampled=bool(sampled))
 
     def exact_part(self, models: Sequence[Model]) -> np.ndarray:
-        options: dict[str, Any] = self._options
+        def log_likelihood(row: Counts, model: Model) -> float:
+            return (
+                allele_likelihood(row, model, matrix=self._matrix, max_memory=self._memory).log_likelihood
+                or 0
+            )
+
+        loci = self._exact_copies.items()
         return np.array(
-            [
-                sum(
-                    copies * (allele_likelihood(row, model, **options).log_likelihood or 0.0)
-                    for row, copies in self._exact_copies.items()
-                )
-                for model in models
-            ],
-            float,
+            [math.fsum(copies * log_likelihood(row, at) for row, copies in loci) for at in models]
         )
 
 
@@ -111,34 +112,30 @@ class CountSearch(Search):
     data: CountData
 
     def objective(
-        self, space: ModelSpace, seed: int, *, intervals: bool = False, spare_seconds: float = 0.0
+        self, space: ModelSpace, seed: int, extent: Extent = Extent.HIGHEST_PEAK, spare_seconds: float = 0.0
     ) -> Objective:
-        space, data, method, limits = (
-            self._possible(space),
-            self.data,
-            self.chooser.method,
-            self.chooser.limits,
-        )
-        points = expected_evaluations(space, data.largest_sample, intervals=intervals) * len(set(data.loci))
-        if method == AUTO:
-            limits = Limits(
-                limits.memory or _MEMORY_FOR_EXACTNESS, min(limits.seconds / 2, _SECONDS_FOR_EXACTNESS)
-            )
-        share, model = Limits(limits.memory, limits.seconds / points), space.typical
-        is_exact = {
-            row: needs_no_history(row, model, data.matrix)
-            or (method in (AUTO, EXACT) and is_within(row, model, data.matrix, share))
-            for row in set(data.loci)
-        }
-        if method == EXACT and not all(is_exact.values()):
-            raise TooLargeError(
-                f"too large for an exact fit: {points:,} likelihoods pass --max-memory or --max-time. "
-                "Without --method exact, what is too large is sampled."
-            )
-        objective = Objective(data, space, _CountLikelihood(data, is_exact, self.chooser.limits, seed))
-        if data.matrix is not None:
+        objective = super().objective(space, seed, extent)
+        if self.data.matrix is not None:
             objective.high[-1] = _FARTHEST_FINITE_OFFSET
         return objective
+
+    def _likelihood(
+        self, tasks: Sequence[Task], chooser: Chooser, spare_seconds: float, seed: int
+    ) -> tuple[JointLikelihood, Work]:
+        """The tasks give only the model and the number of points. The sampler has no forecast."""
+        model, points, matrix, limits = tasks[0].model, tasks[0].points, self.data.matrix, chooser.limits
+        is_exact, work = {row: needs_no_history(row, model, matrix) for row in self.data.loci}, Work()
+        seconds = min(limits.seconds / 2, _SECONDS_FOR_EXACTNESS) / len(is_exact)
+        share = limits if chooser.method == EXACT else Limits(limits.memory or _MEMORY_FOR_EXACTNESS, seconds)
+        for row in [row for row in is_exact if not is_exact[row] and chooser.method != SAMPLED]:
+            cost = float_cost(row, model, matrix, share)
+            cost = replace(cost, work=points * cost.work)
+            if chooser.method == EXACT:
+                limits.require(cost, chooser.advice)
+            elif share.excess(cost):
+                continue
+            is_exact[row], work = True, work + cost.work
+        return _CountLikelihood(self.data, is_exact, limits, seed), work
 
     def _maximum(self, objective: Objective, simpler: Sequence[Maximum] = ()) -> Maximum:
         """An interval of θ that reaches the end of the search is open."""

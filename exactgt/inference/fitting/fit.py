@@ -16,14 +16,17 @@ from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
 from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.counts import CountData, CountFit, CountSearch, are_counts
+from exactgt.inference.fitting.forecast import Extent, require_time
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, values_at
+from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.fitting.result import Fit
-from exactgt.inference.fitting.search import Search
+from exactgt.inference.fitting.search import Search, summit
 from exactgt.inference.optimiser.landscape import ROUGH_SE
 from exactgt.jobs import Job, Workers
 from exactgt.report import EXACT
 from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import obeys_max_time
 
 _MOST_ALTERNATIVES = 3
@@ -92,8 +95,15 @@ def fit(
         raise InputError("the bootstrap tests a model against Kingman's, so give another, as in --model beta")
     settings = _settings(search, space, null_space)
     with Job("bootstrap", settings, random_seed=random_seed, checkpoint=checkpoint, executor=executor) as job:
-        best, *nulls = search.maxima([space, null_space] if null_space else [space], job.seed)
-        base, others = next(iter(nulls), None), _on_other_genetrees(search, best, job.seed)
+        spaces = [space, null_space] if null_space else [space]
+        objectives = search.objectives(spaces, job.seed)
+        alternatives = _on_other_genetrees(search, space, job.seed)
+        work = Ancestor.work(search, space) + goodness_of_fit * Goodness.work(data.trees)
+        if bootstrap and search.chooser.limits.is_deadline:  # Without a limit, a bootstrap may run for days.
+            work += max(bootstrap - job.finished, 0) * resampling.replicate_work(search, spaces)
+        require_time(search.chooser.limits, [*objectives, *alternatives], work)
+        best, *nulls = search.maxima(objectives, job.seed)
+        base, others = next(iter(nulls), None), _estimates_near(best, alternatives)
         is_checked = goodness_of_fit and data.sites
         goodness = Goodness.of(data.trees, best.model, derived_seed(job.seed, 4)) if is_checked else None
         ancestor = Ancestor.of(search, best, derived_seed(job.seed, 5))
@@ -115,7 +125,8 @@ def best_model(trees: Sequence[AnyGenetree], template: Model, seed: int, **limit
     if not search.data.sites:
         return space.without_mutations
     objective = search.objective(space, seed)
-    return template.replace(**values_at(objective, search.summit(objective, template)))
+    require_time(search.chooser.limits, [objective], Work())
+    return template.replace(**values_at(objective, summit(objective, template)))
 
 
 def _data(given: Any, matrix: Any, convention: str | None, *, simulates: bool) -> Dataset:
@@ -160,14 +171,21 @@ def _settings(search: Search, space: ModelSpace, null: ModelSpace | None) -> dic
     }
 
 
-def _on_other_genetrees(search: Search, best: Maximum, seed: int) -> tuple[dict[str, float], ...]:
-    """The estimates on a few other genetrees that explain the alignment with as few mutations."""
+def _on_other_genetrees(search: Search, space: ModelSpace, seed: int) -> list[Objective]:
+    """The likelihoods of a few other genetrees that explain the alignment with as few mutations."""
+    return [
+        replace(search, data=data, target_se=ROUGH_SE).objective(
+            space, derived_seed(seed, 3, index), Extent.NEAREST_PEAK
+        )
+        for index, data in enumerate(search.data.alternatives(_MOST_ALTERNATIVES))
+    ]
+
+
+def _estimates_near(best: Maximum, objectives: list[Objective]) -> tuple[dict[str, float], ...]:
+    """Follow the same peak on each function, and empty the list to free their histories."""
     found = []
-    for index, data in enumerate(search.data.alternatives(_MOST_ALTERNATIVES)):
-        other = replace(search, data=data, target_se=ROUGH_SE)
-        objective = other.objective(best.space, derived_seed(seed, 3, index))
-        objective.scans = {}  # The same peak is followed, so no scan is needed.
-        place = other.summit(objective, best.model)
+    while objectives:
+        place = summit(objective := objectives.pop(0), best.model)
         if objective.is_reliable([place]):
             found.append(values_at(objective, place))
     return tuple(found)

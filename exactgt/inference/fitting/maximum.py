@@ -54,7 +54,8 @@ class Peak(NamedTuple):
     """A local maximum, with θ among its values."""
 
     values: dict[str, float]
-    log_likelihood: float
+    fall: float
+    """How much lower it is than the highest."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Maximum:
     estimates: Mapping[str, ParameterEstimate]
     """The space's parameters, and θ last."""
     log_likelihood: Value
+    drop: float
+    """How far the profiles fall within the intervals."""
     rival_peaks: list[Peak] = field(default_factory=list)
     """The other local maxima inside the confidence region."""
     pieces: int = 1
@@ -83,11 +86,15 @@ class Maximum:
         top, is_reliable = survey.top, survey.is_reliable(drop)
         height = objective.log_likelihood(top.place)
         rivals = [
-            Peak(values_at(objective, peak.place), peak.height)
+            Peak(values_at(objective, peak.place), top.height - peak.height)
             for peak in survey.peaks[1:]
             if 1e-6 < top.height - peak.height < drop
         ]
-        estimates, clock, unreported = _estimates(objective, survey, is_reliable), objective.space.free_clock, {}
+        estimates, clock, unreported = (
+            _estimates(objective, survey, is_reliable),
+            objective.space.free_clock,
+            {},
+        )
         if clock and estimates[clock].interval[0] <= objective.space.ranges[clock].low:
             unreported = {clock: estimates[clock].value or 0.0}
             estimates[clock] = ParameterEstimate(None, (0.0, estimates[clock].interval[1]), None, None)
@@ -95,6 +102,7 @@ class Maximum:
             objective.space,
             estimates,
             height if is_reliable else Value(height.estimate, None, height.method),
+            drop,
             rivals,
             survey.pieces(drop),
             [place[0] for place in survey.near_the_top(2 * drop)],

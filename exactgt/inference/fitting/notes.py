@@ -76,11 +76,11 @@ def on_the_search(best: Maximum) -> Iterator[str]:
             f"The likelihood still rises at {name} = {SEARCH_LIMIT:g}, where the search ends. So only the "
             f"lower ends of {name} and theta mean anything."
         )
-    for values, height in best.rival_peaks:
+    for values, fall in best.rival_peaks:
         place = " and ".join(
             f"{name} = {value:.3g}" for name, value in values.items() if name not in best.unreported
         )
-        yield f"Another peak is at {place}, lower by {best.log_likelihood.estimate - height:.2g}."
+        yield f"Another peak is at {place}, lower by {fall:.2g}."
     if best.pieces > 1:
         yield f"The confidence region has {best.pieces} separate parts, and the intervals span them all."
 

@@ -18,6 +18,7 @@ from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.axes import Axis
 from exactgt.inference.optimiser.landscape import Landscape, Place
 from exactgt.report import EXACT, Value
+from exactgt.runtime.costs import Work
 
 _FARTHEST_OFFSET = 40.0
 """No interval of log r reaches this far from Watterson's estimate, even with one site."""
@@ -57,11 +58,16 @@ class Objective(Landscape):
     is exact everywhere or sampled everywhere, which keeps the function smooth.
     """
 
-    def __init__(self, data: Dataset, space: ModelSpace, likelihood: JointLikelihood) -> None:
+    def __init__(
+        self, data: Dataset, space: ModelSpace, likelihood: JointLikelihood, target_se: float
+    ) -> None:
         self.data, self.space, self.likelihood = data, space, likelihood
+        self.work = Work()
+        """The forecast for the search that this function was made for."""
         self.advance: Callable[[float], None] | None = None
         """It is told of each new place, for a progress bar."""
         self.axes, self.is_exact = axes_of(space), likelihood.method == EXACT
+        self.target_se = 0.0 if self.is_exact else target_se
         super().__init__(
             [*(axis.low for axis in self.axes), -_FARTHEST_OFFSET],
             [*(axis.high for axis in self.axes), _FARTHEST_OFFSET],
@@ -70,7 +76,7 @@ class Objective(Landscape):
         if not self.is_exact and isinstance(space.template.measure, Dirac):
             self.deepest_valley = _VALLEY_AT_LEAST + _VALLEY_A_SEQUENCE * sum(tree.n for tree in data.trees)
         self._median_sample = statistics.median_high(tree.n for tree in data.trees if tree.n > 1)
-        self._sites_a_locus, self._log_divisor = max(data.sites, 1) / len(data.trees), data.log_divisor
+        self._sites_a_locus, self._constant = max(data.sites, 1) / len(data.trees), -data.log_divisor
         self._usual_values, clock = dict(_USUAL_VALUES), space.template.clock
         if clock and space.free_clock:
             self._usual_values[space.free_clock] = guessed_rate(data.trees, clock)
@@ -119,7 +125,7 @@ class Objective(Landscape):
         )
         if self.advance:
             self.advance(len(new))
-        exact = np.array([self._exact_parts[place] for place in places]) - self._log_divisor
+        exact = np.array([self._exact_parts[place] for place in places]) + self._constant
         return exact if self.is_exact else exact + self.likelihood.sampled_estimates(list(models.values()))
 
     def refine(self, places: Sequence[Place], target_se: float, *, insist: bool = True) -> bool:
@@ -158,6 +164,11 @@ class Objective(Landscape):
         if self.is_exact:
             return np.zeros(len(contrasts))
         return self.likelihood.contrast_errors(self._models(places), contrasts)
+
+    def shift(self, amount: float) -> None:
+        """Add a constant, so that profiles agree with a better estimate of the top."""
+        self._constant += amount
+        self.forget_heights()
 
     def release(self) -> None:
         """Free all that is large and can be built again. The histories stay, for a picture."""

@@ -8,52 +8,62 @@ from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
+
 from exactgt.coalescent.model import Model
 from exactgt.engines import AUTO, Chooser, JointLikelihood, Task, checked_target, is_impossible
 from exactgt.errors import InputError
-from exactgt.genetree import AnyGenetree
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
+from exactgt.inference.fitting.forecast import Extent, evaluations, search_tasks
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
-from exactgt.inference.fitting.objective import Objective, scans_of
+from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.optimiser.landscape import Place, with_coordinate
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
 from exactgt.inference.optimiser.peaks import climb_with_held
 from exactgt.inference.optimiser.survey import Survey
-from exactgt.report import SAMPLED, Value
+from exactgt.report import EXACT, MIXED, SAMPLED, Value
 from exactgt.runtime.choices import derived_seed
+from exactgt.runtime.costs import Work
 from exactgt.runtime.progress import progress
 
-# By default a few loci share the usual standard error, down to the finest each. The errors of many loci are
-# small beside the differences in their log-likelihood, so each keeps the usual one.
-_USUAL_TARGET_SE, _FINEST_TARGET_SE, _MANY_LOCI = 0.03, 0.01, 50
+_USUAL_TARGET_SE, _TOTAL_SE, _LARGEST_SE = 0.03, 0.042, 0.048
+"""By default, the standard error of one locus, the aim for all loci together, and the most that passes."""
+_MANY_LOCI = 20
+"""Past this many, the search keeps the usual error at each locus, and only the top is then made precise."""
+_MOST_PRECISE_LOCI = 100
+"""That total costs the square of the number of sampled loci, so past this many the work is held level."""
 SPARE_SECONDS = 2.5
 """A user will wait this long for an exact answer, even if sampling would be quicker."""
 _SPARE_BESIDE_SAMPLING = 0.5
 """Exactness is worth less in a model that is set against a sampled one."""
 _SHORT_OF_THE_STAR = 0.999
 """Where the star cannot produce the sample, a range that ends in it stops at this share of its length."""
-_EVENTS_A_DRIVING_VALUE = 50
-"""One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree."""
-_EVALUATIONS_A_CREST = 5
-"""A crest of a scan takes one or two parabolas of three places."""
-_LARGEST_ERROR = 0.01
-"""The Monte Carlo error that a default fit allows on a linear axis. For Beta's α that is 0.005."""
+# By default α, ψ and the like are sampled until their Monte Carlo error is the first of these. Where the
+# likelihood is so flat that this would take six times the histories, the second will do. The last must hold.
+_USUAL_ERROR, _ERROR_IF_FLAT, _LARGEST_ERROR = 0.005, 0.007, 0.009
 _CLEAR_SIGNAL = 6
 """A clock rate that lies this many standard errors above 0 is clearly not 0."""
 
-Values = Mapping[str, Any]
+
+def _target_for_each(loci: int) -> float:
+    """The standard error at each of these sampled loci that gives the total that a default fit aims for."""
+    return _TOTAL_SE / math.sqrt(loci) * max(loci / _MOST_PRECISE_LOCI, 1)
 
 
-def expected_evaluations(space: ModelSpace, n: int, *, intervals: bool) -> int:
-    """With d parameters a climb takes about 4d(d + 1) evaluations, and all the ends about 7d³."""
-    size, crests = len(space.ranges) + 1, sum(map(len, scans_of(space, n).values()))
-    return 4 * size * (size + 1) + _EVALUATIONS_A_CREST * crests + intervals * 7 * size**3
-
-
-def _driving_values(tree: AnyGenetree) -> float:
-    """The sites of a long edge act as one event, so no more than two events count for each sequence."""
-    return 1 + min(tree.complexity, 2 * tree.n) / _EVENTS_A_DRIVING_VALUE
+def _sharpen(objective: Objective, survey: Survey, drop: float) -> None:
+    """Draw at the top until the estimates of α, ψ and the like have small Monte Carlo errors."""
+    slopes = [0 if axis.is_logarithmic else axis.slope(axis.low) for axis in objective.axes]
+    for allowed in (_USUAL_ERROR, _LARGEST_ERROR, _LARGEST_ERROR):
+        if not any(slopes) or not survey.is_reliable(drop):
+            return
+        if (error := max(peak_errors(objective, survey.top)[:-1] * slopes)) <= allowed:
+            return
+        (reached,), loci = objective.standard_errors([survey.top.place]), len(objective.likelihood.samplers)
+        aim = float(np.clip(error / 2.5, _USUAL_ERROR, _ERROR_IF_FLAT))
+        objective.refine([survey.top.place], reached / math.sqrt(loci) * aim / error)
+        survey.climb_again()
+        survey.settle(drop)
 
 
 def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
@@ -68,6 +78,13 @@ def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
         place = climb_with_held(objective, top, index, axis.low, with_coordinate(top.place, index, axis.low))
         survey.climb_again()
         survey.consider(place, objective.height(place))
+
+
+def summit(objective: Objective, start: Model) -> Place:
+    """The place of the maximum, without any interval."""
+    survey = Survey(objective, objective.off_kingman(objective.place_of(start)))
+    survey.settle()
+    return survey.top.place
 
 
 @dataclass(frozen=True)
@@ -91,13 +108,8 @@ class Search:
                 f"the confidence must be a share from 0.1 to 0.99999, such as 0.95, not {confidence!r}"
             )
         loci = len(data.copies)
-        usual = (
-            _USUAL_TARGET_SE
-            if loci >= _MANY_LOCI
-            else max(_USUAL_TARGET_SE / math.sqrt(loci), _FINEST_TARGET_SE)
-        )
-        target = checked_target(target_se, usual)
-        return cls(data, chooser, target, confidence, target_se is None)
+        usual = _USUAL_TARGET_SE if loci > _MANY_LOCI else min(_USUAL_TARGET_SE, _target_for_each(loci))
+        return cls(data, chooser, checked_target(target_se, usual), confidence, target_se is None)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -116,56 +128,82 @@ class Search:
         return NormalDist().inv_cdf((1 + self.confidence) / 2) ** 2 / 2
 
     def objective(
-        self, space: ModelSpace, seed: int, *, intervals: bool = False, spare_seconds: float = 0.0
+        self, space: ModelSpace, seed: int, extent: Extent = Extent.HIGHEST_PEAK, spare_seconds: float = 0.0
     ) -> Objective:
         """Choose each locus's engine. Up to ``spare_seconds`` may be spent on being exact."""
-        space, n = self._possible(space), self.data.largest_sample
-        points = expected_evaluations(space, n, intervals=intervals)
-        most = 2 + (1 + intervals) * len(space.ranges) + sum(map(len, scans_of(space, n).values()))
-        tasks = [
-            Task(tree, space.typical, points, min(_driving_values(tree), most), target_se=self.target_se)
-            for tree in self.data.copies
-        ]
-        chooser = self.chooser if self.data.sites else replace(self.chooser, method=AUTO)
-        if (
-            chooser.method == AUTO
-            and self.data.sites
-            and space.ranges.keys() - space.template.measure.free.keys()
-        ):
+        space, trees, chooser = self._possible(space), self.data.copies, self.chooser
+        tasks = search_tasks(self.data, space, extent, self.target_se)
+        stretches_ages = space.ranges.keys() - space.template.measure.free.keys()
+        if not self.data.sites:
+            chooser, spare_seconds = replace(chooser, method=AUTO), math.inf
+        elif chooser.method == AUTO and stretches_ages and any(tree.is_dated for tree in trees):
             # An exact dated likelihood costs ever more as the clock or the growth stretches the ages.
-            chooser = (
-                chooser.only(exact=False) if any(tree.is_dated for tree in self.data.copies) else chooser
-            )
-        plans = chooser.assign(tasks, spare_seconds if self.data.sites else math.inf)
-        likelihood = JointLikelihood(plans, list(self.data.copies.values()), chooser.limits, seed)
-        return Objective(self.data, space, likelihood)
+            chooser = chooser.only(exact=False)
+        likelihood, work = self._likelihood(tasks, chooser, spare_seconds, seed)
+        objective = Objective(self.data, space, likelihood, self.target_se)
+        objective.work = work
+        if extent is Extent.NEAREST_PEAK:
+            objective.scans = {}
+        return objective
 
-    def summit(self, objective: Objective, start: Model) -> Place:
-        """The place of the maximum, without any interval."""
-        survey = Survey(objective, objective.off_kingman(objective.place_of(start)), self.target_se)
-        survey.settle()
-        return survey.top.place
-
-    def maxima(self, spaces: Sequence[ModelSpace], seed: int) -> list[Maximum]:
-        """The maximum of each space. All are costed before any work, and the simpler ones are found first."""
+    def objectives(self, spaces: Sequence[ModelSpace], seed: int) -> list[Objective]:
+        """The functions for ``maxima``. Making them does no work, so that a job can first be refused."""
         objectives: list[Objective] = []
         for index, space in enumerate(spaces):
             is_sampled = objectives and objectives[0].likelihood.method == SAMPLED
             spare = _SPARE_BESIDE_SAMPLING if is_sampled else SPARE_SECONDS
-            objectives.append(
-                self.objective(space, derived_seed(seed, index), intervals=True, spare_seconds=spare)
-            )
-        evaluations = sum(
-            expected_evaluations(each, self.data.largest_sample, intervals=True) for each in spaces
-        )
-        found: dict[int, Maximum] = {}
-        with progress("Fitting", evaluations) as advance:
+            objectives.append(self.objective(space, derived_seed(seed, index), Extent.INTERVALS, spare))
+        return objectives
+
+    def _likelihood(
+        self, tasks: Sequence[Task], chooser: Chooser, spare_seconds: float, seed: int
+    ) -> tuple[JointLikelihood, Work]:
+        """Unless all must be exact, the time is left to ``require_time``, which quotes the whole job."""
+        limits = chooser.limits
+        if chooser.method != EXACT:
+            chooser = replace(chooser, limits=replace(limits, seconds=math.inf))
+        plans = chooser.assign(tasks, min(spare_seconds, limits.seconds / 2))
+        likelihood = JointLikelihood(plans, list(self.data.copies.values()), limits, seed)
+        return likelihood, sum((plan.cost.work for plan in plans), Work())
+
+    def maxima(self, objectives: Sequence[Objective], seed: int) -> list[Maximum]:
+        """The maximum of each function. The simpler ones are found first."""
+        spaces, found = [each.space for each in objectives], dict[int, Maximum]()
+        with progress("Fitting", sum(evaluations(self.data, s, Extent.INTERVALS) for s in spaces)) as advance:
             for index in sorted(range(len(spaces)), key=lambda index: len(spaces[index].ranges)):
                 objectives[index].advance = advance
                 simpler = [each for each in found.values() if spaces[index].holds(each.space)]
-                found[index] = self._maximum(objectives[index], simpler)
+                maximum = self._maximum(objectives[index], simpler)
                 objectives[index].release()
+                found[index] = self._with_precise_height(maximum, derived_seed(seed, 6, index))
         return [found[index] for index in range(len(spaces))]
+
+    def _with_precise_height(self, maximum: Maximum, seed: int) -> Maximum:
+        """Compute the top once more if many loci have added up to a large error.
+
+        At a single point, most loci that were sampled for the search can afford to be exact.
+        """
+        height, objective, trees = maximum.log_likelihood, maximum.objective, self.data.copies
+        if not self.is_default_target or not objective or (height.error or 0) <= _LARGEST_SE:
+            return maximum
+        model, finest = maximum.model, _target_for_each(min(len(trees), _MOST_PRECISE_LOCI))
+        tasks = [Task(tree, model, target_se=finest) for tree in trees]
+        likelihood, _ = self._likelihood(tasks, self.chooser, 0.0, seed)
+        sampled = max(len(likelihood.samplers), 1)
+        target_se = _target_for_each(sampled)
+        would_gain_little = target_se * math.sqrt(sampled) > (height.error or 0) / 2
+        if sampled > _MOST_PRECISE_LOCI and would_gain_little:
+            return maximum
+        if likelihood.method == SAMPLED:  # Equal loci share their error. Otherwise they are small, and exact.
+            target_se /= math.hypot(*trees.values()) / math.sqrt(sampled)
+        likelihood.refine([model], target_se)
+        (log,), (error,) = likelihood.sampled_part([model])
+        if math.isnan(error):
+            return maximum
+        log += likelihood.exact_part([model])[0] - self.data.log_divisor
+        objective.shift(log - height.estimate)
+        method = height.method if likelihood.method == height.method else MIXED
+        return replace(maximum, log_likelihood=Value(float(log), float(error), method))
 
     def _maximum(self, objective: Objective, simpler: Sequence[Maximum] = ()) -> Maximum:
         """The maximum with its intervals. ``simpler`` holds those of spaces on the boundary of this one."""
@@ -179,27 +217,21 @@ class Search:
             start = objective.place_of(known[0].model)
         else:
             start = objective.place({clock: known[0].values[clock]} if known and clock else {})
-        survey = Survey(objective, objective.off_kingman(start), self.target_se)
+        survey = Survey(objective, objective.off_kingman(start))
         for each in known:
             survey.consider(objective.place_of(each.model), each.log_likelihood.estimate)
         if clock:
             _try_the_slowest_clock(objective, survey)
         survey.settle(drop)
-        linear = [index for index, axis in enumerate(objective.axes) if not axis.is_logarithmic]
-        if self.is_default_target and linear and survey.is_reliable(drop) and not objective.is_exact:
-            excess = peak_errors(objective, survey.top)[linear].max() / _LARGEST_ERROR
-            if excess > 1:
-                reached = objective.standard_errors([survey.top.place])[0] / math.sqrt(len(self.data.copies))
-                objective.refine([survey.top.place], max(reached / excess, self.target_se / 4))
-                survey.climb_again()
-                survey.settle(drop)
+        if self.is_default_target and not objective.is_exact:
+            _sharpen(objective, survey, drop)
         maximum = Maximum.of(objective, survey, drop)
         return next((maximum.agreeing_with(each) for each in known if each.space.has(maximum.model)), maximum)
 
     def _possible(self, space: ModelSpace) -> ModelSpace:
         """The space without the star, which is the one measure that cannot produce every tree."""
 
-        def is_out(values: Values) -> bool:
+        def is_out(values: Mapping[str, float]) -> bool:
             model = space.at({name: span.low for name, span in space.ranges.items()} | dict(values), 1)
             return any(is_impossible(tree, model) for tree in self.data.copies)
 
@@ -244,4 +276,4 @@ class Search:
             name: ParameterEstimate(None, (span.low, span.high)) for name, span in space.ranges.items()
         }
         estimates["theta"] = ParameterEstimate(0.0, (0.0, highest))
-        return Maximum(space, estimates, Value(top, 0.0, objective.likelihood.method))
+        return Maximum(space, estimates, Value(top, 0.0, objective.likelihood.method), drop)

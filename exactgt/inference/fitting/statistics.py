@@ -17,9 +17,12 @@ def is_folded(trees: Sequence[AnyGenetree]) -> bool:
     return not all(isinstance(tree, Genetree) for tree in trees)
 
 
-def spectrum_of(trees: Sequence[AnyGenetree], folded: bool) -> np.ndarray:
-    """The number of sites whose derived allele, or if folded whose minor one, has 1, 2, ... copies."""
-    largest = max(tree.n for tree in trees)
+def spectrum_of(trees: Sequence[AnyGenetree], folded: bool, n: int | None = None) -> np.ndarray:
+    """The number of sites whose derived allele, or if folded whose minor one, has 1, 2, ... copies.
+
+    It has the classes of a sample of ``n``, or else of the largest tree.
+    """
+    largest = n or max(tree.n for tree in trees)
     sites = np.zeros(largest // 2 if folded else largest - 1, int)
     for tree in trees:
         for copies, length in _branches(tree):

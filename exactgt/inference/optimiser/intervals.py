@@ -10,8 +10,8 @@ from exactgt.inference.optimiser.landscape import Landscape, Place
 from exactgt.inference.optimiser.quadratic import Quadratic, Smooth, coordinate, maximise
 from exactgt.inference.optimiser.scans import Crest
 
-# About how far an end may be off, in standard errors.
-_EXACT_TOLERANCE, _SAMPLED_TOLERANCE = 2e-4, 2e-3
+# About how far an end may be off, in standard errors: if it is exact, and as a share of a sampler's target.
+_EXACT_TOLERANCE, _SHARE_OF_TARGET = 2e-4, 0.5
 _SMOOTHING = 0.01
 """This keeps the root of the fall differentiable at the top."""
 _DEEPEST_START = 1.5
@@ -20,7 +20,7 @@ _MOST_RETREATS, _MOST_NEWTON_STEPS = 30, 6
 _JUST_BEYOND = 1e-3
 """A second lobe must reach this much farther than the first to be worth a search."""
 _OFF_THE_LEVEL = 0.1
-"""A search that ends farther than this from the level has failed."""
+"""A search that ends farther from the level than this, and than its tolerance allows, has failed."""
 
 
 class End(NamedTuple):
@@ -43,6 +43,7 @@ class Region:
     ) -> None:
         self._landscape, self._top, self._drop = landscape, peaks[0].height, drop
         self._level = self._top - drop
+        self._tolerance = max(_EXACT_TOLERANCE, _SHARE_OF_TARGET * landscape.target_se)
         self._peaks = [peak for peak in peaks if peak.height > self._level]
         self._crests = [each for each in crests if each.height > self._level]
 
@@ -69,7 +70,9 @@ class Region:
         if axis == len(best.place) - 1:
             others += self._level_with(best, side, known)
         farthest = max(others, key=(reach := coordinate(self._landscape, axis, side).value))
-        if reach(farthest) <= side * best.value:
+        lead = reach(farthest) - side * best.value
+        # Another end may have stopped a little outside the region, and then its lead means nothing.
+        if lead <= 0 or lead * max(abs(best.slope), 1) <= self._fall(farthest) - self._drop + self._tolerance:
             return best
         return max(best, self._search(self._peaks[0], axis, side, farthest), key=lambda end: side * end.value)
 
@@ -110,33 +113,32 @@ class Region:
     def _search(self, peak: Quadratic, axis: int, side: int, start: Place) -> End:
         """Maximise the coordinate on condition that the height stays above the level."""
         landscape, place, bound = self._landscape, start, self._bound(axis, side)
-        tolerance, headroom = (
-            _EXACT_TOLERANCE if landscape.is_exact else _SAMPLED_TOLERANCE,
-            self._headroom(peak),
-        )
-        if len(start) == 1 and (root := self._root_on_a_line(headroom, start, side, tolerance)):
+        tolerance, headroom = self._tolerance, self._headroom(peak)
+        if len(start) == 1 and (root := self._root_on_a_line(headroom, start, side)):
             place = root
         elif start[axis] != bound or self._fall(start) > self._drop:
             spread = np.linalg.norm(coordinate(landscape, axis).gradient(peak.place) @ peak.frame)
             # On this scale the Lagrangian of a paraboloid has the curvature 1 that the optimiser expects.
             goal = coordinate(landscape, axis, side * math.sqrt(2 * self._drop) / float(spread))
             place = maximise(landscape, goal, start, peak.frame, tolerance, not_negative=headroom)
-        if self._fall(place) > self._drop + (_OFF_THE_LEVEL if place[axis] != bound else 0):
+        slack = max(_OFF_THE_LEVEL, 2 * math.sqrt(2 * self._drop * tolerance))
+        if self._fall(place) > self._drop + slack:
             place = self._crossing(peak.place, place)
         value, height = float(landscape.position(place)[axis]), self._drop - self._fall(place)
-        if place[axis] == bound:
+        if place[axis] == bound and height >= 0:
             return End(value, place, 0.0)
         slope = float(peak.slopes_at(landscape, place)[axis])
-        is_close = abs(height) < _OFF_THE_LEVEL and side * slope < -abs(height)
-        return End(value - height / slope if is_close else value, place, slope)
+        if abs(height) < slack and side * slope < -abs(height):  # A last step of Newton's method.
+            value -= headroom.value(place) / float(headroom.gradient(place)[axis])
+        return End(value, place, slope)
 
-    def _root_on_a_line(self, headroom: Smooth, place: Place, side: int, tolerance: float) -> Place | None:
+    def _root_on_a_line(self, headroom: Smooth, place: Place, side: int) -> Place | None:
         """Newton's method, if it settles quickly. That spares a small fit the time to import scipy."""
         for _ in range(_MOST_NEWTON_STEPS):
             room, (slope,) = headroom.value(place), headroom.gradient(place)
             if side * slope >= 0:
                 break
-            if room**2 < tolerance:
+            if room**2 < self._tolerance:
                 return place
             place = self._landscape.inside([place[0] - room / slope])
         return None

@@ -24,7 +24,8 @@ class Landscape(ABC):
     others are held. ``scans`` gives the values to try along each axis that may have several.
     """
 
-    is_exact = True
+    target_se = 0.0
+    """The Monte Carlo error to reach at the top, or 0 if there is none. It sets how closely to search."""
     deepest_valley = math.inf
     """No peak lies behind a valley this deep, so a scan may stop there."""
 

@@ -8,11 +8,18 @@ from exactgt.inference.optimiser.landscape import ROUGH_SE, Landscape, Place
 from exactgt.inference.optimiser.quadratic import Quadratic, coordinate, height_above, maximise
 
 # The climb ends when Newton's method expects less gain than this. Its last step then about squares the miss,
-# which leaves a millionth of a standard error in an exact estimate, and a thousandth in a sampled one.
-_EXACT_GAIN, _SAMPLED_GAIN = 1e-6, 1e-3
+# which leaves a millionth of a standard error in an exact estimate. A sampled one keeps about a tenth of its
+# Monte Carlo error, with the second number as a share of the target.
+_EXACT_GAIN, _SHARE_OF_TARGET = 1e-6, 0.25
+# Newton's step is taken as it is if it promises less than the first number, and gains this share of that.
+_NEAR_THE_TOP, _KEPT_PROMISE = 0.3, 0.75
 _MOST_ROUNDS = 12
-_EXACT_PROFILE_GAIN, _SAMPLED_PROFILE_GAIN = 1e-4, 2e-2
-"""A point of a profile may be too low by about this much."""
+_PROFILE_GAIN = 1e-4
+"""A point of an exact profile may be too low by about this much, and a sampled one by its target."""
+
+
+def negligible_gain(landscape: Landscape) -> float:
+    return max(_EXACT_GAIN, _SHARE_OF_TARGET * landscape.target_se)
 
 
 def climb(landscape: Landscape, start: Place) -> Quadratic:
@@ -21,17 +28,18 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
     A sampled function is too low far from where it was sampled, so each round stops short, and the next one
     samples there (Geyer and Thompson 1992).
     """
-    place, tolerance = start, _EXACT_GAIN if landscape.is_exact else _SAMPLED_GAIN
+    place, tolerance = start, negligible_gain(landscape)
     for _ in range(_MOST_ROUNDS):
         landscape.refine([place], ROUGH_SE, insist=False)
         near = Quadratic.around(landscape, place)
-        if near.slopes @ near.newton_step / 2 < tolerance:
+        if (promise := near.slopes @ near.newton_step / 2) < tolerance:
             break
-        # Along a line Newton's step will do, which spares a small fit the time to import scipy.
-        if (
-            len(place) > 1
-            or landscape.height(place := landscape.inside(place + near.newton_step)) <= near.height
-        ):
+        # Along a line Newton's step will do, which spares a small fit the time to import scipy. With more
+        # parameters it will once the top is near.
+        place = landscape.inside(place + near.newton_step)
+        least_gain = 0 if len(place) == 1 else _KEPT_PROMISE * promise
+        is_near = len(place) == 1 or promise < _NEAR_THE_TOP
+        if not is_near or landscape.height(place) <= near.height + least_gain:
             place = maximise(landscape, height_above(landscape, near), near.place, near.frame, tolerance)
         if landscape.height(place) <= near.height:
             break
@@ -42,7 +50,7 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
 
 def climb_with_held(landscape: Landscape, peak: Quadratic, axis: int, value: float, start: Place) -> Place:
     """The highest place at which one coordinate has the value: a point of that coordinate's profile."""
-    tolerance = _EXACT_PROFILE_GAIN if landscape.is_exact else _SAMPLED_PROFILE_GAIN
+    tolerance = max(_PROFILE_GAIN, landscape.target_se)
     gap = coordinate(landscape, axis, origin=value)
     direction = peak.frame @ peak.frame.T @ gap.gradient(start)
     place = landscape.inside(start - direction * gap.value(start) / (direction @ gap.gradient(start)))

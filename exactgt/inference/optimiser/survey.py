@@ -7,7 +7,7 @@ import numpy as np
 
 from exactgt.inference.optimiser.intervals import Intervals, Region
 from exactgt.inference.optimiser.landscape import ROUGH_SE, Landscape, Place
-from exactgt.inference.optimiser.peaks import climb
+from exactgt.inference.optimiser.peaks import climb, negligible_gain
 from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.scans import WORTH_CLIMBING, Crest, scan, summits
 
@@ -25,9 +25,9 @@ _TIE, _CLEARLY_HIGHER = 1e-7, 3e-3
 class Survey:
     """The peaks of a landscape, highest first, and the intervals around them."""
 
-    def __init__(self, landscape: Landscape, start: Place, target_se: float) -> None:
+    def __init__(self, landscape: Landscape, start: Place) -> None:
         """Find the peaks roughly. Scans go through the start, and then through the best place so far."""
-        self.landscape, self.target_se = landscape, target_se
+        self.landscape = landscape
         self.peaks: list[Quadratic] = []
         self.intervals: Intervals = []
         self._scans: dict[int, list[Crest]] = {}
@@ -47,7 +47,7 @@ class Survey:
         """Take in a place whose height is known from elsewhere, such as the maximum of a simpler model."""
         self._landmarks.append(Crest(place, height, 0.0))
         lead = height - self.top.height
-        if self.landscape.is_exact and abs(lead) <= _TIE:  # The simpler model wins a tie.
+        if not self.landscape.target_se and abs(lead) <= _TIE:  # The simpler model wins a tie.
             self.peaks[0] = Quadratic.around(self.landscape, place)
         elif lead > 0:
             self._climb_from([place])
@@ -62,8 +62,11 @@ class Survey:
             self.climb_again()
 
     def climb_again(self) -> None:
-        """Bring the peaks up to date after more histories have been drawn."""
-        places, self.peaks = [peak.place for peak in self.peaks], []
+        """Bring the peaks up to date after more histories have been drawn.
+
+        Each climb starts where the last took its slopes, since only the new histories need weighing there.
+        """
+        places, self.peaks = [peak.stencil[0] for peak in self.peaks], []
         self._climb_from(places)
 
     def is_reliable(self, drop: float = 0.0) -> bool:
@@ -97,8 +100,8 @@ class Survey:
             self.landscape.refine([self.top.place], ROUGH_SE)
             return self.landscape.is_reliable([self.top.place])
         contenders = [peak.place for peak in self.peaks if peak.height > self.top.height - _CONTENDING_FALL]
-        at_ends = self.landscape.refine(self._ends, _END_SE_OVER_PEAK_SE * self.target_se)
-        return self.landscape.refine(contenders, self.target_se) or at_ends
+        at_ends = self.landscape.refine(self._ends, _END_SE_OVER_PEAK_SE * self.landscape.target_se)
+        return self.landscape.refine(contenders, self.landscape.target_se) or at_ends
 
     def _find_intervals(self, drop: float) -> None:
         """The search for the ends ranges widely. If it sees a place above the top, the climb starts again."""
@@ -106,7 +109,9 @@ class Survey:
             region = Region(self.landscape, self.peaks, self._crests + self._landmarks, drop)
             self.intervals = region.intervals(self.intervals)
             seen = self.landscape.highest_seen()
-            if self.landscape.height(seen) < self.top.height + _CLEARLY_HIGHER:
+            if self.landscape.height(seen) < self.top.height + max(
+                _CLEARLY_HIGHER, negligible_gain(self.landscape)
+            ):
                 return
             self._climb_from([seen])
 

@@ -32,9 +32,12 @@ _FAMILY_WITH = {"alpha": "beta", "psi": "dirac", "sweeps": "durrett-schweinsberg
 _SPARE_SECONDS = 20.0
 """A user will wait this long for an exact surface, even if sampling would be quicker."""
 # A task is what an interrupted job loses, and what a cluster shares out. An exact one takes about a second,
-# and a sampled one holds a band of rows, which are close enough to share a few driving values.
+# and a sampled one holds a band of rows, which are close enough to share a few driving values. Several loci
+# share the number of bands, since they are tasks of their own.
 _SECONDS_AN_EXACT_TASK, _MOST_POINTS_A_TASK = 1.0, 5000
-_SAMPLED_BANDS, _DRIVING_VALUES_A_BAND, _POINTS_A_SAMPLED_TASK = 8, 4, 500
+_SAMPLED_BANDS, _POINTS_A_SAMPLED_TASK = 8, 500
+_EVENTS_A_DRIVING_VALUE = 80
+"""A narrow band takes one driving value, and another for this many events of the tree."""
 
 
 class _Piece(NamedTuple):
@@ -116,7 +119,9 @@ def surface_on(
         "target standard error": target_se,
     }
     loci, width = list(data.copies.items()), len(rates)
-    with Job("surface", settings, plan=list(_pieces(data, models, width, chooser)), **running) as job:
+    with Job(
+        "surface", settings, plan=list(_pieces(data, models, width, chooser, target_se)), **running
+    ) as job:
         pieces, tasks = [_Piece(*piece) for piece in job.plan], {}
         for index, (places, cells, is_exact) in enumerate(pieces):
             points = [(models[cell // width], float(rates[cell % width])) for cell in cells]
@@ -170,14 +175,23 @@ def _rate_axis(theta: Any, rate: Any) -> np.ndarray:
     return np.asarray(rates) if thetas is None else thetas / 2
 
 
-def _pieces(data: Dataset, models: Sequence[Model], width: int, chooser: Chooser) -> Iterator[_Piece]:
+def _pieces(
+    data: Dataset, models: Sequence[Model], width: int, chooser: Chooser, target_se: float
+) -> Iterator[_Piece]:
     """Exact loci go together. Each sampled one goes alone, in bands of adjacent rows."""
     by_kind = defaultdict(list)
     for row, model in enumerate(models):
         by_kind[engine_kind(model)].append(row)
     groups = [np.add.outer(np.multiply(rows, width), np.arange(width)) for rows in by_kind.values()]
+    bands = math.ceil(_SAMPLED_BANDS / max(len(data.copies), 1))
     tasks = [
-        Task(tree, models[cells[-1, 0] // width], cells.size, _driving_values(cells))
+        Task(
+            tree,
+            models[cells[-1, 0] // width],
+            cells.size,
+            _driving_values(tree, cells, bands),
+            target_se=target_se,
+        )
         for cells in groups
         for tree in data.copies
     ]
@@ -193,13 +207,16 @@ def _pieces(data: Dataset, models: Sequence[Model], width: int, chooser: Chooser
                 _Piece(exact, p.tolist(), True) for p in np.array_split(cells.ravel(), min(parts, cells.size))
             )
         sampled = [locus for locus, plan in enumerate(plans) if not plan.is_exact]
-        for band in np.array_split(cells, min(len(cells), _SAMPLED_BANDS)):
+        for band in np.array_split(cells, min(len(cells), bands)):
             for part in np.array_split(band.ravel(), math.ceil(band.size / _POINTS_A_SAMPLED_TASK)):
                 yield from (_Piece([locus], part.tolist(), False) for locus in sampled)
 
 
-def _driving_values(cells: np.ndarray) -> float:
-    return min(cells.size, _DRIVING_VALUES_A_BAND * min(len(cells), _SAMPLED_BANDS))
+def _driving_values(tree: AnyGenetree, cells: np.ndarray, bands: int) -> float:
+    """A band that is four times as wide takes about twice as many."""
+    rows, events = min(len(cells), _SAMPLED_BANDS), min(tree.complexity, 2 * tree.n)
+    bands = min(bands, rows)
+    return min(cells.size, bands + math.sqrt(rows * bands) * events / _EVENTS_A_DRIVING_VALUE)
 
 
 def _evaluate(
