@@ -30,8 +30,8 @@ APE = "library(ape); cat(write.tree(speciesTree(read.tree(commandArgs(TRUE)))))"
 APE_SECONDS = 7.6  # Scaled from 1,000 trees, for when ape is not at hand.
 
 
-def random_species_tree(species: int) -> str:
-    generator, height = random.Random(species), 0.5
+def random_species_tree(species: int, seed: int = 1) -> str:
+    generator, height = random.Random(species * seed), 0.5
     clades = [(f"s{number}", 0.0) for number in range(species)]
     while len(clades) > 1:
         height += generator.randint(1, 30) / 100

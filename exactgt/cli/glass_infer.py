@@ -34,11 +34,12 @@ def infer(
     clock: Annotated[
         bool | None,
         Option(
-            "--clock/--no-clock", help="Single linkage or neighbour joining.  [default: as the loci suggest]"
+            "--clock/--no-clock",
+            help="Assume a molecular clock and cluster, or join neighbours.  [default: as the loci suggest]",
         ),
     ] = None,
     outgroup: Annotated[
-        str | None, Option(metavar="A,B", help="Root a tree without a clock at these species.")
+        str | None, Option(metavar="NAME[,NAME]", help="Root a tree without a clock at these species.")
     ] = None,
     distance: Annotated[
         str | None,
@@ -46,7 +47,10 @@ def infer(
     ] = None,
     min_overlap: Annotated[
         str | None,
-        Option(metavar="SHARE", help="Leave out two sequences with fewer sites in common.  [default: 0.25]"),
+        Option(
+            metavar="SHARE",
+            help="Leave out pairs of sequences that overlap in less of their locus.  [default: 0.25]",
+        ),
     ] = None,
     near_zero: Annotated[
         str | None,
@@ -59,21 +63,26 @@ def infer(
         bool, Option("--pairs", help="List each pair's minimum, and the locus that has it.")
     ] = False,
     compare: Annotated[
-        bool, Option("--compare", help="Add collapsed gene trees, majority vote and shallowest divergence.")
+        bool, Option("--compare", help="Add the trees of majority vote and of shallowest divergence.")
     ] = False,
     species_tree: Annotated[
-        str | None, Option(metavar="TREE", help="Check concordance and the paper's conditions on this tree.")
+        str | None,
+        Option(metavar="TREE", help="Check the result and Mossel and Roch's conditions against this tree."),
     ] = None,
     noise: Annotated[
-        str | None, Option(metavar="D", help="Check the noisy condition too, for errors of up to D.")
+        str | None,
+        Option(metavar="D", help="With --species-tree, also check for times that are off by up to D."),
     ] = None,
     mutation_rate: Annotated[
-        str | None, Option(metavar="R", help="Turn the lengths of --species-tree into those of the loci.")
+        str | None,
+        Option(metavar="R", help="Multiply the lengths of --species-tree to match those of the loci."),
     ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the tree with its support, as PNG, SVG or PDF.")
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the Newick.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save the tree as Newick.")
+    ] = None,
     max_time: TimeLimit = None,
     json: Json = False,
 ) -> None:

@@ -33,7 +33,9 @@ class SpeciesOptions:
     ] = None
     mutation_rate: Annotated[
         str | None,
-        Option(metavar="R", help="Mutations a site and unit of length; [&rate=...] on a node overrides it."),
+        Option(
+            metavar="R", help="Mutations per site per unit of length; [&rate=...] on a node overrides it."
+        ),
     ] = None
 
     def load(self, outputs: list[Path | None]) -> "tuple[SpeciesTree, int | dict[str, int]]":
@@ -60,13 +62,18 @@ def power(
         str | None,
         Option(metavar="K", help="A number of loci, a range such as 1:20 or 10:100:10, or a list."),
     ] = None,
-    noise: Annotated[str, Option(metavar="D", help="Every time is off by up to D, uniformly.")] = "0",
+    noise: Annotated[
+        str, Option(metavar="D", help="Add a uniform error of up to D to each coalescence time.")
+    ] = "0",
     sites: Annotated[
         int | None, Option(metavar="L", help="Infer from sequences of L sites, and not from the true times.")
     ] = None,
     clock: Annotated[
         bool | None,
-        Option("--clock/--no-clock", help="With --sites, as in infer.  [default: as the loci suggest]"),
+        Option(
+            "--clock/--no-clock",
+            help="With --sites, assume a molecular clock or not.  [default: as the loci suggest]",
+        ),
     ] = None,
     epsilon: Annotated[
         str | None, Option(metavar="E", help="Find the loci needed to be wrong with probability at most E.")
@@ -86,7 +93,8 @@ def power(
         str | None,
         Option(
             metavar="TIME",
-            help="A deadline.  [default: 20s for exact values and searches, 30min to simulate]",
+            help="Leave out exact values, and refuse or stop simulations, that take longer.  "
+            "[default: 20s for exact values and for --epsilon, 30min to simulate]",
         ),
     ] = None,
     plot: Annotated[

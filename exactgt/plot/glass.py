@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_MARKERS = 40
 _MOST_SPECIES = 1000  # At this many, the figure is five metres tall.
 _INCHES_FOR_A_SPECIES, _INCHES_FOR_A_LETTER, _INCHES_FOR_A_TREE = 0.22, 0.075, 3.8
-_ROUNDING = 1e-13  # One less a float is lost in rounding below this.
+_ROUNDING = 1e-13  # A smaller chance of failure is lost in the rounding of the chance of success.
 _WEAK = "C3"
 
 
@@ -50,14 +50,10 @@ def _draw_tree(axes: "Axes", supported: "SupportedTree", title: str, *, to_scale
     down[tree.leaf_order] = range(len(tree.names))
     for node in reversed(tree.preorder):
         if children := tree.children[node]:
-            down[node], across[node] = (
-                (down[children[0]] + down[children[-1]]) / 2,
-                across[children].min() - 1,
-            )
+            down[node] = (down[children[0]] + down[children[-1]]) / 2
+            across[node] = across[children].min() - 1
     if to_scale:
-        across[:] = 0
-        for node in tree.preorder[1:]:
-            across[node] = across[tree.parents[node]] + tree.lengths[node]
+        across = tree.depths.copy()
         if np.ptp(across[tree.leaf_order]) <= 1e-9 * across.max():
             across -= across.max()  # With a clock, the axis counts back from the leaves.
     corners = [
@@ -87,7 +83,8 @@ def _draw_tree(axes: "Axes", supported: "SupportedTree", title: str, *, to_scale
     axes.locator_params(axis="x", nbins=5)
     axes.xaxis.set_visible(to_scale)
     axes.spines[["left", "right", "top", *(() if to_scale else ["bottom"])]].set_visible(False)
-    legend = "\nNumbers: % of gene-tree quartets that agree" if supported.shares else ""
+    untested = ",\nwhich cannot test the root" if supported.rooted else ""
+    legend = f"\nNumbers: % of gene-tree quartets that agree{untested}" if supported.shares else ""
     axes.set_title(f"{title} ({'rooted' if supported.rooted else 'unrooted'}){legend}", fontsize=10)
 
 
@@ -97,14 +94,10 @@ def plot_power(power: "Power", path: str | Path | None = None, *, ax: "Axes | No
         raise InputError("there is nothing to draw; give the numbers of loci (--loci)")
     axes, rows = new_axes(ax, 6.4, 5.4), power.rows
     loci, bounds = [row.loci for row in rows], [row.bounds for row in rows]
+    proposition = 6 if power.noise else 3
     curves: list[tuple[str, str, str, list[Any]]] = [
         ("exact", "C0", "-", [row.exact for row in rows]),
-        (
-            f"at most, by Proposition {6 if power.noise else 3}",
-            "C1",
-            "--",
-            [b.proposition_6_bound for b in bounds],
-        ),
+        (f"at most, by Proposition {proposition}", "C1", "--", [b.proposition_6_bound for b in bounds]),
         ("at most, by the inner-branch bound", "C2", "-.", [b.inner_branch_bound for b in bounds]),
         ("at most, by section 7", "C4", "--", [b.section_7_bound for b in bounds]),
     ]
@@ -137,13 +130,8 @@ def plot_power(power: "Power", path: str | Path | None = None, *, ax: "Axes | No
         axes.set_xscale("log")
     else:
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    data = (
-        f"sequences of {power.sites:,} sites"
-        if power.sites
-        else "noisy times"
-        if power.noise
-        else "true times"
-    )
+    times = "noisy times" if power.noise else "true times"
+    data = f"sequences of {power.sites:,} sites" if power.sites else times
     axes.set(xlabel="loci", ylabel="probability of a wrong tree", yscale="log", ylim=(lowest / 10, 1.3))
     axes.set_title(f"How often GLASS fails, given {data}", fontsize=11)
     if axes.get_legend_handles_labels()[0]:

@@ -44,6 +44,13 @@ def test_exact_is_null_out_of_reach_and_with_noise(power):
     assert len(power(THREE, "--loci", 10, "--noise", 0.049)["notes"]) == 2
 
 
+def test_exact_values_are_given_at_both_ends_of_a_range():
+    result = gt.glass.power(FIVE, [1, 200, 300, 1000], num_replicates=10, max_memory="1MB")
+    assert [value is None for value in result.exact] == [False, True, True, False]
+    assert "out of reach at 200 loci" in result.notes[-1]
+    assert [row.bounds for row in result.rows] == [gt.glass.bounds(FIVE, row.loci) for row in result.rows]
+
+
 def test_digits_are_kept_as_text(power):
     found = power(THREE, "--loci", 10, "--arithmetic", "mp", "--digits", 25)
     assert found["exact"] == "0.7547470392190384522696508"
@@ -53,7 +60,8 @@ def test_digits_are_kept_as_text(power):
 def test_a_range_gives_a_table_and_a_plot(run, power, tmp_path):
     assert [row["loci"] for row in power(THREE, "--loci", "2:8:3")["rows"]] == [2, 5, 8]
     outcome = run("glass", "power", THREE, "--loci", "1-4", "--plot", tmp_path / "power.png")
-    assert [line.split()[0] for line in outcome.out.splitlines()[2:7]] == ["loci", "1", "2", "3", "4"]
+    assert [line.split()[0] for line in outcome.out.splitlines()[3:8]] == ["loci", "1", "2", "3", "4"]
+    assert "prop. 3: lower bound (Proposition 3)" in outcome.out
     assert (tmp_path / "power.png").read_bytes().startswith(b"\x89PNG")
     result = gt.glass.power(THREE, range(1, 5), num_replicates=10)
     (axes,) = result.plot().axes
@@ -112,6 +120,8 @@ def test_an_output_named_gz_is_compressed_and_inference_has_a_deadline(run, tmp_
     assert gzip.decompress(path.read_bytes()).count(b";\n") == 5
     assert run("glass", "infer", path, "--max-time", "1h", "--json").json["num_loci"] == 5
     assert run("glass", "infer", path, "--max-time", "1e-9").status == 3
+    with pytest.raises(DeadlineError):
+        gt.glass.infer(path, max_time=1e-9)
 
 
 def test_gene_trees_on_standard_input():

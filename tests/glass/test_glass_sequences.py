@@ -87,7 +87,7 @@ def test_saturated_pairs_and_fragments_do_not_set_a_minimum(fasta):
     ("newick", "loci", "sites", "cause"),
     [
         ("((A:0.05,B:0.05):0.03,(C:0.06,D:0.06):0.02);", 20, 2000, None),
-        ("((A:0.02,B:0.3):0.02,(C:0.02,D:0.3):0.02);", 1, 5000, "furthest from one"),
+        ("((A:0.02,B:0.3):0.02,(C:0.02,D:0.3):0.02);", 1, 5000, "the worst is"),
         ("((A:0.03,B:0.08):0.03,(C:0.03,D:0.08):0.03);", 40, 500, "mean distances"),
     ],
 )

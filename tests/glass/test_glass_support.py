@@ -80,9 +80,22 @@ def test_one_bad_locus_is_said_first_and_the_other_method_is_given(run, tmp_path
     assert found["internode_support"][0]["support"] == 30 / 31
 
 
-def test_short_true_branches_are_not_called_wrong():
-    result = infer(gt.glass.simulate_gene_trees("(((A:1,B:1):0.1,C:1.1):0.1,D:1.2);", 200, random_seed=1))
-    assert "few gene trees follow it" in result.notes[0]
+@pytest.mark.parametrize(
+    ("loci", "opening"), [(30, "The loci neither confirm"), (2000, "GLASS's tree has short")]
+)
+def test_short_true_branches_are_not_called_wrong(loci, opening):
+    result = infer(gt.glass.simulate_gene_trees("(((A:1,B:1):0.1,C:1.1):0.1,D:1.2);", loci, random_seed=1))
+    assert result.notes[0].startswith(opening)
+    assert not result.is_doubtful
+    assert "Internode tree" in str(result.report())
+
+
+def test_a_branch_near_a_third_is_doubted_if_a_rival_has_clearly_more():
+    wrong, third = "(((A:0.5,C:0.5):2,B:2.5):1,D:3.5);", "(((B:1.5,C:1.5):1,A:2.5):1,D:3.5);"
+    result = infer([FOUR] * 50 + [wrong] * 30 + [third] * 20)
+    assert result.is_doubtful
+    assert "only 30% agree with (A, C). Another grouping has 50%" in result.notes[0]
+    assert not infer([FOUR] * 5 + [wrong] * 3 + [third] * 2).is_doubtful
 
 
 def test_a_collapsed_tree_is_said_first_and_drawn_beside_the_other():
@@ -99,7 +112,7 @@ def test_a_collapsed_tree_is_said_first_and_drawn_beside_the_other():
 def test_branches_near_length_zero_resolve_nothing():
     ladder = "((((A:1,C:1):0,D:1):1e-6,B:1):1,E:2);"
     trees = [ladder, ladder, "(((A:0.5,B:0.5):1,(C:0.6,D:0.6):0.9):1,E:2.5);"]
-    assert infer(trees).is_doubtful
+    assert min(infer(trees).support.values()) < 1
     result = infer(trees, near_zero=1e-5)
     assert result.support == {frozenset("AB"): 1, frozenset("CD"): 1}
     assert not result.is_doubtful

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactgt.glass.inference.minima import LeastHeights
-from exactgt.glass.names import listing, name_key
+from exactgt.glass.names import first_few, name_key
 from exactgt.glass.trees.clocks import CLOCK_TOLERANCE
 from exactgt.glass.trees.tree import Tree
 from exactgt.report import Block, Fields
 
+STAR_MEANING = "(★) is the condition that two clades first coalesce within the branch above their ancestor."
 _SUSPECT_SCALE = 10  # Trees whose depths differ by this factor are more likely in different units.
 _TITLES = {
     "star_siblings": "(★) for sibling clades",
@@ -54,7 +56,7 @@ class Conditions:
     tolerance: float
     """A minimum may lie this far below its split, since lengths are rounded."""
 
-    @property
+    @cached_property
     def m_prime(self) -> float:
         """The shortest branch of the species tree."""
         return min(self.species_tree.lengths[node] for node in self.species_tree.preorder[1:])
@@ -72,7 +74,7 @@ class Conditions:
 
         return self._result(holds) if self.has_times else None
 
-    @property
+    @cached_property
     def results(self) -> dict[str, ConditionResult | None]:
         """Every condition by its JSON key. One that does not apply is None."""
         return {
@@ -86,9 +88,13 @@ class Conditions:
     @property
     def noise_tolerated(self) -> float | None:
         """The δ below which the noisy form holds for sibling clades, if (★) itself does."""
-        if not (star := self.star(siblings=True)) or not star.holds:
+        if not (star := self.results["star_siblings"]) or not star.holds:
             return None
         return min(clade.end_time - clade.earliest for clade in self.clades) / 2
+
+    @property
+    def largest_distance_error(self) -> float:
+        return max(clade.distance_error for clade in self.clades)
 
     def notes(self) -> Iterator[str]:
         top = self.clades[0]
@@ -111,7 +117,7 @@ class Conditions:
             "noise": self.noise,
             "noise_tolerated": self.noise_tolerated,
             "m_prime": self.m_prime,
-            "largest_distance_error": max(clade.distance_error for clade in self.clades),
+            "largest_distance_error": self.largest_distance_error,
             "clades": [
                 {
                     "clade": list(self.species_tree.clade(node)),
@@ -123,15 +129,17 @@ class Conditions:
 
     def block(self) -> Block:
         def text(result: ConditionResult) -> str:
-            clades = (f"({listing(clade, most=4)})" for clade in sorted(result.fails_at, key=len))
-            return "holds" if result.holds else f"fails at {listing(clades, most=3)}"
+            clades = (f"({first_few(clade, most=4)})" for clade in sorted(result.fails_at, key=len))
+            return "holds" if result.holds else f"fails at {first_few(clades, most=3)}"
 
         fields = {_TITLES[key]: text(result) for key, result in self.results.items() if result}
         if (tolerated := self.noise_tolerated) is not None:
-            fields["noise that it would bear"] = f"δ < {tolerated:.4g}, by noisy (★) for sibling clades"
-        worst = max(clade.distance_error for clade in self.clades)
-        return Fields(
-            fields | {"m′": f"{self.m_prime:.4g}, and the largest error of a distance is {worst:.4g}"}
+            fields["noise tolerated"] = f"errors below {tolerated:.4g}, by noisy (★) for sibling clades"
+        fields["m′, the shortest branch"] = f"{self.m_prime:.4g}"
+        fields["largest error of a distance"] = f"{self.largest_distance_error:.4g}"
+        return (
+            "Any one of Mossel and Roch's conditions is enough for GLASS to find the given tree.\n"
+            f"{STAR_MEANING}\n{Fields(fields)}"
         )
 
 
@@ -140,9 +148,7 @@ def check_conditions(tree: Tree, minima: LeastHeights, noise: float) -> Conditio
     lengths = [tree.lengths[node] for node in tree.preorder[1:]]
     if not any(lengths) or any(map(math.isnan, lengths)):
         return None
-    depths = np.zeros(len(tree.parents))
-    for node in tree.preorder[1:]:
-        depths[node] = depths[tree.parents[node]] + tree.lengths[node]
+    depths = tree.depths
     row_of = {name_key(name): row for row, name in enumerate(minima.names)}
     rows = np.array([row_of[name_key(tree.names[leaf])] for leaf in tree.leaf_order])
     leaf_depths = depths[tree.leaf_order]

@@ -16,9 +16,9 @@ from exactgt.glass.inference.minima import LeastHeights, find_minima
 from exactgt.glass.inference.quartets import quartet_support
 from exactgt.glass.inference.result import GlassTree
 from exactgt.glass.inference.stream import LocusStream
-from exactgt.glass.inference.trust import SupportedTree, doubts, doubts_of_three
+from exactgt.glass.inference.trust import SupportedTree, cautions, cautions_for_three
 from exactgt.glass.loci.sequences import DISTANCES, SequenceDistances
-from exactgt.glass.names import listing, name_key
+from exactgt.glass.names import first_few, name_key
 from exactgt.glass.reading.inputs import ALIGNMENTS, LocusInputs
 from exactgt.glass.reading.species_maps import SpeciesMap, as_allele_map
 from exactgt.glass.reading.species_trees import as_plain_tree
@@ -26,11 +26,13 @@ from exactgt.glass.trees.building import TreeBuilder, require_connected, unmet_p
 from exactgt.glass.trees.clustering import Link, groups_within, links
 from exactgt.glass.trees.species import SpeciesTree, exact_number
 from exactgt.glass.trees.tree import Tree
+from exactgt.runtime.deadline import obeys_max_time
 
 _THREAD_POOLS = ThreadpoolController()  # Finding the libraries takes longer than a small inference.
 _NOTABLE_UNEVENNESS = 0.005  # Lengths written to three digits or more are rounded by less than this.
 
 
+@obeys_max_time
 def infer(
     gene_trees: Any,
     species_map: SpeciesMap | None = None,
@@ -49,6 +51,7 @@ def infer(
     mutation_rate: Any = None,
     compare: bool = False,
     pairs: bool = False,
+    max_time: float | str | None = None,
 ) -> GlassTree:
     """Cluster species by their least coalescence time or distance over all alleles and loci.
 
@@ -64,6 +67,7 @@ def infer(
         ``mutation_rate`` turns its lengths into those of the loci.
     :param compare: Add majority vote and shallowest divergence.
     :param pairs: List every pair's minimum in the printed report.
+    :param max_time: Stop after this long.
 
     >>> infer(["((A:3,C:3):1,B:4);", "((A:1,B:1):4,C:5);"]).newick()
     '((A:1,B:1):2,C:3);'
@@ -95,10 +99,10 @@ def infer(
             notes += _unshared(minima.names, minima.heights, allow_unshared)
         except InputError as error:  # The pairs that were left out may be why two species have no distance.
             raise InputError(" ".join([f"{error}.", *inputs.notes, *distances.notes()])) from None
-        notes += _check_outgroup(tree, builder) if builder.outgroup else []
         notes = [
             *_notes_on_minima(minima, steps, skip_near_zero),
             *notes,
+            *_check_outgroup(tree, builder.outgroup, clock=minima.clock),
             *_notes_on_method(minima, inputs.kind),
         ]
         result = _with_support(loci, minima, steps, tree, builder, notes)
@@ -125,21 +129,17 @@ def _with_support(
     other = internode_tree(
         minima.names, mean_internode_distances(loci.topologies(), len(minima.names)), builder.outgroup
     )
-    own_splits, other_splits = tree.splits(), other.splits()
-    warnings = list(doubts(glass, loci.count, conflicts=not own_splits.keys() <= other_splits.keys()))
-    if minima.clock and len(minima.names) == 3:
-        warnings += doubts_of_three(tree, minima.closest_pairs)
     rooted = _is_rooted_at(other, builder.outgroup)
-    if own_splits.keys() == other_splits.keys():
+    if tree.splits().keys() == other.splits().keys():
         internode = glass.on(other, rooted)
     else:
-        internode = SupportedTree(
-            other, rooted, quartet_support(loci.topologies(), other) if warnings else {}
-        )
+        internode = SupportedTree(other, rooted, quartet_support(loci.topologies(), other))
+    found = list(cautions(glass, internode, loci.count))
+    if minima.clock and len(minima.names) == 3:
+        found += cautions_for_three(tree, minima.closest_pairs)
+    is_doubtful, texts = any(one.is_doubt for one in found), tuple(one.text for one in found)
     formula = DISTANCES[loci.distances.formula] if loci.inputs.kind == ALIGNMENTS else None
-    return GlassTree(
-        glass, internode, bool(warnings), loci.count, formula, (*warnings, *notes), minima, steps
-    )
+    return GlassTree(glass, internode, is_doubtful, loci.count, formula, (*texts, *notes), minima, steps)
 
 
 def _from_topologies(
@@ -149,8 +149,7 @@ def _from_topologies(
     require_connected(minima.names, links(means))
     notes += _unshared(minima.names, means, allow_unshared)
     tree = internode_tree(minima.names, means, outgroup)
-    if outgroup:
-        _check_outgroup(tree, TreeBuilder(False, minima.resolution, outgroup))
+    _check_outgroup(tree, outgroup, clock=False)
     internode = SupportedTree(tree, bool(outgroup), quartet_support(loci.topologies(), tree))
     first = "The gene trees have no branch lengths, which GLASS needs, so only the internode tree is given."
     return GlassTree(None, internode, True, loci.count, None, (first, *notes), minima, [])
@@ -183,7 +182,7 @@ def _outgroup(given: str | Iterable[str] | None, names: tuple[str, ...]) -> froz
         given = [given] if name_key(given) in by_key else [name.strip() for name in given.split(",")]
     wanted = list(given or ())
     if unknown := [name for name in wanted if name_key(name) not in by_key]:
-        raise InputError(f"the outgroup {listing(unknown)} is not among the species: {listing(names)}")
+        raise InputError(f"the outgroup {first_few(unknown)} is not among the species: {first_few(names)}")
     outgroup = frozenset(by_key[name_key(name)] for name in wanted)
     if len(outgroup) == len(names):
         raise InputError("the outgroup holds every species")
@@ -195,20 +194,21 @@ def _is_rooted_at(tree: Tree, outgroup: frozenset[str]) -> bool:
     return rerooted is not None and rerooted.newick(lengths=False) == tree.newick(lengths=False)
 
 
-def _check_outgroup(tree: Tree, builder: TreeBuilder) -> list[str]:
-    named = listing(sorted(builder.outgroup))
-    if _is_rooted_at(tree, builder.outgroup):
+def _check_outgroup(tree: Tree, outgroup: frozenset[str], *, clock: bool) -> list[str]:
+    if not outgroup or _is_rooted_at(tree, outgroup):
         return []
-    if builder.clock:
+    named = first_few(sorted(outgroup))
+    if clock:
         return [f"The clock puts the root elsewhere than at {named}. To root there, use --no-clock."]
     raise InputError(f"no branch parts the outgroup {named} from the other species; name one species instead")
 
 
 def _notes_on_minima(minima: LeastHeights, steps: list[Link], skipped: bool) -> Iterator[str]:
     if sets := [group for group in groups_within(minima.resolution.near_zero, steps) if group[1:]]:
-        named = listing((f"({listing((minima.names[i] for i in group), most=6)})" for group in sets), most=4)
+        clades = (first_few((minima.names[row] for row in group), most=6) for group in sets)
+        named = first_few((f"({clade})" for clade in clades), most=4)
         where = "every locus that they share" if skipped else "some locus"
-        yield f"These species are joined without order, being near distance zero at {where}: {named}."
+        yield f"These species are at a distance near zero at {where}, so they meet at one node: {named}."
     if skipped:
         yield "Minima near zero were skipped, which leaves the tree to the next most extreme loci."
 
@@ -216,7 +216,7 @@ def _notes_on_minima(minima: LeastHeights, steps: list[Link], skipped: bool) -> 
 def _notes_on_method(minima: LeastHeights, kind: str) -> Iterator[str]:
     if minima.off_clock:
         outcome = "node heights are only rough" if minima.clock else "distances take the place of times"
-        yield f"The {kind} have no clock ({minima.off_clock}), so {outcome}."
+        yield f"The {kind} do not fit a molecular clock ({minima.off_clock}), so {outcome}."
     if not minima.clock and len(minima.names) == 3:
         yield "Three species have only one unrooted tree. For the closest pair, use --clock or --outgroup."
     if minima.clock and minima.unevenness > _NOTABLE_UNEVENNESS:
@@ -225,9 +225,9 @@ def _notes_on_method(minima: LeastHeights, kind: str) -> Iterator[str]:
             "If it is not, use --no-clock."
         )
     if kind == ALIGNMENTS and minima.clock and not minima.off_clock:
-        yield "The alignments do not reject a clock, so one is assumed; --no-clock allows unequal rates."
+        yield "The alignments fit a molecular clock, so one is assumed; --no-clock allows unequal rates."
     if kind == ALIGNMENTS:
         yield (
-            "Estimated distances make the minima too small, the more so with more loci. "
-            "glass power --sites shows how often GLASS is then right."
+            "The least of many estimated distances is too small, the more so with more loci. "
+            "`glass power --sites` shows how often GLASS is then right."
         )

@@ -65,7 +65,7 @@ class _BranchShares:
 
     def add_leaf_by_leaf(self, sums: np.ndarray) -> None:
         """A running sum holds the terms 1 - q of just the branches above the present leaf."""
-        changes = defaultdict(list)
+        changes = defaultdict[int, list[tuple[np.ufunc, int]]](list)
         for branch, node in enumerate(self._branches):
             changes[self._batch.firsts[node]].append((np.add, branch))
             changes[self._batch.ends[node]].append((np.subtract, branch))

@@ -100,7 +100,7 @@ def find_minima(
             assume_clock = may_restart = False
         elif not skip_near_zero or zero == assumed_zero:
             break
-    off_clock = f"furthest from one: {seen.off_clock}" if seen.departure > zero else None
+    off_clock = f"the worst is {seen.off_clock}" if seen.departure > zero else None
     if not off_clock and not loci.distances.means_fit_clock():
         off_clock = "their mean distances show unequal rates"
     has_clock = not off_clock if clock is None else clock

@@ -13,7 +13,7 @@ from exactgt.glass.inference.comparison import MethodComparison
 from exactgt.glass.inference.conditions import Conditions
 from exactgt.glass.inference.minima import LeastHeights
 from exactgt.glass.inference.trust import SupportedTree
-from exactgt.glass.names import listing, name_key
+from exactgt.glass.names import first_few, name_key
 from exactgt.glass.reading.species_trees import as_plain_tree
 from exactgt.glass.trees.clustering import Link
 from exactgt.glass.trees.species import SpeciesTree
@@ -46,9 +46,8 @@ class GlassTree(Result):
     glass: SupportedTree | None
     """It is None if the gene trees have no branch lengths."""
     internode: SupportedTree
-    """Where it differs from GLASS's tree, its quartets are counted only if that one is doubtful."""
     is_doubtful: bool
-    """Whether GLASS's tree is missing, collapsed or contradicted. The first notes then say how."""
+    """Whether GLASS's tree is missing, collapsed or refuted by the loci. The first notes then say how."""
     num_loci: int
     distance: str | None
     """The formula that turned alignments into distances."""
@@ -135,7 +134,7 @@ class GlassTree(Result):
         """Multilocus concordance: whether this tree has the given topology. Unrooted, roots are ignored."""
         other = as_plain_tree(species_tree)
         if differing := {*map(name_key, other.names)} ^ {*map(name_key, self.species)}:
-            raise InputError(f"only one of the two species trees has {listing(sorted(differing))}")
+            raise InputError(f"only one of the two species trees has {first_few(sorted(differing))}")
         first, second = (
             Tree.from_labels(tree.parents, dict(enumerate(map(name_key, tree.names))))[0]
             for tree in (self.tree, other)
@@ -171,7 +170,7 @@ class GlassTree(Result):
             "newick_with_support": self.glass and self.glass.newick(lengths=True),
             "support": support(self.glass),
             "internode_tree": self.internode_tree.newick(lengths=False),
-            "internode_support": support(self.internode) if self.is_doubtful else None,
+            "internode_support": support(self.internode),
             "method": self.method,
             "distance": self.distance,
             "clock": self.clock,
@@ -192,10 +191,10 @@ class GlassTree(Result):
         rooting = (
             "rooted by the clock" if self.clock else "rooted by the outgroup" if self.rooted else "unrooted"
         )
-        least = f"least {self.distance or ''} {'times' if self.clock and not self.distance else 'distances'}"
+        data = f"{self.distance} distances" if self.distance else "times" if self.clock else "distances"
         concordant = self.multilocus_concordant
         facts = {
-            "method": f"{self.method} on {' '.join(least.split())}" if self.glass else INTERNODE_METHOD,
+            "method": f"{self.method} on least {data}" if self.glass else INTERNODE_METHOD,
             "tree": rooting,
             "species": len(self.species),
             "loci": self.num_loci,
@@ -203,15 +202,18 @@ class GlassTree(Result):
         }
         other = (
             f"Internode tree, {'rooted by the outgroup' if self.internode.rooted else 'unrooted'}, with its "
-            f"support. It is not GLASS but {INTERNODE_METHOD}:\n{self.internode.newick(lengths=False)}"
+            f"support in percent. It is not GLASS but {INTERNODE_METHOD}:\n"
+            f"{self.internode.newick(lengths=False, percent=True)}"
         )
         if not self.glass:
             return [other, Fields(facts), self.internode.block("of the internode tree")]
+        is_borne_out = not self.is_doubtful and not self.glass.contradicted
+        trees_agree = self.tree.splits().keys() == self.internode_tree.splits().keys()
         return [
             self.newick(),
             Fields(facts),
             self.glass.block("of GLASS's tree"),
-            other if self.is_doubtful and len(self.species) > 3 else None,
+            None if (is_borne_out and trees_agree) or len(self.species) <= 3 else other,
             self.conditions.block() if self.conditions else None,
             self._pairs_block() if self.lists_pairs else None,
             *(self.comparison.blocks() if self.comparison else ()),

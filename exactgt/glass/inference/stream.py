@@ -12,7 +12,7 @@ from exactgt.glass.loci.heights import LocusHeights, require_few_species
 from exactgt.glass.loci.matrices import AlleleMatrix
 from exactgt.glass.loci.sequences import SequenceDistances, SequenceMatrix
 from exactgt.glass.loci.topologies import Topologies, TopologyFile
-from exactgt.glass.names import listing, name_key
+from exactgt.glass.names import first_few, name_key
 from exactgt.glass.reading.inputs import GENE_TREES, LocusInputs
 from exactgt.glass.reading.species_maps import AlleleMap
 from exactgt.runtime.deadline import check_deadline
@@ -51,11 +51,11 @@ class SpeciesNumbers:
 
     def check(self, partial_map: bool) -> list[str]:
         """Raise an error for a map that does not fit the alleles seen, or return notes on it."""
-        unlisted, notes = listing(sorted(self._unlisted)), []
+        unlisted, notes = first_few(sorted(self._unlisted)), []
         absent = sorted({name for name in self._map.values() if name_key(name) not in self._numbers})
         if self._map and len(absent) >= len(self._sizes):
             raise InputError(
-                f"{self._source}: none of its alleles ({listing(self._map)}) is in the loci ({unlisted})"
+                f"{self._source}: none of its alleles ({first_few(self._map)}) is in the loci ({unlisted})"
             )
         if self._unlisted:
             lists_only_groups = min(self._sizes.values()) > 1 and len(self._unlisted) > len(self._sizes)
@@ -66,7 +66,7 @@ class SpeciesNumbers:
                 )
             notes.append(f"Not in the map, so each is a species of its own: {unlisted}.")
         if absent:
-            notes.append(f"In the map but at no locus: {listing(absent)}.")
+            notes.append(f"In the map but at no locus: {first_few(absent)}.")
         if len(self.names) < 2:
             raise InputError(f"a species tree needs two species or more, but there is only {self.names[0]}")
         return notes
@@ -136,6 +136,6 @@ def _distinct_names(matrix: AlleleMatrix) -> tuple[str, ...]:
     if len(set(matrix.names)) < len(matrix.names):
         twice = (name for name, count in Counter(matrix.names).items() if count > 1)
         raise InputError(
-            f"{matrix.origin}: two rows are named {listing(twice)}; a locus holds each allele once"
+            f"{matrix.origin}: two rows are named {first_few(twice)}; a locus holds each allele once"
         )
     return matrix.names

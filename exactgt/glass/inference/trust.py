@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactgt.glass.inference.quartets import BranchSupport
-from exactgt.glass.names import listing
+from exactgt.glass.names import first_few
 from exactgt.glass.trees.tree import Tree
 from exactgt.report import Block, Columns
 
@@ -59,9 +59,9 @@ class SupportedTree:
             tree, rooted, {nodes[key]: self.quartets[old] for key, old in self.tree.splits().items()}
         )
 
-    def newick(self, *, lengths: bool) -> str:
+    def newick(self, *, lengths: bool, percent: bool = False) -> str:
         """Newick with each share as the label of its node, where tree viewers look for support."""
-        labels = {node: f"{share:.3g}" for node, share in self.shares.items()}
+        labels = {node: f"{100 * x:.0f}" if percent else f"{x:.3g}" for node, x in self.shares.items()}
         return self.tree.newick(lengths=lengths, labels=labels)
 
     def records(self) -> list[dict[str, Any]]:
@@ -76,9 +76,9 @@ class SupportedTree:
             return None
         rows = [
             [
-                f"{self.shares[node]:.1%}",
+                f"{self.shares[node]:.0%}",
                 f"{self.quartets[node].resolved:,}",
-                listing(self.side(node), most=4),
+                first_few(self.side(node), most=4),
             ]
             for node in nodes[:_BRANCHES_SHOWN]
         ]
@@ -88,44 +88,72 @@ class SupportedTree:
         )
 
 
-def doubts(glass: SupportedTree, loci: int, conflicts: bool) -> Iterator[str]:
-    """The reasons not to trust GLASS's tree. ``conflicts`` says that the internode tree lacks some branch."""
+class Caution(NamedTuple):
+    """A note on how far to trust GLASS's tree."""
+
+    text: str
+    is_doubt: bool
+    """Whether it is evidence against the tree, and not just a lack of evidence for it."""
+
+
+def cautions(glass: SupportedTree, internode: SupportedTree, loci: int) -> Iterator[Caution]:
     tree = glass.tree
     if missing := glass.unresolved_branches:
         widest = max(tree.children, key=len)
         total = len(tree.names) - (2 if glass.rooted else 3)
-        yield (
+        yield Caution(
             f"GLASS's tree is collapsed: it lacks {missing:,} of the {total:,} inner branches of a resolved "
-            f"tree, and {len(widest):,} lineages meet at one node."
+            f"tree, and {len(widest):,} lineages meet at one node.",
+            is_doubt=True,
         )
+    own, other = tree.splits(), internode.tree.splits()
+    rival = None  # The best support for a branch that only the internode tree has, if the two trees conflict.
+    if not own.keys() <= other.keys():
+        rival = max((internode.shares.get(other[key], 0) for key in other.keys() - own.keys()), default=0)
     if nodes := glass.contradicted:
-        yield (
-            f"Most loci contradict GLASS's tree at {len(nodes):,} of its {len(glass.quartets):,} inner "
-            f"branches: only {glass.shares[nodes[0]]:.0%} of quartets agree with "
-            f"({listing(glass.side(nodes[0]), most=4)}). {_verdict(glass.shares[nodes[0]], loci)}"
+        share = glass.shares[nodes[0]]
+        finding = (
+            f" at {len(nodes):,} of the {len(glass.quartets):,} branches that quartets can test: only "
+            f"{share:.0%} agree with ({first_few(glass.side(nodes[0]), most=4)})"
         )
-    elif conflicts:
-        yield "GLASS's tree has a branch that the internode tree lacks, so one of the two is wrong."
+        yield _verdict(finding, share, rival, loci)
+    elif rival is not None:
+        text = "GLASS's tree has a branch that the internode tree lacks, so one of the two is wrong."
+        yield Caution(text, is_doubt=rival > 1 / 3 + _margin(loci))
 
 
-def doubts_of_three(tree: Tree, closest_pairs: Mapping[tuple[str, ...], int]) -> Iterator[str]:
+def cautions_for_three(tree: Tree, closest_pairs: Mapping[tuple[str, ...], int]) -> Iterator[Caution]:
     """Three species have no quartet. With a clock, each locus shows instead which two are the closest."""
     pairs = [tree.clade(node) for node in tree.preorder[1:] if tree.children[node]]
     loci = sum(closest_pairs.values())
-    if pairs and 2 * (agreeing := closest_pairs.get(pair := tuple(sorted(pairs[0])), 0)) < loci:
-        likeliest = max(sorted(closest_pairs), key=closest_pairs.__getitem__)
-        rival = f", and ({listing(likeliest)}) in {closest_pairs[likeliest]:,}" if likeliest != pair else ""
-        yield (
-            f"Most loci contradict GLASS's tree: ({listing(pair)}) is the closest pair in {agreeing:,} of "
-            f"{loci:,}{rival}. {_verdict(agreeing / loci, loci)}"
+    if pairs and 2 * (agreeing := closest_pairs.get(pairs[0], 0)) < loci:
+        finding, rival = f": ({first_few(pairs[0])}) is the closest pair in {agreeing:,} of {loci:,}", None
+        if closest_pairs[likeliest := max(sorted(closest_pairs), key=closest_pairs.__getitem__)] > agreeing:
+            finding += f", and ({first_few(likeliest)}) in {closest_pairs[likeliest]:,}"
+            rival = closest_pairs[likeliest] / loci
+        yield _verdict(finding, agreeing / loci, rival, loci)
+
+
+def _verdict(finding: str, share: float, rival: float | None, loci: int) -> Caution:
+    """Under the coalescent a true branch has a share of at least a third, and a wrong one at most that."""
+    opening, margin = f"Most loci contradict GLASS's tree{finding}.", _margin(loci)
+    if share < 1 / 3 - margin:
+        return Caution(f"{opening} That is too few for a true branch, so do not trust the tree.", True)
+    if rival is not None and rival > 1 / 3 + margin:
+        return Caution(f"{opening} Another grouping has {rival:.0%}, so do not trust the tree.", True)
+    if rival is None and share > 1 / 3 + margin:
+        return Caution(
+            f"GLASS's tree has short branches. Most loci differ from it{finding}. That is still clearly more "
+            "than the third that a wrong branch could have.",
+            False,
         )
+    return Caution(
+        f"The loci neither confirm nor refute GLASS's tree. Most differ from it{finding}. A short "
+        "true branch has little more than a third, and more loci are needed to tell it from a wrong one.",
+        False,
+    )
 
 
-def _verdict(share: float, loci: int) -> str:
-    """Under the coalescent, a true branch has a share of at least a third.
-
-    This allows two standard errors for chance, counting each locus as one draw.
-    """
-    if share < 1 / 3 - 2 * math.sqrt(2 / 9 / loci):
-        return "That is too few for a true branch, so do not trust the tree."
-    return "The branch is wrong, or so short that few gene trees follow it."
+def _margin(loci: int) -> float:
+    """Two standard errors of a share near a third, counting each locus as one draw."""
+    return 2 * math.sqrt(2 / 9 / loci)

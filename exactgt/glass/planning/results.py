@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from exactgt.glass.inference.conditions import STAR_MEANING
 from exactgt.glass.theory.propositions import Bounds, json_number
 from exactgt.glass.trees.species import SpeciesTree
 from exactgt.report import SAMPLED, Block, Columns, Fields, Report, Result, Value
@@ -25,7 +26,7 @@ _TITLES = {
     "star_siblings": ("(★) held for sibling clades", "★ siblings"),
     "star_all_pairs": ("(★) held for all clades", "★ all"),
     "quarter_condition": ("all distances were within m′/4", "within m′/4"),
-    "clock_used": ("the clock was used", "clock used"),
+    "clock_used": ("a molecular clock was assumed", "clock used"),
 }
 
 
@@ -147,14 +148,17 @@ class Power(Result):
             "arithmetic": self.arithmetic,
         }
         settings = {
-            "m′": f"{self.m_prime:.6g}" if self.sites or not self.species_tree.has_clock else None,
+            "m′, the shortest branch": f"{self.m_prime:.6g}"
+            if self.sites or not self.species_tree.has_clock
+            else None,
             "sites": self.sites,
             "replicates": self.replicates,
             "seed": self.seed,
         }
-        return Report(self.notes, record, [self._rows_block(rows), Fields(self._needed_fields() | settings)])
+        blocks = [self._needed_block(), *(self._row_blocks(rows) if rows else ()), Fields(settings)]
+        return Report(self.notes, record, blocks)
 
-    def _rows_block(self, rows: list[dict[str, Any]]) -> Block:
+    def _row_blocks(self, rows: list[dict[str, Any]]) -> list[Block]:
         titles = {key: both for key, both in _TITLES.items() if any(row[key] is not None for row in rows)}
         if not self.noise:
             titles.pop("proposition_6_bound", None)
@@ -165,26 +169,47 @@ class Power(Result):
             values = {
                 title: _text(rows[0][key], 12 if key == "exact" else 6) for key, (title, _) in titles.items()
             }
-            return Fields({"loci": rows[0]["loci"], "simulated": simulated[0], **values})
-        columns = {key: short for key, (_, short) in titles.items() if short}
-        cells = [
-            [row["loci"], value, *(_text(row[key], 6) for key in columns)]
-            for row, value in zip(rows, simulated, strict=True)
-        ]
-        return Columns(["loci", "simulated", *columns.values()], cells) if rows else None
+            table: Block = Fields({"loci": rows[0]["loci"], "simulated": simulated[0], **values})
+            legend = []
+        else:
+            columns = {key: short for key, (_, short) in titles.items() if short}
+            cells = [
+                [row["loci"], value, *(_text(row[key], 6) for key in columns)]
+                for row, value in zip(rows, simulated, strict=True)
+            ]
+            table = Columns(["loci", "simulated", *columns.values()], cells)
+            legend = [f"{short}: {titles[key][0]}" for key, short in columns.items() if key != "exact"]
+        if not self.sites:
+            legend.append("The propositions and conditions are those of Mossel and Roch (2010).")
+        if "star_siblings" in titles:
+            legend.append(STAR_MEANING)
+        return [f"The probability that GLASS finds the species tree:\n{table}", "\n".join(legend)]
 
-    def _needed_fields(self) -> dict[str, Any]:
+    def _needed_block(self) -> Block:
+        """The best answer in words, and then every answer."""
         if not (needed := self.loci_needed):
-            return {}
+            return None
         source = f"Proposition {6 if self.noise else 3}" if self.species_tree.has_clock else "section 7"
-        return {
-            "ε": needed.epsilon,
-            "loci needed": "no number is enough" if needed.attainable is False else None,
+        answers = {
             f"loci needed, by {source}": needed.by_bound,
             "loci needed, by the inner-branch bound": needed.by_inner_branch_bound,
             "loci needed, exactly": needed.exact,
             "loci needed, estimated by simulation": needed.simulated,
         }
+        if needed.exact:
+            takes = loci_text(needed.exact)
+        elif needed.simulated:
+            takes = f"about {loci_text(needed.simulated)}"
+        elif bound := needed.by_inner_branch_bound or needed.by_bound:
+            takes = f"at most {loci_text(bound)}"
+        else:
+            return None  # The first note says why there is no answer.
+        aim = f"To be wrong with probability at most {needed.epsilon:g}"
+        return f"{aim}, GLASS needs {takes}.\n{Fields(answers)}"
+
+
+def loci_text(count: int) -> str:
+    return f"{count:,} {'locus' if count == 1 else 'loci'}"
 
 
 def _text(value: Any, digits: int) -> str:

@@ -8,16 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from exactgt.errors import DeadlineError, InputError, TooLargeError
-from exactgt.glass.planning.results import LociNeeded, Power, PowerRow
-from exactgt.glass.planning.search import LociSearch, standard_error
+from exactgt.errors import InputError
+from exactgt.glass.planning.results import LociNeeded, Power, PowerRow, loci_text
+from exactgt.glass.planning.search import Allowance, LociSearch, standard_error
 from exactgt.glass.reading.species_trees import as_species_tree
 from exactgt.glass.simulation.simulator import MAX_REPLICATES, GeneTreeSimulator
 from exactgt.glass.simulation.trials import SequenceTrials, TimeTrials
 from exactgt.glass.theory.exact import exact_cost, exact_probability, real_arithmetic
 from exactgt.glass.theory.propositions import (
     Bounds,
-    bounds,
+    bounds_by_loci,
     decay_rate,
     error_rate,
     fewest_loci,
@@ -27,15 +27,13 @@ from exactgt.glass.theory.propositions import (
 )
 from exactgt.glass.trees.species import MAX_LOCI, Alleles, SpeciesTree
 from exactgt.runtime.choices import checked_count, chosen_seed
-from exactgt.runtime.costs import Work
-from exactgt.runtime.deadline import obeys_max_time, seconds_left
+from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 
 MAX_ROWS = 2000
 MAX_SITES = 10**9
 _UNASKED_LIMITS = Limits(2e9, 20.0)  # These bound the work that a result can do without.
-_FLOAT_EPSILON = 1e-6  # A smaller chance of failure needs more digits than one less a float has.
-_ENDLESS_SECONDS = 1e9
+_FLOAT_EPSILON = 1e-6  # A smaller chance of failure is too blurred by the rounding of floats near 1.
 
 
 @obeys_max_time
@@ -72,24 +70,34 @@ def power(
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
     seed = chosen_seed(random_seed)
     limits = Limits.of(max_memory, max_time)
-    allowance = Limits(
-        limits.memory or _UNASKED_LIMITS.memory, (limits if max_time else _UNASKED_LIMITS).seconds
-    )
+    spare_seconds = limits.seconds if limits.is_deadline else _UNASKED_LIMITS.seconds
+    spare = Limits(limits.memory or _UNASKED_LIMITS.memory, spare_seconds)
     simulator = GeneTreeSimulator(tree, alleles, noise)
     if sites is not None:
         sites = checked_count(sites, "sites", 1, MAX_SITES)
     elif clock is not None:
         raise InputError("--clock and --no-clock choose how sequences are analysed, so they need --sites")
     trials = SequenceTrials(simulator, sites, clock) if sites else TimeTrials(simulator)
-    study = _PowerStudy(LociSearch(trials, replicates, seed, allowance), alleles, noise)
+    study = _PowerStudy(LociSearch(trials, replicates, seed, spare), alleles, noise)
     stages = None if loci is None else _stages(loci)
     needed = None if epsilon is None else study.loci_needed(error_rate(epsilon))
     if stages is None:
         stages = study.default_stages(needed)
     rows = study.rows(stages, arithmetic, digits, limits) if stages else ()
-    sample = dict(zip(tree.names, simulator.alleles, strict=True))
-    settings = sample, simulator.noise, sites, replicates, seed, arithmetic, digits
-    return Power(tree, *settings, isinstance(loci, Iterable) or not rows, rows, needed, tuple(study.notes))
+    return Power(
+        species_tree=tree,
+        alleles=dict(zip(tree.names, simulator.alleles, strict=True)),
+        noise=simulator.noise,
+        sites=sites,
+        replicates=replicates,
+        seed=seed,
+        arithmetic=arithmetic,
+        digits=digits,
+        is_range=isinstance(loci, Iterable) or not rows,
+        rows=rows,
+        loci_needed=needed,
+        notes=tuple(study.notes),
+    )
 
 
 def _stages(loci: int | Iterable[int]) -> list[int]:
@@ -138,25 +146,12 @@ class _PowerStudy:
         elif delta and 8 * tree.noise_level(self.noise) >= shortest:
             yield f"The noise is outside section 7, which needs δ < m′/8 = {float(shortest / 8):g}."
 
-    def _exact(self, loci: int, spent: list[Work], **arithmetic: Any) -> Any:
-        """Raise TooLargeError if this value, with those already paid for, passes the allowance."""
-        cost = exact_cost(self.tree, loci, alleles=self.alleles, **arithmetic)
-        allowance = self.search.allowance
-        if excess := allowance.excess(replace(cost, work=sum(spent, cost.work))):
-            raise TooLargeError(
-                f"it would need {excess}" if cost.seconds < _ENDLESS_SECONDS else "it has too many states"
-            )
-        if 2 * cost.seconds > seconds_left():  # A forecast can be short, and the deadline would lose all.
-            raise TooLargeError("too little of the time is left (--max-time)")
-        spent.append(cost.work)
-        return exact_probability(
-            self.tree,
-            loci,
-            alleles=self.alleles,
-            max_memory=allowance.memory,
-            max_time=math.inf,
-            **arithmetic,
-        )
+    def _exact(self, loci: int, allowance: Allowance, **arithmetic: Any) -> tuple[Any, str | None]:
+        """The exact probability, or else None and the obstacle to it."""
+        options = {"alleles": self.alleles, **arithmetic}
+        if obstacle := allowance.obstacle_to(exact_cost(self.tree, loci, **options)):
+            return None, obstacle
+        return exact_probability(self.tree, loci, max_memory=math.inf, max_time=math.inf, **options), None
 
     def default_stages(self, needed: LociNeeded | None) -> list[int]:
         """The loci needed, or else those that did best, unless they are too many to simulate unasked."""
@@ -165,7 +160,7 @@ class _PowerStudy:
                 "give the number of loci (--loci), or the chance of failure to aim at (--epsilon)"
             )
         loci = needed.exact or needed.simulated or needed.by_inner_branch_bound or needed.best_loci
-        if not loci or self.search.allowance.excess(self.trials.cost([loci], self.search.replicates)):
+        if not loci or self.search.limits.excess(self.trials.cost([loci], self.search.replicates)):
             return []
         return [loci]
 
@@ -174,31 +169,41 @@ class _PowerStudy:
     ) -> tuple[PowerRow, ...]:
         replicates = self.search.replicates
         found = self.trials.run(stages, replicates, self.search.seed, limits)
-        exact = self._exact_values(stages, arithmetic, digits)
-
-        def bounds_at(loci: int) -> Bounds:
-            if self.has_sites:
-                return Bounds()
-            every = bounds(self.tree, loci, noise=self.noise, arithmetic=arithmetic, digits=digits)
-            return every if self.tree.has_clock else Bounds(section_7_bound=every.section_7_bound)
-
+        bounds = self._bounds(stages, arithmetic, digits)
+        exact = self._exact_values(stages, arithmetic, digits) if self.has_exact else {}
         return tuple(
             PowerRow(
-                loci, success, standard_error(success, replicates), exact.get(loci), bounds_at(loci), *others
+                loci=loci,
+                simulated=shares.success,
+                standard_error=standard_error(shares.success, replicates),
+                exact=exact.get(loci),
+                bounds=own_bounds,
+                star_siblings=shares.star_siblings,
+                star_all_pairs=shares.star_all_pairs,
+                quarter_condition=shares.quarter_condition,
+                clock_used=shares.clock_used,
             )
-            for loci, (success, *others, _) in zip(stages, found, strict=True)
+            for loci, shares, own_bounds in zip(stages, found, bounds, strict=True)
         )
 
+    def _bounds(self, stages: list[int], arithmetic: str, digits: int | None) -> list[Bounds]:
+        if self.has_sites:
+            return [Bounds()] * len(stages)
+        rows = bounds_by_loci(self.tree, stages, self.noise, arithmetic, digits)
+        return rows if self.tree.has_clock else [Bounds(section_7_bound=row.section_7_bound) for row in rows]
+
     def _exact_values(self, stages: list[int], arithmetic: str, digits: int | None) -> dict[int, Any]:
-        values, spent, refusals = {}, list[Work](), []
-        for loci in stages if self.has_exact else ():
-            try:
-                values[loci] = self._exact(loci, spent, arithmetic=arithmetic, digits=digits)
-            except DeadlineError:
-                raise
-            except TooLargeError as error:
-                refusals.append(f"The exact probability is out of reach at k = {loci:,}: {error}.")
-        self.notes += refusals[:1]
+        """The cost rises with the loci until success is certain to the last digit, so both ends are tried."""
+        values, obstacles, allowance = dict[int, Any](), [], Allowance(self.search.limits)
+        for order in (stages, reversed(stages)):
+            for loci in (loci for loci in order if loci not in values):
+                values[loci], obstacle = self._exact(loci, allowance, arithmetic=arithmetic, digits=digits)
+                if obstacle:
+                    obstacles.append(
+                        f"The exact probability is out of reach at {loci_text(loci)}: {obstacle}."
+                    )
+                    break
+        self.notes += obstacles[:1]
         return values
 
     def loci_needed(self, epsilon: Fraction) -> LociNeeded:
@@ -228,15 +233,15 @@ class _PowerStudy:
         fine = (
             {"arithmetic": "mp", "digits": 12 - int(math.log10(epsilon))} if epsilon < _FLOAT_EPSILON else {}
         )
-        spent: list[Work] = []
+        allowance, obstacles = Allowance(self.search.limits), list[str]()
 
         def suffice(loci: int) -> bool:
-            return loci == enough or 1 - self._exact(loci, spent, **fine) <= float(epsilon)
+            if loci == enough or obstacles:  # After an obstacle the search just runs out.
+                return True
+            value, obstacle = self._exact(loci, allowance, **fine)
+            obstacles.extend(filter(None, [obstacle]))
+            return bool(obstacle) or 1 - value <= float(epsilon)
 
-        try:
-            return fewest_loci(suffice, enough)
-        except DeadlineError:
-            raise
-        except TooLargeError as error:
-            self.notes.append(f"The exact number of loci needed is out of reach: {error}.")
-            return None
+        fewest = fewest_loci(suffice, enough)
+        self.notes += [f"The exact number of loci needed is out of reach: {cause}." for cause in obstacles]
+        return None if obstacles else fewest

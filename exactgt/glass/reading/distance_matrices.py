@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells
 from exactgt.formats.text.sources import Source, excerpt
 from exactgt.glass.loci.heights import require_few_species
 from exactgt.glass.loci.matrices import AlleleMatrix, checked_matrix
+from exactgt.glass.names import unquoted
 from exactgt.glass.trees.clustering import NEAR_ZERO
 
 MATRIX_HEADER = re.compile(r"[ \t]*([1-9][0-9]{0,8})[ \t,;]*")
@@ -27,7 +27,7 @@ _STRICT_NAME_WIDTH = 10
 _UNKNOWN = ("na", "n/a", "?", "-", "*")
 _SATURATED = -1.0  # This is what dnadist writes for a distance that is not finite.
 
-Rows = Sequence[tuple[int, str]]
+NumberedLines = Sequence[tuple[int, str]]
 
 
 class _MisfitError(ValueError):
@@ -36,7 +36,9 @@ class _MisfitError(ValueError):
 
 def read_distance_matrices(source: Source) -> Iterator[AlleleMatrix]:
     rows = [(number, row) for number, row in source.rows() if row[0] != "#" and row.strip(",; \t")]
-    start = next(index for index, (_, row) in enumerate(rows) if MATRIX_HEADER.fullmatch(row))
+    start = next((index for index, (_, row) in enumerate(rows) if MATRIX_HEADER.fullmatch(row)), None)
+    if start is None:
+        raise source.error("a PHYLIP distance matrix starts with its number of rows, and this does not")
     source.skip_title(rows[:start])
     separator = find_separator([row for _, row in rows[start + 1 :]]).replace("\t", " ")
     while start < len(rows):
@@ -53,7 +55,7 @@ def read_distance_matrices(source: Source) -> Iterator[AlleleMatrix]:
 
 
 def _in_any_layout(
-    source: Source, rows: Rows, start: int, size: int, separator: str
+    source: Source, rows: NumberedLines, start: int, size: int, separator: str
 ) -> tuple[tuple[str, ...], np.ndarray, int]:
     """The names, the distances and the next row. If no layout fits, the one that got furthest is blamed."""
     misfits = []
@@ -65,11 +67,11 @@ def _in_any_layout(
                 whole_rows, line, cause = misfit.args
                 misfits.append((whole_rows - strict, line, cause))  # A strict name can swallow a short row.
     _, line, cause = max(misfits, key=lambda misfit: misfit[0])
-    raise InputError(f"{source.name}, line {line}: {cause}")
+    raise source.error(cause, line)
 
 
 def _read(
-    rows: Rows, place: int, layout: list[range], separator: str, strict: bool
+    rows: NumberedLines, place: int, layout: list[range], separator: str, strict: bool
 ) -> tuple[tuple[str, ...], np.ndarray, int]:
     names, values = list[str](), []
     for row, columns in enumerate(layout):
@@ -108,8 +110,7 @@ def _name_and_cells(text: str, separator: str, strict: bool) -> tuple[str, list[
         return text[:_STRICT_NAME_WIDTH].strip(), _cells(text[_STRICT_NAME_WIDTH:], separator)
     cells = _cells(text, separator)
     words = next((place for place in range(1, len(cells)) if _is_distance(cells[place])), len(cells))
-    name = " ".join(cells[:words])
-    return name[1:-1] if len(name) > 2 and name[0] == name[-1] == "'" else name, cells[words:]
+    return unquoted(" ".join(cells[:words])), cells[words:]
 
 
 def _cells(text: str, separator: str) -> list[str]:

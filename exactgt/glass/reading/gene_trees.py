@@ -12,7 +12,7 @@ from exactgt.errors import InputError
 from exactgt.formats.text.statements import comments_in, unmask
 from exactgt.formats.trees.files import TreeStatement, parse_statements, tree_statements
 from exactgt.glass.loci.forests import GeneForest
-from exactgt.glass.names import listing
+from exactgt.glass.names import first_few
 
 _BATCH_CHARACTERS = 1 << 17  # The arrays of a batch of this size stay in the cache.
 _LONGEST_BRANCH = 1e200  # Sums of lengths below this cannot overflow.
@@ -87,9 +87,8 @@ class GeneTreeReader:
             common = sum(parts[:size] == listed[:size] for size in range(1, len(listed) + 1))
             matches.setdefault(common, set()).add(rate)
         if not (best := max(matches)) or len(matches[best]) > 1:
-            raise InputError(
-                f"{source}: the settings give rates to {listing(self._file_rates)}, but not one to this file"
-            )
+            files = first_few(self._file_rates)
+            raise InputError(f"{source}: the settings give rates to {files}, but not one to this file")
         return matches[best].pop()
 
 

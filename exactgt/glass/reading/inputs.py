@@ -115,14 +115,9 @@ class LocusInputs:
             yield checked_matrix(f"matrix {number}", names, array)
         for name, path in self._files:
             source = Source(name, Source.open(path).data)
-            yield from _alignments(source, distances) if self.kind == ALIGNMENTS else _matrices(source)
+            is_alignment = self.kind == ALIGNMENTS
+            yield from _alignments(source, distances) if is_alignment else read_distance_matrices(source)
             self.notes.update(dict.fromkeys(source.notes))
-
-
-def _matrices(source: Source) -> Iterator[AlleleMatrix]:
-    if not any(MATRIX_HEADER.fullmatch(row) for _, row in source.rows()):
-        raise source.error("a PHYLIP distance matrix starts with its number of rows, and this does not")
-    return read_distance_matrices(source)
 
 
 def _alignments(source: Source, distances: SequenceDistances) -> Iterator[AlleleMatrix]:

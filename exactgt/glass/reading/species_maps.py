@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 from exactgt.formats.text.saving import saved_text
+from exactgt.formats.text.sources import excerpt
 from exactgt.formats.trees.writing import newick_name
-from exactgt.runtime.opening import open_text
+from exactgt.glass.names import unquoted
+from exactgt.runtime.opening import input_error, open_text
 
 SpeciesMap = Mapping[str, Any] | str | Path
 Line = tuple[int, str]
-Entry = tuple[int, str, str]  # A line number, an allele and its species.
+Assignment = tuple[int, str, str]  # A line number, an allele and its species.
 
+_LINES_ABOVE_A_TABLE = 20  # Titles and comments above a header take no more.
 _SPECIES_TITLE = re.compile(r"(species|populations?|pop|groups?|sp)([ _.]?(name|id|label))?", re.IGNORECASE)
 _ALLELE_TITLE = re.compile(
     r"(alleles?|individuals?|ind|samples?|specimens?|tips?|lea(f|ves)|genes?|sequences?|taxon|taxa|accessions?"
@@ -56,9 +59,10 @@ def read_species_map(path: str | Path) -> AlleleMap:
     with open_text(path) as file:
         lines = list(table_lines(line.rstrip("\n") for line in file))
     species: dict[str, str] = {}
+    uncommented = [line for line in lines if not line[1].lstrip().startswith("#")]
     try:
-        file_rates = dict(map(_file_rate, _section(lines, "files") or ()))
-        for number, allele, name in _entries(lines):
+        file_rates = dict(map(_file_rate, _section(uncommented, "files") or ()))
+        for number, allele, name in _entries(uncommented, lines[:_LINES_ABOVE_A_TABLE]):
             if not allele or not name:
                 raise _MapLineError(
                     number, f"{allele or name} stands without {'a species' if allele else 'an allele'}"
@@ -68,7 +72,8 @@ def read_species_map(path: str | Path) -> AlleleMap:
                     number, f"allele {allele} is given to two species, {species[allele]} and {name}"
                 )
     except _MapLineError as error:
-        raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
+        number, cause = error.args
+        raise input_error(str(path), cause, number) from None
     if not species:
         raise InputError(f"{path}: the map names no alleles")
     return AlleleMap(str(path), species, file_rates)
@@ -81,9 +86,8 @@ def write_species_map(species: Mapping[str, str], path: str | Path) -> None:
         csv.writer(file, lineterminator="\n").writerows(map(newick_name, row) for row in rows)
 
 
-def _section(all_lines: list[Line], title: str) -> list[Line] | None:
+def _section(lines: list[Line], title: str) -> list[Line] | None:
     """The indented lines under a title of STEM's settings, if there is that title."""
-    lines = [line for line in all_lines if not line[1].lstrip().startswith("#")]
     for place, (_, text) in enumerate(lines):
         if re.fullmatch(rf"{title}\s*:\s*(#.*)?", text, re.IGNORECASE):
             return list(takewhile(lambda line: line[1][0].isspace(), lines[place + 1 :]))
@@ -93,16 +97,16 @@ def _section(all_lines: list[Line], title: str) -> list[Line] | None:
 def _file_rate(line: Line) -> tuple[str, float]:
     name, _, rate = re.sub(r"\s#.*", "", line[1]).strip().removeprefix("- ").rpartition(":")
     try:
-        return _name(name), float(_name(rate).replace(",", "."))
+        return unquoted(name), float(unquoted(rate).replace(",", "."))
     except ValueError:
-        raise _MapLineError(line[0], f"expected 'file: rate', but found {line[1].strip()[:60]!r}") from None
+        raise _MapLineError(line[0], f"expected 'file: rate', but found {excerpt(line[1].strip())}") from None
 
 
-def _entries(all_lines: list[Line]) -> Iterator[Entry]:
-    if (section := _section(all_lines, "species")) is not None:
+def _entries(lines: list[Line], top: list[Line]) -> Iterator[Assignment]:
+    """``lines`` lack the comments. ``top`` are the first lines with them, since a header may be one."""
+    if (section := _section(lines, "species")) is not None:
         return _lists(section)
-    lines = [line for line in all_lines if not line[1].lstrip().startswith("#")]
-    for header, text in all_lines[:20]:
+    for header, text in top:
         titles = _cells(text.lstrip("#"), separator := find_separator([text]))
         if columns := _titled_columns(titles):
             return _table([line for line in lines if line[0] > header], separator, columns, len(titles))
@@ -129,16 +133,12 @@ def _titled_columns(titles: list[str]) -> tuple[int, int] | None:
 
 
 def _cells(text: str, separator: str) -> list[str]:
-    return list(map(_name, split_cells(text, separator)))
+    return list(map(unquoted, split_cells(text, separator)))
 
 
-def _name(text: str) -> str:
-    text = text.strip()
-    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-    return text[1:-1].replace("''", "'") if quoted else text
-
-
-def _table(lines: list[Line], separator: str | None, columns: tuple[int, int], width: int) -> Iterator[Entry]:
+def _table(
+    lines: list[Line], separator: str | None, columns: tuple[int, int], width: int
+) -> Iterator[Assignment]:
     """Without a header's separator, each line has its own, and empty cells only pad it."""
     for number, text in lines:
         cells = _cells(text, separator or find_separator([text]))
@@ -146,21 +146,21 @@ def _table(lines: list[Line], separator: str | None, columns: tuple[int, int], w
             cells = list(filter(None, cells))
         if len(cells) <= max(columns) or any(cells[width:]):
             raise _MapLineError(
-                number, f"expected an allele and its species, but found {text.strip()[:60]!r}"
+                number, f"expected an allele and its species, but found {excerpt(text.strip())}"
             )
         yield number, cells[columns[0]], cells[columns[1]]
 
 
-def _lists(lines: list[Line]) -> Iterator[Entry]:
+def _lists(lines: list[Line]) -> Iterator[Assignment]:
     """``species: a, b``. A list goes on over lines that are indented further."""
     species, indent = "", len(lines[0][1]) if lines else 0
     for number, line in lines:
         text, margin = re.sub(r"\s#.*", "", line), len(line) - len(line.lstrip())
         if found := _SPECIES_LIST.match(text):
-            species, text, indent = _name(found[1]), found[2], margin
+            species, text, indent = unquoted(found[1]), found[2], margin
         elif not species or margin < indent or (margin == indent and not text.lstrip().startswith("- ")):
             raise _MapLineError(
-                number, f"expected 'species: allele, allele', but found {line.strip()[:60]!r}"
+                number, f"expected 'species: allele, allele', but found {excerpt(line.strip())}"
             )
         text = text.strip().removeprefix("- ").strip("[]")
         yield from ((number, allele, species) for allele in _cells(text, find_separator([text])) if allele)

@@ -14,8 +14,9 @@ from exactgt.formats.text.statements import comments_in, unmask
 from exactgt.formats.trees.files import is_newick_text, only_tree, parse_statements
 from exactgt.glass.trees.species import SpeciesTree, exact_number
 from exactgt.glass.trees.tree import Tree
+from exactgt.runtime.opening import naming
 
-MAX_SPECIES = 20_000
+_MOST_LEAVES = 20_000
 _LONGEST_BRANCH = 10**9
 # A leaf without a length gets this many coalescent units, so many that its branch loosens no bound.
 _UNMEASURED_LENGTH = "100"
@@ -56,10 +57,8 @@ def as_species_tree(
             raise InputError("this species tree already has its population sizes and mutation rates")
         return source
     written = _WrittenTree(source)
-    try:
+    with naming(written.origin):
         return written.species_tree(population_sizes, mutation_rates)
-    except InputError as error:
-        raise InputError(f"{written.origin}: {error}") from None
 
 
 class _WrittenTree:
@@ -69,9 +68,9 @@ class _WrittenTree:
         statement, name = only_tree(source, "species tree", lambda comment: _SETTING.search(comment[0]))
         self.origin = name if is_newick_text(source) else f"{name}, line {statement.line}"
         nodes = parse_statements([statement], name)
-        if not 2 <= (count := nodes.is_leaf.sum()) <= MAX_SPECIES:
+        if not 2 <= (count := nodes.is_leaf.sum()) <= _MOST_LEAVES:
             raise InputError(
-                f"{self.origin}: a species tree needs 2 to {MAX_SPECIES:,} species, not {count:,}"
+                f"{self.origin}: a species tree needs 2 to {_MOST_LEAVES:,} species, not {count:,}"
             )
         labels = [unmask(token.decode()) for token in nodes.labels]
         leaves = {

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -29,9 +30,8 @@ MAX_REPLICATES = 10**12
 _CHUNK_SECONDS, _CHUNK_MINIMA = 0.01, 1 << 17
 _CHUNKS_AT_ONCE = 256  # Only this many results wait in memory.
 _LONGEST_CALL_SECONDS = 0.3  # Ctrl-C and the deadline are heard only between calls to a kernel.
-_SPECIES_IN_CACHE = (
-    400  # Beyond this a matrix leaves the cache, and each entry costs about five times as much.
-)
+# The matrix of more species leaves the cache, and its entries grow dearer, up to about fivefold.
+_SPECIES_IN_CACHE, _MOST_SLOWDOWN = 400, 5
 _ALLELES_DRAWN_AT_ONCE = 1 << 13
 
 
@@ -64,17 +64,19 @@ class GeneTreeSimulator:
     def split_heights(self) -> np.ndarray:
         """Half the molecular distance between every two species, along the species tree."""
         shape, ground = self.tree.tree, self.levels[: len(self.alleles)]
-        ancestors = np.empty((len(ground), len(ground)))
-        for node in shape.preorder:
-            below = shape.leaf_order[slice(*shape.spans[node])]
-            ancestors[np.ix_(below, below)] = self.levels[node]
+        ancestors = np.diag(ground)
+        for node in range(len(ground), len(self.levels)):
+            left, right = (shape.leaf_order[slice(*shape.spans[child])] for child in shape.children[node])
+            ancestors[np.ix_(left, right)] = ancestors[np.ix_(right, left)] = self.levels[node]
         return ancestors - np.add.outer(ground, ground) / 2
 
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
         species = len(self.alleles)
         minima = len(loci) * species**2
         memory = 40.0 * species**2 + thread_count() * (24.0 * minima + 8.0 * species * len(self.species))
-        passes = 5 if species > _SPECIES_IN_CACHE else min(max(self.alleles), 3)
+        passes: float = min(max(self.alleles), 3)  # Further alleles mostly coalesce within their species.
+        if species > _SPECIES_IN_CACHE:
+            passes = min(species / _SPECIES_IN_CACHE, _MOST_SLOWDOWN)
         locus = Work(simulated_allele=len(self.species), species_pair=species**2 * passes)
         return Cost("simulation", 0, memory, (locus * loci[-1] + Work(species_pair=2 * minima)) * replicates)
 
@@ -115,10 +117,8 @@ class GeneTreeSimulator:
         drawn = np.argsort(self.species, kind="stable").tolist()
         names, by_name = zip(*sorted(zip(by_species, drawn, strict=True)), strict=True)
         leaf_of, ground = np.argsort(by_name).tolist(), self.levels[self.species[list(by_name)]].tolist()
-        draw, generator = (
-            form_for(draw_loci, Work(simulated_allele=len(names)) * loci),
-            np.random.default_rng(seed),
-        )
+        draw = form_for(draw_loci, Work(simulated_allele=len(names)) * loci)
+        generator = np.random.default_rng(seed)
         size = max(1, _ALLELES_DRAWN_AT_ONCE // len(names))
         for start in range(0, loci, size):
             check_deadline()
@@ -151,10 +151,8 @@ def in_chunks(
         return simulate(start, min(size, replicates - start), generator)
 
     # Replicates of several seconds stay on the calling thread, where Ctrl-C is heard between calls.
-    starts, each = (
-        range(0, replicates, size),
-        map if work.seconds > 10 * _LONGEST_CALL_SECONDS else thread_map,
-    )
+    each = map if work.seconds > 10 * _LONGEST_CALL_SECONDS else thread_map
+    starts = range(0, replicates, size)
     with progress("Simulating", len(starts)) as advance:
         for wave in range(0, len(starts), _CHUNKS_AT_ONCE):
             for summary in each(chunk, starts[wave : wave + _CHUNKS_AT_ONCE]):
@@ -222,7 +220,7 @@ def simulate_minima(
     stages, species = [checked_count(loci, "loci", 1, MAX_LOCI)], len(simulator.alleles)
     replicates = checked_count(num_replicates, "replicates", 1, MAX_REPLICATES)
     cost = simulator.cost(stages, replicates)
-    cost = Cost(cost.method, 0, cost.memory + 8.0 * replicates * species**2, cost.work)
+    cost = replace(cost, memory=cost.memory + 8.0 * replicates * species**2)
     require_affordable(cost, Limits.of(max_memory, max_time))
     minima = np.empty((replicates, species, species))
 

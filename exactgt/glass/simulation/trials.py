@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,13 @@ class TimeTrials:
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
         cost = self.simulator.cost(loci, replicates)
         joining = Work() if self.simulator.tree.has_clock else self._joining_work * (replicates * len(loci))
-        return Cost(cost.method, cost.states, cost.memory, cost.work + joining)
+        return replace(cost, work=cost.work + joining)
 
     @property
     def _joining_work(self) -> Work:
+        """Each step of neighbour joining updates a few rows, and searches about one row in fifty."""
         species = len(self.simulator.alleles)
-        return Work(species_pair=species**3 / 2 + 10 * species**2, kernel_array=12)
+        return Work(species_pair=20 * species**2 + species**3 / 150, kernel_array=12)
 
     def run(self, loci: Sequence[int], replicates: int, seed: int, limits: Limits) -> list[TrialFrequencies]:
         """A replicate's smaller sets of loci are part of its larger ones."""
@@ -69,9 +71,8 @@ class TimeTrials:
         def count(_: int, true: np.ndarray, noisy: np.ndarray) -> dict[str, np.ndarray]:
             true, noisy = _one_stack(true), _one_stack(noisy)
             if isinstance(judge, LinkageJudge):
-                verdicts = dict(
-                    zip(("success", "star_siblings", "star_all_pairs"), judge(true, noisy), strict=True)
-                )
+                success, siblings, all_pairs = judge(true, noisy)
+                verdicts = {"success": success, "star_siblings": siblings, "star_all_pairs": all_pairs}
             else:
                 verdicts = {"success": judge(noisy), "quarter_condition": self._within_a_quarter(noisy)}
             if simulator.noise:
@@ -109,11 +110,8 @@ class SequenceTrials(TimeTrials):
             )
 
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
-        tree, alleles, words = (
-            self.simulator.tree,
-            len(self.simulator.species),
-            self.sites / SITES_IN_A_WORD + 1,
-        )
+        tree, alleles = self.simulator.tree, len(self.simulator.species)
+        words = self.sites / SITES_IN_A_WORD + 1
         # A gene tree is about as long as the species tree, with two coalescent units more in each population.
         length = sum(tree.molecular_lengths) + 2 * sum(map(operator.mul, tree.rates, tree.sizes))
         mutations = self.sites * min(float(length), alleles * self._depth)
@@ -136,10 +134,8 @@ class SequenceTrials(TimeTrials):
         simulator, species = self.simulator, len(self.simulator.alleles)
         layout = *simulator.layout, simulator.species, simulator.levels[simulator.species]
         shape, resolution = (len(loci), species, species), Resolution(near_zero_at(self._depth))
-        linkage, joining = (
-            LinkageJudge(simulator, resolution, work),
-            JoiningJudge(simulator, resolution, work),
-        )
+        linkage = LinkageJudge(simulator, resolution, work)
+        joining = JoiningJudge(simulator, resolution, work)
 
         def count(_: int, size: int, generator: np.random.Generator) -> dict[str, np.ndarray]:
             least, has_clock = np.empty((size, *shape)), np.empty((size, len(loci)), bool)

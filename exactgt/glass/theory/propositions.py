@@ -1,7 +1,7 @@
 """The bounds of Mossel and Roch (2010) on the probability that GLASS succeeds."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -65,32 +65,42 @@ def bounds(
     0.902905
     """
     tree, loci = as_species_tree(species_tree), checked_count(loci, "loci", 1, MAX_LOCI)
-    delta, arithmetic = tree.noise_in_time(noise), real_arithmetic(arithmetic, digits)
+    return bounds_by_loci(tree, [loci], noise, real_arithmetic(arithmetic, digits), digits)[0]
+
+
+def bounds_by_loci(
+    tree: SpeciesTree, stages: Sequence[int], noise: Any, arithmetic: str, digits: int | None
+) -> list[Bounds]:
+    """The bounds at several numbers of loci, which share what depends on the tree alone."""
+    delta, splits = tree.noise_in_time(noise), len(tree.names) - 1
     rate, inner_rates = decay_rate(tree, delta), _inner_decay_rates(tree, delta)
-    splits, misses = len(tree.names) - 1, _quarter_misses(tree, tree.noise_level(noise))
+    misses = _quarter_misses(tree, tree.noise_level(noise))
 
-    def algorithm(numbers: Numbers) -> dict[str, Any]:
-        values = {}
-        if misses is not None:
-            union = 1 - sum(pairs * numbers.number(-loci * decay).exp() for pairs, decay in misses)
-            values["section_7_bound"] = numbers.number(0) if union < 0 else union
-        if delta and not tree.has_clock:  # The other bounds need the noise as a time.
-            return values
-        constant = _saturation_constant(tree, delta, numbers.number)
-        values |= {"saturation_constant": constant, "upper_bound": 1 - constant**loci}
-        if inner_rates is not None:
-            values["inner_branch_bound"] = _all_coalesce(inner_rates, loci, numbers)
-        if rate is not None:
-            values["lower_bound"] = _all_coalesce([rate], loci, numbers) ** splits
-            union = 1 - splits * numbers.number(-loci * rate).exp()
-            values["proposition_6_bound"] = numbers.number(0) if union < 0 else union
-            if not delta:
-                values["proposition_3_bound"] = values["proposition_6_bound"]
-        return values
+    def algorithm(numbers: Numbers) -> Iterator[dict[str, Any]]:
+        constant, zero = _saturation_constant(tree, delta, numbers.number), numbers.number(0)
+        inner_balls = list(map(numbers.number, inner_rates or ()))
+        miss_balls = [(pairs, numbers.number(decay)) for pairs, decay in misses or ()]
+        for loci in stages:
+            values = {}
+            if misses is not None:
+                union = 1 - sum(pairs * (-loci * decay).exp() for pairs, decay in miss_balls)
+                values["section_7_bound"] = zero if union < 0 else union
+            if tree.has_clock or not delta:  # The other bounds need the noise as a time.
+                values |= {"saturation_constant": constant, "upper_bound": 1 - constant**loci}
+                if inner_rates is not None:
+                    chances = (-(-loci * decay).expm1() for decay in inner_balls)
+                    values["inner_branch_bound"] = math.prod(chances, start=numbers.number(1))
+                if rate is not None:
+                    exponent = numbers.number(-loci * rate)
+                    values["lower_bound"], union = (-exponent.expm1()) ** splits, 1 - splits * exponent.exp()
+                    values["proposition_6_bound"] = zero if union < 0 else union
+                    if not delta:
+                        values["proposition_3_bound"] = values["proposition_6_bound"]
+            yield values
 
-    if arithmetic == "mp":
-        return Bounds(**evaluate(algorithm, "mp", digits=digits))
-    return Bounds(**{name: float(x) for name, x in evaluate(algorithm, "mp", digits=_FLOAT_DIGITS).items()})
+    in_floats = arithmetic == "float"
+    rows = evaluate(lambda balls: list(algorithm(balls)), "mp", digits=_FLOAT_DIGITS if in_floats else digits)
+    return [Bounds(**{name: float(x) if in_floats else x for name, x in row.items()}) for row in rows]
 
 
 def decay_rate(tree: SpeciesTree, noise: Fraction) -> Fraction | None:
@@ -173,10 +183,6 @@ def error_rate(epsilon: Any) -> Fraction:
 def _inner_decay_rates(tree: SpeciesTree, noise: Fraction) -> list[Fraction] | None:
     rates = [(tree.lengths[node] - 2 * noise) / tree.sizes[node] for node in tree.inner_branches]
     return None if noise and any(rate <= 0 for rate in rates) else rates
-
-
-def _all_coalesce(rates: list[Fraction], loci: int, numbers: Numbers) -> Any:
-    return math.prod((-numbers.number(-loci * rate).expm1() for rate in rates), start=numbers.number(1))
 
 
 def _saturation_constant(tree: SpeciesTree, noise: Fraction, number: Callable[[Any], Any]) -> Any:

@@ -91,7 +91,10 @@ class ThreeSpecies:
 
 
 class _LineageCounts:
-    """In time t, n lineages become m with probability Σ right[n,j] left[j,m] exp(-C(j,2) t)."""
+    """In time t, n lineages become m with probability Σ right[n,j] left[j,m] exp(-C(j,2) t).
+
+    ``coalescent.counting`` gives this law at given times. Here it is needed as a polynomial in exp(-t).
+    """
 
     def __init__(self, most: int) -> None:
         one, self.sizes = flint.arb(1), range(most + 1)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactgt.errors import InputError
-from exactgt.glass.names import listing
+from exactgt.glass.names import first_few
 from exactgt.glass.trees.clustering import Link, Resolution, groups_within, links, single_linkage
 from exactgt.glass.trees.joining import neighbour_joining
 from exactgt.glass.trees.tree import Tree
+
+_PAIRS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -45,18 +47,17 @@ class TreeBuilder:
 def require_connected(names: Sequence[str], steps: Sequence[Link]) -> None:
     if steps[-1][0] == np.inf:
         apart = groups_within(np.finfo(float).max, steps)
-        named = (f"({listing(names[member] for member in group)})" for group in apart)
+        named = (f"({first_few(names[member] for member in group)})" for group in apart)
         raise InputError(
-            f"these groups of species never share a locus: {listing(named, ' and ')}. If the names are "
-            "those of alleles, give a species map (--map)"
+            f"these groups of species never share a locus: {first_few(named, separator=' and ')}. "
+            "If the names are those of alleles, give a species map (--map)"
         )
 
 
 def unmet_pairs(names: Sequence[str], heights: np.ndarray) -> str:
     """Name the pairs of species that share no locus."""
-    if heights.max() < np.inf:
+    if heights.max() < np.inf:  # This spares the usual case two more matrices.
         return ""
     unmet = np.argwhere(np.triu(np.isinf(heights), 1))
-    return listing((f"{names[first]} and {names[second]}" for first, second in unmet[:10]), "; ") + (
-        f"; and {len(unmet) - 10:,} more pairs" if len(unmet) > 10 else ""
-    )
+    named = "; ".join(f"{names[first]} and {names[second]}" for first, second in unmet[:_PAIRS_NAMED])
+    return f"{named}; and {len(unmet) - _PAIRS_NAMED:,} more pairs" if len(unmet) > _PAIRS_NAMED else named

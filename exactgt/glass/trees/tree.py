@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from exactgt.formats.trees.writing import format_newick, newick_name
 
 
@@ -65,6 +67,14 @@ class Tree:
             if below := self.children[node]:
                 spans[node] = spans[below[0]][0], spans[below[-1]][1]
         return spans
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """The length of each node's path from the root."""
+        depths = np.zeros(len(self.parents))
+        for node in self.preorder[1:]:
+            depths[node] = depths[self.parents[node]] + self.lengths[node]
+        return depths
 
     def clade(self, node: int) -> tuple[str, ...]:
         """The sorted names of the leaves below a node."""
