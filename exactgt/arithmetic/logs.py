@@ -64,14 +64,25 @@ class Logs:
     def __le__(self, other: Any) -> Any:
         return self.log <= _log(other)
 
+    def _scales(self, axis: int | None) -> np.ndarray:
+        """The log of the largest entry along an axis, or 0 if all are zero."""
+        return np.nan_to_num(np.max(self.log, axis, keepdims=True, initial=-np.inf), neginf=0.0)
+
     def sum(self, axis: int | None = None) -> "Logs":
-        top = np.nan_to_num(np.max(self.log, axis, keepdims=True, initial=-np.inf), neginf=0.0)
+        top = self._scales(axis)
         return Logs(np.log(np.exp(self.log - top).sum(axis)) + top.squeeze(axis))
 
     def __matmul__(self, matrix: "Logs") -> "Logs":
+        """Two matrices are multiplied in scaled floats, and the entries that underflow are summed again."""
         if self.log.ndim == 1:
             return (self[:, None] * matrix).sum(axis=0)
-        return Logs(np.stack([(Logs(row) @ matrix).log for row in self.log]))
+        of_rows, of_columns = self._scales(1), matrix._scales(0)
+        scaled = np.exp(self.log - of_rows) @ np.exp(matrix.log - of_columns)
+        result = Logs(np.log(scaled) + of_rows + of_columns)
+        for row, doubtful in enumerate(scaled < _SMALLEST_TRUSTED):
+            if doubtful.any():
+                result[row, doubtful] = self[row] @ matrix[:, doubtful]
+        return result
 
 
 class LogFloats(Numbers):

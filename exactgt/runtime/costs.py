@@ -43,10 +43,10 @@ SECONDS_PER = {
     "array_step": 1.5e-5,  # One turn of a Python loop around a few array operations.
     "array_term": 2e-9,  # A product and a sum of floats in numpy's own operations,
     "kernel_term": 1.2e-9,  # in a compiled loop,
-    "vector_product_term": 6e-10,  # in the product of a vector and a matrix,
+    "vector_product_term": 4e-10,  # in the product of a vector and a matrix,
     "matrix_product_term": 1e-10,  # and in the product of two matrices.
     "log_term": 8e-9,  # The exponential and the logarithm that a sum of logarithms adds to a term.
-    "array_ball_term": 8e-7,  # A term on balls in an array of objects,
+    "array_ball_term": 4e-7,  # A term on balls in an array of objects,
     "fraction_term": 2e-6,  # or on fractions,
     "long_product": 2.3e-11,  # and more for each unit of bits^1.5.
     "exact_rate_factor": 2e-8,  # One factor of an exact merger rate.

@@ -127,6 +127,25 @@ def test_large_spectrum_is_fus_under_kingman_rates_and_sums_to_the_length():
     assert sum(blocks.branch_lengths()) == pytest.approx(blocks.mean_tree_length(), rel=1e-11)
 
 
+def test_mean_times_of_a_large_sample_need_no_table_of_rates():
+    """Under Bolthausen–Sznitman, q(i,j) = i / ((i−j)(i−j+1)), and the total rate is i − 1."""
+    n, lengths = 2100, np.zeros(2101)
+    for i in range(2, n + 1):
+        lost = np.arange(1, i)
+        lengths[i] = (i + (i / lost / (lost + 1)) @ lengths[i - lost]) / (i - 1)
+    blocks = gt.BlockCounting(n, "beta:1", max_memory="5MB")
+    assert blocks.mean_tree_length() == pytest.approx(lengths[n], rel=1e-10)
+
+
+@pytest.mark.parametrize("model", ["kingman", "beta:1.5", "dirac:0.999999"])
+def test_the_number_of_alleles_keeps_its_far_tail(model):
+    rough, exact = (
+        gt.allele_number_distribution(70, model, rate=1e-7, arithmetic=name) for name in ("float", "mp")
+    )
+    assert mpmath.log10(exact[70]) < -350
+    assert all(mpmath.almosteq(rough[alleles] / exact[alleles], 1, 1e-10) for alleles in exact)
+
+
 def test_symbols():
     alpha, theta = sympy.symbols("alpha theta")
     formula = gt.BlockCounting(5, gt.Beta(), arithmetic="symbolic").segregating_sites(2)[2]

@@ -62,6 +62,15 @@ def test_alleles_reduce_to_constant_size_and_fit_simulation(matrix):
     )
 
 
+@pytest.mark.parametrize("model", ["kingman", "beta:1.7"])
+def test_distributions_reduce_to_constant_size_where_old_panels_serve_few_lineages(model):
+    def chances(**sizes):
+        sites = gt.BlockCounting(25, model, **sizes).segregating_sites(12, rate=1)
+        return [*sites, *gt.allele_number_distribution(25, model, rate=1, **sizes).values()]
+
+    assert chances(growth=1e-12) == pytest.approx(chances(), rel=1e-7, abs=0)
+
+
 def test_the_number_of_alleles_sums_the_partitions_and_does_not_underflow():
     options = {"model": "dirac:0.4", "rate": 1, "epochs": EPOCHS}
     sums = Counter()

@@ -23,7 +23,8 @@ from exactgt.runtime.choices import checked_count
 _FLOATS_AN_ENTRY = 100  # A dict entry with its pair of indices, and its text when printed.
 # For each number of lineages and point of time, the operator that waits holds this many numbers, and costs
 # this many terms to build.
-_OPERATOR_NUMBERS, _OPERATOR_TERMS = 40, 200
+_OPERATOR_NUMBERS, _OPERATOR_TERMS = 40, 400
+_SITE_TERMS = 60  # Scaling, adding and waiting for one number of sites, at one point of time.
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,12 @@ class BlockCounting:
             self.evaluation.arithmetic,
         )
         self.error = 0.0
-        self._known_times: dict[Any, Any] = {}
+        self._known: dict[Any, Any] = {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed in reading the size history."""
+        return self._model.notes
 
     def __repr__(self) -> str:
         return f"BlockCounting({self.n}, {self._model.name!r}, arithmetic={self.arithmetic!r})"
@@ -94,7 +100,7 @@ class BlockCounting:
             raise InputError("Proposition 1 reverses the chain only for a population of constant size")
 
         def reversed_rates(numbers: Numbers, jumps: Any, i: np.ndarray, j: np.ndarray) -> Any:
-            times = self._holding_times(numbers)
+            times = self._remembered(recursions.holding_times, numbers)
             times[1] = numbers.number(1)  # Then the rates out of 1 are the starting distribution.
             flows = times[i] * jumps[i, i - j + 1]
             times[unvisited] = numbers.number(1)
@@ -132,19 +138,17 @@ class BlockCounting:
         """P(S = s) for s = 0, ..., ``max_sites``, where S is the number of segregating sites."""
         n, chain = self.n, self._chain.with_rate(self._mutation_rate(theta, rate))
         most = checked_count(max_sites, "the number of sites", 0, MAX_SAMPLE_SIZE)
+        held = (recursions.last_row(chain) + 10) * (most + 1)
         if not chain.is_constant:
-            size = RecursionSize(
-                n * (most + 1), (most + 1) * (chain.rate_count / 2 + 10 * n), 1, 30 * n * (most + 1)
-            )
+            terms = (most + 1) * (chain.rate_count / 2 + _SITE_TERMS * n)
+            size = RecursionSize(held, terms, 1, 100 * (n + most), "vector_product_term")
             algorithm = partial(recursions_in_time.site_probabilities, chain, most)
             chances, error = self.evaluation.integrate(algorithm, chain, size, most)
             self.error = max(self.error, error)
             return chances
         doublings = most.bit_length()
         terms = (most + 1) * (chain.rate_count / 2 + n * doublings)
-        size = RecursionSize(
-            (n + 9) * (most + 1), terms, n * (most / 2 + 1), n * (1 + doublings / 4), "vector_product_term"
-        )
+        size = RecursionSize(held, terms, n * (most / 2 + 1), n * (1 + doublings / 4), "vector_product_term")
         return self.evaluation.run(
             lambda numbers: recursions.site_probabilities(chain, most, numbers), chain, size
         )
@@ -166,7 +170,7 @@ class BlockCounting:
         def at_constant_size(numbers: Numbers) -> Any:
             if is_kingman:  # Fu (1995)
                 return scaled(numbers, numbers.array([2]) / chain.pair_rate(numbers) / np.arange(1, n))
-            return scaled(numbers, recursions.branch_lengths(chain, numbers))
+            return scaled(numbers, self._remembered(recursions.branch_lengths, numbers))
 
         if chain.is_constant:
             cubic = RecursionSize(2 * n**2, n**3 * 2 / 3, self._degree, 3 * n, "matrix_product_term")
@@ -176,8 +180,9 @@ class BlockCounting:
         if is_kingman:
             size = RecursionSize(_OPERATOR_NUMBERS * n, n * (_OPERATOR_TERMS + n / 20), 1, 10 * n)
             return self._integrated(recursions_in_time.kingman_branch_lengths, size, scaled)
-        # One panel is held at a time, and most panels are so old that few lineages are left in them.
-        size = RecursionSize(n**2 / 4, n**3 / 4, 1, 50 * n, "matrix_product_term")
+        # Only one panel is held at a time.
+        terms = n**3 / 3 + _OPERATOR_TERMS * n
+        size = RecursionSize(n**2 / 4, terms, 1, 50 * n, "matrix_product_term")
         return self._integrated(recursions_in_time.branch_lengths, size, scaled)
 
     @property
@@ -189,14 +194,15 @@ class BlockCounting:
     def _mutation_rate(self, theta: Any, rate: Any) -> Parameter:
         return Model.of(self._model, theta=theta, rate=rate, symbolic=self.evaluation.is_symbolic).rate
 
-    def _holding_times(self, numbers: Numbers) -> Any:
-        """g(n,m) at index m. It is kept for later calls, unless their precision or symbols could differ."""
-        times = self._known_times.get(numbers.name)
-        if times is None:
-            times = recursions.holding_times(self._chain, numbers)
-            if self.arithmetic in ("float", "rational"):
-                self._known_times[numbers.name] = times
-        return times.copy()
+    def _remembered(self, recursion: Callable[[LineageChain, Any], Any], context: Numbers | TimeGrid) -> Any:
+        """A recursion's result is kept for later calls, unless their symbols could differ."""
+        numbers, points = (
+            (context.numbers, len(context.speeds)) if isinstance(context, TimeGrid) else (context, 0)
+        )
+        key = recursion, numbers.name, getattr(numbers, "bits", None), points
+        if key not in self._known or self.evaluation.is_symbolic:
+            self._known[key] = recursion(self._chain, context)
+        return self._known[key].copy()
 
     def _from_times(self, select: Callable[[Numbers, Any], Any], *parameters: Parameter) -> list[Any]:
         if not self._chain.is_constant:
@@ -205,9 +211,10 @@ class BlockCounting:
             return self._integrated(recursions_in_time.holding_times, size, select)
 
         def algorithm(numbers: Numbers) -> Any:
-            return select(numbers, self._holding_times(numbers))
+            return select(numbers, self._remembered(recursions.holding_times, numbers))
 
-        size = RecursionSize(6 * self.n, self._chain.rate_count / 2, self._degree, self.n)
+        steps = 1 if self._chain.merges_only_pairs else self.n
+        size = RecursionSize(6 * self.n, self._chain.rate_count / 2, self._degree, steps, reads_rows=True)
         return self.evaluation.run(algorithm, self._chain, size, *parameters)
 
     def _integrated(
@@ -217,14 +224,8 @@ class BlockCounting:
         then: Callable[[Numbers, Any], Any],
     ) -> list[Any]:
         """Mean times under a changing size. Each is like the chance of a history with one mutation."""
-
-        def remembered(grid: TimeGrid) -> Any:
-            key = recursion, len(grid.speeds), getattr(grid.numbers, "bits", None)
-            if key not in self._known_times:
-                self._known_times[key] = recursion(self._chain, grid)
-            return self._known_times[key].copy()
-
-        values, error = self.evaluation.integrate(remembered, self._chain, size, 1, then)
+        algorithm = partial(self._remembered, recursion)
+        values, error = self.evaluation.integrate(algorithm, self._chain, size, 1, then)
         self.error = max(self.error, error)
         return values
 
@@ -240,7 +241,7 @@ class BlockCounting:
         entries = self._chain.rate_count / 2
         held = entries * (_FLOATS_AN_ENTRY if self.arithmetic == "float" else 3)
         values = self.evaluation.run(
-            algorithm, self._chain, RecursionSize(held, 3 * entries, self._degree, self.n + entries / 4)
+            algorithm, self._chain, RecursionSize(held, 3 * entries, self._degree, self.n + entries / 10)
         )
         return {pair: value for pair, value in zip(pairs, values, strict=True) if value != 0}
 

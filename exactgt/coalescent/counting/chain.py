@@ -6,6 +6,7 @@ reason. ``simulate.chains`` keeps only some rows, since n² rates would not fit 
 GLASS's chains count the lineages of every species and locus together, so a state is not a single number.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,8 @@ from exactgt.coalescent.steps import log_step_weights, step_weights
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
 
+_MOST_RATES_HELD = 4e6
+"""Up to this size, 32 MB, a whole table is quicker than its rows one by one."""
 _SHORTEST_WAIT = 1e-100
 """In a very small population a wait can round to zero, and its speed must still be finite."""
 
@@ -36,6 +39,11 @@ class LineageChain:
     @property
     def largest_merger(self) -> int:
         return self.model.measure.largest_merger(self.n)
+
+    @property
+    def merges_only_pairs(self) -> bool:
+        """If so, the chain visits every number of lineages, and a recursion reads only the row before."""
+        return self.largest_merger <= 2
 
     @property
     def rate_count(self) -> int:
@@ -56,6 +64,17 @@ class LineageChain:
             return Logs(self.model.measure.log_jump_rates(max(self.n, 2)))
         return self.model.measure.jump_rates(max(self.n, 2), numbers)
 
+    def is_streamed(self, numbers: Numbers) -> bool:
+        """Whether ``jump_rows`` does without the whole table."""
+        is_large = self.rate_count > _MOST_RATES_HELD and not self.merges_only_pairs
+        return is_large and numbers.name in ("float", "log")
+
+    def jump_rows(self, numbers: Numbers) -> Iterator[Any]:
+        """The rows of ``jumps`` from n lineages down to 2."""
+        if self.is_streamed(numbers):
+            return map(Logs if numbers.name == "log" else np.exp, self.model.measure.log_jump_rows(self.n))
+        return map(self.jumps(numbers).__getitem__, range(self.n, 1, -1))
+
     def pair_rate(self, numbers: Numbers) -> Any:
         """Λ([0, 1]), the rate at which two lineages merge."""
         return replace(self, n=2).jumps(numbers)[2, 2]
@@ -69,10 +88,10 @@ class LineageChain:
         return Logs(logs) if isinstance(numbers, LogFloats) else np.exp(logs)
 
 
-def mergers_into(jumps: Any, m: int) -> tuple[Any, slice]:
-    """The rates out of m lineages, ordered by how many they leave, and the range of those numbers."""
-    largest = min(m, jumps.shape[1] - 1)
-    return jumps[m, largest:1:-1], slice(m - largest + 1, m)
+def mergers_into(row: Any, m: int) -> tuple[Any, slice]:
+    """The rates in row m of ``jumps``, ordered by how many lineages they leave, and the range of those."""
+    largest = min(m, len(row) - 1)
+    return row[largest:1:-1], slice(m - largest + 1, m)
 
 
 def typical_waits(sizes: SizeHistory, losses: np.ndarray) -> np.ndarray:

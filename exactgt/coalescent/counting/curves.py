@@ -24,7 +24,7 @@ class Curves:
     units: Any
     """An array of the grid's ``wide_numbers``."""
     shapes: np.ndarray
-    """The same axes, followed by the grid's times."""
+    """The same axes, followed by the grid's times, or by its youngest ones."""
 
     @classmethod
     def constant(cls, grid: TimeGrid, values: Any) -> "Curves":
@@ -40,6 +40,11 @@ class Curves:
     def __setitem__(self, index: Any, curves: "Curves") -> None:
         self.units[index], self.shapes[index] = curves.units, curves.shapes
 
+    def during(self, m: int) -> "Curves":
+        """A view of the times at which m lineages can be left. For a large m these are few."""
+        points = self.grid.order * int((self.grid.lineages >= m).sum())
+        return Curves(self.grid, self.units, self.shapes[..., -points:])
+
     def __mul__(self, factors: Any) -> "Curves":
         return Curves(self.grid, self.units * factors, self.shapes)
 
@@ -49,17 +54,16 @@ class Curves:
         return Curves(self.grid, units, first + second)
 
     def sum(self) -> "Curves":
-        """The sum along the first axis."""
+        """The sum of the rows of a table."""
         units = self.units.sum(axis=0)
-        return Curves(
-            self.grid, units, np.einsum("i...,i...t->...t", _shares(self.units, units), self.shapes)
-        )
+        shares = _shares(self.units, units).T.copy()
+        return Curves(self.grid, units, (shares[:, None] @ self.shapes.swapaxes(0, 1))[:, 0])
 
     def merging(self) -> "Curves":
         """These times ν, which turns a merger's rate at the present size into its rate at each time."""
-        return Curves(self.grid, self.units, self.shapes * self.grid.speeds)
+        return Curves(self.grid, self.units, self.shapes * self.grid.speeds[-self.shapes.shape[-1] :])
 
-    def waited(self, m: int) -> "Curves":
+    def waited(self, m: int | np.ndarray) -> "Curves":
         """The values of states with m lineages, if these are their inflows."""
         return self.reshaped(self.grid.wait(m, self.shapes))
 

@@ -20,12 +20,13 @@ from exactgt.runtime.limits import Limits
 
 # The bytes of a Python object around an exact number's digits, and around a ratio of polynomials.
 _OBJECT_BYTES, _POLYNOMIAL_BYTES = 100, 500
-# An entry of the table of rates is held three times over in floats.
-_FLOAT_RATE_BYTES = 24
+# While it is built, the table of rates is held up to four times over in floats.
+_FLOAT_RATE_BYTES = 32
 # In logarithms a term loses its vector lanes, and is this many times slower besides its exponential.
 _LOG_SLOWDOWN = 6
-# An integral over time usually settles on its second grid, which has half as many points again as the first.
-_FINER_GRID = 1.5
+# An integral over time usually settles on two or three grids, of which the finest has half as many points
+# again as the usual one. Together they have three times as many.
+_FINEST_GRID, _ALL_GRIDS = 1.5, 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class RecursionSize:
     """How large a recursion is, whatever its arithmetic."""
 
     states: float
-    """The numbers that it holds at once."""
+    """The values that it holds at once."""
     terms: float
     """Its multiplications, each with an addition."""
     degree: float
@@ -42,6 +43,19 @@ class RecursionSize:
     """The turns of a Python loop around a few array operations."""
     float_term: str = "array_term"
     """The kind of work that a term is in floats."""
+    reads_rows: bool = False
+    """Whether it takes the merger rates from ``jump_rows``, and so may not hold them all."""
+    points: float = 1
+    """The points of time at which it holds each state."""
+
+    def in_time(self, held: float, worked: float) -> "RecursionSize":
+        """From the size at one point of time, that with so many points for each state and each term."""
+        return replace(self, points=held, terms=self.terms * worked)
+
+    def on(self, grid: TimeGrid, finest: float = 1, grids: float = 1) -> "RecursionSize":
+        """The size on some multiples of a grid. A term counts only in the panels that serve its state."""
+        served = grid.order * grid.lineages.sum() / grid.lineages.max()
+        return self.in_time(finest * len(grid.speeds), grids * served)
 
 
 @dataclass(frozen=True)
@@ -67,8 +81,7 @@ class Evaluation:
     @property
     def keywords(self) -> dict[str, Any]:
         """The same settings as the public functions take them."""
-        limits = {"max_memory": self.limits.memory, "max_time": self.limits.max_time}
-        return {"arithmetic": self.arithmetic, "digits": self.digits, **limits}
+        return {"arithmetic": self.arithmetic, "digits": self.digits, **self.limits.keywords}
 
     @property
     def in_floats(self) -> bool:
@@ -127,14 +140,16 @@ class Evaluation:
             found: list[Any] = []
 
             def logs(grid: TimeGrid) -> np.ndarray:
+                self.require(chain, size.on(grid), numbers)  # It may be finer than was foreseen.
                 found[:] = [values := algorithm(grid)]
                 if isinstance(values, Logs):
                     return values.log
                 return np.array([value if value.is_zero() else value.log() for value in midpoints(values)])
 
             self.require(chain, RecursionSize(0, 0, 1), numbers)  # Laying out a grid takes the merger rates.
-            points = _FINER_GRID * len(timing.grid(mutations, 0, numbers).speeds)
-            self.require(chain, size, numbers, points)
+            self.require(
+                chain, size.on(timing.grid(mutations, 0, numbers), _FINEST_GRID, _ALL_GRIDS), numbers
+            )
             errors.append(timing.settled(logs, mutations, numbers)[1])
             return then(LogFloats(), found[0]) if self.in_floats else then(numbers, midpoints(found[0]))
 
@@ -146,11 +161,10 @@ class Evaluation:
             )
         return values, errors[-1]
 
-    def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers, points: float = 1) -> None:
-        """Refuse a recursion that is too large. With several points of time, it runs on two grids."""
+    def require(self, chain: LineageChain, size: RecursionSize, numbers: Numbers) -> None:
+        """Refuse a recursion that is too large."""
         advice = self.advice if self.in_floats else "Float arithmetic goes further."
-        whole = replace(size, states=size.states * points, terms=size.terms * (2 * points - 1))
-        self.limits.require(replace(recursion_cost(chain, whole, numbers), states=size.states), advice)
+        self.limits.require(recursion_cost(chain, size, numbers), advice)
 
 
 def recursion_cost(chain: LineageChain, size: RecursionSize, numbers: Numbers) -> Cost:
@@ -162,11 +176,15 @@ def recursion_cost(chain: LineageChain, size: RecursionSize, numbers: Numbers) -
         rate = min(
             term, Work(fraction_term=1, exact_rate_factor=chain.largest_merger), key=lambda w: w.seconds
         )
+        if size.float_term == "kernel_term":  # On exact numbers a kernel runs in the interpreter.
+            term += Work(interpreted_allele_term=1)
+    held_rates = chain.n if size.reads_rows and chain.is_streamed(numbers) else chain.rate_count
+    rates = chain.n if chain.merges_only_pairs else chain.rate_count / 2
     return Cost(
         "recursion",
         size.states,
-        size.states * number_bytes + chain.rate_count * rate_bytes,
-        size.terms * term + Work(array_step=size.steps) + chain.rate_count * rate,
+        size.states * size.points * number_bytes + held_rates * rate_bytes,
+        size.terms * term + Work(array_step=size.steps) + rates * rate,
     )
 
 
@@ -175,6 +193,9 @@ def _typical_term(chain: LineageChain, size: RecursionSize, numbers: Numbers) ->
     if numbers.name == "float":
         return 8, Work(**{size.float_term: 1})
     if numbers.name == "log":
+        # Two matrices are multiplied in scaled floats, with an exponential for every few dozen terms.
+        if size.float_term == "matrix_product_term":
+            return 24, Work(log_term=1 / 16, matrix_product_term=1)
         return 16, Work(log_term=1, **{size.float_term: _LOG_SLOWDOWN})
     if isinstance(numbers, Balls):
         return _OBJECT_BYTES + numbers.bits / 8, Work(array_ball_term=1, long_product=numbers.bits**1.5)

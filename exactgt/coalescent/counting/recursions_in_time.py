@@ -11,7 +11,7 @@ import numpy as np
 from exactgt.arithmetic.logs import as_numbers
 from exactgt.coalescent.counting.chain import LineageChain, mergers_into
 from exactgt.coalescent.counting.curves import Curves, wide_numbers
-from exactgt.coalescent.counting.recursions import spectrum_by_lanes
+from exactgt.coalescent.counting.recursions import last_row, spectrum_by_lanes
 from exactgt.coalescent.timing import TimeGrid, TimePanel
 from exactgt.runtime.progress import progress
 
@@ -49,32 +49,42 @@ def _transposed_wait(grid: TimeGrid, m: int, weights: np.ndarray) -> np.ndarray:
 
 
 def site_probabilities(chain: LineageChain, most: int, grid: TimeGrid) -> Any:
-    """P(S = s) for s <= most."""
-    numbers, table = wide_numbers(grid), Curves.zeros(grid, chain.n + 1, most + 1)
+    """P(S = s) for s <= most. The states with equal m + s do not read each other, so they go together."""
+    n, numbers, last = chain.n, wide_numbers(grid), last_row(chain)
     jumps, rate = chain.jumps(numbers), numbers.number(chain.model.rate)
-    table[1, :1] = Curves.constant(grid, numbers.array([1]))
-    with progress("segregating sites", chain.n) as advance:
-        for m in range(2, chain.n + 1):
-            rates, fewer = mergers_into(jumps, m)
-            merged, row = (table[fewer] * rates[:, None]).sum().merging(), Curves.zeros(grid, 1)
-            for sites in range(most + 1):
-                table[m, sites : sites + 1] = row = (merged[sites : sites + 1] + row * (rate * m)).waited(m)
+    # At s + 1, ``newest`` holds the state with s sites and the most lineages so far.
+    table, newest = Curves.zeros(grid, last + 1, most + 1), Curves.zeros(grid, most + 2)
+    table[min(1, last), :1] = newest[1:2] = Curves.constant(grid, numbers.array([1]))
+    with progress("segregating sites", n + most) as advance:
+        for diagonal in range(2, n + most + 1):
+            first, stop = max(diagonal - n, 0), min(diagonal - 2, most) + 1
+            sites = np.arange(first, stop)
+            m = diagonal - sites
+            table, newest = table.during(m[-1]), newest.during(m[-1])
+            if chain.merges_only_pairs:
+                merged = newest[first + 1 : stop + 1] * jumps[m, 2]
+            else:
+                sizes = (m + 1 - np.arange(1, m[0])[:, None]).clip(0)
+                merged = (table[1 : m[0], first:stop] * jumps[m, sizes]).sum()
+            states = (merged.merging() + newest[first:stop] * (rate * m)).waited(m)
+            table[m.clip(max=last), sites] = newest[first + 1 : stop + 1] = states
             advance(1)
-    return table[chain.n].present()
+    return newest[1:].present()
 
 
 def allele_number_probabilities(chain: LineageChain, grid: TimeGrid) -> Any:
     """P(K = 1), ..., P(K = n) for the number of alleles."""
-    n, numbers, table = chain.n, wide_numbers(grid), Curves.zeros(grid, chain.n + 1, chain.n + 1)
+    n, numbers, last = chain.n, wide_numbers(grid), last_row(chain)
     jumps, rate = chain.jumps(numbers), numbers.number(chain.model.rate)
-    table[1, 1:2] = Curves.constant(grid, numbers.array([1]))
+    table = Curves.zeros(grid, last + 1, n + 1)
+    table[min(1, last), 1:2] = Curves.constant(grid, numbers.array([1]))
     with progress("number of alleles", n**3) as advance:
         for m in range(2, n + 1):
-            rates, fewer = mergers_into(jumps, m)
-            merged = (table[fewer, 1 : m + 1] * rates[:, None]).sum().merging()
-            table[m, 1 : m + 1] = (merged + table[m - 1, :m] * (rate * m)).waited(m)
+            table, (rates, fewer) = table.during(m), mergers_into(jumps[m], m)
+            merged = (table[fewer if last else slice(1), 1 : m + 1] * rates[:, None]).sum().merging()
+            table[min(m, last), 1 : m + 1] = (merged + table[min(m - 1, last), :m] * (rate * m)).waited(m)
             advance(3 * m**2)
-    return table[n, 1:].present()
+    return table[last, 1:].present()
 
 
 def branch_lengths(chain: LineageChain, grid: TimeGrid) -> Any:

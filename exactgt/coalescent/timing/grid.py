@@ -78,14 +78,21 @@ class TimeGrid:
         """The same grid with this added to the total rates: a number, or one for each m."""
         return replace(self, leaving=self.leaving + killing)
 
-    def wait(self, m: int, inflow: np.ndarray) -> np.ndarray:
-        """The functions V of states with m lineages, from their inflows. V[..., -1] is the present value."""
-        by_panel = inflow.reshape(-1, *self.panel_speeds.shape)
+    def wait(self, m: int | np.ndarray, inflow: np.ndarray) -> np.ndarray:
+        """The functions V of states with m lineages, from their inflows. V[..., -1] is the present value.
+
+        Each state may have its own m. The inflows may leave out the oldest panels, if those serve no m.
+        """
+        by_panel = inflow.reshape(-1, inflow.shape[-1] // self.order, self.order)
         values, carried = self.numbers.zeros(by_panel.shape), self.numbers.zeros((len(by_panel), 1))
-        for index, panel in enumerate(self.panels):
-            if m <= panel.lineages:
+        for index, panel in enumerate(self.panels[-by_panel.shape[1] :]):
+            if isinstance(m, np.ndarray):
+                served = np.flatnonzero(m <= panel.lineages)
+                given = np.hstack((by_panel[served, index], carried[served]))
+                values[served, index] = (given[:, None] @ panel.operators[m[served]])[:, 0]
+            elif m <= panel.lineages:
                 values[:, index] = np.hstack((by_panel[:, index], carried)) @ panel.operators[m]
-                carried = values[:, index, -1:]
+            carried = values[:, index, -1:]
         return values.reshape(inflow.shape)
 
     @cached_property

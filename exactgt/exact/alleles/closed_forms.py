@@ -17,7 +17,7 @@ def closed_form_size(chain: LineageChain, in_floats: bool) -> RecursionSize:
 
     So the work is that of some twenty long terms, and of array operations on the n short ones.
     """
-    return RecursionSize(6, 20, chain.n, chain.n / (1000 if in_floats else 20))
+    return RecursionSize(6, 20, chain.n, chain.n / (5000 if in_floats else 20))
 
 
 def _theta(chain: LineageChain, numbers: Numbers) -> Any:

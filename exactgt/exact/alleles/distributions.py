@@ -122,12 +122,16 @@ def allele_number_distribution(
     evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
     chain = LineageChain(n, Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes))
     n = chain.n
-    terms, error = n * (chain.rate_count / 3 + n), 0.0
+    held, terms, error = (recursions.last_row(chain) + 5) * n, n * chain.rate_count / 3, 0.0
     if chain.is_constant:
-        size = RecursionSize(2 * n**2, terms, n, n, "vector_product_term")
+        # With pairs alone a state takes three terms, and far more in the logarithms that its tail will need.
+        terms, kind = (
+            (1.5 * n**2, "array_term") if chain.merges_only_pairs else (terms, "matrix_product_term")
+        )
+        size = RecursionSize(2 * held, terms, n, n, kind)
         chances = evaluation.run(partial(recursions.allele_number_probabilities, chain), chain, size)
     else:
-        size = RecursionSize(n**2, terms + 10 * n**2, 1, 30 * n, "vector_product_term")
+        size = RecursionSize(held, terms + 25 * n**2, 1, 60 * n, "vector_product_term")
         algorithm = partial(recursions_in_time.allele_number_probabilities, chain)
         chances, error = evaluation.integrate(algorithm, chain, size, n)
     return AlleleDistribution(enumerate(chances, 1), chain, evaluation, error)

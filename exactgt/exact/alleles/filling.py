@@ -1,4 +1,4 @@
-"""Running one scalar kernel on floats, on their logarithms, or on exact numbers."""
+"""Listing states in arrays, and filling them by one kernel in floats, logarithms or exact numbers."""
 
 import itertools
 import math
@@ -17,6 +17,16 @@ _TERMS_A_TASK = 4e6
 """A few milliseconds of work, beside which handing it to a thread costs little."""
 _NEGLIGIBLE_LOG = 40
 """A term this much smaller in the log cannot change a float."""
+
+
+def branches(choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List every choice of every item: the item's index, and the choice's number from 0.
+
+    >>> branches(np.array([2, 0, 1]))
+    (array([0, 0, 2]), array([0, 1, 0]))
+    """
+    owners = np.repeat(np.arange(len(choices)), choices)
+    return owners, np.arange(len(owners)) - (np.cumsum(choices) - choices)[owners]
 
 
 @kernel()

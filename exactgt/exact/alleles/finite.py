@@ -21,6 +21,7 @@ from exactgt.exact.alleles.levels import (
     generator,
     level_size,
     levels,
+    rough_level_size,
     series_length,
     solve_by_elimination,
     solve_by_relaxation,
@@ -59,7 +60,7 @@ class FiniteAlleles:
         when it is listed, and building a state's tables costs about 37 terms for each allele.
         """
         n, d, reach = self.chain.n, self.alleles, self.chain.largest_merger
-        top = math.exp(min(math.lgamma(n + d) - math.lgamma(n + 1) - math.lgamma(d), 600))
+        top = rough_level_size(d, n)
         states = top * (n + d) / d
         floats = self.evaluation.in_floats  # Only beside floats do the tables of states count.
         held = d * min(states, reach * top) + top * (10 * d + 80 * self.listed) * floats
@@ -138,7 +139,10 @@ class FiniteAlleles:
             return size**2 * d * d, None
         length = series_length(mutations, d, numbers)
         if numbers.name == "mp":
-            series, elimination = length * (8 + size * d * d / 5), size * (8 + level_size(d - 1, m) ** 2 / 5)
+            series, elimination = (
+                length * (16 + size * d * d / 2),
+                size * (16 + level_size(d - 1, m) ** 2 / 2),
+            )
         else:
             step = _FLOAT_TERMS_A_STEP / (3 if numbers.name == "log" else 1)
             series = length * (step + size * (d + self._possible_changes * m / (m + d - 1)) / 2) / 2

@@ -13,7 +13,7 @@ import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
 from exactgt.arithmetic.logs import LogFloats, held_as
-from exactgt.exact.alleles.filling import plus, times
+from exactgt.exact.alleles.filling import branches, plus, times
 from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import kernel, worth_compiling
@@ -62,13 +62,17 @@ def level_size(alleles: int, m: int) -> int:
     return math.comb(m + alleles - 1, m)
 
 
+def rough_level_size(alleles: int, m: int) -> float:
+    """The same as a float for forecasts, capped where sums and products of a few could overflow."""
+    return float(min(level_size(alleles, m), 10**200))
+
+
 def levels(alleles: int, n: int) -> Iterator[Level]:
     """The levels m = 1, ..., n. But for the last allele, each is the beginning of the next."""
     sums = np.arange(n + 1)[None]  # Row i holds the copies of alleles 0 to i.
     for _ in range(alleles - 2):
-        choices = sums[0] + 1
-        owners = np.repeat(np.arange(len(choices)), choices)
-        sums = np.vstack([np.arange(len(owners)) - (np.cumsum(choices) - choices)[owners], sums[:, owners]])
+        owners, smaller = branches(sums[0] + 1)
+        sums = np.vstack([smaller, sums[:, owners]])
     for m in range(1, n + 1):
         yield Level(np.diff(sums[: alleles - 1, : level_size(alleles, m)], axis=0, prepend=0, append=m))
 

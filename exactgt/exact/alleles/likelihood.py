@@ -45,7 +45,7 @@ from exactgt.runtime.limits import Limits
 
 _ADVICE = "Estimate it with --method monte-carlo, or from Python with allele_estimate."
 _POINTS_OF_TIME = 200
-"""A usual grid of time has about this many points."""
+"""The grids of time for a usual sample have about this many points together."""
 
 
 class _Method(NamedTuple):
@@ -122,8 +122,7 @@ def float_cost(counts: tuple[int, ...], model: Model, matrix: MutationMatrix | N
     points, size = 1 if chain.is_constant else _POINTS_OF_TIME, method.size
     if method.systems and not limits.excess(recursion_cost(chain, size, Floats())):
         size = method.systems.whole_size(Floats())[0]
-    on_two_grids = replace(size, states=size.states * points, terms=size.terms * (2 * points - 1))
-    return replace(recursion_cost(chain, on_two_grids, Floats()), states=size.states)
+    return recursion_cost(chain, size.in_time(points, points), Floats())
 
 
 def require_a_count_for_each_allele(counts: tuple[int, ...], matrix: MutationMatrix) -> None:

@@ -18,7 +18,7 @@ from exactgt.exact.alleles.filling import fill_by_level, plus, times
 from exactgt.runtime.jit import kernel
 
 
-@kernel()
+@kernel(_nrt=False)
 def _fill(
     rows: np.ndarray,
     logs: bool | None,

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.exact.alleles.filling import branches
+
 SMALL = 3
 """Parts up to this size belong to the tail. A larger value makes longer rows, but more steps within each."""
 
@@ -29,10 +31,10 @@ class Heads(NamedTuple):
         numbered = 1
         for bound in [*(part for part in shape if part > SMALL), 0]:
             choices = (np.minimum(np.minimum(parts[-1], bound), n - sizes[-1]) - SMALL).clip(0)
-            owners, firsts = np.repeat(np.arange(len(choices)), choices), np.cumsum(choices) - choices
+            (owners, chosen), firsts = branches(choices), np.cumsum(choices) - choices
             children.append(numbered + firsts - SMALL - 1)
             parents.append(numbered - len(choices) + owners)
-            parts.append(np.arange(len(owners)) - firsts[owners] + SMALL + 1)
+            parts.append(chosen + SMALL + 1)
             sizes.append(sizes[-1][owners] + parts[-1])
             numbered += len(owners)
         lengths = [np.full(len(level), length) for length, level in enumerate(parts)]
@@ -102,10 +104,8 @@ def _small_parts(at_least: list[int], n: int) -> np.ndarray:
     for part in range(SMALL, 0, -1):
         size = np.arange(part + 1, SMALL + 1) @ copies
         choices = np.minimum(at_least[part - 1] - copies.sum(axis=0), (n - size) // part) + 1
-        owners = np.repeat(np.arange(len(choices)), choices)
-        copies = np.vstack(
-            [np.arange(len(owners)) - (np.cumsum(choices) - choices)[owners], copies[:, owners]]
-        )
+        owners, chosen = branches(choices)
+        copies = np.vstack([chosen, copies[:, owners]])
     return copies
 
 

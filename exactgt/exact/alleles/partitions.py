@@ -26,7 +26,7 @@ _TERMS_A_HEAD_STEP = 25
 _FLOATS_A_HEAD, _FLOATS_A_LISTED_PARTITION = 12, 80
 
 
-@kernel()
+@kernel(_nrt=False)
 def _shrunken(children: np.ndarray, parts: np.ndarray, place: int, left: int) -> int:
     """The head in which one part has shrunk to ``left``, or has gone if that is small."""
     head = 0
@@ -38,7 +38,7 @@ def _shrunken(children: np.ndarray, parts: np.ndarray, place: int, left: int) ->
     return children[head] + left if left > SMALL else head
 
 
-@kernel()
+@kernel(_nrt=False)
 def _tail_steps(
     row: np.ndarray,
     logs: bool | None,
@@ -64,6 +64,42 @@ def _tail_steps(
         row[tail] = total
 
 
+@kernel(_nrt=False)
+def _head_steps(
+    head: int,
+    logs: bool | None,
+    values: np.ndarray,
+    weights: np.ndarray,
+    whole: np.ndarray,
+    heads: Heads,
+    with_demoted: np.ndarray,
+    first: int,
+    starts: np.ndarray,
+    parts: np.ndarray,
+) -> None:
+    """Add the mergers within the head's parts to its row. ``weights[k]`` is each state's step[m, k]."""
+    row, ancestor, copies = values[starts[head] : starts[head + 1]], head, 0
+    for place in range(len(parts) - 1, -1, -1):
+        parts[place], ancestor = heads.last_parts[ancestor], heads.parents[ancestor]
+    for place in range(len(parts)):
+        part, copies = parts[place], copies + 1
+        if place + 1 < len(parts) and parts[place + 1] == part:
+            continue
+        factor, copies = whole[part * copies], 0
+        for k in range(2, min(part + 1, len(weights))):
+            left, weight = part - k + 1, weights[k]
+            source = values[starts[_shrunken(heads.children, parts, place, left)] :]
+            if left > SMALL:
+                for tail in range(len(row)):
+                    term = times(times(weight[tail], factor, logs), source[tail], logs)
+                    row[tail] = plus(row[tail], term, logs)
+            else:
+                demoted = with_demoted[left - 1, first:]
+                for tail in range(len(row)):
+                    term = times(times(weight[tail], factor, logs), source[np.uint32(demoted[tail])], logs)
+                    row[tail] = plus(row[tail], term, logs)
+
+
 @kernel()
 def _fill(
     batch: np.ndarray,
@@ -86,30 +122,7 @@ def _fill(
             for tail in range(len(row)):
                 for k in range(len(weights)):
                     weights[k, tail] = steps[size + tails.sizes[first + tail], k]
-        ancestor = head
-        for place in range(length - 1, -1, -1):
-            parts[place], ancestor = heads.last_parts[ancestor], heads.parents[ancestor]
-        copies = 0
-        for place in range(length):
-            part, copies = parts[place], copies + 1
-            if place + 1 < length and parts[place + 1] == part:
-                continue
-            factor, copies = whole[part * copies], 0
-            for k in range(2, min(part + 1, len(weights))):
-                left, weight = part - k + 1, weights[k]
-                source = values[starts[_shrunken(heads.children, parts, place, left)] :]
-                if left > SMALL:
-                    for tail in range(len(row)):
-                        row[tail] = plus(
-                            row[tail], times(times(weight[tail], factor, logs), source[tail], logs), logs
-                        )
-                else:
-                    demoted = tails.with_demoted[left - 1, first:]
-                    for tail in range(len(row)):
-                        term = times(
-                            times(weight[tail], factor, logs), source[np.uint32(demoted[tail])], logs
-                        )
-                        row[tail] = plus(row[tail], term, logs)
+        _head_steps(head, logs, values, weights, whole, heads, tails.with_demoted, first, starts, parts)
         _tail_steps(row, logs, size, first, steps, whole, tails)
 
 
@@ -179,7 +192,7 @@ def all_partitions(chain: LineageChain, evaluation: Evaluation) -> dict[tuple[in
     states = listed * math.sqrt(n)
     terms = states * moves_a_state(chain, [n])
     held = states + listed * (_FLOATS_A_LISTED_PARTITION if evaluation.in_floats else 2)
-    size = RecursionSize(held, terms, n, listed / 2, "kernel_term")
+    size = RecursionSize(held, terms, n, listed / 4, "kernel_term")
     partitions: list[tuple[int, ...]] = []
 
     def algorithm(numbers: Numbers) -> Any:

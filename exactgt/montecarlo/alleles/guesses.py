@@ -113,7 +113,7 @@ class Guesses:
         chances[1, 1] = 1
         with np.errstate(divide="ignore"):
             for m in range(2, n + 1):
-                merger_rates, fewer = mergers_into(self._jumps, m)
+                merger_rates, fewer = mergers_into(self._jumps[m], m)
                 chances[m] = merger_rates @ chances[fewer]
                 chances[m, 1:] += chances[m - 1, :-1] * (m * rates[m])
                 chances[m] /= self._merging[m] + m * rates[m]
