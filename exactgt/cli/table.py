@@ -1,19 +1,18 @@
 """Make reference tables over lists of parameters, or check a table."""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
 from exactgt.cli.options import ArithmeticOptions, Convention, LimitOptions, whole_numbers
-from exactgt.cli.table_options import ModelLists, OwnTrees, RateLists, Sizes, TableOutput
+from exactgt.cli.table_options import ModelLists, OwnTrees, RateLists, SizeList, TableOutput, keywords_of
 from exactgt.cli.table_verify import MATRIX_HELP, matrix_option, verify
 
 
 def genetrees(
-    size: Sizes,
+    sizes: SizeList,
     models: ModelLists,
     max_sites: Annotated[int, Option(metavar="S", help="List the trees with 0 to S segregating sites.")],
     rates: RateLists,
@@ -25,20 +24,9 @@ def genetrees(
     job: JobOptions,
     limits: LimitOptions,
 ) -> None:
-    """The probability of every genetree, each class once."""
-    from exactgt import tables
-
-    options = {"max_sites": max_sites, "rooted": not unrooted, "convention": convention, **rates.keywords()}
-    output.deliver(
-        "genetrees",
-        partial(
-            tables.genetrees,
-            whole_numbers(size, "--size"),
-            **models.keywords(),
-            **_all(options, arithmetic, limits),
-        ),
-        job,
-    )
+    """The probability of every genetree up to a number of sites."""
+    options = {"max_sites": max_sites, "rooted": not unrooted, "convention": convention}
+    output.deliver("genetrees", job, keywords_of(sizes, models, rates, arithmetic, limits) | options)
 
 
 def trees(
@@ -53,14 +41,12 @@ def trees(
     limits: LimitOptions,
 ) -> None:
     """The probability of each of your own trees."""
-    from exactgt import tables
-
-    options = _all({"convention": convention, **models.keywords(), **rates.keywords()}, arithmetic, limits)
-    output.deliver("genetrees", partial(tables.trees, sample.trees(), **options), job, sample.inputs)
+    options = {"tree": sample.trees(), "convention": convention}
+    output.deliver("trees", job, keywords_of(models, rates, arithmetic, limits) | options, sample.inputs)
 
 
 def partitions(
-    size: Sizes,
+    sizes: SizeList,
     models: ModelLists,
     rates: RateLists,
     arithmetic: ArithmeticOptions,
@@ -69,18 +55,11 @@ def partitions(
     limits: LimitOptions,
 ) -> None:
     """The probability of every allelic partition, under infinite alleles."""
-    from exactgt import tables
-
-    options = _all(rates.keywords(), arithmetic, limits)
-    output.deliver(
-        "partitions",
-        partial(tables.partitions, whole_numbers(size, "--size"), **models.keywords(), **options),
-        job,
-    )
+    output.deliver("partitions", job, keywords_of(sizes, models, rates, arithmetic, limits))
 
 
 def finite_alleles(
-    size: Sizes,
+    sizes: SizeList,
     models: ModelLists,
     matrix: Annotated[str, Option(metavar="FILE", help=MATRIX_HELP)],
     rates: RateLists,
@@ -90,20 +69,12 @@ def finite_alleles(
     limits: LimitOptions,
 ) -> None:
     """The probability of all counts of finitely many alleles."""
-    from exactgt import tables
-
-    options = _all({"matrix": matrix_option(matrix), **rates.keywords()}, arithmetic, limits)
-    inputs = [] if "|" in matrix else [Path(matrix)]
-    output.deliver(
-        "finite-alleles",
-        partial(tables.finite_alleles, whole_numbers(size, "--size"), **models.keywords(), **options),
-        job,
-        inputs,
-    )
+    options = keywords_of(sizes, models, rates, arithmetic, limits) | {"matrix": matrix_option(matrix)}
+    output.deliver("finite-alleles", job, options, [] if "|" in matrix else [Path(matrix)])
 
 
 def green(
-    size: Sizes,
+    sizes: SizeList,
     models: ModelLists,
     arithmetic: ArithmeticOptions,
     output: TableOutput,
@@ -111,19 +82,11 @@ def green(
     limits: LimitOptions,
 ) -> None:
     """g(n,m), the mean time for which n sequences have m ancestors."""
-    from exactgt import tables
-
-    output.deliver(
-        "green",
-        partial(
-            tables.green, whole_numbers(size, "--size"), **models.keywords(), **_all({}, arithmetic, limits)
-        ),
-        job,
-    )
+    output.deliver("green", job, keywords_of(sizes, models, arithmetic, limits))
 
 
 def spectra(
-    size: Sizes,
+    sizes: SizeList,
     models: ModelLists,
     rates: RateLists,
     folded: Annotated[bool, Option("--folded", help="Count the minor allele.")] = False,
@@ -134,12 +97,7 @@ def spectra(
     limits: LimitOptions,
 ) -> None:
     """Expected site frequency spectra."""
-    from exactgt import tables
-
-    options = _all({"folded": folded, **rates.keywords()}, arithmetic, limits)
-    output.deliver(
-        "spectra", partial(tables.spectra, whole_numbers(size, "--size"), **models.keywords(), **options), job
-    )
+    output.deliver("spectra", job, keywords_of(sizes, models, rates, arithmetic, limits) | {"folded": folded})
 
 
 def glass(
@@ -155,18 +113,11 @@ def glass(
     limits: LimitOptions,
 ) -> None:
     """The exact probability that GLASS is right, beside its bounds; in float or mp arithmetic."""
-    from exactgt import tables
     from exactgt.formats.trees.files import is_newick_text
 
-    options = _all({"alleles": whole_numbers(alleles, "--alleles")}, arithmetic, limits)
-    inputs = [Path(source) for source in species_tree if not is_newick_text(source)]
-    output.deliver(
-        "glass", partial(tables.glass, species_tree, whole_numbers(loci, "--loci"), **options), job, inputs
-    )
-
-
-def _all(options: dict[str, Any], arithmetic: ArithmeticOptions, limits: LimitOptions) -> dict[str, Any]:
-    return options | vars(arithmetic) | vars(limits)
+    counts = {"loci": whole_numbers(loci, "--loci"), "alleles": whole_numbers(alleles, "--alleles")}
+    options = {"species_tree": species_tree, **counts, **keywords_of(arithmetic, limits)}
+    output.deliver("glass", job, options, [Path(each) for each in species_tree if not is_newick_text(each)])
 
 
 command = {

@@ -1,26 +1,35 @@
 """The options of the commands that make tables."""
 
 import sys
+from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import Option
 
 from exactgt.cli.job_options import JobOptions
-from exactgt.cli.options import Json, SizeHistoryOptions
+from exactgt.cli.options import Json, SizeHistoryOptions, whole_numbers
 from exactgt.cli.output import check_outputs
 from exactgt.cli.samples import SampleOptions
-from exactgt.errors import InputError
+from exactgt.errors import InputError, plural
 
 if TYPE_CHECKING:
     from exactgt.genetree import AnyGenetree
-    from exactgt.tables import ReferenceTable
 
 
-Sizes = Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or 10,20,50.")]
+def keywords_of(*groups: Any) -> dict[str, Any]:
+    """What these groups of options give to a function of ``exactgt.tables``."""
+    return dict(ChainMap(*(each.keywords() if hasattr(each, "keywords") else vars(each) for each in groups)))
+
+
+@dataclass(frozen=True)
+class SizeList:
+    size: Annotated[str, Option(metavar="N", help="Sample sizes, such as 5, 2:8 or 10,20,50.")]
+
+    def keywords(self) -> dict[str, Any]:
+        return {"size": whole_numbers(self.size, "--size")}
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,8 @@ class RateLists:
 
 @dataclass(frozen=True)
 class TableOutput:
+    heading = "Output"
+
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="A .csv, .json, .md or .tex file.")
     ] = None
@@ -88,26 +99,27 @@ class TableOutput:
     json: Json = False
 
     def deliver(
-        self, kind: str, make: "partial[ReferenceTable]", job: JobOptions, inputs: Iterable[Path | None] = ()
+        self, kind: str, job: JobOptions, options: dict[str, Any], inputs: Iterable[Path | None] = ()
     ) -> None:
         """Make the table as a job, and write or print it."""
+        from exactgt import tables
         from exactgt.formats.rows import chosen_format
         from exactgt.tables.files.dispatch import WRITERS
         from exactgt.tables.schemas import SCHEMAS
         from exactgt.tables.wide import checked_parameter
 
         format = chosen_format(self.output, self.format)
-        wide = self.wide and checked_parameter(SCHEMAS[kind], self.wide)
+        wide = self.wide and checked_parameter(SCHEMAS["genetrees" if kind == "trees" else kind], self.wide)
         if self.json and self.format and format != "json" and self.output is None:
             raise InputError("give --json or --format, not both")
-        check_outputs([self.output, job.checkpoint], [*inputs, make.keywords.get("demes")])
+        check_outputs([self.output, job.checkpoint], [*inputs, options.get("demes")])
         with job.keywords(self.output) as keywords:
-            table = make(**keywords)
+            table = getattr(tables, kind.replace("-", "_"))(**options, **keywords)
             table = table.wide(wide) if wide else table
             if "notes" in table.about:
                 print(f"Note: {table.about['notes']}", file=sys.stderr)
             if self.output is not None:
                 table.write(self.output, format=format)
-                print(f"Wrote {len(table):,} rows to {self.output}.", file=sys.stderr)
+                print(f"Wrote {plural(len(table), 'row')} to {self.output}.", file=sys.stderr)
             if self.json or self.output is None:
                 WRITERS["json" if self.json else format](table, sys.stdout)

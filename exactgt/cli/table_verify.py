@@ -1,11 +1,12 @@
 """``exactgt table verify``."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from exactgt.cli.options import Json, LimitOptions, SizeHistoryOptions
+from exactgt.cli.options import Json, LimitOptions, ModelOptions, SizeHistoryOptions
 from exactgt.cli.output import print_result
 from exactgt.errors import InputError
 
@@ -18,18 +19,26 @@ def matrix_option(text: str) -> Any:
     return text if "|" in text else read_mutation_matrix(text)
 
 
+@dataclass(frozen=True)
+class StatedModel(ModelOptions):
+    model: Annotated[
+        str | None, Option(metavar="M", help="A model such as beta:1.5.  [default: kingman]")
+    ] = None  # type: ignore[assignment]
+
+
 def verify(
     file: Annotated[Path, Argument(metavar="FILE", help="A table in CSV, JSON, Markdown or LaTeX.")],
-    model: Annotated[str | None, Option(metavar="M", help="The model.  [default: kingman]")] = None,
-    theta: Annotated[str | None, Option(metavar="T", help="Mutation rate θ = 2r.")] = None,
-    rate: Annotated[str | None, Option(metavar="R", help="Mutation rate r on each lineage.")] = None,
+    model: StatedModel,
     unrooted: Annotated[bool, Option("--unrooted", help="The trees are unrooted.")] = False,
     convention: Annotated[
-        str | None, Option(metavar="NAME", help="unordered, ordered or labelled.  [default: unordered]")
+        str | None,
+        Option(metavar="NAME", help="ordered (p0), labelled (p) or unordered (p*).  [default: unordered]"),
     ] = None,
     matrix: Annotated[str | None, Option(metavar="FILE", help=MATRIX_HELP)] = None,
     folded: Annotated[bool, Option("--folded", help="The spectra are folded.")] = False,
-    species_tree: Annotated[str | None, Option(metavar="TREE", help="A file or Newick text.")] = None,
+    species_tree: Annotated[
+        str | None, Option(metavar="TREE", help="For GLASS, a file or Newick text.")
+    ] = None,
     tolerance: Annotated[str, Option(metavar="E", help="Also allow this relative error.")] = "0",
     ignore: Annotated[
         list[str] | None, Option(metavar="TITLE", help="Pass over this column; may be repeated.")
@@ -39,18 +48,16 @@ def verify(
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
-    """Recompute a table, ours or yours, and list the rows that differ. The status is 1 if any do.
+    """Recompute a table, ours or yours, and list the rows that differ.
 
     Decimals are compared to the digits that they give. Options supply what the table has no column for.
-    The status is 2 if a column of numbers was not understood.
+    The exit status is 1 if any row differs, and 2 if a column of numbers was not understood.
     """
     from exactgt import tables
 
     result = tables.verify(
         file,
-        model,
-        theta=theta,
-        rate=rate,
+        **vars(model),
         rooted=False if unrooted else None,
         convention=convention,
         matrix=None if matrix is None else matrix_option(matrix),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from exactgt.cli.options import Json, LimitOptions, Seed, SizeHistoryOptions
+from exactgt.cli.options import Json, LimitOptions, ModelOptions, Seed, SizeHistoryOptions
 from exactgt.cli.output import check_outputs, print_result
 from exactgt.cli.samples import SampleOptions
 from exactgt.cli.validate_options import EstimatorOptions, QuantityOptions
@@ -36,20 +36,21 @@ class OptionalSample(SampleOptions):
     ] = None  # type: ignore[assignment]
 
 
-def command(
-    sample: OptionalSample,
-    *,
-    theta: Annotated[
-        str | None, Option(metavar="T", help="Mutation rate θ = 2r, such as 4.8 or 24/5.")
-    ] = None,
-    rate: Annotated[str | None, Option(metavar="R", help="Mutation rate r on each lineage.")] = None,
+@dataclass(frozen=True)
+class SuiteModels(ModelOptions):
     model: Annotated[
         str | None,
         Option(
             metavar="M",
             help="A model such as beta:1.5; for --suite, a list.  [default: kingman, or the suite's own]",
         ),
-    ] = None,
+    ] = None  # type: ignore[assignment]
+
+
+def command(
+    sample: OptionalSample,
+    *,
+    model: SuiteModels,
     sizes: SizeHistoryOptions,
     suite: Annotated[
         bool, Option("--suite", help="Run the estimator over cases that expose different mistakes.")
@@ -64,12 +65,19 @@ def command(
     runs: EstimatorOptions,
     quantity: QuantityOptions,
     seed: Seed = None,
-    plot: Annotated[Path | None, Option(metavar="PICTURE", help="Draw the convergence.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw how the estimates close in on the exact value.")
+    ] = None,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 when inconclusive, too.")] = False,
     limits: LimitOptions,
     json: Json = False,
 ) -> None:
     """Check estimators and simulators, ours or yours, against exact values.
+
+    \b
+    An estimator, on many cases:  validate --suite --estimator mine.py:estimate
+    Estimates for one sample:     validate FILE --theta 2 --estimates runs.csv
+    A simulator:                  validate replicates.ms --simulated --theta 2
 
     The exit status is 1 if one fails.
     """
@@ -78,13 +86,13 @@ def command(
     sample = replace(sample, files=sample.files or [])
     mode = "--write-cases" if write_cases else "--suite" if suite else "--simulated" if simulated else None
     if mode:
-        given = {**vars(runs), **vars(quantity), "theta": theta, "rate": rate, "seed": seed, "plot": plot}
+        given = {**vars(runs), **vars(quantity), **vars(model), "seed": seed, "plot": plot}
         if mode != "--simulated":
             given |= {**vars(sample), "simulated": simulated}
         _refuse_unused(given, mode)
     if simulated and not sample.files:
         raise InputError("--simulated needs a FILE of replicates")
-    models, history = model and split_models(model), vars(sizes)
+    models, history = model.model and split_models(model.model), vars(sizes)
     result: Judgement
     if write_cases:
         from exactgt.validation.suite.folder import write_suite
@@ -104,17 +112,15 @@ def command(
         from exactgt.validation.simulators.verdict import replicate_trees, validate_simulator
 
         trees = replicate_trees(sample.files, **sample.keywords)
-        result = validate_simulator(trees, model, theta=theta, rate=rate, **history, **vars(limits))
+        result = validate_simulator(trees, **vars(model), **history, **vars(limits))
     else:
         from exactgt.plot.canvas import check_format
         from exactgt.validation.estimators import validate
 
         check_format(plot)
         check_outputs([plot], [*sample.inputs, *runs.inputs, quantity.matrix, sizes.demes])
-        options = {"theta": theta, "rate": rate, "random_seed": seed, **history, **vars(limits)}
-        result = validation = validate(
-            quantity.data(sample), model, **runs.keywords(), **quantity.keywords(), **options
-        )
+        options = {**vars(model), **runs.keywords(), **quantity.keywords(), **history, **vars(limits)}
+        result = validation = validate(quantity.data(sample), random_seed=seed, **options)
     print_result(result, json)
     if plot is not None:
         validation.plot(plot)
@@ -124,6 +130,11 @@ def command(
 
 def _refuse_unused(given: dict[str, Any], mode: str) -> None:
     for name, value in given.items():
-        if value is not None and value is not False and value != [] and name not in _USED_WITH[mode]:
+        if (
+            value is not None
+            and value is not False
+            and value != []
+            and name not in {"model", *_USED_WITH[mode]}
+        ):
             option = "FILE" if name == "files" else f"--{name.replace('_', '-')}"
             raise InputError(f"{mode} takes no {option}")

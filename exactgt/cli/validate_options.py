@@ -18,18 +18,20 @@ from exactgt.errors import DeadlineError, InputError
 
 @dataclass(frozen=True)
 class EstimatorOptions:
+    heading = "The estimator"
+
     method: Annotated[
         list[str] | None,
         Option(
             metavar="NAME",
-            help="clock, griffiths-tavare or stephens-donnelly; for alleles, monte-carlo. May be repeated.  "
-            "[default: all, unless another estimator is given]",
+            help="Check our own sampler: clock, griffiths-tavare or stephens-donnelly; for alleles, "
+            "monte-carlo. May be repeated.  [default: all, unless another estimator is given]",
         ),
     ] = None
     estimates: Annotated[
         Path | None,
         Option(
-            metavar="CSV", help="Replicate estimates to judge, one a row; with --suite, the folder of cases."
+            metavar="FILE", help="A CSV file of estimates, one run a row; with --suite, the folder of cases."
         ),
     ] = None
     estimator: Annotated[
@@ -54,7 +56,7 @@ class EstimatorOptions:
     column: Annotated[str | None, Option(metavar="NAME", help="The CSV column of the estimates.")] = None
     replicates: Annotated[
         int | None,
-        Option(metavar="R", help="Independent runs of each estimator.  [default: 50; with --suite, 30]"),
+        Option(metavar="N", help="Independent runs of each estimator.  [default: 50; with --suite, 30]"),
     ] = None
     samples: Annotated[
         int | None,
@@ -76,6 +78,8 @@ class EstimatorOptions:
 
 @dataclass(frozen=True)
 class QuantityOptions:
+    heading = "What is estimated"
+
     quantity: Annotated[
         str | None,
         Option(
@@ -97,7 +101,7 @@ class QuantityOptions:
     target_se: Annotated[
         float | None,
         Option(
-            metavar="X",
+            metavar="SE",
             help="Count the histories needed for this standard error of the log.  [default: 0.01]",
         ),
     ] = None
@@ -113,10 +117,10 @@ class QuantityOptions:
         if self.size is not None:
             return self.size
         if not sample.files or (name == "glass" and len(sample.files) > 1):
-            needed = {"alleles": "allele counts such as 3,2,1,1", "glass": "one species tree"}.get(
-                name, "a FILE"
+            needed = {"alleles": "allele counts such as 3,2,1,1", "glass": "one species tree"}
+            raise InputError(
+                f"give {needed.get(name, 'a FILE')}{' or --size N' * takes_size}, or else --suite"
             )
-            raise InputError(f"give {needed}{' or --size N' * takes_size}, or else --suite")
         if name == "alleles":
             return parse_counts(" ".join(map(str, sample.files)))
         return str(sample.files[0]) if name == "glass" else [locus.tree for locus in sample.load()]

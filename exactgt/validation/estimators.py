@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -19,9 +18,10 @@ from exactgt.montecarlo.markov.variance import relative_variances
 from exactgt.runtime.choices import checked_count, choose, chosen_seed
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
-from exactgt.validation import quantities
+from exactgt.validation.checks import LEVEL, Check
+from exactgt.validation.likelihoods import judge_likelihood
 from exactgt.validation.means import judge_mean
-from exactgt.validation.quantities import Quantity, Sampler
+from exactgt.validation.quantities import Quantity, Sampler, exact_quantity
 from exactgt.validation.replicate_files import read_replicates, read_spectra
 from exactgt.validation.replicates import (
     Replicates,
@@ -31,11 +31,10 @@ from exactgt.validation.replicates import (
     timed_runs,
 )
 from exactgt.validation.results import Validation, worst_verdict
-from exactgt.validation.verdict import LEVEL, Check, judge
 
 # These are the histories in one replicate. The Markov samplers' are cheap, and many more are needed.
 DEFAULT_SAMPLES, _DEFAULT_MARKOV_SAMPLES = 1_000, 10_000
-_MAX_REPLICATES = 1_000_000
+_MAX_REPLICATES, _MAX_SAMPLES = 10**6, 10**12
 # The exact variance is an extra, so by default it gets less than the exact value.
 _VARIANCE_BYTES, _VARIANCE_SECONDS = 2e9, 60
 
@@ -85,8 +84,8 @@ def validate(
     ('fail', 'labelled')
     """
     seed, scale = chosen_seed(random_seed), checked_scale(scale)
-    seeds = replicate_seeds(seed, num_replicates)
-    _check_design(estimator, samples, target_se)
+    seeds, samples = replicate_seeds(seed, num_replicates), checked_samples(samples)
+    _check_design(estimator, target_se)
     options = {
         "convention": convention,
         "matrix": matrix,
@@ -95,7 +94,7 @@ def validate(
         "alleles": alleles,
     }
     template = Model.template(model, theta=theta, rate=rate, **sizes)
-    exact = _exact_quantity(tree, template, quantity, options, Limits.of(max_memory, max_time))
+    exact = exact_quantity(tree, template, quantity, options, Limits.of(max_memory, max_time))
     methods = chosen_methods(exact, method, estimator is not None or estimates is not None)
 
     outside: list[list[Replicates]] = []
@@ -113,10 +112,9 @@ def validate(
     )
     checks = []
     for name in methods:
-        runs = run_estimator(name, exact.samplers[name], samples or default_samples(name), seeds, exact, None)
-        (check,) = judged(
-            runs, exact, relative_variance=(variance := variances.get(name)), reports_degeneracy=True
-        )
+        count = samples or (_DEFAULT_MARKOV_SAMPLES if name in MARKOV_PROPOSALS else DEFAULT_SAMPLES)
+        runs, variance = run_estimator(name, exact.samplers[name], count, seeds, exact), variances.get(name)
+        (check,) = judged(runs, exact, relative_variance=variance, reports_degeneracy=True)
         needed = None if variance is None else max(float(np.ceil(variance / target_se**2)), 1.0)
         checks.append(replace(check, exact_relative_variance=variance, histories_needed=needed))
     checks += [check for runs in outside for check in judged(runs, exact)]
@@ -133,8 +131,8 @@ def replicate_seeds(seed: int, count: int) -> list[int]:
     return np.random.default_rng(seed).choice(2**31 - 1, count, replace=False).tolist()
 
 
-def default_samples(method: str) -> int:
-    return _DEFAULT_MARKOV_SAMPLES if method in MARKOV_PROPOSALS else DEFAULT_SAMPLES
+def checked_samples(samples: int | None) -> int | None:
+    return None if samples is None else checked_count(samples, "the number of samples", 1, _MAX_SAMPLES)
 
 
 def chosen_methods(exact: Quantity, method: str | Sequence[str] | None, has_others: bool) -> list[str]:
@@ -148,7 +146,12 @@ def chosen_methods(exact: Quantity, method: str | Sequence[str] | None, has_othe
 
 
 def run_estimator(
-    name: str, estimator: Sampler, samples: int, seeds: Sequence[int], exact: Quantity, scale: str | None
+    name: str,
+    estimator: Sampler,
+    samples: int,
+    seeds: Sequence[int],
+    exact: Quantity,
+    scale: str | None = None,
 ) -> list[Replicates]:
     results, seconds = timed_runs(name, estimator, samples, seeds)
     return [
@@ -164,41 +167,11 @@ def judged(
     for copies, (replicates, value) in enumerate(zip(runs, exact.values, strict=True), 1):
         replicates = replace(replicates, rounding=max(replicates.rounding, exact.error))
         if exact.is_likelihood:
-            checks.append(judge(replicates, value, exact.other_conventions, level=level, **knowledge))
+            check = judge_likelihood(replicates, value, exact.other_conventions, level=level, **knowledge)
         else:
             check = judge_mean(replicates, value, is_share=exact.name == "glass", level=level / len(runs))
-            checks.append(replace(check, copies=copies) if exact.name == "spectrum" else check)
+        checks.append(replace(check, copies=copies) if exact.name == "spectrum" else check)
     return checks
-
-
-def _exact_quantity(data: Any, model: Model, text: str, options: dict[str, Any], limits: Limits) -> Quantity:
-    name, site = quantities.parsed_quantity(text)
-    own = {
-        "likelihood": ["convention"],
-        "alleles": ["convention", "matrix"],
-        "spectrum": ["folded"],
-        "glass": ["loci", "alleles"],
-    }
-    if unused := [
-        option for option, value in options.items() if value is not None and option not in own.get(name, ())
-    ]:
-        raise InputError(f"--{unused[0]} does not apply to the quantity {name}")
-    if name == "glass":
-        if model != Model.template():
-            raise InputError(
-                "the probability that GLASS is right depends on the species tree, not on a model or theta"
-            )
-        return quantities.glass_probability(data, options["loci"], options["alleles"] or 1, limits)
-    if isinstance(data, Integral) and name in ("tmrca", "tree-length"):
-        return quantities.mean_of_model(name, data, model, False, limits)
-    model = Model.of(model)
-    if name == "spectrum":
-        return quantities.mean_of_model(name, data, model, bool(options["folded"]), limits)
-    if name == "alleles":
-        return quantities.allele_probability(data, model, options["matrix"], options["convention"], limits)
-    if name == "likelihood":
-        return quantities.tree_likelihood(data, model, options["convention"], limits)
-    return quantities.time_given_tree(name, site, data, model, limits)
 
 
 def _gathered(name: str, results: Iterable[Any], exact: Quantity, scale: str | None) -> list[Replicates]:
@@ -225,9 +198,7 @@ def _from_file(path: Path, exact: Quantity, column: str | None, scale: str | Non
     return [[runs] for runs in read_replicates(path, column, scale, None, exact.name)]
 
 
-def _check_design(estimator: Any, samples: int | None, target_se: float) -> None:
-    if samples is not None and samples < 1:
-        raise InputError(f"the number of samples must be positive, not {samples}")
+def _check_design(estimator: Any, target_se: float) -> None:
     if not 1e-100 < target_se < math.inf:
         raise InputError(f"the target standard error must be a positive number, not {target_se}")
     if estimator is not None:

@@ -1,12 +1,20 @@
 """The test for estimates of a time, a count or a share, which have lighter tails than a likelihood's."""
 
 import math
+from functools import partial
 
 import numpy as np
-from scipy.special import stdtrit
 
+from exactgt.validation.checks import (
+    FLOAT_ERROR,
+    LEVEL,
+    Check,
+    Coverage,
+    convergence,
+    error_and_margin,
+    verdict_without_bias,
+)
 from exactgt.validation.replicates import Replicates
-from exactgt.validation.verdict import FLOAT_ERROR, LEVEL, NORMAL_95, Check, convergence, coverage_fault
 
 
 def judge_mean(
@@ -25,39 +33,24 @@ def judge_mean(
         spread = max(spread, math.sqrt(exact % 1 * (1 - exact % 1)))
     # Rounding averages out only where the noise is larger.
     floor = rounding if spread < rounding else exact * FLOAT_ERROR
-    standard_error = max(spread / math.sqrt(count), floor / 2, math.ulp(0))
-    margin = max(float(stdtrit(count - 1, 1 - level / 2)) * spread / math.sqrt(count), 2 * floor)
+    standard_error, margin = error_and_margin(spread, count, floor, level)
 
-    claimed = ~np.isnan(replicates.standard_errors)
-    reach = NORMAL_95 * replicates.standard_errors * values + rounding
-    intervals, covered = int(claimed.sum()), int((np.abs(values - exact) <= reach).sum())
-    if abs(mean - exact) > margin:
+    coverage = Coverage.of(values - exact, replicates.standard_errors * values, rounding)
+    unit = exact or 1
+    if abs(mean - exact) > margin or mean > exact == 0:  # What is 0 on average is always 0.
         verdict, reason = "fail", f"biased: the mean is {mean:.6g}, and the exact value {exact:.6g}"
-    elif fault := coverage_fault(covered, intervals, level):
+    elif fault := coverage.fault(level):
         verdict, reason = "fail", fault
-    elif margin > exact:
-        verdict, reason = "inconclusive", "the replicates are too few or too scattered to show a bias"
     else:
-        percent = 100 * margin / (exact or 1)
-        verdict, reason = "pass", f"no bias found; a mean off by over {percent:.2g}% would not pass"
-    return Check(
-        method=replicates.name,
+        verdict, reason = verdict_without_bias(margin / unit)
+    return Check.of(
+        replicates,
+        coverage,
         verdict=verdict,
         reason=reason,
-        replicates=count,
-        samples=replicates.samples,
-        seconds=replicates.seconds,
-        scale=replicates.scale,
-        log_likelihood=None,
-        relative_bias=(mean - exact) / (exact or 1),
+        relative_bias=(mean - exact) / unit,
         z_score=(mean - exact) / standard_error,
-        coverage=covered / intervals if intervals else None,
-        intervals=intervals,
-        matching_convention=None,
-        convergence=convergence(
-            (values - exact) / (exact or 1), replicates.seconds, lambda groups: groups.mean(axis=1)
-        ),
-        log_estimates=tuple(replicates.logs.tolist()),
+        convergence=convergence((values - exact) / unit, replicates.seconds, partial(np.mean, axis=1)),
         mean=mean,
         exact=exact,
     )

@@ -20,6 +20,12 @@ from exactgt.runtime.limits import Limits
 
 QUANTITIES = ("likelihood", "tmrca", "tree-length", "age", "alleles", "spectrum", "glass")
 _SYNONYMS = {"length": "tree-length", "allele": "alleles", "allele-probability": "alleles", "sfs": "spectrum"}
+_OPTIONS = {
+    "likelihood": ["convention"],
+    "alleles": ["convention", "matrix"],
+    "spectrum": ["folded"],
+    "glass": ["loci", "alleles"],
+}
 _TIMES = {"tmrca": "time to the common ancestor", "tree-length": "length of the tree"}
 # Times given the data are numerical derivatives, and a changing size needs a numerical integral.
 _NUMERICAL_ERROR = 1e-7
@@ -64,12 +70,36 @@ def parsed_quantity(text: str) -> tuple[str, str]:
     return name, site
 
 
+def exact_quantity(data: Any, model: Model, text: str, options: dict[str, Any], limits: Limits) -> Quantity:
+    """The quantity that the text names. An option that is not given is None."""
+    name, site = parsed_quantity(text)
+    for option, value in options.items():
+        if value is not None and option not in _OPTIONS.get(name, ()):
+            raise InputError(f"--{option} does not apply to the quantity {name}")
+    if name == "glass":
+        if model != Model.template():
+            raise InputError(
+                "the probability that GLASS is right depends on the species tree, not on a model or theta"
+            )
+        return _glass_probability(data, options["loci"], options["alleles"] or 1, limits)
+    if isinstance(data, Integral) and name in ("tmrca", "tree-length"):
+        return _mean_of_model(name, data, model, False, limits)
+    model = Model.of(model)
+    if name == "spectrum":
+        return _mean_of_model(name, data, model, bool(options["folded"]), limits)
+    if name == "alleles":
+        return _allele_probability(data, model, options["matrix"], options["convention"], limits)
+    if name == "likelihood":
+        return tree_likelihood(data, model, options["convention"], limits)
+    return _time_given_tree(name, site, data, model, limits)
+
+
 def tree_likelihood(data: Any, model: Model, convention: str | None, limits: Limits) -> Quantity:
     from exactgt.montecarlo.estimation import estimate
     from exactgt.montecarlo.sources import METHODS
 
     tree, convention = _one_tree(data), checked_convention(convention or "ordered")
-    log_p0 = _possible(likelihood(tree, model, **_keywords(limits)).log_likelihood, model)
+    log_p0 = _possible(likelihood(tree, model, **limits.keywords).log_likelihood, model)
     divisors = {name: convention_divisor(tree, name) for name in CONVENTIONS}
     # Step (v) of the paper's section 3 puts the d types in a random order.
     divisors["random-order"] = math.factorial(len(tree.multiplicities))
@@ -78,58 +108,51 @@ def tree_likelihood(data: Any, model: Model, convention: str | None, limits: Lim
     def sample(method: str, samples: int, seed: int) -> Any:
         return estimate(tree, model, method=method, samples=samples, random_seed=seed, convention=convention)
 
-    samplers = {method: partial(sample, method) for method in METHODS}
-    data_parts = model, sample_record([tree]), sample_notes([tree]), tree
-    meaning = f"log-likelihood ({convention})"
     return Quantity(
         "likelihood",
-        meaning,
+        f"log-likelihood ({convention})",
         [logs.pop(convention)],
-        *data_parts,
-        convention,
-        logs,
-        samplers,
-        _NUMERICAL_ERROR if tree.is_dated else _error(model),
+        model,
+        sample_record([tree]),
+        notes=sample_notes([tree]),
+        tree=tree,
+        convention=convention,
+        other_conventions=logs,
+        samplers={method: partial(sample, method) for method in METHODS},
+        error=_NUMERICAL_ERROR if tree.is_dated else _error(model),
     )
 
 
-def allele_probability(
+def _allele_probability(
     counts: Any, model: Model, matrix: Any, convention: str | None, limits: Limits
 ) -> Quantity:
     from exactgt.montecarlo.alleles.estimation import allele_estimate
 
     convention = checked_convention(convention or "unordered")
     compute = partial(allele_likelihood, counts, model, matrix=matrix)
-    results = {name: compute(convention=name, **_keywords(limits)) for name in CONVENTIONS}
+    results = {name: compute(convention=name, **limits.keywords) for name in CONVENTIONS}
     logs = {name: _possible(result.log_likelihood, model) for name, result in results.items()}
-    record = {"counts": list(results[convention].counts), "n": results[convention].n}
-
-    def sample(samples: int, seed: int) -> Any:
-        options = {"matrix": matrix, "convention": convention}
-        return allele_estimate(
-            results[convention].counts, model, samples=samples, random_seed=seed, **options
-        )
-
-    meaning = f"log-likelihood of the allele counts ({convention})"
+    counts = results[convention].counts
+    estimate = partial(allele_estimate, counts, model, matrix=matrix, convention=convention)
     return Quantity(
         "alleles",
-        meaning,
+        f"log-likelihood of the allele counts ({convention})",
         [logs.pop(convention)],
         model,
-        record,
+        {"counts": list(counts), "n": sum(counts)},
         convention=convention,
         other_conventions=logs,
-        samplers={"monte-carlo": sample},
+        samplers={"monte-carlo": lambda samples, seed: estimate(samples=samples, random_seed=seed)},
         error=_error(model),
     )
 
 
-def time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limits) -> Quantity:
+def _time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limits) -> Quantity:
     """The mean time to the common ancestor, length of the tree or age of a mutation, given the sample."""
     from exactgt.inference.ancestry.estimates import ancestry
 
     tree = _one_tree(data)
-    sites = {str(label): label for label in tree.unrooted().reference.labels}
+    sites = {str(label): label for label in tree.reference.labels}
     if name == "age" and site not in sites:
         raise InputError(
             f"write the quantity as age:SITE, with one of the tree's sites: {listing(list(sites)) or 'none'}"
@@ -147,22 +170,24 @@ def time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limit
         return duration(method="monte-carlo", samples=samples, random_seed=seed)
 
     what = f"age of the mutation at site {site}" if name == "age" else _TIMES[name]
-    exact = duration(method="exact", **_keywords(limits)).mean
-    data_parts = model, sample_record([tree]), sample_notes([tree]), tree
+    exact = duration(method="exact", **limits.keywords).mean
     return Quantity(
         name,
         f"mean {what}, given the sample",
         [exact],
-        *data_parts,
+        model,
+        sample_record([tree]),
+        notes=sample_notes([tree]),
+        tree=tree,
         samplers={"clock": sample},
         error=_NUMERICAL_ERROR,
     )
 
 
-def mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Limits) -> Quantity:
+def _mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Limits) -> Quantity:
     """A mean over all samples of a size: the time to the common ancestor, the length, or the spectrum."""
     n = int(data) if isinstance(data, Integral) else checked_tree(_one_tree(data)).n
-    blocks = BlockCounting(n, model, **_keywords(limits))
+    blocks = BlockCounting(n, model, **limits.keywords)
     if name == "spectrum":
         what = f"number of sites with each count of the {'minor' if folded else 'derived'} allele"
         values = blocks.expected_spectrum(rate=model.rate, folded=folded)
@@ -173,12 +198,12 @@ def mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Limi
     )
 
 
-def glass_probability(species_tree: Any, loci: Any, alleles: Any, limits: Limits) -> Quantity:
+def _glass_probability(species_tree: Any, loci: Any, alleles: Any, limits: Limits) -> Quantity:
     from exactgt.glass import exact_probability
 
     if loci is None:
         raise InputError("the probability that GLASS is right needs the number of loci (--loci)")
-    exact = exact_probability(species_tree, loci, alleles=alleles, **_keywords(limits))
+    exact = exact_probability(species_tree, loci, alleles=alleles, **limits.keywords)
     meaning = f"probability that GLASS is right with {loci} loci"
     return Quantity("glass", meaning, [exact], None, {"loci": loci, "alleles": alleles})
 
@@ -197,10 +222,6 @@ def _possible(log_probability: float | None, model: Model) -> float:
     if log_probability is None or log_probability == -math.inf:
         raise InputError(f"this sample has probability 0 under {model}, so there is nothing to validate")
     return log_probability
-
-
-def _keywords(limits: Limits) -> dict[str, Any]:
-    return {"max_memory": limits.memory, "max_time": limits.max_time}
 
 
 def _error(model: Model) -> float:

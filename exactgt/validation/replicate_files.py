@@ -114,7 +114,11 @@ def _header_and_body(rows: list[_FileRow]) -> tuple[list[str], list[_FileRow]]:
 def _columns(
     path: Path, header: list[str], body: list[_FileRow], column: str | None, quantity: str
 ) -> dict[str | None, int]:
-    """The column of each role."""
+    """The column of each role.
+
+    The estimates are in the column that the user names, or whose title names the quantity or an estimate.
+    Failing those, they are the only untitled numbers that are not whole, or the first of two such columns.
+    """
     roles = [_role(name) for name in header]
     found = {role: roles.index(role) for role in roles}
     marked = [
@@ -255,12 +259,14 @@ def read_replicates(
         columns.pop("case", None)
     entries = [_entry(path, row, columns, len(header or body[0].cells)) for row in body]
 
-    name, error_name = (_FileRow(0, header, False).cell(columns.get(role)) for role in ("estimate", "error"))
+    titles = {role: header[index] for role, index in columns.items() if index < len(header)}
+    name, error_name = titles.get("estimate", ""), titles.get("error", "")
     scale = scale or _named_scale(name)
     if scale is None and re.search("lik|prob", name.lower()) and all(entry.value >= 0 for entry in entries):
         scale = "probability"
     scale = scale or ("linear" if exact_log is None else evident_scale(str(path), entries, exact_log))
     if scale in ("probability", "linear") and re.search(r"\b(log|ln|rel|relative|cv)\b", _words(error_name)):
+        # The errors are relative, so they are brought to the scale of the estimates.
         entries = [entry._replace(error=entry.error and entry.error * entry.value) for entry in entries]
 
     times = [

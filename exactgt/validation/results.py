@@ -1,17 +1,18 @@
 """What ``validate`` returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
+from exactgt.errors import plural
 from exactgt.genetree import AnyGenetree
 from exactgt.report import Columns, Fields, Report, Result
 from exactgt.runtime.limits import format_count, format_seconds
+from exactgt.validation.checks import Check
 from exactgt.validation.quantities import Quantity
-from exactgt.validation.verdict import VERDICTS, Check
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,15 +29,21 @@ class Judgement(Result):
 
 
 def worst_verdict(verdicts: Iterable[str]) -> str:
-    return max(verdicts, key=VERDICTS.index)
+    return max(verdicts, key=("pass", "inconclusive", "fail").index)
+
+
+def titled_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    """None is shown as a dash, and a column that has nothing else is left out."""
+    titles = [title for title in rows[0] if any(row[title] is not None for row in rows)]
+    return Columns(titles, [["-" if row[title] is None else row[title] for title in titles] for row in rows])
 
 
 def z_text(z_score: float) -> str:
     return f"{z_score:+.2f}" if abs(z_score) < 1e5 else f"{z_score:+.1e}"
 
 
-def coverage_text(check: Check) -> str:
-    return "-" if check.coverage is None else f"{check.coverage:.0%} of {check.intervals}"
+def coverage_text(check: Check) -> str | None:
+    return None if check.coverage is None else f"{check.coverage:.0%} of {check.intervals}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,43 +121,36 @@ class Validation(Judgement):
         fields |= {"model": model, "seed": self.seed}
         # A spectrum has a row for each count, and says more only about those that did not pass.
         explained = [check for check in self.estimators if check.copies is None or check.verdict != "pass"]
-        return Report(
-            self.notes, record, [Fields(fields), self._overview(), *map(self._explanation, explained)]
-        )
+        overview = titled_columns(list(map(self._row, self.estimators)))
+        return Report(self.notes, record, [Fields(fields), overview, *map(self._explanation, explained)])
 
-    def _overview(self) -> Columns:
-        means = ["log of mean"] if self.quantity.is_likelihood else ["mean", "exact"]
-        rows = [
-            [
-                check.label,
-                check.replicates,
-                check.samples or "-",
-                *(
-                    [f"{check.log_likelihood:.5f}"]
-                    if check.exact is None
-                    else [f"{check.mean:.6g}", f"{check.exact:.6g}"]
-                ),
-                z_text(check.z_score),
-                coverage_text(check),
-                f"{check.convergence[0].error:.2g}",
-                f"{check.seconds:.2g}" if check.seconds else "-",
-                check.verdict,
-            ]
-            for check in self.estimators
-        ]
-        return Columns(
-            ["estimator", "runs", "samples", *means, "bias z", "95% coverage", "error", "seconds", "verdict"],
-            rows,
-        )
+    def _row(self, check: Check) -> dict[str, Any]:
+        if self.quantity.is_likelihood:
+            means, error = {"log of mean": f"{check.log_likelihood:.5f}"}, "error of log"
+        else:
+            means, error = {"mean": f"{check.mean:.6g}", "exact": f"{check.exact:.6g}"}, "relative error"
+        return {
+            "estimator": check.label,
+            "runs": check.replicates,
+            "samples": check.samples,
+            **means,
+            "bias z": z_text(check.z_score),
+            "95% coverage": coverage_text(check),
+            error: f"{check.convergence[0].error:.2g}",
+            "seconds": f"{check.seconds:.2g}" if check.seconds else None,
+            "verdict": check.verdict,
+        }
 
     def _explanation(self, check: Check) -> str:
         steps = ", ".join(
             f"{point.error:.2g} "
-            + (f"at {point.seconds:.2g} s" if point.seconds else f"from {point.replicates}")
+            + (f"at {point.seconds:.2g} s" if point.seconds else f"from {plural(point.replicates, 'run')}")
             for point in check.convergence
         )
         error = "error of the log" if self.quantity.is_likelihood else "relative error"
         lines = [f"{check.label}: {check.reason}", f"  {error} as runs are averaged: {steps}"]
+        if not check.intervals and check.copies is None:
+            lines.append("  no run gives a standard error, so error bars were not checked")
         if (needed := check.histories_needed) is not None and check.seconds and check.samples:
             lines.append(
                 f"  exact relative variance {check.exact_relative_variance:.6g}; a standard error of "

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 import shlex
 from fractions import Fraction
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import exactgt as gt
+from exactgt.tables.schemas import SCHEMAS
 from tests import support
 
 STORED = support.ROOT / "tables"
@@ -37,13 +39,19 @@ def test_the_stored_set_is_complete_described_and_small():
 
 
 @pytest.mark.parametrize("path", VERSION_1, ids=lambda path: path.name)
-def test_version_1_still_opens_and_verifies(path):
+def test_version_1_still_opens_whole_and_verifies(run, path):
     table = gt.tables.read(path)
+    assert table.text() == run(*shlex.split(table.about["command"])[1:]).out
     assert table.about["format_version"] == "1"
     assert "convention" in table.columns
     result = gt.tables.verify(table)
     assert result.ok and not result.notes
     assert result.kind == table.about["kind"] and result.values >= len(table) > 0
+
+
+def test_every_kind_is_kept_in_latex_and_in_another_format():
+    kept = {(gt.tables.read(path).about["kind"], path.suffix == ".tex") for path in VERSION_1}
+    assert kept == set(itertools.product(SCHEMAS, [True, False]))
 
 
 @pytest.mark.parametrize(
@@ -87,19 +95,17 @@ def test_names_stay_text():
     assert theirs.text().splitlines()[1] == "2 : 0,-1e-5,'=1+1"
 
 
-@pytest.mark.parametrize("name", ["partitions", "genetrees"])
-def test_a_version_1_checkpoint_resumes(run, tmp_path, name):
-    header, first, *rest = (FOLDER / f"{name}.resume").read_text().splitlines()
-    key, cells = json.loads(first)
-    cells["probability"][0] = "0.125"  # This shows that the task does not run again.
+@pytest.mark.parametrize("kind", SCHEMAS)
+def test_a_version_1_checkpoint_resumes(run, tmp_path, kind):
+    header, first, *rest = (FOLDER / f"{kind.replace('-', '_')}.resume").read_text().splitlines()
+    (key, cells), result = json.loads(first), SCHEMAS[kind].results[0]
+    cells[result][0] = "0.125"  # This shows that the task does not run again.
     (tmp_path / "kept").write_text("\n".join([header, json.dumps([key, cells]), *rest[1:]]))
     arguments = shlex.split(json.loads(header)["job"]["command"])[1:]
     fresh, resumed = (
         run(*arguments, "--json", *more).json["rows"] for more in ([], ["--checkpoint", tmp_path / "kept"])
     )
-    assert [ours["probability"] for ours, theirs in zip(resumed, fresh, strict=True) if ours != theirs] == [
-        "0.125"
-    ]
+    assert [ours[result] for ours, theirs in zip(resumed, fresh, strict=True) if ours != theirs] == ["0.125"]
 
 
 def test_a_table_may_be_compressed(tmp_path):

@@ -127,3 +127,9 @@ def test_numbered_successes_are_not_decimals(tmp_path):
     )
     result = gt.validate(SPECIES, quantity="glass", loci=10, estimates=tmp_path / "runs.csv")
     assert (result.verdict, result.estimators[0].mean) == ("pass", 0.75)
+
+
+def test_one_site_fails_where_none_can_be():
+    spectra = [[2, 0], [4, 0], [3, 1], [3, 0]]
+    result = gt.validate(3, "star", theta=2, quantity="spectrum", estimates=spectra)
+    assert [(check.exact, check.verdict) for check in result.estimators][1] == (0, "fail")

@@ -64,7 +64,14 @@ def test_one_impossible_sample_fails():
 def test_classes_beyond_the_list_are_computed():
     trees = gt.simulate.genetrees(60, theta=0.3, num_replicates=2000, random_seed=1)
     result = gt.validate_simulator(trees, theta=0.3)
-    assert result.passed and len(result.tests[0].frequencies) > 20
+    assert result.passed and len(result.tests[0].frequencies) > len(result.common) > 15
+    assert result.common[0].label == "60 : 0" and not result.notes
+
+
+def test_samples_too_varied_to_test_their_shapes_say_so_first(tmp_path):
+    gt.write(gt.simulate.genetrees(12, theta=20, num_replicates=60, random_seed=1), tmp_path / "s.ms")
+    result = gt.validate_simulator(gt.read_loci(tmp_path / "s.ms"), theta=20)
+    assert not result.common and str(result.report()).startswith("Note: No genetree is common enough")
 
 
 def test_too_few_or_unlike_replicates(run, tmp_path):

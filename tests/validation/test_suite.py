@@ -84,3 +84,11 @@ def test_another_program_answers_in_the_folder(run, tmp_path, mistake, status):
 def test_options_that_would_be_ignored_are_refused(run, arguments, message):
     outcome = run("validate", *arguments.split())
     assert (outcome.status, message in outcome.err) == (2, True)
+
+
+def test_two_cases_cannot_share_a_name(tmp_path):
+    gt.write_suite(tmp_path)
+    with (tmp_path / "cases.csv").open("a") as file:
+        file.write("Case01,case02.tree,kingman,1\n")
+    with pytest.raises(gt.InputError, match="line 18: an earlier case is also called 'case01'"):
+        gt.validate_suite(estimates=tmp_path)

@@ -4,15 +4,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from exactgt.validation.likelihoods import judge_likelihood
 from exactgt.validation.replicates import Replicates
-from exactgt.validation.verdict import judge
 
 
 def check(ratios, errors=math.nan, *, others=None, samples=None, **options):
     with np.errstate(divide="ignore"):
         logs = np.log(ratios)
     replicates = Replicates("test", logs, np.broadcast_to(errors, logs.shape), "log", samples=samples)
-    return judge(replicates, 0.0, others or {}, **options)
+    return judge_likelihood(replicates, 0.0, others or {}, **options)
 
 
 def lognormal(spread):

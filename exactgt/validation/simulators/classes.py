@@ -29,7 +29,7 @@ def known_classes(
 ) -> list[KnownClass]:
     """Every class that is expected at least this often, and any rarer one that was seen and is at hand.
 
-    All classes with few sites are listed, so one that a simulator never makes is missed and named. Of those
+    All classes with few sites are listed, so one that a simulator never makes is noticed and named. Of those
     with more sites, a class is computed if it was seen. A class that is expected E times is seen at least
     E − 4√E times, and at least 3, in all but 3 runs of 1,000; otherwise it joins the rare ones.
     """
@@ -39,29 +39,23 @@ def known_classes(
     if max_sites >= 0:
         listed = ClassList([sample.n], max_sites, rooted)
         seen = {
-            listed.classes.index(tree if isinstance(tree, Genetree) else tree.reference): count
+            listed.classes.index(tree.reference): count
             for tree, count in counts.items()
             if tree.sites <= max_sites
         }
         for place, (text, probability) in enumerate(
             zip(listed.classes.texts(), listed.probabilities(model), strict=True)
         ):
-            if (
-                probability * total >= least_expected
-                or seen.get(place, 0) > 1
-                or (place in seen and not probability)
-            ):
+            observed = seen.get(place, 0)
+            # One sighting shows nothing, unless the class is impossible.
+            if probability * total >= least_expected or observed > (1 if probability else 0):
                 tree: AnyGenetree = parse_paths(text)
-                known.append(
-                    KnownClass(tree if rooted else tree.unrooted(), float(probability), seen.get(place, 0))
-                )
+                known.append(KnownClass(tree if rooted else tree.unrooted(), float(probability), observed))
     least_seen = max(least_expected - 4 * math.sqrt(least_expected), 3)
     frequent = [tree for tree, count in counts.items() if tree.sites > max_sites and count >= least_seen]
     with progress("Computing the common classes", len(frequent)) as advance:
         for tree in frequent:
-            exact = likelihood(
-                tree, model, convention="unordered", max_memory=limits.memory, max_time=limits.max_time
-            )
+            exact = likelihood(tree, model, convention="unordered", **limits.keywords)
             known.append(KnownClass(tree, float(exact.probability), counts[tree]))
             advance(1)
     return known
@@ -71,7 +65,7 @@ def _listed_sites(sample: AnyGenetree, model: Model) -> int:
     """The most sites up to which all classes are listed, or −1 if none are."""
     if sample.n > MAX_SIZE or sample.is_dated:
         return -1
-    weight = 1 + model.measure.largest_merger(sample.n) / 12  # Each size of merger adds a move to a state.
+    weight = 1 + model.measure.largest_merger(sample.n) / 12  # Twelve sizes of merger double the work.
     states = itertools.accumulate(map(sum, itertools.islice(class_counts(sample.n), MAX_SITES + 1)))
     return (
         sum(1 for _ in itertools.takewhile(lambda count: count * weight <= _MOST_LISTED_STATES, states)) - 1

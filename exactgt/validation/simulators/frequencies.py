@@ -7,6 +7,10 @@ from typing import Any
 
 from scipy.special import bdtr, bdtrc, chdtrc, chdtri, chndtrinc
 
+from exactgt.validation.checks import LEVEL
+
+LEVEL_OF_A_TEST = LEVEL / 4
+"""Three tests of whole distributions and the search for single classes share the level equally."""
 POWER = 0.9
 """A difference counts as resolved if the test finds it with this probability."""
 

@@ -3,117 +3,36 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack
-
-from scipy.special import ndtri
 
 from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import DeadlineError, InputError, TooLargeError
 from exactgt.exact.alleles import allele_number_distribution
-from exactgt.formats import read_loci
+from exactgt.formats import Locus, read_loci
 from exactgt.genetree import AnyGenetree, Genetree, checked_tree
 from exactgt.genetree.descriptions import tree_line
-from exactgt.report import Columns, Fields, Report
 from exactgt.runtime.deadline import check_deadline, obeys_max_time
 from exactgt.runtime.limits import Limits
-from exactgt.validation.results import Judgement, z_text
 from exactgt.validation.simulators.classes import KnownClass, known_classes
-from exactgt.validation.simulators.frequencies import POWER, Frequency, FrequencyTest, grouped_ranges
-from exactgt.validation.verdict import LEVEL
+from exactgt.validation.simulators.frequencies import (
+    LEVEL_OF_A_TEST,
+    Frequency,
+    FrequencyTest,
+    grouped_ranges,
+)
+from exactgt.validation.simulators.result import SimulatorValidation
 
-# Three tests of whole distributions and the search for single classes share the level equally.
-_LEVEL_OF_A_TEST = LEVEL / 4
 _LEAST_EXPECTED = 10  # With fewer in a group, the far tail of Pearson's statistic is not that of chi-square.
 _MOST_GROUPS = 500  # More groups would only blunt the test.
 _COARSEST_RESOLUTION = 0.25  # A test that could miss a quarter of the samples being wrong shows nothing.
-_SHOWN_CLASSES, _SHOWN_NOTES = 10, 5
-
-
-@dataclass(frozen=True, repr=False)
-class SimulatorValidation(Judgement):
-    verdict: str
-    model: Model
-    n: int
-    rooted: bool
-    replicates: int
-    tests: tuple[FrequencyTest, ...]
-    """The first is on the ≈ classes, and the others on the numbers of sites and of haplotypes."""
-    off: tuple[Frequency, ...]
-    """The classes, and groups of rare ones, whose own counts are too far out. The worst comes first."""
-    theta_from_sites: float | None
-    """The θ that would give the mean number of sites that was seen."""
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"<SimulatorValidation: {self.verdict}, {self.replicates:,} replicates>"
-
-    @property
-    def resolution(self) -> float:
-        """The share of samples in the wrong classes that the test would find with probability 0.9."""
-        return self.tests[0].resolution
-
-    def report(self) -> Report:
-        record = {
-            "verdict": self.verdict,
-            **self.model.record,
-            "n": self.n,
-            "rooted": self.rooted,
-            "replicates": self.replicates,
-            "resolution": self.resolution,
-            "theta_from_sites": self.theta_from_sites,
-            "off": list(map(asdict, self.off)),
-            "tests": [test.to_dict() for test in self.tests],
-        }
-        fields = {
-            "verdict": self.verdict,
-            "replicates": f"{self.replicates:,} of {self.n} sequences, {'un' * (not self.rooted)}rooted",
-            "model": self.model,
-            "theta from the sites": None if self.theta_from_sites is None else f"{self.theta_from_sites:.4g}",
-        }
-        rows = [
-            [
-                test.name,
-                len(test.frequencies),
-                f"{test.chi_square:.1f}",
-                f"{test.p_value:.2g}",
-                f"{test.resolution:.1%}",
-                "fail" if test.rejects else "pass",
-            ]
-            for test in self.tests
-        ]
-        tests = Columns(["frequencies of", "groups", "chi-square", "p", "resolves", "verdict"], rows)
-        return Report(self.notes, record, [Fields(fields), tests, self._resolution_text(), self._classes()])
-
-    def _resolution_text(self) -> str:
-        if self.verdict == "inconclusive":
-            return "The replicates are too few to show a difference; use more of them."
-        commonest = max(self.tests[0].frequencies, key=lambda each: each.expected)
-        errors = ndtri(POWER) - ndtri(_LEVEL_OF_A_TEST / 4 / len(self.tests[0].frequencies))
-        relative = errors * (1 / commonest.expected - 1 / self.replicates) ** 0.5
-        return (
-            f"Nine times in ten, the test catches a simulator that puts {self.resolution:.1%} of its "
-            f"samples in the wrong classes,\n"
-            f"or whose commonest class is off by {relative:.1%} of its frequency."
-        )
-
-    def _classes(self) -> Columns | None:
-        if self.verdict != "fail":
-            return None
-        shown = self.off or sorted(self.tests[0].frequencies, key=lambda each: each.p_value)
-        caption = (
-            f"Classes that are off ({len(self.off):,}):"
-            if self.off
-            else "No one class is off by itself. The farthest out are:"
-        )
-        rows = [
-            [each.observed, f"{each.expected:.1f}", z_text(each.z_score), each.label]
-            for each in shown[:_SHOWN_CLASSES]
-        ]
-        return Columns(["observed", "expected", "z", "class"], rows, caption)
+_SHOWN_NOTES = 5
+_NO_COMMON_CLASS = (
+    "No genetree is common enough to be tested by itself, so wrong shapes could pass. Simulate fewer "
+    "sequences or a smaller theta, such as 6 sequences with theta = 2."
+)
 
 
 @obeys_max_time
@@ -129,8 +48,8 @@ def validate_simulator(
 ) -> SimulatorValidation:
     """Test whether independent replicates of one sample size have the model's frequencies of ≈ classes.
 
-    ``samples`` is a file of replicates such as ms writes, or any iterable of files, genetrees or tree
-    sequences. A correct simulator fails about once in 1,000 runs.
+    ``samples`` is a file of replicates such as ms writes, or any iterable of files, genetrees, loci or
+    tree sequences. A correct simulator fails about once in 1,000 runs.
 
     >>> from exactgt import simulate
     >>> trees = simulate.genetrees(4, theta=1, num_replicates=2000, random_seed=1)
@@ -148,13 +67,12 @@ def validate_simulator(
 
     tests, site_chances, theta_from_sites = [], [], None
     if not sample.is_dated:
-        keywords: dict[str, Any] = {"max_memory": max_memory, "max_time": max_time}
-        blocks = BlockCounting(sample.n, full, **keywords)
+        blocks = BlockCounting(sample.n, full, **limits.keywords)
         site_chances = list(map(float, blocks.segregating_sites(max(sites), rate=full.rate)))
         theta_from_sites = 2 * float(blocks.watterson_rate(sum(sites.elements()) / total))
         tests.append(_test_numbers("sites", sites, site_chances, least))
         try:  # Under infinite sites, each haplotype is an allele of the infinite-alleles model.
-            chances = allele_number_distribution(sample.n, full, **keywords)
+            chances = allele_number_distribution(sample.n, full, **limits.keywords)
             tests.append(_test_numbers("haplotypes", haplotypes, [0.0, *map(float, chances.values())], least))
         except DeadlineError:
             raise
@@ -162,15 +80,23 @@ def validate_simulator(
             notes.append(
                 "The numbers of haplotypes were not tested, since their distribution is out of reach."
             )
-    class_test, off = _test_classes(
-        known_classes(counts, full, least * total, limits), sites, site_chances, least
-    )
+    known = known_classes(counts, full, least * total, limits)
+    class_test, common, off = _test_classes(known, sites, site_chances, least)
+    notes += [] if common else [_NO_COMMON_CLASS]
     tests.insert(0, class_test)
     is_sharp = class_test.resolution <= _COARSEST_RESOLUTION
     verdict = "fail" if off or any(test.rejects for test in tests) else "pass" if is_sharp else "inconclusive"
-    described = full, sample.n, isinstance(sample, Genetree), total
     return SimulatorValidation(
-        verdict, *described, tuple(tests), tuple(off), theta_from_sites, (*notes, *full.notes)
+        verdict=verdict,
+        model=full,
+        n=sample.n,
+        rooted=isinstance(sample, Genetree),
+        replicates=total,
+        tests=tuple(tests),
+        off=off,
+        common=common,
+        theta_from_sites=theta_from_sites,
+        notes=(*notes, *full.notes),
     )
 
 
@@ -180,8 +106,8 @@ def replicate_trees(samples: Any, **options: Any) -> Iterator[AnyGenetree]:
     options["parsimony"] = False
     is_many = isinstance(samples, Iterable) and not isinstance(samples, str)
     for sample in samples if is_many else [samples]:
-        if isinstance(sample, AnyGenetree):
-            yield sample
+        if isinstance(sample, AnyGenetree | Locus):
+            yield sample.tree if isinstance(sample, Locus) else sample
             continue
         try:
             loci = read_loci([sample], **options)
@@ -220,8 +146,8 @@ def _counted(samples: Any) -> tuple[Counter[AnyGenetree], list[str]]:
 
 def _test_classes(
     known: Sequence[KnownClass], sites: Counter[int], site_chances: Sequence[float], least: float
-) -> tuple[FrequencyTest, list[Frequency]]:
-    """Each common class is a group by itself, and the rare ones are grouped by their numbers of sites."""
+) -> tuple[FrequencyTest, tuple[Frequency, ...], tuple[Frequency, ...]]:
+    """The test, its common classes, and what is off. The rare classes are grouped by their sites."""
     total = sites.total()
     common = sorted((each for each in known if each.probability >= least), key=lambda each: -each.probability)
     while common and 1 - sum(each.probability for each in common) < least:
@@ -237,37 +163,33 @@ def _test_classes(
     )
     # Half of the level is shared equally among the groups. The other half is shared among all classes by
     # their probabilities, which sum to 1, so any class may be tested once it has been seen.
-    frequencies = [Frequency.of(*group, total, _LEVEL_OF_A_TEST / 2 / len(groups)) for group in groups]
+    frequencies = [Frequency.of(*group, total, LEVEL_OF_A_TEST / 2 / len(groups)) for group in groups]
     rare = [
-        Frequency.of(tree_line(tree), observed, probability, total, _LEVEL_OF_A_TEST / 2 * probability)
+        Frequency.of(tree_line(tree), observed, probability, total, LEVEL_OF_A_TEST / 2 * probability)
         for tree, probability, observed in known
         if probability < least
     ]
     off = sorted((each for each in (*frequencies, *rare) if each.is_off), key=lambda each: -abs(each.z_score))
-    return FrequencyTest.of("classes", frequencies, _LEVEL_OF_A_TEST), off
+    return (
+        FrequencyTest.of("classes", frequencies, LEVEL_OF_A_TEST),
+        tuple(frequencies[: len(common)]),
+        tuple(off),
+    )
 
 
 def _test_numbers(name: str, counts: Counter[int], chances: Sequence[float], least: float) -> FrequencyTest:
     groups = _groups(f"{{}} {name}", counts, chances, 1.0, least)
-    frequencies = [Frequency.of(*group, counts.total(), _LEVEL_OF_A_TEST / len(groups)) for group in groups]
-    return FrequencyTest.of(f"numbers of {name}", frequencies, _LEVEL_OF_A_TEST)
+    frequencies = [Frequency.of(*group, counts.total(), LEVEL_OF_A_TEST / len(groups)) for group in groups]
+    return FrequencyTest.of(f"numbers of {name}", frequencies, LEVEL_OF_A_TEST)
 
 
 def _groups(
-    label: str, counts: Mapping[int, int], chances: Sequence[float], total: float, least: float
+    label: str, counts: Counter[int], chances: Sequence[float], total: float, least: float
 ) -> list[tuple[str, int, float]]:
     """The label, the count and the probability of each range of numbers."""
-    return [
-        (
-            label.format(
-                f"{first} or more" if last is None else first if first == last else f"{first} to {last}"
-            ),
-            sum(
-                count
-                for number, count in counts.items()
-                if first <= number and (last is None or number <= last)
-            ),
-            probability,
-        )
-        for first, last, probability in grouped_ranges(chances, total, least)
-    ]
+    groups = []
+    for first, last, probability in grouped_ranges(chances, total, least):
+        span = f"{first} or more" if last is None else first if first == last else f"{first} to {last}"
+        numbers = range(first, (max(counts) if last is None else last) + 1)
+        groups.append((label.format(span), sum(map(counts.__getitem__, numbers)), probability))
+    return groups

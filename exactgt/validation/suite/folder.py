@@ -67,18 +67,21 @@ def read_cases(folder: Path) -> list[SuiteCase]:
     header = split_cells(first, separator := find_separator([first]))
     if not lines or not {"case", "file", "model", "theta"} <= set(header):
         raise source.error("expected the columns case, file, model and theta, and a row for each case")
-    cases = []
+    cases: dict[str, SuiteCase] = {}
     for number, line in lines:
         row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, split_cells(line, separator), strict=False))
+        name = row["case"].lower()
         if not row["file"]:
             raise source.error("this row names no file", number)
+        if name in cases:
+            raise source.error(f"an earlier case is also called {name!r}; give each its own name", number)
         try:
             tree = read(folder / row["file"], unrooted=row["rooted"].lower() == "false")
             model = Model.of(row["model"], theta=row["theta"].replace(",", "."))
         except InputError as error:
             raise source.error(str(error), number) from None
-        cases.append(SuiteCase(row["case"].lower(), tree, model, row["purpose"]))
-    return cases
+        cases[name] = SuiteCase(name, tree, model, row["purpose"])
+    return list(cases.values())
 
 
 def read_answers(

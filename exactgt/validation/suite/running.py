@@ -1,151 +1,37 @@
-"""Running an estimator over the suite, and the report on it."""
+"""Running an estimator over the suite."""
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
-from exactgt.arithmetic import parameter_text
 from exactgt.coalescent.sizes import SizeOptions
 from exactgt.errors import InputError, listing
-from exactgt.genetree.conventions import CONVENTIONS
+from exactgt.genetree.conventions import CONVENTIONS, checked_convention
 from exactgt.genetree.descriptions import tree_line
-from exactgt.report import Columns, Fields, Report
-from exactgt.runtime.choices import checked_count, chosen_seed, derived_seed
+from exactgt.runtime.choices import chosen_seed, derived_seed
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
+from exactgt.validation.checks import LEVEL
 from exactgt.validation.estimators import (
     DEFAULT_SAMPLES,
+    checked_samples,
     chosen_methods,
     judged,
     replicate_seeds,
     run_estimator,
 )
-from exactgt.validation.quantities import Quantity, tree_likelihood
+from exactgt.validation.likelihoods import judge_likelihood
+from exactgt.validation.quantities import Quantity, Sampler, tree_likelihood
 from exactgt.validation.replicates import Replicates, checked_scale
-from exactgt.validation.results import Judgement, coverage_text, worst_verdict, z_text
+from exactgt.validation.results import worst_verdict
 from exactgt.validation.suite.cases import SuiteCase, suite_cases
 from exactgt.validation.suite.folder import read_answers, read_cases
-from exactgt.validation.verdict import LEVEL, Check, judge
-
-_MOST_SAMPLES = 10**12
-
-
-class CaseCheck(NamedTuple):
-    """How one estimator fared on one case."""
-
-    case: SuiteCase
-    log_likelihood: float
-    """The exact value."""
-    check: Check
-
-    def to_dict(self) -> dict[str, Any]:
-        name, tree, model, purpose = self.case
-        described = {"case": name, "tree": tree_line(tree), "n": tree.n, "sites": tree.sites, **model.record}
-        return {
-            **described,
-            "purpose": purpose,
-            "log_likelihood": self.log_likelihood,
-            "check": self.check.to_dict(),
-        }
-
-
-@dataclass(frozen=True, repr=False)
-class SuiteValidation(Judgement):
-    verdict: str
-    cases: tuple[CaseCheck, ...]
-    convention: str
-    matching_convention: str | None
-    """Another convention, in which no case would fail."""
-    seed: int | None
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"<SuiteValidation: {self.verdict}, {len(self.cases)} cases>"
-
-    @property
-    def smallest_failure(self) -> CaseCheck | None:
-        """The case with the fewest sequences and sites among those that fail."""
-        failures = (each for each in self.cases if each.check.verdict == "fail")
-        return min(failures, key=lambda each: each.case.tree.complexity, default=None)
-
-    def report(self) -> Report:
-        smallest = self.smallest_failure
-        record = {
-            "verdict": self.verdict,
-            "smallest_failure": smallest and smallest.to_dict(),
-            "convention": self.convention,
-            "matching_convention": self.matching_convention,
-            "seed": self.seed,
-            "cases": [each.to_dict() for each in self.cases],
-        }
-        passes = sum(each.check.verdict == "pass" for each in self.cases)
-        fields = {
-            "verdict": self.verdict,
-            "passed": f"{passes} of {len(self.cases)}",
-            "convention": self.convention,
-            "seed": self.seed,
-        }
-        rows = [
-            [
-                *(
-                    case.name,
-                    check.method,
-                    case.tree.n,
-                    case.tree.sites,
-                    case.model.name,
-                    parameter_text(case.model.theta),
-                ),
-                *(f"{check.relative_bias:+z.2%}", z_text(check.z_score), coverage_text(check), check.verdict),
-            ]
-            for case, _, check in self.cases
-        ]
-        header = [
-            "case",
-            "estimator",
-            "n",
-            "sites",
-            "model",
-            "theta",
-            "bias",
-            "bias z",
-            "95% coverage",
-            "verdict",
-        ]
-        doubts = [
-            f"{case.name}, {check.method}: {check.reason}"
-            for case, _, check in self.cases
-            if check.verdict == "inconclusive"
-        ]
-        return Report(
-            self.notes,
-            record,
-            [Fields(fields), self._failure_text(), Columns(header, rows), "\n".join(doubts)],
-        )
-
-    def _failure_text(self) -> str | None:
-        if self.smallest_failure is None:
-            return None
-        case, exact_log, check = self.smallest_failure
-        fields = {
-            "tree": str(case.tree).replace("\n", " | "),
-            "model": case.model,
-            "it needs": case.purpose or None,
-            "exact log-likelihood": f"{exact_log:.10g}",
-            f"log of {check.method}'s mean": f"{check.log_likelihood:.10g}",
-            "fault": check.reason,
-        }
-        advice = (
-            f"\nNo case would fail with --convention {self.matching_convention}."
-            if self.matching_convention
-            else ""
-        )
-        return f"The smallest case that fails is {case.name}:\n{Fields(fields)}{advice}"
+from exactgt.validation.suite.result import CaseCheck, SuiteValidation
 
 
 @obeys_max_time
@@ -178,10 +64,8 @@ def validate_suite(
     >>> result.verdict, result.smallest_failure.case.model.name
     ('fail', 'beta:1.5')
     """
-    seed, scale = chosen_seed(random_seed), checked_scale(scale)
-    count = checked_count(
-        DEFAULT_SAMPLES if samples is None else samples, "the number of samples", 1, _MOST_SAMPLES
-    )
+    seed, scale, convention = chosen_seed(random_seed), checked_scale(scale), checked_convention(convention)
+    count = checked_samples(samples) or DEFAULT_SAMPLES
     if estimates is not None and (model or not rooted or any(sizes.values())):
         raise InputError("the folder's list gives the models and the roots; leave those options out")
     cases = suite_cases(model, rooted=rooted, **sizes) if estimates is None else read_cases(Path(estimates))
@@ -191,28 +75,16 @@ def validate_suite(
     answers = {} if estimates is None else read_answers(Path(estimates), logs, column, scale)
     ours = chosen_methods(exact[cases[0].name], method, estimator is not None or estimates is not None)
     theirs = estimator and _with_five_parameters(estimator)
+    their_name = getattr(estimator, "__name__", "estimator")
 
     gathered: list[tuple[SuiteCase, Replicates]] = []
     with progress("Running the suite", len(cases)) as advance:
         for index, case in enumerate(cases):
             quantity, seeds = exact[case.name], replicate_seeds(derived_seed(seed, index), num_replicates)
-            runs = [
-                each
-                for name in ours
-                for each in run_estimator(name, quantity.samplers[name], count, seeds, quantity, None)
-            ]
+            runs = [run_estimator(name, quantity.samplers[name], count, seeds, quantity)[0] for name in ours]
             if theirs:
-                runs.append(
-                    _run_case(
-                        getattr(estimator, "__name__", "estimator"),
-                        theirs,
-                        case,
-                        quantity,
-                        count,
-                        seeds,
-                        scale,
-                    )
-                )
+                with _naming(case):
+                    runs += run_estimator(their_name, _given(theirs, case), count, seeds, quantity, scale)
                 scale = runs[-1].scale  # The smallest case shows the scale, and a fault may hide it later.
             gathered += [(case, each) for each in (*runs, *answers.get(case.name, ()))]
             advance(1)
@@ -224,19 +96,9 @@ def validate_suite(
     unanswered = [case.name for case in cases if estimates is not None and case.name not in answers]
     verdict = worst_verdict([*(each.check.verdict for each in checks), *["inconclusive"] * bool(unanswered)])
     matching = _matching_convention(gathered, exact, level) if verdict == "fail" else None
-    notes = [
-        *cases[0].model.notes,
-        *([f"There are no answers for {listing(unanswered)}."] if unanswered else []),
-    ]
+    notes = (*cases[0].model.notes, *[f"There are no answers for {listing(unanswered)}."] * bool(unanswered))
     used_seed = seed if ours or theirs else None
-    return SuiteValidation(
-        verdict,
-        tuple(checks),
-        exact[cases[0].name].convention or convention,
-        matching,
-        used_seed,
-        tuple(notes),
-    )
+    return SuiteValidation(verdict, tuple(checks), convention, matching, used_seed, notes)
 
 
 def assert_unbiased(
@@ -263,24 +125,18 @@ def _with_five_parameters(estimator: Callable[..., Any]) -> Callable[..., Any]:
     raise InputError("the suite's estimator must be callable as estimator(tree, model, theta, samples, seed)")
 
 
-def _run_case(
-    name: str,
-    estimator: Callable[..., Any],
-    case: SuiteCase,
-    exact: Quantity,
-    samples: int,
-    seeds: Sequence[int],
-    scale: str | None,
-) -> Replicates:
+def _given(estimator: Callable[..., Any], case: SuiteCase) -> Sampler:
     model = case.model.measure if case.model.sizes.is_constant else case.model
+    return partial(estimator, case.tree, model, float(case.model.theta))
+
+
+@contextmanager
+def _naming(case: SuiteCase) -> Iterator[None]:
     try:
-        (runs,) = run_estimator(
-            name, partial(estimator, case.tree, model, float(case.model.theta)), samples, seeds, exact, scale
-        )
+        yield
     except Exception as error:
         error.add_note(f"This was in {case.name}: the tree {tree_line(case.tree)} under {case.model}.")
         raise
-    return runs
 
 
 def _matching_convention(
@@ -288,7 +144,7 @@ def _matching_convention(
 ) -> str | None:
     for convention in sorted(exact[gathered[0][0].name].other_conventions.keys() & CONVENTIONS):
         checks = (
-            judge(runs, exact[case.name].other_conventions[convention], {}, level=level)
+            judge_likelihood(runs, exact[case.name].other_conventions[convention], {}, level=level)
             for case, runs in gathered
         )
         if all(check.verdict != "fail" for check in checks):
