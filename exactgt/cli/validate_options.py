@@ -150,6 +150,7 @@ def _load_estimator(text: str) -> Any:
     script, _, name = text.rpartition(":")
     if not script:
         raise InputError("write the estimator as FILE.py:NAME")
+    Path(script).stat()  # A missing file is then reported as any other is.
     sys.path.append(str(Path(script).parent))  # The script may import the modules beside it.
     with _users_code(script):
         function = runpy.run_path(script).get(name)

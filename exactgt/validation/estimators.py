@@ -86,6 +86,9 @@ def validate(
     seed, scale = chosen_seed(random_seed), checked_scale(scale)
     seeds, samples = replicate_seeds(seed, num_replicates), checked_samples(samples)
     _check_design(estimator, target_se)
+    has_others = estimator is not None or estimates is not None
+    if (scale or column) and not has_others:
+        raise InputError("--scale and --column describe your own estimates; give those with --estimates")
     options = {
         "convention": convention,
         "matrix": matrix,
@@ -95,7 +98,7 @@ def validate(
     }
     template = Model.template(model, theta=theta, rate=rate, **sizes)
     exact = exact_quantity(tree, template, quantity, options, Limits.of(max_memory, max_time))
-    methods = chosen_methods(exact, method, estimator is not None or estimates is not None)
+    methods = chosen_methods(exact, method, has_others)
 
     outside: list[list[Replicates]] = []
     if isinstance(estimates, str | os.PathLike):
@@ -139,7 +142,8 @@ def chosen_methods(exact: Quantity, method: str | Sequence[str] | None, has_othe
     """Our samplers that are named, or all of them if there is nothing else to judge."""
     if not exact.samplers and (method or not has_others):
         raise InputError(
-            f"give the estimates of the {exact.meaning} (--estimates), or a function (--estimator)"
+            f"exactgt has no sampler for the quantity {exact.name} here; "
+            "give your estimates (--estimates), or a function (--estimator)"
         )
     names = [method] if isinstance(method, str) else method or ([] if has_others else exact.samplers)
     return list(dict.fromkeys(choose("method", name, exact.samplers) for name in names))
@@ -222,4 +226,4 @@ def _exact_variances(
     except DeadlineError:
         raise
     except TooLargeError as error:
-        return {}, (f"The exact variance is out of reach. Its graph is {error}",)
+        return {}, (f"The samplers' exact variance is out of reach. It is {error}",)

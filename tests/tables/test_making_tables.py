@@ -314,3 +314,12 @@ def test_the_matrix_is_never_overwritten(run, tmp_path):
         "table", "finite-alleles", "--size", 2, "--theta", 1, "--matrix", matrix, "--output", matrix
     )
     assert (outcome.status, matrix.read_text()) == (2, "0,1\n1,0\n")
+
+
+@pytest.mark.parametrize("theta", [0, 3, "1e-300"])
+def test_a_spectrum_is_scaled_to_each_theta_even_below_the_range_of_floats(theta):
+    cells = [row["mean_sites"] for row in gt.tables.spectra(40, "dirac:0.99", theta=theta)]
+    exact = gt.BlockCounting(40, "dirac:0.99", arithmetic="rational").expected_spectrum(theta=theta)
+    assert all(
+        abs(Fraction(cell) - value) <= value / 10**11 for cell, value in zip(cells, exact, strict=True)
+    )

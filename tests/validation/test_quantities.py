@@ -102,7 +102,8 @@ def test_skewed_draws_fail_no_more_often_than_the_level(draw, exact):
     ("options", "message"),
     [
         ({"quantity": "age:9"}, "age:SITE, with one of the tree's sites: 1"),
-        ({"quantity": "spectrum"}, "give the estimates"),
+        ({"quantity": "spectrum"}, "give your estimates"),
+        ({"scale": "log10"}, "describe your own estimates"),
         ({"quantity": "tmrca", "convention": "ordered"}, "--convention does not apply"),
         (
             {"quantity": "spectrum", "estimates": [[1, 2], [1, 2]]},

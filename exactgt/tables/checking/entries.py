@@ -55,24 +55,26 @@ class Entries:
                 f"no column has the title {absent[0]!r}; the titles are {listing(table.columns)}"
             )
         self._titles = [meaning("" if title in ignored else title) for title in table.columns]
-        names = {title.name for title in self._titles}
-        in_table = names.union(*(title.fixed for title in self._titles))
+        in_table = {name for title in self._titles for name in (title.name, *title.fixed)}
         self.kind, self._outcome = self._recognised(in_table, "matrix" in in_table | set(given))
         self.schema = self.kind.schema
         self._given = {name: cell for name, cell in given.items() if not self._repeats(name, cell)}
         for name in self._given:
-            if (
-                not self._is_parameter(name)
-                or _parameters([name]) & _parameters(in_table)
-                or name in in_table
-            ):
-                raise self.error(f"{name} was given, but this table has its own, or takes none")
+            if not self._is_parameter(name):
+                raise self.error(f"{name} was given, but a table of {self.schema.name} takes none")
+            if name in in_table or _parameters([name]) & _parameters(in_table):
+                raise self.error(f"{name} was given, but this table has its own; leave the option out")
         lacking = self.schema.parameters.keys() - _parameters([*in_table, *given])
         if needed := sorted(name for name in lacking if self.schema.parameters[name] is None):
-            raise self.error(f"no column gives {needed[0]}; add one, or see the options of `table verify`")
+            way = "a line such as '# n: 10'" if needed[0] == "n" else f"--{needed[0].replace('_', '-')}"
+            raise self.error(f"no column gives {needed[0]}; add one, or give {way}")
         self.notes = [f"Assumed {name} = {self.schema.parameters[name]}." for name in sorted(lacking)]
         self.unchecked: list[str] = []
         """The titles of the columns that were not understood, although they seem to hold results."""
+        self._note_unused_columns(ignored)
+
+    def _note_unused_columns(self, ignored: Collection[str]) -> None:
+        table, names = self.table, [title.name for title in self._titles]
         used = {VALUE, NAME, self._outcome, *self.schema.columns, *filter(self._is_parameter, names)}
         for place, (text, title) in enumerate(zip(table.columns, self._titles, strict=True)):
             if title.name in used:
@@ -145,11 +147,10 @@ class Entries:
         return setting
 
     def _recognised(self, names: set[str], has_matrix: bool) -> tuple[Kind, str]:
+        """The kind, and the column of its outcomes. Counts without a matrix are a partition."""
         for kind in _KINDS:
-            if kind.schema.outcome in names:
-                return (
-                    PartitionKind if kind is FiniteAlleleKind and not has_matrix else kind
-                )(), kind.schema.outcome
+            if (outcome := kind.schema.outcome) in names:
+                return PartitionKind() if kind is FiniteAlleleKind and not has_matrix else kind(), outcome
         raise self.error(
             f"no column has any of the titles {listing([kind.schema.outcome for kind in _KINDS])}"
         )

@@ -23,7 +23,7 @@ from exactgt.tables.kinds.alleles import matrix_text
 from exactgt.tables.kinds.kind import OutcomeError, ValuesByColumn, model_of, result_speller
 from exactgt.tables.kinds.species import exact_newick
 from exactgt.tables.reference import ReferenceTable, read
-from exactgt.tables.schemas import DECIMAL
+from exactgt.tables.schemas import DECIMAL, SCHEMAS
 
 _LONGEST_SHOWN_CELL = 60
 _GUARD_DIGITS = 8  # With these beyond a cell's own digits, our rounding cannot decide the comparison.
@@ -72,7 +72,7 @@ class Verification(Result):
             )
         record = {
             "ok": self.ok,
-            **asdict(self),
+            **vars(self),
             "differences": list(map(asdict, self.differences)),
             "unchecked": list(self.unchecked),
         }
@@ -81,10 +81,12 @@ class Verification(Result):
     def _listed_differences(self) -> Columns | None:
         if not self.differences:
             return None
+        schema = SCHEMAS[self.kind]
+        name = "" if schema.measures else f"{schema.outcome}="  # A tree or a partition shows what it is.
         rows = [
             (
                 wrong.line or wrong.row,
-                ", ".join([_shortened(wrong.outcome), *map("=".join, wrong.parameters.items())]),
+                ", ".join([name + _shortened(wrong.outcome), *map("=".join, wrong.parameters.items())]),
                 wrong.column,
                 _shortened(wrong.given),
                 _shortened(wrong.computed),
@@ -129,9 +131,8 @@ def verify(
     [('theta=2', '0.333333333333')]
     """
     stated = Model.template(model, theta=theta, rate=rate, **sizes)
-    given = {
+    given: dict[str, Any] = {
         "model": None if model is None else stated,
-        **dict([str(stated.sizes).split(":", 1)] if model is None and not stated.sizes.is_constant else []),
         "theta": stated.theta,
         "rooted": rooted,
         "convention": convention,
@@ -139,6 +140,9 @@ def verify(
         "folded": folded,
         "species_tree": None if species_tree is None else exact_newick(species_tree),
     }
+    if model is None and not stated.sizes.is_constant:  # The table may still name the measure.
+        name, _, history = str(stated.sizes).partition(":")
+        given[name] = history
     entries = Entries(
         table if isinstance(table, ReferenceTable) else read(table),
         {name: cell_text(value) for name, value in given.items() if value is not None},

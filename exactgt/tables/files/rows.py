@@ -15,7 +15,7 @@ NumberedRow = tuple[int, list[str]]
 """A line's number, or 0 where there is none, and its cells."""
 
 NO_HEADER = (
-    "found no header; it names what the rows are (tree, partition, counts, m, copies or loci) "
+    "found no header; one must name what the rows are (tree, partition, counts, m, copies or loci) "
     "and their values (probability, mean_time, mean_sites, or titles such as theta=0.5)"
 )
 _SAME_PARAMETER = {"rate": "theta", "alpha": "model", "psi": "model"}

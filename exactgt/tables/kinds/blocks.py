@@ -1,11 +1,15 @@
 """Tables from the block-counting process: g(n,m) and expected frequency spectra."""
 
+import math
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Unpack
 
 from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.counting.evaluation import Evaluation
+from exactgt.coalescent.model import Model
 from exactgt.runtime.deadline import obeys_max_time
 from exactgt.tables.building import ParameterLists, TableJob, TableKeywords, sample_sizes
 from exactgt.tables.cells import whole_number
@@ -66,12 +70,11 @@ class _BlockKind(Kind):
 
     @staticmethod
     @abstractmethod
-    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]: ...
+    def _by_outcome(n: int, setting: ParameterValues, evaluation: Evaluation) -> dict[int, Any]: ...
 
     @classmethod
     def compute(cls, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
-        blocks = BlockCounting(whole_number(setting["n"], "n"), setting["model"], **evaluation.keywords)
-        values = cls._by_outcome(blocks, setting)
+        values = cls._by_outcome(whole_number(setting["n"], "n"), setting, evaluation)
         return {cls.schema.outcome: list(values), cls.schema.results[0]: list(values.values())}
 
     def recompute(
@@ -93,13 +96,25 @@ class GreenKind(_BlockKind):
     schema = GREEN
 
     @staticmethod
-    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]:
-        return blocks.green()
+    def _by_outcome(n: int, setting: ParameterValues, evaluation: Evaluation) -> dict[int, Any]:
+        return BlockCounting(n, setting["model"], **evaluation.keywords).green()
 
 
 class SpectrumKind(_BlockKind):
     schema = SPECTRA
 
     @staticmethod
-    def _by_outcome(blocks: BlockCounting, setting: ParameterValues) -> dict[int, Any]:
-        return dict(enumerate(blocks.expected_spectrum(theta=setting["theta"], folded=setting["folded"]), 1))
+    def _by_outcome(n: int, setting: ParameterValues, evaluation: Evaluation) -> dict[int, Any]:
+        model, theta, folded = setting["model"], setting["theta"], setting["folded"]
+        if evaluation.in_floats:
+            rate, lengths = float(theta / 2), _branch_lengths(n, model, folded, evaluation)
+            if all(sys.float_info.min < rate * length < math.inf for length in lengths if length):
+                return {copies: rate * length for copies, length in enumerate(lengths, 1)}
+        blocks = BlockCounting(n, model, **evaluation.keywords)
+        return dict(enumerate(blocks.expected_spectrum(theta=theta, folded=folded), 1))
+
+
+@lru_cache(256)
+def _branch_lengths(n: int, model: Model, folded: bool, evaluation: Evaluation) -> list[Any]:
+    """They are kept, since the spectra at all values of θ are multiples of them."""
+    return BlockCounting(n, model, **evaluation.keywords).branch_lengths(folded=folded)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from exactgt.coalescent.counting.evaluation import Evaluation
-from exactgt.coalescent.model import Model
 from exactgt.errors import InputError
 from exactgt.exact.class_lists import MAX_SITES, MAX_SIZE, ClassList, require_affordable
 from exactgt.exact.evaluator import Evaluator
@@ -28,9 +27,12 @@ from exactgt.tables.kinds.kind import Kind, OutcomeError, ParameterValues, Value
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import GENETREES
 
+Extent = tuple[tuple[int, ...], int, bool]
+"""The sample sizes of a list of classes, their most sites, and whether they are rooted."""
+
 _STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
 _SAMPLED_CELLS = 5000  # This many cells show the sizes of a table's trees well enough.
-_listing = threading.Lock()
+_listing_lock = threading.Lock()
 _last_listing = lru_cache(1)(ClassList)  # A worker keeps it for its next task.
 
 
@@ -58,16 +60,8 @@ def genetrees(
     sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites", 0, MAX_SITES)
     lists = job.models_and_thetas(model, theta, rate)
     models = list(map(model_of, combinations(lists)))
-    require_affordable(
-        sizes,
-        max_sites,
-        rooted,
-        models,
-        job.evaluation.limits,
-        job.evaluation.arithmetic,
-        job.evaluation.digits,
-    )
-    extent = tuple(sizes), max_sites, bool(rooted)
+    extent, evaluation = (tuple(sizes), max_sites, bool(rooted)), job.evaluation
+    require_affordable(*extent, models, evaluation.limits, evaluation.arithmetic, evaluation.digits)
 
     def labels() -> ValuesByColumn:
         # The states take most of the time. A job that resumes may not need them, and workers build their own.
@@ -105,10 +99,8 @@ def _tree_cells(shared: ClassList) -> list[str]:
     return texts if shared.classes.rooted else [text + UNROOTED_END for text in texts]
 
 
-def _probabilities(
-    extent: tuple[tuple[int, ...], int, bool], setting: ParameterValues, evaluation: Evaluation
-) -> ValuesByColumn:
-    with _listing:
+def _probabilities(extent: Extent, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
+    with _listing_lock:
         shared = _last_listing(*extent)
     return {"probability": _of_each_class(shared, setting, evaluation)}
 
@@ -133,7 +125,8 @@ class GenetreeKind(Kind):
     schema = GENETREES
 
     def __init__(self) -> None:
-        self._sorted = lru_cache(1)(self._sort)
+        # The rows for the next parameters mostly have the same trees, though perhaps in another order.
+        self._extent_of, self._listing = lru_cache(1)(_worth_listing), lru_cache(1)(_listing_with_places)
 
     def _parse(self, cell: str) -> Genetree:
         try:
@@ -144,49 +137,39 @@ class GenetreeKind(Kind):
     def recompute(
         self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
     ) -> ValuesByColumn:
-        shared, places = self._sorted(tuple(cells), setting["rooted"], evaluation.limits)
-        classes = shared.classes
-        extent = sorted({*classes.sizes}), max(classes.sites), classes.rooted
-        require_affordable(
-            *extent, [model_of(setting)], evaluation.limits, evaluation.arithmetic, evaluation.digits
-        )
-        listed = _of_each_class(shared, setting, evaluation)
+        rooted, limits = setting["rooted"], evaluation.limits
+        extent = *self._extent_of(tuple(cells)), rooted
+        require_affordable(*extent, [model_of(setting)], limits, evaluation.arithmetic, evaluation.digits)
+        shared, places = self._listing(extent)
+        # These are kept with the listing, so each of a user's own spellings is parsed once.
+        places |= {cell: self._place(cell, shared, limits) for cell in cells if cell not in places}
+        classes, listed = shared.classes, _of_each_class(shared, setting, evaluation)
 
-        def row(place: int | Evaluator) -> tuple[Any, int, int]:
-            if isinstance(place, int):
+        def row(cell: str) -> tuple[Any, int, int]:
+            if isinstance(place := places[cell], int):
                 return listed[place], classes.sizes[place], classes.sites[place]
             probability = probability_alone(place, setting, evaluation)
             place.forget()
             return probability, place.tree.n, place.tree.sites
 
-        return dict(zip(("probability", "n", "sites"), zip(*map(row, places), strict=True), strict=True))
+        return dict(zip(("probability", "n", "sites"), zip(*map(row, cells), strict=True), strict=True))
 
-    def _sort(
-        self, cells: tuple[str, ...], rooted: bool, limits: Limits
-    ) -> tuple[ClassList, list[int | Evaluator]]:
-        """Find each tree in a shared list of classes, or else give it an evaluator of its own."""
-        sizes, max_sites = _worth_listing(cells)
-        require_affordable(sizes, max_sites, rooted, [Model.of(theta=1)], limits)
-        shared = ClassList(sizes, max_sites, rooted)
-        by_text = {text: place for place, text in enumerate(_tree_cells(shared))}
-
-        def place_of(cell: str) -> int | Evaluator:
-            if cell in by_text:
-                return by_text[cell]
-            if rooted and cell.endswith(UNROOTED_END):
-                raise OutcomeError(cell, "this tree is unrooted; set rooted to false, or give --unrooted")
-            tree = self.parse(cell)
-            place = None if tree.is_dated else shared.classes.index(tree)
-            if place is None:
-                return Evaluator(
-                    tree if rooted else tree.unrooted(), max_memory=limits.memory, max_time=limits.max_time
-                )
-            return place
-
-        return shared, list(map(place_of, cells))
+    def _place(self, cell: str, shared: ClassList, limits: Limits) -> int | Evaluator:
+        """Find a tree in the list of classes, or else give it an evaluator of its own."""
+        rooted = shared.classes.rooted
+        if rooted and cell.endswith(UNROOTED_END):
+            raise OutcomeError(cell, "this tree is unrooted; set rooted to false, or give --unrooted")
+        tree = self.parse(cell)
+        place = None if tree.is_dated else shared.classes.index(tree)
+        return Evaluator(tree if rooted else tree.unrooted(), **limits.keywords) if place is None else place
 
 
-def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
+def _listing_with_places(extent: Extent) -> tuple[ClassList, dict[str, int | Evaluator]]:
+    shared = ClassList(*extent)
+    return shared, {text: place for place, text in enumerate(_tree_cells(shared))}
+
+
+def _worth_listing(cells: Sequence[str]) -> tuple[tuple[int, ...], int]:
     """The sample sizes and the number of sites at which a shared list saves the most work."""
     stride = 1 + len(cells) // _SAMPLED_CELLS
     extents = Counter(_apparent_extent(cell.removesuffix(UNROOTED_END)) for cell in cells[::stride])
@@ -203,7 +186,7 @@ def _worth_listing(cells: Sequence[str]) -> tuple[list[int], int]:
                 break
             choices.append((sum(trees_by_sites[: s + 1]) - work, n, s))
     _, largest, max_sites = max(choices)
-    return sorted({largest, *(n for n in sizes if n < largest)}), max_sites
+    return tuple(sorted({largest, *(n for n in sizes if n < largest)})), max_sites
 
 
 def _apparent_extent(cell: str) -> tuple[int, int]:

@@ -82,9 +82,7 @@ def _row(
 ) -> ValuesByColumn:
     tree = samples[setting["sample"]]
     with _evaluating:
-        evaluator = _last_evaluator(
-            tree, max_memory=evaluation.limits.memory, max_time=evaluation.limits.max_time
-        )
+        evaluator = _last_evaluator(tree, **evaluation.limits.keywords)
     return {
         **({NAME: [names[setting["sample"]]]} if names else {}),
         "tree": [tree_line(tree)],
