@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any
+from numbers import Rational
+from typing import Any, NamedTuple
 
 import flint
 import numpy as np
@@ -59,6 +60,14 @@ class Floats(Numbers):
         return float(value)
 
 
+@Rational.register
+class _LowestTerms(NamedTuple):
+    """A Fraction takes these as they are. Python's own gcd of a long result would take seconds."""
+
+    numerator: int
+    denominator: int
+
+
 class Rationals(Numbers):
     """flint's ``fmpq``."""
 
@@ -72,7 +81,7 @@ class Rationals(Numbers):
 
     def export(self, value: Any) -> Fraction:
         exact = flint.fmpq(value)
-        return Fraction(int(exact.p), int(exact.q))
+        return Fraction(_LowestTerms(int(exact.p), int(exact.q)))  # type: ignore[call-overload]
 
 
 class UncertainDigitsError(ArithmeticError):

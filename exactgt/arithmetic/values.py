@@ -39,7 +39,7 @@ def log_of(value: Any) -> float | None:
     numerator, denominator = int(value.numerator), int(value.denominator)
     shift = numerator.bit_length() - denominator.bit_length()
     shift *= abs(shift) > 1000
-    return math.log(Fraction(numerator, denominator) / Fraction(2) ** shift) + shift * math.log(2)
+    return math.log((numerator << max(-shift, 0)) / (denominator << max(shift, 0))) + shift * math.log(2)
 
 
 def value_text(value: Any, digits: int | None = None) -> str:

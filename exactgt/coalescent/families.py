@@ -79,17 +79,17 @@ class Beta(Coalescent):
         (alpha,) = self.parameters
         return _beta_rates(numbers.number(2 - alpha), numbers.number(alpha), n, numbers)
 
-    def log_jump_rates(self, n: int) -> np.ndarray:
+    def log_jump_rates(self, n: int, fewest: int = 0) -> np.ndarray:
         """C(m,k) λ(m,k) = m · (2−α)_(k−2) / k! · (α)_(m−k) / (m−k)!, so its log is a sum of vectors."""
         (alpha,) = self.parameters
         if n < 2 or self.is_kingman:
-            return super().log_jump_rates(n)
+            return super().log_jump_rates(n, fewest)
         i, below_two, above_zero = np.arange(1.0, n + 1), float(2 - alpha), float(alpha)
         ratios = np.append(1 / 2, (below_two + (i[:-2] - 1)) / i[2:])
         by_size = np.append([-np.inf, -np.inf], np.cumsum(np.log(ratios)))
         by_rest = np.append(np.cumsum(np.log((above_zero + (i - 1)) / i))[::-1], [0, *[-np.inf] * n])
-        table = np.lib.stride_tricks.sliding_window_view(by_rest, n + 1)[::-1] + by_size
-        table[1:] += np.log(i)[:, None]
+        table = np.lib.stride_tricks.sliding_window_view(by_rest, n + 1)[::-1][fewest:] + by_size
+        table += np.log(np.arange(fewest, n + 1.0).clip(1))[:, None]
         return table
 
     def __str__(self) -> str:

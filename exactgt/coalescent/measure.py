@@ -82,32 +82,35 @@ class Coalescent(Parametrised, ABC):
             parameters=self.parameters,
         )
 
-    def jump_rates(self, n: int, numbers: Numbers) -> np.ndarray:
-        """The table q[m, k] = C(m,k) λ(m,k) of total k-merger rates, for m <= n and k <= largest_merger(n).
+    def jump_rates(self, n: int, numbers: Numbers, fewest: int = 0) -> np.ndarray:
+        """The total k-merger rates q[m, k] = C(m,k) λ(m,k), in rows from m = ``fewest`` to n.
 
-        Entries with k < 2 or k > m are zero.
+        The columns run to ``largest_merger(n)``. Entries with k < 2 or k > m are zero.
         """
         if numbers.name == "float":
-            return np.exp(self.log_jump_rates(n))
-        table = numbers.zeros((n + 1, self.largest_merger(n) + 1))
+            return np.exp(self.log_jump_rates(n, fewest))
+        table = numbers.zeros((n + 1 - fewest, self.largest_merger(n) + 1))
         if n >= 2 and self.is_kingman:
-            table[:, 2] = numbers.array(m * (m - 1) // 2 for m in range(n + 1)) * self.rate_row(2, numbers)[0]
+            pairs = numbers.array(m * (m - 1) // 2 for m in range(fewest, n + 1))
+            table[:, 2] = pairs * self.rate_row(2, numbers)[0]
         elif n >= 2:
-            table[n, 2:] = self._jump_row(n, numbers)
-            k = numbers.array(range(n + 1))
-            for m in range(n, 2, -1):
-                table[m - 1, 2:m] = (table[m, 2:m] * (m - k[2:m]) + table[m, 3 : m + 1] * k[3 : m + 1]) / m
+            table[-1, 2:] = self._jump_row(n, numbers)
+            whole = numbers.array(range(n + 1))
+            for m in range(n, max(fewest, 2), -1):
+                row = table[m - fewest]
+                thinned = row[2:m] * whole[m - 2 : 0 : -1] + row[3 : m + 1] * whole[3 : m + 1]
+                table[m - fewest - 1, 2:m] = thinned / whole[m]
         return table
 
-    def log_jump_rates(self, n: int) -> np.ndarray:
+    def log_jump_rates(self, n: int, fewest: int = 0) -> np.ndarray:
         """The logarithms of ``jump_rates`` as floats, with no underflow; a zero rate is −inf."""
-        table = np.full((n + 1, self.largest_merger(n) + 1), -np.inf)
+        table = np.full((n + 1 - fewest, self.largest_merger(n) + 1), -np.inf)
         if n >= 2 and self.is_kingman:
-            m = np.arange(2.0, n + 1)
-            table[2:, 2] = np.log(m * (m - 1) / 2) + self._log_jump_row(2)[2]
+            m = np.arange(max(fewest, 2.0), n + 1)
+            table[-len(m) :, 2] = np.log(m * (m - 1) / 2) + self._log_jump_row(2)[2]
         else:
-            for row in self.log_jump_rows(n):
-                table[len(row) - 1, : len(row)] = row
+            for into, row in zip(table[::-1], self.log_jump_rows(n), strict=False):
+                into[: len(row)] = row
         return table
 
     def log_jump_rows(self, n: int) -> Iterator[np.ndarray]:

@@ -107,7 +107,7 @@ class Chooser:
         return sorted(offers, key=lambda plan: plan.seconds)
 
     def _exact_plans(self, tasks: Sequence[Task]) -> list[Plan]:
-        """A refusal quotes the quickest plans' own bounds, so its figure does not change with the limits."""
+        """A refusal quotes the quickest plans' own costs, so its figure does not change with the limits."""
         offers = [self._exact_offers(task) for task in tasks]
         plans = []
         for task, choices in zip(tasks, offers, strict=True):
@@ -121,7 +121,7 @@ class Chooser:
         return plans
 
     def _first_that_fits(self, offers: Sequence[Plan]) -> Plan | None:
-        """Where every bound passes the limits, the true cost may still fit."""
+        """Where every estimate passes the limits, the true cost may still fit."""
         for plan in offers:
             if not self.limits.excess(plan.cost):
                 return plan

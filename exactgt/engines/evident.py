@@ -14,7 +14,7 @@ def is_impossible(tree: AnyGenetree, model: Model) -> bool:
         return False
     if isinstance(tree, UnrootedGenetree) and tree.outgroup_roots is not None:
         return all(is_impossible(rooted, model) for rooted in tree.rootings())
-    rooted = tree.reference if isinstance(tree, UnrootedGenetree) else tree
+    rooted = tree.reference
     merging = [count + len(below) > 1 for count, below in zip(rooted.counts, rooted.children, strict=True)]
     if rooted is tree:
         return any(merging[1:])

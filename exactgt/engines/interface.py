@@ -77,11 +77,11 @@ class Plan:
     engine: "Engine"
     task: Task
     cost: Cost
-    """The cost of the whole task, on one core."""
+    """The cost of the whole task."""
     prepare: Callable[[Limits, int], Prepared]
     """The function that readies the engine, given the limits and a random seed."""
     recount: Callable[[Limits], "Plan"] | None = None
-    """If the cost is only a bound, this gives the plan with its true cost wherever that is quick to find."""
+    """If the cost is only an estimate, this gives the plan with its true cost where that is quick."""
 
     @property
     def is_exact(self) -> bool:

@@ -124,7 +124,7 @@ def require_affordable(
         memory += states * 8 * 2 * ORDER * bool(changing)
         panels = sum(whole_panels(model, s) for model in changing)
         work = Work(listed_state=states * len(graphs), listed_row=classes * points + passed_over)
-        work += Work(table_term=moves / len(graphs) * panels * ORDER, table_cell=states * panels * ORDER)
+        work += Work(vector_term=2 * moves / len(graphs) * panels, vector_cell=states * panels)
         advice = f"Try --max-sites {s - 1}." if s else "Try fewer sequences."
         cost, unit = Cost("shared-table", classes, memory, work), f"classes with up to {s} sites"
         limits.require(cost, advice, purpose="for a table", unit=unit)

@@ -115,7 +115,7 @@ def cost(
     digits: int | None = None,
     **sizes: Unpack[SizeOptions],
 ) -> Cost:
-    """The quickest exact engine, a bound on its states, and its rough memory and time on one core."""
+    """The quickest exact engine, and its rough states, memory and time on two cores."""
     evaluation = Evaluation.of(arithmetic, digits)
     if theta is None and rate is None and getattr(model, "rate", None) is None and not evaluation.is_symbolic:
         rate = 1

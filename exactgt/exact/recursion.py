@@ -12,7 +12,7 @@ import numpy as np
 
 from exactgt.arithmetic import Numbers, checked_arithmetic, evaluate
 from exactgt.coalescent.model import Model
-from exactgt.coalescent.steps import step_weights
+from exactgt.coalescent.steps import rate_count, step_weights
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, Label, checked_tree
 from exactgt.genetree.descriptions import tree_line
@@ -77,10 +77,10 @@ def earlier_states(
     terms = list(_terms(tree, full.measure.largest_merger(tree.n)))
 
     def coefficients(numbers: Numbers, steps: np.ndarray) -> list[Any]:
-        values = [term.coefficient * steps[tree.n, term.size] for term in terms]
+        values = [term.coefficient * steps[-1, term.size] for term in terms]
         return [*values, sum(values, numbers.number(int(tree.n == 1)))]
 
-    *values, f = _with_steps(coefficients, tree.n, full, arithmetic, digits)
+    *values, f = _with_steps(coefficients, tree.n, full, arithmetic, digits, fewest=tree.n)
     states = (
         term._replace(coefficient=value) for term, value in zip(terms, values, strict=True) if value != 0
     )
@@ -111,6 +111,8 @@ def state_graph(
 
     full = _checked_model(checked_tree(tree), model, theta, rate, arithmetic, digits)
     most = checked_count(max_states, "max_states", 1, 10**7)
+    rate_bytes = rate_count(full.measure, tree.n) * _BYTES_A_RATE
+    Limits().require(Cost("recursion", 0, rate_bytes, Work(fresh_byte=rate_bytes)), "Use a smaller sample.")
     states, moves = _explore(tree, full.measure.largest_merger(tree.n), most)
 
     def solve(numbers: Numbers, steps: np.ndarray) -> list[dict[Any, Any]]:
@@ -145,27 +147,27 @@ def _checked_model(
         )
     if getattr(tree, "outgroup_roots", None):
         raise InputError("an outgroup allows this tree only some roots; take each of its rootings() in turn")
-    rates = tree.n * full.measure.largest_merger(tree.n)
-    cost = Cost("recursion", rates, rates * _BYTES_A_RATE, Work(fresh_byte=rates * _BYTES_A_RATE))
-    Limits().require(cost, "Use a smaller sample.")
     return full
 
 
 def _with_steps(
-    algorithm: Callable[[Numbers, np.ndarray], Any], n: int, model: Model, arithmetic: str, digits: int | None
+    algorithm: Callable[[Numbers, np.ndarray], Any],
+    n: int,
+    model: Model,
+    arithmetic: str,
+    digits: int | None,
+    fewest: int = 0,
 ) -> Any:
-    return evaluate(
-        lambda numbers: algorithm(numbers, step_weights(model.measure, model.rate, max(n, 2), numbers)),
-        arithmetic,
-        digits=digits,
-        parameters=model.parameters,
-    )
+    def run(numbers: Numbers) -> Any:
+        return algorithm(numbers, step_weights(model.measure, model.rate, max(n, 2), numbers, fewest))
+
+    return evaluate(run, arithmetic, digits=digits, parameters=model.parameters)
 
 
 def _terms(tree: AnyGenetree, largest_merger: int) -> Iterator[EarlierState]:
     """The terms without the model's part. A coefficient is the count of the type that the lineage joins."""
     for place, count in enumerate(tree.multiplicities):
-        rooted = tree if isinstance(tree, Genetree) else tree.reference
+        rooted = tree.reference
         if count == 1 and rooted is not tree and tree.n > 1:
             # A lone lineage can lose a mutation if it is a leaf, which shows when another type is the root.
             rooted = tree.unrooted().rooted_at(rooted.paths[place - 1][0])

@@ -96,10 +96,8 @@ def root_posterior(
     The options are those of ``likelihood``. A rooted tree is taken as unrooted. A root that an outgroup rules
     out has probability 0.
     """
-    unrooted, evaluation = (
-        checked_tree(tree, dated=True).unrooted(),
-        Evaluation.of(arithmetic, digits, max_memory, max_time),
-    )
+    unrooted = checked_tree(tree, dated=True).unrooted()
+    evaluation = Evaluation.of(arithmetic, digits, max_memory, max_time)
     whole = Model.of(model, theta=theta, rate=rate, symbolic=evaluation.is_symbolic, **sizes)
     if is_impossible(unrooted, whole):
         raise InputError(_IMPOSSIBLE)

@@ -10,7 +10,7 @@ SECONDS_PER = {
     # Memory.
     "fresh_byte": 5e-10,
     # The exact engines.
-    "hashed_move": 1.2e-7,  # Finding one move of a state graph.
+    "hashed_move": 2e-7,  # Finding one move of a state graph.
     "interpreted_move": 1.5e-5,  # The same in the interpreter.
     "listed_state": 8e-6,  # Listing and hashing one state of a table that many classes share,
     "listed_row": 5e-6,  # and handing on one class's value.
@@ -18,25 +18,27 @@ SECONDS_PER = {
     "time_matrix": 1e-5,  # The operator for one number of lineages in one panel of time.
     "interpreted_term": 2e-7,  # One term of a cell's sum in the interpreter.
     "table_cell": 2e-9,  # Visiting one cell of a table in floats.
-    "table_term": 1.5e-10,  # One term of a cell's sum, in a vector lane.
-    "wide_term": 2.5e-9,  # The same in floats that carry their own exponents.
-    "row_operation": 2.5e-9,  # Starting one vector operation on a run of cells.
+    "table_term": 2.5e-10,  # One term of a cell's sum, in a vector lane.
+    "vector_cell": 2.5e-8,  # Visiting a cell that holds 16 numbers,
+    "vector_term": 2.2e-9,  # and one term of its sum.
+    "row_operation": 1.5e-9,  # Starting one vector operation on a run of cells.
     "interpreted_row_operation": 4e-6,  # The same in the interpreter.
+    "interpreted_cell": 6e-6,  # Visiting one cell there.
     "log_rate": 6e-8,  # One entry of a table of merger rates in logarithms.
     "ball_term": 2e-7,  # A product and a sum of two balls,
-    "ball_limb": 4e-9,  # and more for each unit of (64-bit words)^1.5.
-    "byte_modulo_prime": 2.5e-10,  # Reducing one byte of a long integer modulo a prime.
-    "inverse_modulo_prime": 2e-6,
+    "ball_limb": 3e-9,  # and more for each unit of (64-bit words)^1.5.
+    "reduced_step": 1e-8,  # Reducing one step modulo one prime,
+    "reduced_byte": 2e-11,  # and more for each of its bytes.
     "polynomial_term": 1e-5,  # A product and a sum of two rational functions,
-    "polynomial_byte": 1.5e-9,  # and more for each of their bytes.
-    "sympy_term": 3e-4,  # Handing one term of a result to sympy.
+    "polynomial_byte": 2.5e-9,  # and more for each of their bytes.
+    "sympy_term": 5e-4,  # Handing one term of a result to sympy.
     # Under Bolthausen–Sznitman: one vertex's chain, and in each panel of time a state, a term, a row, and
     # the matrix for one number of lineages.
     "vertex_chain": 6e-5,
     "panel_state": 1.3e-7,
     "panel_term": 6e-9,
     "panel_row": 6e-8,
-    "panel_matrix": 5e-6,
+    "panel_matrix": 1e-5,
     "dated_listed_move": 1.2e-7,  # Listing one move of a dated sample's states,
     "dated_move": 3.5e-8,  # and following it through one panel of time.
     # Block counting, alleles and simulation.

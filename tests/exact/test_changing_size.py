@@ -168,7 +168,7 @@ def test_exact_arithmetics_get_a_message(arithmetic):
 
 
 def test_a_job_is_refused_at_its_own_cost():
-    tree, limits = named_tree("beta_n50"), {"rate": 2, "max_time": "5s"}
-    assert gt.cost(tree, "beta:1.5").seconds < 5
+    tree, limits = named_tree("beta_n50"), {"rate": 2, "max_time": "1s"}
+    assert gt.cost(tree, "beta:1.5").seconds < 1
     with pytest.raises(gt.TooLargeError, match="exactgt estimate"):
         gt.likelihood(tree, "beta:1.5", growth=3, **limits)

@@ -8,6 +8,7 @@ import sympy
 
 import exactgt as gt
 from exactgt.formats.samples.paths import parse_paths
+from exactgt.runtime.limits import Limits
 from tests import naive
 from tests.support import named_tree, random_tree, reference_rows
 
@@ -238,10 +239,10 @@ def test_oversized_problems_are_refused(name, options, cause):
         gt.likelihood(named_tree(name), "beta:1.25", rate=2, **options)
 
 
-def test_a_loose_bound_does_not_refuse_a_job_that_fits():
-    tree = random_tree(30, 30, 30)
-    assert gt.cost(tree, "beta:1.5").memory > 1e9
-    assert gt.likelihood(tree, "beta:1.5", rate=2, max_memory="500MB").log_likelihood < 0
+def test_too_high_an_estimate_does_not_refuse_a_job_that_fits():
+    tree = random_tree(56, 50, 18)
+    assert Limits.of("400MB").excess(gt.cost(tree, "beta:1.5"))
+    assert gt.likelihood(tree, "beta:1.5", rate=2, max_memory="400MB").log_likelihood < 0
 
 
 def test_the_memory_limit_counts_the_process_too():

@@ -6,12 +6,14 @@ from fractions import Fraction
 import pytest
 
 import exactgt as gt
-from exactgt.arithmetic.contexts import Rationals
+from exactgt.arithmetic.contexts import Balls, Rationals
 from exactgt.coalescent.model import Model
 from exactgt.exact.table import cut
+from exactgt.exact.table.blocks import in_blocks
 from exactgt.exact.table.float_steps import FloatSteps
-from exactgt.exact.table.floats import Killing, in_blocks, in_floats, in_wide_floats
+from exactgt.exact.table.floats import Killing, in_floats, in_wide_floats
 from exactgt.exact.table.operations import Weights
+from exactgt.exact.table.probabilities import interpreted
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues, most_losses
 from exactgt.exact.table.state_graph import StateGraph
@@ -70,7 +72,7 @@ def test_threads_give_the_same_bits(name, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_state_graph_has_each_class_once_and_stays_within_its_bound(seed):
+def test_the_state_graph_has_each_class_once_and_stays_within_its_count(seed):
     tree = random_tree(seed, 8, 7)
     classes, pending = {tree.digest}, [tree]
     while pending:
@@ -92,6 +94,25 @@ def test_the_state_graph_has_each_class_once_and_stays_within_its_bound(seed):
     assert len(classes) <= gt.cost(tree, "beta:1.5").states
 
 
+@pytest.mark.parametrize(
+    "paths",
+    ["1 : 1 0 | 1 : 3 2 0 | 3 : 5 4 0 | 2 : 7 6 0 | 4 : 8 0", "2 : 0 | 1 : 2 1 0 | 2 : 3 1 0 | 2 : 6 5 4 0"],
+)
+@pytest.mark.parametrize("shared", [False, True])
+def test_states_are_counted_exactly_where_only_leaves_have_equal_edges(paths, shared):
+    whole = cut.uncut(parse_paths(paths), shared, 2)
+    built = ProductTable.of(whole).cells
+    assert built <= whole.cells <= built * (1.2 if shared else 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_cells_of_a_cut_are_close_to_their_estimate(seed):
+    tree = random_tree(seed, 26, 18)
+    for shared in (False, True):
+        best = cut.best_cut(tree.unrooted() if seed % 2 else tree, shared, 2)
+        assert 0.5 < best.cells / ProductTable.of(best).cells < 2
+
+
 @pytest.mark.parametrize("unrooted", [False, True])
 def test_a_common_haplotype_with_unlisted_mergers_and_steps_in_blocks(unrooted):
     tree = parse_paths("70 : 1 0 | 1 : 2 1 0 | 2 : 0")
@@ -108,9 +129,38 @@ def test_a_common_haplotype_with_unlisted_mergers_and_steps_in_blocks(unrooted):
     assert in_blocks(table, timing, Killing(0.3, 1), most_steps=500) == pytest.approx(killed, abs=1e-11)
 
 
-def test_memory_does_not_grow_with_the_square_of_a_common_haplotype():
-    costs = [gt.cost(parse_paths(f"{n} : 0 | 1 : 1 0"), "beta:1.5") for n in (3000, 30000)]
-    assert costs[1].memory < 10 * costs[0].memory < 3e9
+@pytest.mark.parametrize("name", ["beta:3/2+growth:2", "dirac:0.9999999999+epochs:0.3:0.2"])
+def test_steps_in_blocks_under_a_changing_size(name):
+    """The point mass has steps too small for plain floats."""
+    timing = Model.of(name, rate=RATE).timing(43)
+    table = ProductTable.of(cut.best_cut(parse_paths("40 : 1 0 | 1 : 2 1 0 | 2 : 0"), False, 43))
+    grid = timing.grid(2)
+    whole, killed = FloatSteps.on_grid(timing, grid), FloatSteps.on_grid(timing, grid, 0.3)
+    for killing, expected in [
+        (Killing(), [whole]),
+        (Killing(0.3), [killed]),
+        (Killing(0.3, 1), [whole, killed, 1]),
+    ]:
+        found = in_blocks(table, timing, killing, grid, most_steps=700)
+        assert found == pytest.approx(in_wide_floats(table, *expected), abs=1e-10)
+
+
+def test_steps_in_blocks_in_fractions_and_in_balls():
+    tree = parse_paths("7 : 1 0 | 1 : 2 1 0 | 1 : 0")
+    table, model = ProductTable.of(cut.best_cut(tree, False, 9)), Model.of("beta:3/2", rate=RATE)
+    (value,) = interpreted(table, model.timing(9), Rationals(), most_steps=20)
+    assert Rationals().export(value) == naive.p0(tree, naive.RATES["beta:3/2"], RATE)
+    growing, balls = Model.of(model, growth=1), Balls(80, 8)
+    with balls.precision():
+        (value,) = interpreted(table, timing := growing.timing(9), balls, timing.grid(2, -1, balls), 20)
+    assert float(value) == pytest.approx(gt.likelihood(tree, growing).probability, rel=1e-7)
+
+
+@pytest.mark.parametrize("options", [{}, {"growth": 1}, {"arithmetic": "mp"}])
+def test_memory_does_not_grow_with_the_square_of_a_common_haplotype(options):
+    costs = [gt.cost(parse_paths(f"{n} : 0 | 1 : 1 0"), "beta:1.5", **options) for n in (2000, 20000)]
+    assert costs[1].memory < 10 * costs[0].memory
+    assert costs[1].memory < 1e9
 
 
 def test_one_table_serves_many_samples():

@@ -19,9 +19,12 @@ import numpy as np
 
 from exactgt.arithmetic import Balls, Numbers
 from exactgt.coalescent.timing.radau import midpoints, radau
+from exactgt.runtime.deadline import check_deadline
 
 ORDER = 16
 """The points in a panel, in floats. Kernels hold them in vector registers."""
+# Solving for an operator takes several times its memory, so only this many are solved for together.
+_MATRICES_AT_ONCE = 512
 
 
 class TimePanel(NamedTuple):
@@ -113,26 +116,28 @@ class TimeGrid:
     @cached_property
     def operators(self) -> np.ndarray:
         """The matrices of all panels. Those for no lineage and for one are zero."""
+        panels = np.repeat(np.arange(len(self.lineages)), self.lineages + 1)
+        lineages = np.arange(len(panels)) - self.first_operator[panels]
+        operators, used = self.numbers.zeros((len(panels), self.order + 1, self.order)), lineages > 1
+        for part in np.array_split(np.flatnonzero(used), used.sum() // _MATRICES_AT_ONCE + 1):
+            check_deadline()
+            operators[part] = self._solved(panels[part], lineages[part])
+        return operators
+
+    def _solved(self, panel: np.ndarray, m: np.ndarray) -> np.ndarray:
         order, (_, slopes, to_start) = self.order, radau(self.order, self.numbers)
-        panel = np.repeat(np.arange(len(self.lineages)), self.lineages + 1)
-        m = np.arange(len(panel)) - self.first_operator[panel]
-        used = m > 1
-        panel, m = panel[used], m[used]
         totals = self.leaving[m, None] + self.panel_speeds[panel] * self.merging[m, None]
-        inverse_lengths = np.array([1 / length if float(length) else length for length in self.lengths])[
-            panel
-        ]
+        inverse_lengths = np.array([1 / length if float(length) else length for length in self.lengths])
         # A state that the older panel leaves out has no value to start from, and takes the smooth solution.
         is_new = m > np.append(0, self.lineages)[panel]
 
         from_start = slopes.sum(axis=1)
         matrices = np.array([slopes.T, slopes.T - np.outer(to_start, from_start)])[is_new.astype(int)]
-        matrices *= inverse_lengths[:, None, None]
+        matrices *= inverse_lengths[panel, None, None]
         matrices.reshape(len(m), -1)[:, :: order + 1] += totals
         inverses = _inverses(matrices)
-        operators = self.numbers.zeros((len(used), order + 1, order))
-        operators[used, :order] = inverses
-        operators[used, order] = from_start @ inverses * (inverse_lengths * ~is_new)[:, None]
+        carrying = from_start @ inverses * (inverse_lengths[panel] * ~is_new)[:, None]
+        operators = np.concatenate((inverses, carrying[:, None]), axis=1)
         return midpoints(operators) if isinstance(self.numbers, Balls) else operators
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from exactgt.arithmetic import Balls, Floats, Numbers, Parameter
 from exactgt.coalescent.measure import Coalescent
 from exactgt.coalescent.sizes import SizeHistory
-from exactgt.coalescent.steps import event_rates, log_event_rates
+from exactgt.coalescent.steps import MOST_RATES, log_event_rates, merger_totals, rate_count, totals_from_pairs
 from exactgt.coalescent.timing.grid import ORDER, TimeGrid
 from exactgt.coalescent.timing.histories import log_waits, most_mutations, sum_over_events
-from exactgt.coalescent.timing.mesh import COARSEST_LEVEL, Meshes
+from exactgt.coalescent.timing.mesh import COARSEST_LEVEL, Meshes, PanelSpan
 from exactgt.coalescent.timing.radau import midpoints, radau
 from exactgt.errors import ExactgtError, InputError
 from exactgt.runtime.deadline import check_deadline
@@ -58,20 +58,16 @@ class VaryingTiming:
         """
         return log_event_rates(self.measure, self.rate, self.n)
 
-    def rates(self, numbers: Numbers) -> np.ndarray:
-        """The same rates themselves, in any arithmetic."""
-        return event_rates(self.measure, self.rate, self.n, numbers)[0]
-
-    @cached_property
+    @property
     def merging(self) -> np.ndarray:
         """The total merger rate q_m at the present size, for m = 0, ..., n."""
-        return self._jump_rates.sum(axis=1)
+        return self._merger_totals[0]
 
     @cached_property
-    def _jump_rates(self) -> np.ndarray:
-        """The total rate of k-mergers among m lineages, from k = 2."""
-        survivors = np.arange(1.0, self.n + 2)[:, None] - np.arange(2, self.log_rates.shape[1])
-        return np.exp(self.log_rates[:, 2:]) * survivors
+    def _merger_totals(self) -> tuple[np.ndarray, np.ndarray]:
+        if rate_count(self.measure, self.n) > MOST_RATES:
+            return merger_totals(self.measure, self.n, _FLOATS)
+        return totals_from_pairs(np.exp(self.log_rates[:, 2]) * np.arange(-1, self.n).clip(0))
 
     def grid(self, sites: int, level: int = 0, numbers: Numbers = _FLOATS) -> TimeGrid:
         """A grid for histories with up to this many mutations. Each level is finer than the one before."""
@@ -80,6 +76,10 @@ class VaryingTiming:
         if (sites, level) not in self._grids:
             self._grids[sites, level] = self._grid(self._meshes(sites, numbers), level, numbers)
         return self._grids[sites, level]
+
+    def lineages(self, sites: int, level: int, numbers: Numbers = _FLOATS) -> list[int]:
+        """The most lineages in each panel of that grid, from the oldest, without making the grid."""
+        return _lineages(*self._meshes(sites, numbers).spans(level, _order(numbers)))
 
     def settled(
         self,
@@ -150,14 +150,13 @@ class VaryingTiming:
             raise no_closed_form(numbers.name)
         if (key := (sites, _digits(numbers))) not in self._known_meshes:
             negligible, rate = (key[1] + _SPARE_DIGITS) * math.log(10), _FLOATS.number(self.rate)
-            shrinking = self._jump_rates @ np.arange(1.0, self._jump_rates.shape[1] + 1)
-            self._known_meshes[key] = Meshes(self.sizes, self.merging, shrinking, rate, sites, negligible)
+            self._known_meshes[key] = Meshes(self.sizes, *self._merger_totals, rate, sites, negligible)
         return self._known_meshes[key]
 
     def _grid(self, meshes: Meshes, level: int, numbers: Numbers) -> TimeGrid:
         in_balls = isinstance(numbers, Balls)
-        order = max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
-        spans, lineages_at_end = meshes.spans(level, order)
+        spans, lineages_at_end = meshes.spans(level, order := _order(numbers))
+        lineages = _lineages(spans, lineages_at_end)
         spans.reverse()
 
         def exactly(time: Any) -> Any:
@@ -165,16 +164,14 @@ class VaryingTiming:
 
         starts, ends, firsts, lasts = (np.array([exactly(span[i]) for span in spans]) for i in range(4))
         edges, lengths = starts + firsts * (ends - starts), (lasts - firsts) * (ends - starts)
-        lineages = [span.lineages for span in spans]
         if lineages_at_end > 1:
             edges, lengths = np.append(exactly(meshes.end), edges), np.append(exactly(0), lengths)
-            lineages.insert(0, lineages_at_end)
         times = edges[:, None] + lengths[:, None] * (1 - radau(order, numbers).points)
         # A point on a jump is moved a hair into the past, where its panel lies.
         if isinstance(numbers, Balls):
             inside = midpoints(times * (1 + flint.arb(2) ** (8 - numbers.bits)))
             speeds = np.frompyfunc(lambda time: self.sizes.speed_in(numbers, time), 1, 1)(inside)
-            merging = self.measure.jump_rates(self.n, numbers).sum(axis=1)
+            merging = merger_totals(self.measure, self.n, numbers)[0]
         else:
             speeds, merging = self.sizes.speed(np.nextafter(times, math.inf)), self.merging
         leaving = np.arange(self.n + 1).astype(numbers.dtype) * numbers.number(self.rate)
@@ -192,6 +189,14 @@ def no_closed_form(arithmetic: str) -> InputError:
 
 def _digits(numbers: Numbers) -> int:
     return (numbers.digits or 16) if isinstance(numbers, Balls) else _FLOAT_DIGITS
+
+
+def _order(numbers: Numbers) -> int:
+    return max(ORDER, _digits(numbers) + 4)  # Each further point gives about one more digit.
+
+
+def _lineages(spans: list[PanelSpan], lineages_at_end: int) -> list[int]:
+    return [lineages_at_end] * (lineages_at_end > 1) + [span.lineages for span in reversed(spans)]
 
 
 def _log_waits(sizes: np.ndarray, grid: TimeGrid) -> np.ndarray:

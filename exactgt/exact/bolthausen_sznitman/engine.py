@@ -77,7 +77,7 @@ def log_likelihood(
     """
     if tree.n == 1:
         return 0.0
-    rows = build_rows(unit_chains(_reference(tree)), isinstance(tree, Genetree))
+    rows = build_rows(unit_chains(tree.reference), isinstance(tree, Genetree))
     integrator = RowIntegrator(rows, rate, states_per_task)
     constant = math.log(tree.n) + tree.sites * (math.log(rate) - math.log1p(rate))
     meshes = _GradedMeshes(tree, rate)
@@ -96,7 +96,7 @@ def log_likelihood(
 
 def cost(tree: AnyGenetree) -> Cost:
     """The states, memory and time that ``log_likelihood`` needs at any rate. Nothing large is built."""
-    rooted, chains = isinstance(tree, Genetree), unit_chains(_reference(tree))
+    rooted, chains = isinstance(tree, Genetree), unit_chains(tree.reference)
     rows = states = terms = state_terms = 0
     for chain in chains:
         # Without a root, each block comes again with the parent among its arrivals.
@@ -116,10 +116,6 @@ def cost(tree: AnyGenetree) -> Cost:
     return Cost(METHOD, count_as_float(states), count_as_float(memory), work)
 
 
-def _reference(tree: AnyGenetree) -> Genetree:
-    return tree if isinstance(tree, Genetree) else tree.reference
-
-
 class _GradedMeshes:
     """Ever finer meshes in the time τ = (1 + r) t.
 
@@ -133,12 +129,21 @@ class _GradedMeshes:
         self._span = math.log1p(_horizon(tree.n, tree.sites, rate) / self._early)
         first = max(3.0, events * self._span / _FIRST_EVENTS_PER_PANEL)
         self.sizes = [math.ceil(first * _REFINEMENT**mesh) for mesh in range(MOST_MESHES)]
-        # A panel is exact for up to 31 events in a row, so only trees with many sites need the fine meshes.
-        extra_meshes = sum(tree.sites > many for many in (70, 140, 400, 1500))
-        self.expected_panels = sum(self.sizes[: 3 + extra_meshes])
+        # Most trees settle on the second or third mesh. Events that must come in a row need finer ones.
+        self.expected_panels = max(3.5 * self.sizes[0], _events_in_a_row(tree.reference))
 
     def edges(self, panels: int) -> np.ndarray:
         return self._early * np.expm1(np.linspace(0, self._span, panels + 1))
+
+
+def _events_in_a_row(tree: Genetree) -> int:
+    """The most events on the way from a tip to the root, or among the children of one vertex."""
+    heights = [0]
+    for parent, length in zip(tree.parents[1:], tree.lengths[1:], strict=True):
+        heights.append(heights[parent] + length + 1)
+    return max(
+        *heights, *(2 * (len(below) - count) for below, count in zip(tree.children, tree.counts, strict=True))
+    )
 
 
 def _horizon(n: int, sites: int, rate: float) -> float:

@@ -1,7 +1,7 @@
 """A genetree hung from one of its vertices, and how many states its branches can pass through.
 
-The counts have product form, so they are known before any state is built. They are upper bounds:
-siblings count as multisets when they are equal or are leaves with nested states, and apart otherwise.
+The counts are known before any state is built. They are upper bounds: siblings count as multisets where they
+are equal, are leaves on equal edges, or have shrunk to one lineage, and they count apart otherwise.
 """
 
 import itertools
@@ -41,6 +41,16 @@ class Extent(NamedTuple):
     mean_moves: float
 
 
+class Forests(NamedTuple):
+    """The joint states of some siblings."""
+
+    states: int
+    arrived: int
+    """The sum, over the states, of the siblings that have arrived at their parent."""
+    none_arrived: int
+    """The states in which no sibling has."""
+
+
 class Branches:
     """Branches interned by shape, children first.
 
@@ -48,15 +58,12 @@ class Branches:
     """
 
     def __init__(self, shares_coalescences: bool, unrooted: bool, largest_merger: int) -> None:
-        self.shares_coalescences, self.unrooted, self.largest_merger = (
-            shares_coalescences,
-            unrooted,
-            largest_merger,
-        )
+        self.shares_coalescences, self.unrooted = shares_coalescences, unrooted
+        self.largest_merger = largest_merger
         self.shapes: list[Branch] = []
         self._ids: dict[Branch, int] = {}
         self._extents: list[Extent] = []
-        self._forests: dict[tuple[int, ...], tuple[int, int]] = {}
+        self._forests: dict[tuple[int, ...], Forests] = {}
 
     def add(self, mutations: int, count: int, children: Iterable[int], holds_root: bool = False) -> int:
         branch = Branch(mutations, count, holds_root, tuple(sorted(children)))
@@ -109,34 +116,41 @@ class Branches:
         groups = [group for group in (*grouped.values(), singletons) if group]
         return [sorted(group, key=lambda member: self.extent(member).states) for group in groups]
 
-    def forests(self, siblings: Iterable[int]) -> tuple[int, int]:
-        """The number of joint states of the siblings, and the sum over these of how many have arrived."""
+    def forests(self, siblings: Iterable[int]) -> Forests:
         if (key := tuple(siblings)) not in self._forests:
             self._forests[key] = self._count_forests(key)
         return self._forests[key]
 
-    def _count_forests(self, siblings: Iterable[int]) -> tuple[int, int]:
-        total, arrived = 1, 0
-        for group in self.groups(siblings):
-            if self.shapes[group[0]].holds_root:
-                states, gone = self.extent(group[0]).states, 0
-            else:
-                states, gone = _multisets([self.extent(member).states + 1 for member in group])
-            total, arrived = total * states, arrived * states + total * gone
-        return total, arrived
+    def _count_forests(self, siblings: Iterable[int]) -> Forests:
+        """Each sibling has states of its own, and ends in a chain of lone lineages that all of them share."""
+        above, alike = 1, defaultdict[tuple[int, int], list[int]](list)
+        for sibling in siblings:
+            length, count, holds_root, children = self.shapes[sibling]
+            states = self.extent(sibling).states
+            if holds_root:
+                above *= states
+                continue
+            # A type with shared coalescences to claim joins the chain only as it loses a mutation.
+            chain = length + (not self.shares_coalescences or count <= len(children) + 1)
+            is_nested = not children and (count == 1 or not self.shares_coalescences)
+            is_nested &= count <= _LONGEST_NESTED_CHAIN
+            alike[chain, -1 if is_nested else sibling].append(states + 1 - chain)
+        groups = [(chain, _multisets(own)) for (chain, _), own in sorted(alike.items(), reverse=True)]
+        return Forests(*(above * count for count in _ending_in_chains(groups)))
 
-    def vertex_states(self, count: int, siblings: Iterable[int], also_arrived: int = 0) -> int:
+    def vertex_states(self, count: int, siblings: Iterable[int]) -> int:
         """The joint states of a vertex's count and its children."""
-        forests, arrived = self.forests(siblings)
-        arrived += forests * also_arrived
+        forests, arrived, none_arrived = self.forests(siblings)
         if self.shares_coalescences and count:  # An arrival can claim one of the shared coalescences.
             return forests + arrived + min(arrived, forests * (count - 1))
-        return forests * max(count, 1) + arrived
+        return arrived + (forests * count or none_arrived)
 
-    def mean_moves(self, count: int, siblings: Sequence[int], also_arrived: int = 0) -> float:
+    def mean_moves(self, count: int, siblings: Sequence[int], also_arrived: float = 0) -> float:
         """About how many moves a vertex with these children has, over its states."""
-        forests, arrived = self.forests(siblings)
-        mergers = min(max(count + also_arrived + arrived / forests - 1, 0) / 2, self.largest_merger - 1)
+        forests, arrived, _ = self.forests(siblings)
+        arrivals = also_arrived + arrived / forests
+        tracked = 1 + arrivals + min(arrivals, count - 1) if self.shares_coalescences else count + arrivals
+        mergers = max(tracked - 1, 0) / 2 if self.largest_merger > 2 else 1 - 1 / max(tracked, 1)
         below = (
             (self.extent(child), min(copies, self.extent(child).states))
             for child, copies in Counter(siblings).items()
@@ -170,18 +184,47 @@ class Branches:
         )
 
 
-def _multisets(sizes: list[int]) -> tuple[int, int]:
-    """Count the multisets with one member from each of these nested sets, and their members that are 0."""
-    if sizes[0] == sizes[-1]:
-        total = math.comb(sizes[0] + len(sizes) - 1, len(sizes))
-        return total, total * len(sizes) // sizes[0]
-    if sizes[-1] > _LONGEST_NESTED_CHAIN:
-        parts = [_multisets([size] * copies) for size, copies in Counter(sizes).items()]
-        total = math.prod(states for states, _ in parts)
-        return total, sum(total // states * gone for states, gone in parts)
-    # completions[x]: the rising sequences for the sets seen so far, largest first, that start at x or above.
-    completions, zeros = [1] * sizes[-1], 0
-    for size in reversed(sizes):
-        zeros += completions[0]
-        completions = list(itertools.accumulate(completions[size - 1 :: -1]))[::-1]
-    return completions[0], zeros
+def _multisets(sizes: list[int]) -> list[int]:
+    """For each j, count the multisets with one member from each of the j largest of these nested sets."""
+    counts = [1]
+    if min(sizes) == max(sizes):
+        for j, size in enumerate(sizes):
+            counts.append(counts[-1] * (size + j) // (j + 1))
+        return counts
+    rising = [1] * max(sizes)
+    for size in sorted(sizes, reverse=True):
+        rising = _one_more(rising[:size])
+        counts.append(rising[0] if size else 0)
+    return counts
+
+
+def _one_more(rising: list[int]) -> list[int]:
+    """``rising[x]`` counts the sorted sequences that start at x or above. Put one more member before them."""
+    return list(itertools.accumulate(reversed(rising)))[::-1]
+
+
+def _ending_in_chains(groups: list[tuple[int, list[int]]]) -> Forests:
+    """The joint states of groups of siblings, of which those with the longest chains come first.
+
+    A group has the length of its chain, whose state 0 is having arrived, and for each j the number of ways in
+    which j of its members are in states of their own.
+    """
+    if not groups:
+        return Forests(1, 0, 1)
+    if len(groups) == 1 or groups[0][0] > _LONGEST_NESTED_CHAIN:
+        (chain, own), others = groups[0], _ending_in_chains(groups[1:])
+        by_members = [(m, ways) for m, ways in enumerate(reversed(own)) if ways]
+        states = sum(ways * math.comb(chain + m - 1, m) for m, ways in by_members)
+        arrived = sum(ways * math.comb(chain + m - 1, m - 1) for m, ways in by_members if m)
+        none_arrived = sum(ways * (math.comb(chain + m - 2, m) if m else 1) for m, ways in by_members)
+        arrived = arrived * others.states + states * others.arrived
+        return Forests(states * others.states, arrived, none_arrived * others.none_arrived)
+    rising, arrived = [1] * (groups[0][0] + 1), 0
+    for chain, own in groups:
+        before, arrived_before = rising[: chain + 1], arrived
+        rising = before
+        for ways in own[1:]:  # This is Horner's rule, in the number of members that are in the chain.
+            arrived += rising[0] + ways * arrived_before
+            longer = [*_one_more(rising[:chain]), 0]
+            rising = [more + ways * old for more, old in zip(longer, before, strict=True)]
+    return Forests(rising[0], arrived, rising[1])

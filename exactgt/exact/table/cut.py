@@ -1,13 +1,16 @@
 """Where to cut a genetree into two sides, and what its table will then cost."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from exactgt.exact.table.branches import Branches
 from exactgt.exact.table.hashing import LISTED_MERGERS
-from exactgt.genetree import AnyGenetree, UnrootedGenetree
+from exactgt.genetree import AnyGenetree
 from exactgt.runtime.costs import Work
 
 LANES = 32
@@ -15,6 +18,8 @@ LANES = 32
 
 # A tree with fewer states than this is hashed whole in less time than it takes to compare its cuts.
 _WORTH_CUTTING = 1500
+# Comparing all the cuts of a small tree takes about this long.
+_SECONDS_TO_COMPARE = 2e-3
 # Counts are capped here, so that their products stay inside the range of floats.
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
@@ -38,30 +43,62 @@ class Cut:
 
     @cached_property
     def _row_states(self) -> float:
-        return _capped(self.branches.forests(self.rows)[0])
+        return _capped(self.branches.forests(self.rows).states)
 
     @cached_property
     def _column_states(self) -> float:
-        return _capped(self.branches.vertex_states(self.count, self.columns, len(self.rows)))
+        return self._columns_met(len(self.rows))
+
+    def _columns_met(self, joined: int) -> float:
+        """The columns that a row meets once this many of its branches have joined the cut vertex."""
+        forests, arrived, none_arrived = self.branches.forests(self.columns)
+        if not (self.branches.shares_coalescences and self.count):
+            return _capped(arrived + (forests * (self.count + joined) or none_arrived))
+        own = self.branches.vertex_states(self.count, self.columns) / forests
+        before = min(arrived / forests, self.count - 1)
+        claimed = min(before + joined, self.count - 1)
+        met = own + joined + claimed - before
+        # Where a column's shared coalescences do not show its joins, a row also meets those with fewer.
+        if joined >= min(self.separate_joins, len(self.rows)):
+            met += claimed**2 - before**2
+        return _capped(forests) * met
+
+    @property
+    def separate_joins(self) -> int:
+        """A row with fewer joins than this meets only the columns with exactly as many."""
+        return self.count - len(self.columns) if self.branches.shares_coalescences else 0
 
     def _lineages(self, side: tuple[int, ...]) -> int:
         return sum(self.branches.extent(branch).lineages for branch in side)
 
+    @property
+    def _n(self) -> int:
+        return self.count + self._lineages(self.rows + self.columns)
+
     @cached_property
     def _side_moves(self) -> tuple[float, float]:
         mean_moves = self.branches.mean_moves
-        return mean_moves(0, self.rows) + 1, mean_moves(self.count, self.columns, len(self.rows) // 2) + 1
+        return mean_moves(0, self.rows) + 1, mean_moves(self.count, self.columns, self._mean_joined) + 1
+
+    @property
+    def _mean_joined(self) -> float:
+        forests = self.branches.forests(self.rows)
+        return forests.arrived / forests.states
 
     @cached_property
     def cells(self) -> float:
-        """At most this many pairs of side states occur together."""
+        """About this many pairs of side states occur together."""
         if self.counted:
             return self.counted[0]
-        forests, arrived = self.branches.forests(self.rows)
-        states = self.branches.vertex_states(self.count, self.columns, -(-arrived // forests))
-        return _capped(forests * states + self.branches.escapes(self.rows + self.columns))
+        forests, arrived, none_arrived = self.branches.forests(self.rows)
+        cells = _capped(none_arrived) * self._columns_met(0)
+        if others := forests - none_arrived:
+            whole, part = divmod(arrived / others, 1)
+            met = (1 - part) * self._columns_met(int(whole)) + part * self._columns_met(int(whole) + 1)
+            cells += _capped(others) * met
+        return min(cells + _capped(self.branches.escapes(self.rows + self.columns)), _ASTRONOMICAL)
 
-    @property
+    @cached_property
     def passes(self) -> float:
         """How often a fill visits an average cell. In the first and last passes many are zero."""
         if not self.branches.shares_coalescences:
@@ -69,14 +106,25 @@ class Cut:
         # However long its edges are, a branch tracks no more lineages than it has.
         extents = map(self.branches.extent, self.rows + self.columns)
         sites = sum(min(extent.sites, extent.lineages) for extent in extents)
-        lineages = self.count + self._lineages(self.rows + self.columns)
         # A cell is nonzero from its tracked lineages up to all of them. The shares are fitted to counts.
-        return max(lineages - sites / 2, lineages / 3) * 0.6
+        return max(self._n - sites / 2, self._n / 2) * 0.85
+
+    @property
+    def visits(self) -> float:
+        return self.cells * self.passes
 
     @property
     def moves(self) -> float:
         """The terms that one whole fill adds up."""
-        return self.cells * self.passes * sum(self._side_moves)
+        return self.visits * sum(self._side_moves)
+
+    def shares_up_to(self, lineages: np.ndarray) -> np.ndarray:
+        """About what share of a fill's work is done on the cells with at most these many lineages."""
+        share = lineages / self._n
+        if self.branches.shares_coalescences:
+            return share
+        # Each type has from one of its lineages to all, so a typical cell has a little over half of them.
+        return share**3 / (share**3 + (1 - share) ** 3 * 2)
 
     @property
     def _lanes(self) -> float:
@@ -93,16 +141,16 @@ class Cut:
         escaped = _capped(self.branches.escapes(self.columns))
         return self.passes * (self.cells * (1 / self._lanes - 1 / LANES) + escaped)
 
-    @property
+    @cached_property
     def row_operations(self) -> float:
         """The vector operations that the terms come in."""
         alike = (len(self.rows) + 1) * (
             1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
         )
         run = min(max(self._column_states / alike, 1), 2 * LANES)  # Longer runs save nothing more.
-        return self.cells * self.passes * (self._side_moves[0] / run + self._side_moves[1] / self._lanes)
+        return self.visits * (self._side_moves[0] / run + self._side_moves[1] / self._lanes)
 
-    @property
+    @cached_property
     def hashed_moves(self) -> float:
         rows = self._row_states + _capped(self.branches.escapes(self.rows))
         columns = self._column_states + _capped(self.branches.escapes(self.columns))
@@ -118,7 +166,9 @@ class Cut:
             return 2 * self.cells
         # The commonest number of mutations has about 1/(2.5 sd) of the rows, and two numbers are live.
         spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
-        return self.cells / max(1.2 * spread, 1) + LANES * self._column_states * (self._row_states > LANES)
+        # A row that is reused has room for all the columns.
+        reused = self._row_states / max(1.6 * spread, 1) * self._column_states
+        return min(self.cells, reused) + min(2 * self._lanes, LANES, self._row_states) * self._column_states
 
     @property
     def graph_bytes(self) -> float:
@@ -131,11 +181,15 @@ class Cut:
     @cached_property
     def fill_work(self) -> Work:
         """The work of filling the table once in floats."""
-        visits = self.cells * self.passes
+        # With shared coalescences a cell is also read from the pass before.
+        visits = self.visits * (1 + self.branches.shares_coalescences)
         return Work(table_cell=visits, table_term=self.moves, row_operation=self.row_operations)
 
-    def seconds(self, fills: float) -> float:
-        return self.graph_work.seconds + fills * self.fill_work.seconds
+    @cached_property
+    def vector_work(self) -> Work:
+        """The work of filling it once with a vector in each cell, for the points of a panel or for primes."""
+        visits = self.visits * (1 + self.branches.shares_coalescences)
+        return Work(vector_cell=visits, vector_term=self.moves + self.row_operations)
 
 
 def _capped(count: int) -> float:
@@ -147,20 +201,32 @@ def uncut(tree: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> 
     return next(candidate_cuts(tree, shares_coalescences, largest_merger))
 
 
-def best_cut(tree: AnyGenetree, shares_coalescences: bool, largest_merger: int, fills: float = 1) -> Cut:
-    """The quickest cut for a table that will take the work of this many fills in floats."""
+def best_cut(
+    tree: AnyGenetree,
+    shares_coalescences: bool,
+    largest_merger: int,
+    work_of: Callable[[Cut], Work] = lambda cut: cut.fill_work,
+    fills: float = 1,
+) -> Cut:
+    """The quickest cut for a table that is filled this many times, each time with this work."""
     cuts = candidate_cuts(tree, shares_coalescences, largest_merger)
-    whole = next(cuts)
-    if whole.cells < _WORTH_CUTTING:
+    if (whole := next(cuts)).cells < _WORTH_CUTTING:
         return whole
-    candidates = [whole, *cuts]
-    allowed = min(candidates, key=lambda cut: cut.seconds(1)).graph_bytes + _SPARE_GRAPH_BYTES
-    return min((cut for cut in candidates if cut.graph_bytes <= allowed), key=lambda cut: cut.seconds(fills))
+    building, filling = {}, {}
+    for cut in itertools.chain([whole], cuts):
+        if cut not in building:
+            building[cut], filling[cut] = cut.graph_work.seconds, work_of(cut).seconds
+            # Another cut would seldom save more than the building and a fifth of the filling.
+            if building[cut] + fills * filling[cut] / 5 < _SECONDS_TO_COMPARE:
+                return cut
+    allowed = min(building, key=lambda cut: building[cut] + filling[cut]).graph_bytes + _SPARE_GRAPH_BYTES
+    affordable = (cut for cut in building if cut.graph_bytes <= allowed)
+    return min(affordable, key=lambda cut: building[cut] + fills * filling[cut])
 
 
 def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Iterator[Cut]:
     """No cut first, then cuts at the root and at the vertices near the middle."""
-    tree = sample.reference if isinstance(sample, UnrootedGenetree) else sample
+    tree = sample.reference
     branches = Branches(shares_coalescences, tree is not sample, largest_merger)
     subtrees = branches.add_subtrees(tree)
     yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)))
@@ -173,7 +239,7 @@ def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merge
         path.append(max(tree.children[path[-1]], key=states))
     for centre in sorted({0, *path[-3:]}):
         groups = branches.groups(branches.around(tree, subtrees, centre))
-        groups.sort(key=lambda group: -branches.forests(group)[0])
+        groups.sort(key=lambda group: -branches.forests(group).states)
         yield from _deals(branches, tree.counts[centre], groups)
         if groups and len(largest := groups[0]) > 1:  # Parting equivalent siblings trades hashing for cells.
             halves = [largest[: len(largest) // 2], largest[len(largest) // 2 :]]

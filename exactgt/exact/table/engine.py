@@ -12,9 +12,10 @@ from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent.model import Model
 from exactgt.engines import Plan, Prepared, Task
-from exactgt.exact.table.costs import FillCost, fill_cost, fills_in_floats
+from exactgt.exact.table.blocks import needs_blocks
+from exactgt.exact.table.costs import FillCost, FillCosts
 from exactgt.exact.table.cut import Cut, best_cut
-from exactgt.exact.table.floats import Killing, needs_blocks
+from exactgt.exact.table.floats import Killing
 from exactgt.exact.table.probabilities import killed_log_probabilities, log_probabilities, probabilities
 from exactgt.exact.table.product_table import ProductTable
 from exactgt.exact.table.residues import most_losses
@@ -26,8 +27,8 @@ SAMPLING_ADVICE = "`exactgt estimate` samples it, with a standard error."
 
 # States are counted, by building the table, if that takes no longer than a prompt refusal may.
 _SECONDS_TO_COUNT = 0.8
-# A bound that passes a limit by more than this factor is not worth checking against the true count.
-_LOOSEST_BOUND = 100
+# An estimate that passes a limit by more than this factor is not worth checking against the true count.
+_LOOSEST_ESTIMATE = 10
 # Under a changing size a cell already fills the vector registers, and a low band stays in the cache.
 _BAND_HEIGHT_IN_TIME = 4
 
@@ -42,12 +43,19 @@ class TableEngine:
         measure = task.model.measure
         if self.shares_coalescences and not measure.is_kingman:
             return None
-        largest_merger, fills = measure.largest_merger(task.tree.n), fills_in_floats(task)
-        return self.plan_for(best_cut(task.tree, self.shares_coalescences, largest_merger, fills), task)
+        costs, largest_merger = FillCosts(task), measure.largest_merger(task.tree.n)
+        cut = best_cut(
+            task.tree,
+            self.shares_coalescences,
+            largest_merger,
+            lambda cut: costs.roughly(cut).work,
+            task.points,
+        )
+        return self.plan_for(cut, task, costs)
 
-    def plan_for(self, cut: Cut, task: Task) -> Plan:
+    def plan_for(self, cut: Cut, task: Task, costs: FillCosts | None = None) -> Plan:
         """The plan with a given cut."""
-        fill = fill_cost(cut, task)
+        fill = (costs or FillCosts(task)).of(cut)
         memory = cut.live_cells * fill.bytes_a_cell + cut.graph_bytes + fill.other_bytes
         work = cut.graph_work + fill.work * task.points + Work(fresh_byte=memory)
         prepare = partial(PreparedTable, cut, task, fill)
@@ -56,8 +64,8 @@ class TableEngine:
 
     def _recounted(self, cut: Cut, task: Task, limits: Limits) -> Plan:
         plan = self.plan_for(cut, task)
-        memory = max(plan.cost.memory / _LOOSEST_BOUND, cut.graph_bytes, PROCESS_BYTES)
-        at_best = dataclasses.replace(plan.cost, memory=memory, work=plan.cost.work * (1 / _LOOSEST_BOUND))
+        memory = max(plan.cost.memory / _LOOSEST_ESTIMATE, cut.graph_bytes, PROCESS_BYTES)
+        at_best = dataclasses.replace(plan.cost, memory=memory, work=plan.cost.work * (1 / _LOOSEST_ESTIMATE))
         if cut.graph_work.seconds > _SECONDS_TO_COUNT or limits.excess(at_best):
             return plan
         table = _table_of(cut, task, limits)
@@ -68,11 +76,10 @@ SHARED_COALESCENCES, PRODUCT_TABLE = TableEngine("kingman-pool", True), TableEng
 
 
 def _table_of(cut: Cut, task: Task, limits: Limits) -> ProductTable:
-    if not task.model.sizes.is_constant:
-        return ProductTable.of(cut, limits, band_height=_BAND_HEIGHT_IN_TIME)
+    options: dict[str, Any] = {} if task.model.sizes.is_constant else {"band_height": _BAND_HEIGHT_IN_TIME}
     if needs_blocks(task.model.measure, task.tree.n):
-        return ProductTable.of(cut, limits, cells_worth_reusing=math.inf)
-    return ProductTable.of(cut, limits)
+        options["cells_worth_reusing"] = math.inf
+    return ProductTable.of(cut, limits, **options)
 
 
 class PreparedTable(Prepared):

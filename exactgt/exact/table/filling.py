@@ -53,7 +53,8 @@ class TableLayout(NamedTuple):
     crossing_target: np.ndarray
     """What each kind of row move across the cut does to each column; a factor of 0 forbids it."""
     crossing_factor: np.ndarray
-    escaped_columns: int
+    escapes: np.ndarray
+    """The escaped columns that a move of another column leads to."""
     pass_length: int
     """The distance between the two passes that are kept, or 0 if there is only one pass."""
 
@@ -150,7 +151,8 @@ def _fill_band(layout: TableLayout, weights: Weights, space: Workspace, band: in
     top, lanes = bands[band, FIRST], bands[band, END] - bands[band, FIRST]
     now, before = layout.pass_length * (this_pass % 2), layout.pass_length * (1 - this_pass % 2)
     if bands[band, FIRST_RUN]:  # Escaped columns are out of reach while these rows have branches.
-        copy(turned, 0, 1, weights.zero_and_one, 0, 0, layout.escaped_columns * lanes)
+        for column in layout.escapes:
+            copy(turned, column * lanes, 1, weights.zero_and_one, 0, 0, lanes)
     for run in range(bands[band, FIRST_RUN], bands[band, END_RUN]):
         first, length = runs[run, FIRST], runs[run, END] - runs[run, FIRST]
         most = bands[band, MOST_LINEAGES] + runs[run, MOST_LINEAGES]

@@ -6,20 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.coalescent import Coalescent
-from exactgt.coalescent.steps import log_step_weights
-from exactgt.coalescent.timing import ConstantTiming
 from exactgt.exact.table.float_steps import FloatSteps
 from exactgt.exact.table.lanes import ZERO_EXPONENT
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.runtime.costs import Work
 from exactgt.runtime.jit import worth_compiling
-
-MOST_STEPS = 2e6
-"""The most steps that are held at once. They take about 100 MB while they are made."""
-
-_WIDE_ZERO_AND_ONE = np.array([1j * ZERO_EXPONENT, 1])
 
 
 class Killing(NamedTuple):
@@ -60,49 +52,22 @@ def in_wide_floats(
     table: ProductTable, steps: FloatSteps, killed: FloatSteps | None = None, killed_from: int = 0
 ) -> np.ndarray:
     """Return log p0 of each sample, from floats that carry their own exponents. It takes twice the memory."""
-    weights = Weights(_wide(steps.logs), _WIDE_ZERO_AND_ONE)
-    killed_weights = Weights(_wide(killed.logs), _WIDE_ZERO_AND_ONE) if killed else weights
-    values = table.fill(
-        _fillings(steps, weights, killed, killed_weights, killed_from), True, _lineages(steps)
+    weights = wide_weights(steps.logs)
+    fillings = _fillings(
+        steps, weights, killed, wide_weights(killed.logs) if killed else weights, killed_from
     )
-    assert values is not None
-    return _log_of_wide(values)
+    return log_of_wide(table.fill(fillings, True, _lineages(steps)))
 
 
-def needs_blocks(measure: Coalescent, n: int) -> bool:
-    """Whether the steps for n lineages are too many to hold at once."""
-    return (n + 1) * (measure.largest_merger(n) + 1) > MOST_STEPS and not measure.is_kingman
-
-
-def in_blocks(
-    table: ProductTable, timing: ConstantTiming, killing: Killing, most_steps: float = MOST_STEPS
-) -> np.ndarray:
-    """log p0 of each sample, filled for some numbers of lineages at a time. The table may reuse no row."""
-    height = max(int(most_steps // (table.n + 1)), 3)
-
-    def weights(fewest: int, rates: np.ndarray | float) -> Weights:
-        most = min(fewest + height - 1, table.n)
-        logs = log_step_weights(timing.measure, timing.rate, most, rates, fewest)
-        return Weights(_wide(logs), _WIDE_ZERO_AND_ONE, fewest=fewest)
-
-    fillings = (
-        Filling(weights(fewest, 0.0), weights(fewest, killing.rates), killing.from_sites)
-        if killing.from_sites
-        else Filling(weights(fewest, killing.rates))
-        for fewest in range(0, table.n + 1, height)
-    )
-    values = table.fill(fillings, compiled=True)
-    assert values is not None
-    return _log_of_wide(values)
-
-
-def _wide(logs: np.ndarray) -> np.ndarray:
+def wide_weights(logs: np.ndarray) -> Weights:
     possible = np.isfinite(logs)
     exponents = np.floor(np.where(possible, logs, 0) / math.log(2))
-    return np.exp(logs - exponents * math.log(2)) + 1j * np.where(possible, exponents, ZERO_EXPONENT)
+    steps = np.exp(logs - exponents * math.log(2)) + 1j * np.where(possible, exponents, ZERO_EXPONENT)
+    return Weights(steps, np.array([1j * ZERO_EXPONENT, 1]))
 
 
-def _log_of_wide(values: np.ndarray) -> np.ndarray:
+def log_of_wide(values: np.ndarray | None) -> np.ndarray:
+    assert values is not None  # Wide floats have no range to leave.
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(values.real) + values.imag * math.log(2)
 

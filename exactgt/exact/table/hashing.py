@@ -53,12 +53,12 @@ class MoveRules(NamedTuple):
     shares_coalescences: bool
     unrooted: bool
     largest_merger: int
-    joins: int
+    joins: int = 0
     """How many lineages the other side can send to the top vertex."""
-    untracked: int
+    untracked: int = 0
     """This and the next two describe the top vertex of the sample."""
-    count_here: int
-    degree: int
+    count_here: int = 0
+    degree: int = 0
     lists_all_mergers: bool = True
     """If not, the top vertex lists only its mergers of up to ``LISTED_MERGERS`` lineages."""
 

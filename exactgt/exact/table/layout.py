@@ -58,7 +58,7 @@ def lay_out(
         runs=runs,
         origins=places - first_columns,
         **_crossings(columns),
-        escaped_columns=int(columns.escaped.sum()),
+        escapes=_escapes(columns),
         pass_length=length * shared,
     )
     return layout, np.flatnonzero(level[bands[:, FIRST]]), length * (1 + shared)
@@ -82,6 +82,12 @@ def _side(graph: StateGraph, kept: np.ndarray) -> Side:
     return Side(
         graph.lineages, graph.tracked, offsets, graph.target[kept], graph.size[kept], factor, graph.unlisted
     )
+
+
+def _escapes(columns: StateGraph) -> np.ndarray:
+    escaped = int(columns.escaped.sum())  # These come first.
+    targets = columns.target[columns.offsets[escaped] :]
+    return np.flatnonzero(np.bincount(targets[targets < escaped]))
 
 
 def _crossings(columns: StateGraph) -> dict[str, np.ndarray]:

@@ -32,11 +32,10 @@ class Weights(NamedTuple):
 
     def in_panel(self, speeds: np.ndarray, operators: np.ndarray) -> "Weights":
         """These weights at each point of a panel of time, with every merger multiplied by the speed there."""
-        steps = np.repeat(self.steps[: len(operators), :, None], len(speeds), axis=2)
+        steps = np.repeat(self.steps[: len(operators) - self.fewest, :, None], len(speeds), axis=2)
         (steps.real if np.iscomplexobj(steps) else steps)[:, 2:] *= speeds
-        return Weights(
-            steps, np.repeat(self.zero_and_one[:, None], len(speeds), axis=1), self.ring, operators
-        )
+        zero_and_one = np.repeat(self.zero_and_one[:, None], len(speeds), axis=1)
+        return Weights(steps, zero_and_one, self.ring, operators, self.fewest)
 
 
 class Terms(NamedTuple):

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from exactgt.exact.table.filling import END, END_RUN, FIRST, FIRST_RUN, Workspac
 from exactgt.exact.table.layout import LONGEST_RUN, LayoutOptions, lay_out
 from exactgt.exact.table.operations import Terms, Weights
 from exactgt.exact.table.schedule import Schedule, Span
-from exactgt.exact.table.state_graph import StateGraph, Top, build, column_graph, row_graph
+from exactgt.exact.table.state_graph import StateGraph, Top, build, column_graph, row_graph, rules_of
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
@@ -58,6 +59,7 @@ class ProductTable:
         first, end = runs[bands[:, FIRST_RUN], FIRST], runs[bands[:, END_RUN] - 1, END]
         heights = bands[:, END] - bands[:, FIRST]
         self.cells = int(heights @ (end - first))
+        self.keeps_every_row = self._length >= self.cells
         self._band_sites = rows.sites[bands[:, FIRST]]
         self._turned_length = int((heights * end).max())
         row_moves = rows.offsets[bands[:, END]] - rows.offsets[bands[:, FIRST]] + _TERMS_TO_START * heights
@@ -72,9 +74,8 @@ class ProductTable:
     @classmethod
     def of(cls, cut: Cut, limits: Limits | None = None, **options: Any) -> "ProductTable":
         """The table of one sample. The options are those of ``LayoutOptions``."""
-        shared = cut.branches.shares_coalescences
         layout = LayoutOptions(
-            shared, cut.count - len(cut.columns) if shared else 0, cut.branches.unrooted, **options
+            cut.branches.shares_coalescences, cut.separate_joins, cut.branches.unrooted, **options
         )
         return cls(row_graph(cut), column_graph(cut, lists_all_mergers=False), 1, layout, limits or Limits())
 
@@ -84,15 +85,9 @@ class ProductTable:
         tops: list[Top] = [
             (branches.shapes[top].count_here, branches.shapes[top].children, 0) for top in samples
         ]
-        rules = hashing.MoveRules(False, branches.unrooted, branches.largest_merger, 0, 0, 0, 0)
-        rows = build(branches, [(0, (), hashing.ROW)], rules, 0)
-        return cls(
-            rows,
-            build(branches, tops, rules, 10 * len(tops)),
-            len(tops),
-            LayoutOptions(is_unrooted=branches.unrooted),
-            Limits(),
-        )
+        rows = build(branches, [(0, (), hashing.ROW)], rules_of(branches), 0)
+        columns = build(branches, tops, rules_of(branches), 10 * len(tops))
+        return cls(rows, columns, len(tops), LayoutOptions(is_unrooted=branches.unrooted), Limits())
 
     @property
     def cells_in_memory(self) -> int:
@@ -149,31 +144,33 @@ class ProductTable:
             spare.put(space)
         kernel: Callable[..., bool] = fill.compiled if compiled else fill.interpreted
 
-        def run(task: tuple[Weights, Span, Span]) -> bool:
+        def fill_bands(filling: Filling, split: int, passes: Span, bands: Span) -> bool:
+            weights = filling.killed if filling.killed and bands[0] >= split else filling.weights
             space = spare.get()
             try:
-                return kernel(self.layout, task[0], space, *task[1:])
+                return kernel(self.layout, weights, space, passes, bands)
             finally:
                 spare.put(space)
 
-        apply: Callable[..., Iterator[bool]] = thread_map if len(spaces) > 1 else map
         slowness = zero.size * (1 if compiled else _INTERPRETER_SLOWDOWN)
-        total = self._schedule.terms * sum(map(self._passes, lineages or [self.n]))
-        with progress("Summing over histories", total) as advance:
-            for each in itertools.chain([first], remaining):
+        with progress("Summing over histories", sum(map(self._effort, lineages or [self.n]))) as advance:
+            for filling in itertools.chain([first], remaining):
                 if self.shares_coalescences:
                     table[:] = zero
-                count = self._passes(min(len(each.weights.steps) - 1, self.n))
-                split = len(self._band_sites)
-                if each.killed:
-                    split = int(np.searchsorted(self._band_sites, each.killed_from))
-                for stage in self._schedule.stages(count, len(spaces), slowness, split):
-                    weights = each.killed if each.killed and stage.bands[0][0] >= split else each.weights
-                    if False in list(apply(run, [(weights, stage.passes, span) for span in stage.bands])):
+                fewest = filling.weights.fewest
+                most = min(fewest + len(filling.weights.steps) - 1, self.n)
+                split = int(np.searchsorted(self._band_sites, filling.killed_from))
+                run = partial(fill_bands, filling, split)
+                for share in self._schedule.run(run, self._passes(most), len(spaces), slowness, split):
+                    if share is None:
                         return None
-                    advance(stage.terms)
+                    advance(share * (self._effort(most) - self._effort(fewest - 1)))
         values = table[self._sample_cells]
         return values[:, -1] if lineages else values
+
+    def _effort(self, lineages: int) -> int:
+        """A rough measure of the work on all cells with up to this many lineages, for showing progress."""
+        return (lineages + 1) ** (1 if self.shares_coalescences else 2)
 
     def _workspaces(self, zero: np.ndarray, lineages: Sequence[int], compiled: bool) -> list[Workspace]:
         """Make a workspace for each thread. They share one table of cells like ``zero``."""

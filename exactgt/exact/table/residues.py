@@ -6,6 +6,7 @@ gives a common denominator of all histories, so only a whole number has to be re
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import flint
@@ -14,7 +15,7 @@ import numpy as np
 from exactgt.coalescent.timing import ORDER
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
-from exactgt.genetree import AnyGenetree, Genetree
+from exactgt.genetree import AnyGenetree
 from exactgt.runtime.progress import progress
 
 # Lanes are about four times as quick but take 16 times the memory, and may not take more than this.
@@ -23,8 +24,11 @@ _MOST_BYTES_IN_LANES = 5e8
 _LARGEST_FACTOR_IN_LANES = 2**26
 # The steps are reduced for many primes at once, up to about this many residues.
 _STEPS_IN_A_GROUP = 200_000
-# Their product rules out two thirds of the odd numbers more quickly than a test of primality does.
-_SMALL_PRIMES = math.prod((3, 5, 7, 11, 13, 17, 19, 23))
+# Primes are sieved from this many numbers at a time. The first such range holds every divisor that is needed.
+_SIEVED = 2**16
+# Up to this many residues are combined in one sum, and more by halves.
+_COMBINED_AT_ONCE = 256
+_ZERO_AND_ONE_IN_LANES = np.repeat([[0.0], [1.0]], ORDER, axis=1)
 _SPARE_BITS = 28  # With too small a denominator, the remainders would fill these too.
 
 
@@ -34,7 +38,7 @@ def most_losses(tree: AnyGenetree) -> np.ndarray:
     A mutation goes once its clade is one lineage, and while each vertex above it still holds another.
     Without a root, the clade may be either side of the edge.
     """
-    rooted = tree if isinstance(tree, Genetree) else tree.reference
+    rooted = tree.reference
     depths, heights, changes = [0], [0], np.zeros(tree.n + 2, np.int64)
     for vertex, parent in enumerate(rooted.parents[1:], 1):
         length, clade = rooted.lengths[vertex], rooted.clade_sizes[vertex]
@@ -56,10 +60,12 @@ def in_residues(
     """
     if in_lanes is None:
         in_lanes = table.fits(table.cells_in_memory * ORDER * 8) and is_for_lanes(table.cells_in_memory)
-    by_level = np.array([math.lcm(*(int(step.q) for step in row)) for row in steps], object)
     denominator = common_denominator(steps, int(table.sites.max()), losses)
-    used = np.nonzero(steps != 0)
-    numerators = np.array([int(steps[n, k] * by_level[n]) for n, k in zip(*used, strict=True)], object)
+    # As the coefficients of a polynomial, the steps of one number of lineages get one denominator.
+    rows = [flint.fmpq_poly(row.tolist()) for row in steps]
+    by_level = [int(row.denom()) for row in rows]
+    numerators = [int(whole) for row in rows for whole in row.numer().coeffs()]
+    used = np.nonzero(np.arange(steps.shape[1]) < np.array([len(row) for row in rows])[:, None])
 
     # p0 is a probability times a symmetry count, which is at most the number of orders of the mutations.
     largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
@@ -116,64 +122,77 @@ def _weights(steps: np.ndarray, primes: np.ndarray) -> Weights:
     ring = np.append(primes, 1 / primes)
     if len(primes) == 1:
         return Weights(steps[..., 0].copy(), np.array([0, 1]), ring)
-    return Weights(steps.astype(float, order="C"), np.repeat([[0.0], [1.0]], ORDER, axis=1), ring)
+    return Weights(steps.astype(float, order="C"), _ZERO_AND_ONE_IN_LANES, ring)
 
 
-def _limbs(wholes: np.ndarray) -> np.ndarray:
+def _limbs(wholes: list[int]) -> np.ndarray:
     """A row for each number, with its digits in base 2^16 from the lowest."""
     count = max(whole.bit_length() for whole in wholes) // 16 + 1
-    return np.frombuffer(b"".join(whole.to_bytes(2 * count, "little") for whole in wholes), "<u2").reshape(
-        -1, count
-    )
+    digits = b"".join(whole.to_bytes(2 * count, "little") for whole in wholes)
+    return np.frombuffer(digits, "<u2").reshape(-1, count).astype(float)
 
 
 def _modulo(limbs: np.ndarray, primes: np.ndarray) -> np.ndarray:
-    """The remainders, by number and prime. The sums fit in 63 bits for 2^16 limbs at a time."""
+    """The remainders, by number and prime. The limbs are taken so few at a time that floats sum exactly."""
     powers, square = np.ones((1, len(primes)), np.int64), 2**16 % primes
     while len(powers) < limbs.shape[1]:
         powers, square = np.vstack((powers, powers * square % primes)), square * square % primes
-    parts = (slice(first, min(first + 2**16, limbs.shape[1])) for first in range(0, limbs.shape[1], 2**16))
-    return sum(limbs[:, part] @ powers[part] % primes for part in parts) % primes
+    factors, together = powers[: limbs.shape[1]].astype(float), 2 ** (53 - 16) // int(primes.max())
+    parts = (slice(first, first + together) for first in range(0, len(factors), together))
+    return sum((limbs[:, part] @ factors[part]).astype(np.int64) for part in parts) % primes
 
 
 def _inverses(values: np.ndarray, primes: np.ndarray) -> np.ndarray:
-    """By Fermat's little theorem, the inverse is the power p − 2."""
-    result = np.ones_like(values)
-    for bit in range(int(primes.max()).bit_length()):
-        result = np.where((primes - 2) >> bit & 1, result * values % primes, result)
-        values = values * values % primes
-    return result
+    """Each prime has a column of values, whose inverses all follow from that of their product."""
+    inverses, product = np.empty_like(values), np.ones_like(primes)
+    for row, value in enumerate(values):
+        inverses[row], product = product, product * value % primes
+    rest = np.array(
+        [pow(whole, -1, prime) for whole, prime in zip(product.tolist(), primes.tolist(), strict=True)]
+    )
+    for row in reversed(range(len(values))):
+        inverses[row], rest = inverses[row] * rest % primes, rest * values[row] % primes
+    return inverses
 
 
 def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None = None) -> Any:
+    """A multiple of the denominator of every history with this many mutations."""
     denominator = flint.fmpz(math.lcm(*(int(step.q) for step in steps[:, 1]))) ** sites
     if losses is not None:
         by_level = (step.q ** int(most) for step, most in zip(steps[:, 1], losses, strict=False))
         denominator = denominator.gcd(math.prod(by_level))
-    for row in steps:
-        denominator *= math.lcm(*(int(step.q) for step in row[2:]))
-    return denominator
+    return denominator * math.prod(flint.fmpq_poly(row[2:].tolist()).denom() for row in steps)
 
 
 def _primes(highest: int, bits: float, multiple: int, avoiding: int) -> Iterator[int]:
     """Primes from the highest down, until they have this many bits and their count is a multiple of this."""
-    candidate, count = highest - 1 | 1, 0
-    while bits > 0 or count % multiple:
-        if (
-            math.gcd(candidate, _SMALL_PRIMES) == 1
-            and flint.fmpz(candidate).is_prime()
-            and avoiding % candidate
-        ):
-            bits, count = bits - math.log2(candidate), count + 1
-            yield candidate
-        candidate -= 2
+    count = 0
+    for end in range(highest - highest % _SIEVED, 0, -_SIEVED):
+        for prime in _primes_before(end):
+            if bits <= 0 and count % multiple == 0:
+                return
+            if avoiding % prime:
+                bits, count = bits - math.log2(prime), count + 1
+                yield prime
+
+
+@lru_cache(64)
+def _primes_before(end: int) -> list[int]:
+    """The primes among the ``_SIEVED`` numbers before ``end``, from the largest."""
+    start = end - _SIEVED
+    is_prime = np.arange(start, end) > 1
+    divisors = np.array(_primes_before(_SIEVED) if start else range(2, math.isqrt(end) + 1))
+    for divisor in divisors[divisors**2 < end].tolist():
+        is_prime[max(-start % divisor, divisor**2 - start) :: divisor] = False
+    return (start + np.flatnonzero(is_prime))[::-1].tolist()
 
 
 def _combine(primes: list[int], residues: np.ndarray) -> tuple[Any, np.ndarray]:
     """The product of the primes, and the numbers below it that leave these residues, by prime and sample."""
-    if len(primes) <= ORDER:
+    if len(primes) <= ORDER or residues.size <= _COMBINED_AT_ONCE:
         product = math.prod(primes)
-        units = [product // prime * pow(product // prime, -1, prime) for prime in primes]
+        others = [product // prime for prime in primes]
+        units = [other * pow(other % prime, -1, prime) for other, prime in zip(others, primes, strict=True)]
         return flint.fmpz(product), np.array(units, object) @ residues.astype(object) % product
     half = len(primes) // 2
     first, low = _combine(primes[:half], residues[:half])

@@ -53,39 +53,37 @@ class StateGraph:
     """The count at the top vertex if its larger mergers are not among the moves, and otherwise 0."""
 
     @classmethod
-    def of(cls, tree: AnyGenetree, limits: Limits | None = None) -> "StateGraph":
-        """The graph of a whole tree under any Λ. Its sample is ``starts[0]``."""
+    def of(cls, tree: AnyGenetree, limits: Limits | None = None, a_move: Work | None = None) -> "StateGraph":
+        """The graph of a whole tree under any Λ. Its sample is ``starts[0]``.
+
+        It is refused unless it fits the limits together with the caller's own work for each move.
+        """
         cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
         moves = max(cut.moves, cut.hashed_moves)  # Every merger is listed here.
-        cost = Cost("state-graph", cut.cells, moves * BYTES_TO_HASH_A_MOVE, Work(hashed_move=moves))
+        work = (Work(hashed_move=1) + (a_move or Work())) * moves
+        cost = Cost("state-graph", cut.cells, moves * BYTES_TO_HASH_A_MOVE, work)
         (limits or Limits()).require(cost, "Use a smaller sample.")
         return column_graph(cut)
 
 
+def rules_of(branches: Branches) -> MoveRules:
+    return MoveRules(branches.shares_coalescences, branches.unrooted, branches.largest_merger)
+
+
 def row_graph(cut: Cut) -> StateGraph:
-    rules = MoveRules(
-        cut.branches.shares_coalescences,
-        cut.branches.unrooted,
-        cut.branches.largest_merger,
-        0,
-        0,
-        0,
-        len(cut.rows),
-    )
+    rules = rules_of(cut.branches)._replace(degree=len(cut.rows))
     return build(cut.branches, [(0, cut.rows, hashing.ROW)], rules, cut.hashed_moves / 2)
 
 
 def column_graph(cut: Cut, lists_all_mergers: bool = True) -> StateGraph:
     branches = cut.branches
     untracked = max(cut.count - 1, 0) * branches.shares_coalescences
-    top = (untracked, cut.count - untracked, len(cut.columns))
-    rules = MoveRules(
-        branches.shares_coalescences,
-        branches.unrooted,
-        cut.branches.largest_merger,
-        len(cut.rows),
-        *top,
-        lists_all_mergers,
+    rules = rules_of(branches)._replace(
+        joins=len(cut.rows),
+        untracked=untracked,
+        count_here=cut.count - untracked,
+        degree=len(cut.columns),
+        lists_all_mergers=lists_all_mergers,
     )
     tops: list[Top] = [(cut.count, cut.columns, 0)]
     if branches.unrooted and cut.rows:  # The one column that is left once the root is sought among the rows.

@@ -23,12 +23,14 @@ def add_vector_terms(
     """into[i:] += Σ weights[t] * source[j + places[t]:] for t < terms, over at most LANES entries."""
     is_float, whole = into.dtype == types.float64, types.int64
 
-    def body(builder: Any, *arguments: Any) -> None:
+    def add(builder: Any, width: int, is_full: bool, *arguments: Any) -> None:
         into, i, source, j, weights, places, terms, lanes = arguments
-        vector = ir.VectorType(ir.DoubleType() if is_float else INDEX, LANES)
-        suffix, alignment = f"v{LANES}{'f' if is_float else 'i'}64.p0", ir.IntType(32)(8)
-        numbered = ir.Constant(ir.VectorType(INDEX, LANES), list(range(LANES)))
-        mask = builder.icmp_signed("<", numbered, repeated(builder, lanes, LANES))
+        vector = ir.VectorType(ir.DoubleType() if is_float else INDEX, width)
+        suffix, alignment = f"v{width}{'f' if is_float else 'i'}64.p0", ir.IntType(32)(8)
+        numbered = ir.Constant(ir.VectorType(INDEX, width), list(range(width)))
+        mask = builder.icmp_signed(
+            "<", numbered, repeated(builder, INDEX(width) if is_full else lanes, width)
+        )
 
         def address(array: Any, index: Any) -> Any:
             return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
@@ -40,11 +42,26 @@ def add_vector_terms(
 
         total = cgutils.alloca_once_value(builder, load(address(into, i)))
         with cgutils.for_range(builder, terms) as loop:
-            weight = repeated(builder, entry(builder, weights, loop.index), LANES)
+            weight = repeated(builder, entry(builder, weights, loop.index), width)
             run = load(address(source, builder.add(j, entry(builder, places, loop.index))))
             builder.store(plus_product(builder, builder.load(total), weight, run), total)
         stored = [builder.load(total), address(into, i), alignment, mask]
         call(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), stored)
+
+    def body(builder: Any, *arguments: Any) -> None:
+        """A masked store is slow however few its lanes, so short runs and full ones have their own code."""
+        lanes = arguments[-1]
+        with builder.if_else(builder.icmp_signed(">=", lanes, INDEX(LANES))) as (full, partial):
+            with full:
+                add(builder, LANES, True, *arguments)
+            with (
+                partial,
+                builder.if_else(builder.icmp_signed(">", lanes, INDEX(LANES // 2))) as (long, short),
+            ):
+                with long:
+                    add(builder, LANES, False, *arguments)
+                with short:
+                    add(builder, LANES // 2, False, *arguments)
 
     return procedure(body, into, whole, source, whole, weights, places, whole, whole)
 

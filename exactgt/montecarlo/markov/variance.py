@@ -13,11 +13,10 @@ from exactgt.arithmetic import Parameter
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import log_step_weights
-from exactgt.exact.table.cut import uncut
 from exactgt.exact.table.state_graph import StateGraph
 from exactgt.genetree import AnyGenetree
 from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
-from exactgt.runtime.costs import Cost, Work
+from exactgt.runtime.costs import Work
 from exactgt.runtime.limits import Limits
 
 
@@ -29,12 +28,7 @@ def relative_variances(
     limits: Limits | None = None,
 ) -> dict[str, float]:
     """For each method, the variance of one weight over p0². The sample must be possible."""
-    cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
-    work = cut.graph_work + Work(variance_move=cut.hashed_moves * (1 + len(methods)))
-    (limits or Limits()).require(
-        Cost("state-graph", cut.cells, cut.graph_bytes, work), "Use a smaller sample."
-    )
-    graph = StateGraph.of(tree, limits)
+    graph = StateGraph.of(tree, limits, a_move=Work(variance_move=1 + len(methods)))
     proposals = [MARKOV_PROPOSALS[method](tree, Model(model, rate)) for method in methods]
     log_steps = log_step_weights(model, rate, max(tree.n, 2))
     log_p0, *log_squares = np.zeros((1 + len(methods), len(graph.lineages)))
