@@ -33,13 +33,19 @@ class SpeciesNumbers:
         self._unlisted: set[str] = set()
 
     def of(self, alleles: tuple[str, ...]) -> np.ndarray:
-        known = self._of_allele
-        return np.array([known[allele] if allele in known else self._number(allele) for allele in alleles])
+        # Numbering each lot in the order of its names usually spares sorting the matrices later.
+        for name, allele in sorted(
+            (self._species(one), one) for one in {*alleles}.difference(self._of_allele)
+        ):
+            self._number(name, allele)
+        return np.array([self._of_allele[allele] for allele in alleles])
 
-    def _number(self, allele: str) -> int:
+    def _species(self, allele: str) -> str:
         key = name_key(allele)
         tag = key.rpartition("^")[2]  # BPP writes name^allele.
-        name = self._map.get(key) or self._map.get(tag) or allele
+        return self._map.get(key) or self._map.get(tag) or allele
+
+    def _number(self, name: str, allele: str) -> None:
         if self._map and name_key(name) not in self._sizes:
             self._unlisted.add(name)
         number = self._of_allele[allele] = self._numbers.setdefault(name_key(name), len(self.names))
@@ -47,7 +53,6 @@ class SpeciesNumbers:
             self.names.append(name)
             require_few_species(len(self.names))
         self.names[number] = min(self.names[number], name)
-        return number
 
     def check(self, partial_map: bool) -> list[str]:
         """Raise an error for a map that does not fit the alleles seen, or return notes on it."""

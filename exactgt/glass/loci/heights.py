@@ -54,6 +54,8 @@ class GrowingMatrices:
     def by_name(self, names: list[str]) -> list[np.ndarray]:
         """Hand over the matrices, with the species sorted."""
         self._grow(len(names))
+        if len(names) == len(self.matrices[0]) and names == sorted(names):
+            return self.matrices
         order = np.array(sorted(range(len(names)), key=names.__getitem__))
         return [self.matrices.pop(0)[np.ix_(order, order)] for _ in self._fills]
 

@@ -35,7 +35,7 @@ def neighbour_joining(
         for axis in (0, 1):
             distances = np.minimum.reduceat(distances.take(order, axis), starts, axis)
     np.fill_diagonal(distances, 0)
-    tie, placed = resolution.tie(distances.max()), len(parents)
+    largest, placed = distances.max(), len(parents)
     if len(names) == len(clusters) == 2:
         return Tree(tuple(names), (2, 2, -1), (float(distances[0, 1]) / 2,) * 2 + (0.0,))
 
@@ -44,8 +44,9 @@ def neighbour_joining(
     nodes = [*tops, *range(placed, placed + made), -1]  # The last stands for the parent of the root.
     parents, lengths = parents + [-1] * made, lengths + [0.0] * made
     for node, parent, length in zip(nodes, joined_parents, joined_lengths, strict=False):
-        parents[node], lengths[node] = nodes[parent], max(length, 0.0)
-    tolerances = [-np.inf] * placed + [tie] * made  # A cluster keeps its branch, however short.
+        parents[node], lengths[node] = nodes[parent], length if length > RELATIVE_ROUNDING * largest else 0.0
+    # A cluster keeps its branch, however short.
+    tolerances = [-np.inf] * placed + [resolution.tie(largest)] * made
     return Tree(tuple(names), tuple(parents), tuple(lengths)).contracted(tolerances).unrooted()
 
 
