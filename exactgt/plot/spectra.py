@@ -68,7 +68,8 @@ def spectrum(
     starts = class_starts(len(observed))
 
     axes, places = new_axes(ax, 6.4, 3.9), np.arange(len(starts))
-    bars = axes.bar(places, np.add.reduceat(observed, starts), 0.8, color=TINT, ec=GREY, lw=0.6)
+    heights = np.add.reduceat(observed, starts)
+    bars = axes.bar(places, heights, 0.8, color=TINT, ec=GREY, lw=0.6)
     legend: dict[Any, str] = {bars: "observed"}
     for index, (template, style) in enumerate(zip(templates, cycle(MODEL_STYLES), strict=False)):
         if isinstance(given := listed[index], Fit):
@@ -78,14 +79,25 @@ def spectrum(
         expected = float(one.rate) * _summed_lengths(trees, one, folded, len(observed), limits)
         across = places + _DODGE * ((index + 0.5) / len(templates) - 0.5)
         (line,) = axes.plot(across, np.add.reduceat(expected, starts), ms=4, lw=0.8, **style)
-        axes.vlines(
-            across, *spectrum_envelope(trees, one, random_seed), color=style["color"], lw=1.2, alpha=0.6
-        )
+        lows, highs = spectrum_envelope(trees, one, random_seed)
+        axes.vlines(across, lows, highs, color=style["color"], lw=1.2, alpha=0.6)
+        heights = np.maximum(heights, highs)
         name = model_title(ModelSpace.of(replace(template, rate=None)).name)
         values = values_text({each: float(one.values.get(each) or 0) for each in (*template.free, "theta")})
         legend[line] = f"{name}, {values}" + " (fitted)" * (template.rate is None)
     heading = "Lines are means; whiskers span 95% of simulations"
-    axes.legend(legend.keys(), legend.values(), frameon=False, fontsize=9, title=heading, title_fontsize=8)
+    axes.legend(
+        legend.keys(),
+        legend.values(),
+        frameon=False,
+        fontsize=9,
+        title=heading,
+        title_fontsize=8,
+        loc="upper right",
+    )
+    # The legend lies over the right of the figure, and each of its lines takes a fourteenth of the height.
+    below_legend = max(1 - (len(legend) + 1) / 14, 0.4)
+    axes.set_ylim(top=max(axes.get_ylim()[1], heights[len(heights) // 3 :].max(initial=0) / below_legend))
     _label_axes(axes, starts, len(observed), folded)
     axes.set_title(
         f"Frequency spectrum of {_description(trees)}" if title is None else literal(title), size=10
