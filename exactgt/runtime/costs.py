@@ -59,6 +59,8 @@ SECONDS_PER = {
     "particle_allele": 1.2e-8,  # Weighing, drawing and copying one allele of a particle.
     "simulated_event": 3e-8,  # A merger or a mutation in a compiled simulator.
     "interpreted_simulated_event": 2e-6,  # The same in the interpreter.
+    "written_item": 8e-7,  # Putting one number or line of a simulated sample into text,
+    "written_letter": 6e-9,  # and one letter of its sequences.
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.
     # The samplers.
     "step_weight": 1.5e-8,  # One entry of a model's table of steps by (n, k).

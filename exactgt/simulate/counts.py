@@ -1,6 +1,5 @@
 """Samples under infinite and finite alleles."""
 
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,7 +14,7 @@ from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_families, draw_independent_alleles
 from exactgt.simulate.chains import cumulative
-from exactgt.simulate.samples import Samples, Simulation
+from exactgt.simulate.samples import Drawing, Samples, Simulation
 from exactgt.simulate.urn import draw_allele_counts, draw_genetrees, type_counts
 
 
@@ -44,6 +43,13 @@ def alleles(
     [(5,), (5,)]
     """
     model = Model.of(model, theta=theta, rate=rate, **sizes)
+    simulation = Simulation.of(size, model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+    return allele_drawing(simulation, matrix, method).kept()
+
+
+def allele_drawing(
+    simulation: Simulation, matrix: Any, method: str | None = None
+) -> Drawing[tuple[int, ...]]:
     matrix = None if matrix is None else MutationMatrix.of(matrix)
     scale = 1 if matrix is None else matrix.without_transients().parent_independent_scale
     method = choose("method", method or ("forward" if scale is None else "backward"), ("forward", "backward"))
@@ -51,18 +57,16 @@ def alleles(
         raise InputError("the backward method needs parent-independent mutation; use the forward method")
     forward = method == "forward"
     if not forward:  # Only the mutations that draw a fresh allele are followed.
-        model = model.replace(rate=model.rate * scale)
-    simulation = Simulation(size, model, num_replicates, random_seed, Limits.of(max_memory, max_time))
+        simulation = simulation.with_rate(simulation.model.rate * scale)
     n, sites = simulation.n, simulation.chain.mean_sites
-    draw = partial(simulation.draw, events=n + 2 * sites if forward else 2 * n)
-
+    events = n + 2 * sites if forward else 2 * n
     if matrix is None and forward:
-        return draw(draw_genetrees, (), _falling_types, size=30 + 20 * sites)
+        return Drawing(simulation, draw_genetrees, (), _falling_types, events, record_bytes=30 + 20 * sites)
     if matrix is None:
-        return draw(draw_families, (), _falling, size=12 + 4 * min(sites, n))
+        return Drawing(simulation, draw_families, (), _falling, events, record_bytes=12 + 4 * min(sites, n))
     sampler = draw_allele_counts if forward else draw_independent_alleles
     table = cumulative([*matrix.rows, matrix.stationary] if forward else matrix.stationary)
-    return draw(sampler, (table,), _in_order, size=8 + 4 * len(matrix))
+    return Drawing(simulation, sampler, (table,), _in_order, events, record_bytes=8 + 4 * len(matrix))
 
 
 def _in_order(counts: np.ndarray) -> tuple[int, ...]:

@@ -1,8 +1,10 @@
 """Replicates drawn in seeded batches, and kept as flat arrays until one is looked at."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.jit import Kernel, kernel, worth_compiling
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
-from exactgt.runtime.threads import thread_map
+from exactgt.runtime.threads import thread_count, thread_map
 from exactgt.simulate.chains import ChainTables
 
 Replicate = TypeVar("Replicate")
@@ -58,10 +60,7 @@ class Samples(Sequence[Replicate]):
         return self._decode(records[starts[place] : starts[place + 1]])
 
     def __iter__(self) -> Iterator[Replicate]:
-        for records, starts in self._batches:
-            check_deadline()
-            for start, end in itertools.pairwise(starts.tolist()):
-                yield self._decode(records[start:end])
+        return _decoded(self._batches, self._decode)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -70,57 +69,101 @@ class Samples(Sequence[Replicate]):
         return f"<Samples: {self._count:,} replicates from seed {self.seed}>"
 
 
+def _decoded(batches: Iterable[Batch], decode: Callable[[np.ndarray], Replicate]) -> Iterator[Replicate]:
+    for records, starts in batches:
+        check_deadline()
+        for start, end in itertools.pairwise(starts.tolist()):
+            yield decode(records[start:end])
+
+
+@dataclass(frozen=True)
 class Simulation:
-    """How many replicates to draw, from which seed, and the chain that they follow."""
+    """How many replicates of n sequences to draw, under which model and from which seed."""
 
-    def __init__(
-        self, n: int, model: Model, num_replicates: int, random_seed: int | None, limits: Limits
-    ) -> None:
-        self.n, self.model = checked_count(n, "the sample size", 1, MAX_SAMPLE_SIZE), model
-        self.count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
-        self.seed, self._limits = chosen_seed(random_seed), limits
-        self._require(self.n, 8)
-        self.chain = ChainTables.of(model, self.n)
+    n: int
+    model: Model
+    count: int
+    seed: int
+    limits: Limits
 
-    def _require(self, events: float, size: float) -> None:
-        """Refuse a job that passes the limits, given the mean events and bytes of one replicate."""
+    @classmethod
+    def of(
+        cls, n: int, model: Model, num_replicates: int, random_seed: int | None, limits: Limits
+    ) -> "Simulation":
+        n = checked_count(n, "the sample size", 1, MAX_SAMPLE_SIZE)
+        count = checked_count(num_replicates, "the number of replicates", 1, MAX_REPLICATES)
+        return cls(n, model, count, chosen_seed(random_seed), limits)
+
+    def with_rate(self, rate: Any) -> "Simulation":
+        return replace(self, model=self.model.replace(rate=rate))
+
+    @cached_property
+    def chain(self) -> ChainTables:
+        self.require(self.n, 0, Work())
+        return ChainTables.of(self.model, self.n)
+
+    def require(self, events: float, held_bytes: float, further_work: Work) -> None:
+        """Refuse a job that passes the limits, given the mean events and further work of one replicate."""
         rates = 0 if self.model.measure.is_kingman else 2 * self.n
-        memory = self.count * size + _BYTES_AN_EVENT * events + _BYTES_A_RATE * rates
-        self._limits.require(
-            Cost("simulation", 0, memory, Work(simulated_event=self.count * events, tabulated_rate=rates)),
+        memory = held_bytes + _BYTES_AN_EVENT * events + _BYTES_A_RATE * rates
+        each = Work(simulated_event=events + _EVENTS_A_START) + further_work
+        self.limits.require(
+            Cost("simulation", 0, memory, self.count * each + Work(tabulated_rate=rates)),
             "Try fewer replicates, sequences or mutations.",
             purpose="to simulate",
         )
 
-    def draw(
-        self,
-        sampler: Kernel,
-        arguments: tuple[Any, ...],
-        decode: Callable[[np.ndarray], Replicate],
-        *,
-        events: float,
-        size: float,
-    ) -> Samples[Replicate]:
-        """Call ``sampler(generator, count, n, chain, *arguments)`` for each batch.
 
-        Each batch has its own stream, and their size depends on the model alone. So a seed gives the same
-        replicates on any number of threads, and more replicates only extend the sequence.
-        """
-        self._require(events, size)
-        each = max(1, int(_EVENTS_A_BATCH / (events + _EVENTS_A_START)))
-        compiled = worth_compiling(Work(interpreted_simulated_event=self.count * events).seconds)
-        run = sampler.compiled if compiled else sampler.interpreted
+@dataclass(frozen=True)
+class Drawing(Generic[Replicate]):
+    """A simulation that is ready to call ``sampler(generator, count, n, chain, *arguments)`` for each batch.
+
+    Each batch has its own stream, and their size depends on the model alone. So a seed gives the same
+    replicates on any number of threads, and more replicates only extend the sequence.
+    """
+
+    simulation: Simulation
+    sampler: Kernel
+    arguments: tuple[Any, ...]
+    decode: Callable[[np.ndarray], Replicate]
+    events: float
+    """The mean mergers and mutations of one replicate."""
+    record_bytes: float
+    """The mean size of its record."""
+
+    def kept(self) -> Samples[Replicate]:
+        """Draw all the replicates now."""
+        simulation, batches = self.simulation, []
+        simulation.require(self.events, simulation.count * self.record_bytes, Work())
+        with progress("simulating", simulation.count) as advance:
+            for batch in self._batches(at_once=simulation.count):
+                batches.append(batch)
+                advance(self._batch_size)
+        return Samples(batches, self.decode, simulation.seed, simulation.model.notes)
+
+    def streamed(self, work: Work, memory: float = 0) -> Iterator[Replicate]:
+        """The same replicates, drawn as they are needed. The caller spends this much on each one."""
+        at_once = min(thread_count() * self._batch_size, self.simulation.count)
+        self.simulation.require(self.events, at_once * self.record_bytes + memory, work)
+        return _decoded(self._batches(at_once), self.decode)
+
+    @property
+    def _batch_size(self) -> int:
+        return max(1, int(_EVENTS_A_BATCH / (self.events + _EVENTS_A_START)))
+
+    def _batches(self, at_once: int) -> Iterator[Batch]:
+        """All the batches in order, drawn for this many replicates at a time."""
+        simulation, each, count = self.simulation, self._batch_size, self.simulation.count
+        compiled = worth_compiling(Work(interpreted_simulated_event=count * self.events).seconds)
+        run = self.sampler.compiled if compiled else self.sampler.interpreted
+        arguments = simulation.n, simulation.chain, *self.arguments
 
         def batch(first: int) -> Batch:
-            generator = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(first // each,)))
-            return run(generator, min(each, self.count - first), self.n, self.chain, *arguments)
+            seeds = np.random.SeedSequence(simulation.seed, spawn_key=(first // each,))
+            return run(np.random.default_rng(seeds), min(each, count - first), *arguments)
 
-        batches = []
-        with progress("simulating", self.count) as advance:
-            for drawn in thread_map(batch, range(0, self.count, each)):
-                batches.append(drawn)
-                advance(each)
-        return Samples(batches, decode, self.seed, self.model.notes)
+        for first in range(0, count, at_once):
+            yield from thread_map(batch, range(first, min(first + at_once, count), each))
 
 
 @kernel()

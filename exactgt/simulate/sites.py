@@ -1,6 +1,7 @@
 """Samples under infinite sites."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,7 +14,7 @@ from exactgt.runtime.deadline import obeys_max_time
 from exactgt.runtime.limits import Limits
 from exactgt.simulate.backward import draw_genealogies
 from exactgt.simulate.genealogy import Genealogy
-from exactgt.simulate.samples import Replicate, Samples, Simulation
+from exactgt.simulate.samples import Drawing, Replicate, Samples, Simulation
 from exactgt.simulate.schedule import SamplingTimes, listed_ages
 from exactgt.simulate.urn import draw_genetrees, read_genetree
 
@@ -42,12 +43,10 @@ def genetrees(
     """
     model = Model.of(model, theta=theta, rate=rate, **sizes)
     listed = listed_ages(size, ages)
-    simulation = Simulation(len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time))
-    if listed.any():
-        return _with_times(simulation, listed, lambda record: Genealogy.from_record(record).genetree())
-    n, sites = simulation.n, simulation.chain.mean_sites
-    record_bytes = 30 + 4 * sites + 16 * min(sites, n)
-    return simulation.draw(draw_genetrees, (), read_genetree, events=n + 2 * sites, size=record_bytes)
+    simulation = Simulation.of(
+        len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time)
+    )
+    return genetree_drawing(simulation, listed).kept()
 
 
 @obeys_max_time
@@ -71,17 +70,33 @@ def genealogies(
     >>> genealogies(10, "beta:1.5", rate=1, random_seed=1)[0].genetree().n
     10
     """
-    model = Model.template(model, theta=theta, rate=rate, **sizes)
-    model = Model.of(model, rate=model.rate or 0)
-    listed = listed_ages(size, ages)
-    simulation = Simulation(len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time))
-    return _with_times(simulation, listed, Genealogy.from_record)
+    model, listed = Model.template(model, theta=theta, rate=rate, **sizes), listed_ages(size, ages)
+    simulation = Simulation.of(
+        len(listed), model, num_replicates, random_seed, Limits.of(max_memory, max_time)
+    )
+    return genealogy_drawing(simulation, listed).kept()
+
+
+def genetree_drawing(simulation: Simulation, ages: np.ndarray) -> Drawing[Genetree]:
+    if ages.any():
+        return _with_times(simulation, ages, lambda record: Genealogy.from_record(record).genetree())
+    n, sites = simulation.n, simulation.chain.mean_sites
+    record_bytes = 30 + 4 * sites + 16 * min(sites, n)
+    return Drawing(simulation, draw_genetrees, (), read_genetree, n + 2 * sites, record_bytes)
+
+
+def genealogy_drawing(simulation: Simulation, ages: np.ndarray) -> Drawing[Genealogy]:
+    """The model needs no mutation rate."""
+    model = Model.of(simulation.model, rate=simulation.model.rate or 0)
+    return _with_times(replace(simulation, model=model), ages, Genealogy.from_record)
 
 
 def _with_times(
     simulation: Simulation, ages: np.ndarray, decode: Callable[[np.ndarray], Replicate]
-) -> Samples[Replicate]:
+) -> Drawing[Replicate]:
     """Different ages lengthen the tree by their span, and by at most two units for each sequence."""
     n, chain, schedule = simulation.n, simulation.chain, SamplingTimes.of(ages, simulation.model.sizes)
     sites = chain.mean_sites + chain.rate * (np.ptp(ages) + np.minimum(ages.max() - ages, 2).sum())
-    return simulation.draw(draw_genealogies, (schedule,), decode, events=4 * n + sites, size=48 * n)
+    return Drawing(
+        simulation, draw_genealogies, (schedule,), decode, events=4 * n + sites, record_bytes=48 * n
+    )
