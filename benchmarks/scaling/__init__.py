@@ -12,9 +12,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+from unittest import mock
 
 import exactgt
 from benchmarks.harness import Measurement, Run, run_command, run_program, time_call
+from exactgt.runtime.limits import Limits
 
 AREAS = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "__main__"]
 
@@ -40,6 +42,13 @@ def simulated_file(folder: Path, n: int, model: str, theta: float, seed: int, **
     path = folder / f"{len(list(folder.iterdir()))}.tree"
     exactgt.write(exactgt.simulate.genetrees(n, model, theta=theta, random_seed=seed, **options)[0], path)
     return path
+
+
+def longest_forecast(call: Callable[[], Any]) -> float:
+    """Run a job to learn its forecast. It would be refused if any forecast on the way passed the limit."""
+    with mock.patch.object(Limits, "excess", return_value=None) as excess:
+        call()
+    return max(each.args[0].seconds for each in excess.call_args_list)
 
 
 def cases(peers: dict[str, Path], areas: Sequence[str] = AREAS, seed: int = 1) -> Iterator[Measurement]:

@@ -1,16 +1,13 @@
 """Reference tables, their check, and the verdicts on estimators and simulators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import numpy as np
 
 import exactgt as gt
-from benchmarks.scaling import Forecast, Job, simulated_file
-from exactgt.runtime.limits import Limits
+from benchmarks.scaling import Forecast, Job, longest_forecast, simulated_file
 
 BETA = "beta:1.5"
 
@@ -74,11 +71,4 @@ def forecasts(seed: int) -> Iterator[Forecast]:
         "partitions of 25, 100 θ": partial(gt.tables.partitions, 25, BETA, theta=many),
         "g(n,m) up to n = 500": partial(gt.tables.green, range(2, 501), BETA),
     }.items():
-        yield Forecast(f"table, {case}", _longest_forecast(make), make)
-
-
-def _longest_forecast(make: Callable[[], Any]) -> float:
-    """A table is refused if any forecast on the way passes the limit."""
-    with mock.patch.object(Limits, "excess", return_value=None) as excess:
-        make()
-    return max(call.args[0].seconds for call in excess.call_args_list)
+        yield Forecast(f"table, {case}", longest_forecast(make), make)
