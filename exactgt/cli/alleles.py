@@ -20,12 +20,14 @@ Matrix = Annotated[
 
 @dataclass(frozen=True)
 class AlleleSamplingOptions:
+    heading = "With --method monte-carlo"
+
     target_se: Annotated[
         float | None,
-        Option(metavar="SE", help="monte-carlo: the standard error of the log to reach.  [default: 0.01]"),
+        Option(metavar="SE", help="The standard error of the log to reach.  [default: 0.01]"),
     ] = None
     samples: Annotated[
-        int | None, Option(min=1, metavar="N", help="monte-carlo: make this many independent runs instead.")
+        int | None, Option(min=1, metavar="N", help="Make this many independent runs instead.")
     ] = None
     seed: Seed = None
 

@@ -43,7 +43,8 @@ def test_blocks(run):
     assert record["spectrum"] == [{"copies": 1, "mean_sites": "1/1"}, {"copies": 2, "mean_sites": "1/2"}]
     assert record["segregating_sites"] == [{"sites": 0, "probability": "1/3"}]
     assert record["rates"][1] == {"from": 3, "to": 2, "rate": "3/1", "probability": "1/1"}
-    assert "1.33333333333" in run("blocks", "--size", 3, "--theta", 1, *tables).out
+    text = run("blocks", "--size", 3, "--theta", 1, "--lambda-star", *tables).out
+    assert "1.33333333333 coalescent units" in text and "_" not in text
 
 
 def test_blocks_converts_the_mutation_rate(run):
@@ -71,6 +72,17 @@ def test_fasta_replicates_read_back_from_a_folder(run, tmp_path):
     from_fasta = run("likelihood", *(tmp_path / "samples").iterdir(), "--rate", 1, "--json").json
     from_tree = run("likelihood", tmp_path / "all.tree", "--rate", 1, "--json").json
     assert from_fasta["log_likelihood"] == pytest.approx(from_tree["log_likelihood"])
+
+
+def test_replicates_are_written_without_being_held(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("EXACTGT_THREADS", "2")
+    options = {"rate": 0.1, "num_replicates": 30_000, "random_seed": 1, "matrix": [[1 / 50] * 50] * 50}
+    with pytest.raises(gt.TooLargeError):
+        gt.simulate.alleles(9, max_memory="3MB", **options)
+    (path := tmp_path / "matrix.csv").write_text(("1/50," * 49 + "1/50\n") * 50)
+    arguments = "--size", 9, "--rate", 0.1, "--replicates", 30_000, "--seed", 1, "--matrix", path
+    lines = run("simulate", *arguments, "--max-memory", "3MB").out.split()
+    assert lines[::99] == [",".join(map(str, row)) for row in gt.simulate.alleles(9, **options)[::99]]
 
 
 def test_the_first_two_ms_rows_are_a_sample_of_two(run):
@@ -103,6 +115,7 @@ def test_the_reported_seed_repeats_the_run(run, options):
             3,
             "--format tree",
         ),
+        ("simulate --size 100 --rate 1 --replicates 100000000", 3, "--max-time"),
         ("simulate --size 5 --rate 1 --format vcf", 2, "choices"),
         ("simulate --size 5 --rate 1 --model beta", 2, "alpha has no value"),
     ],

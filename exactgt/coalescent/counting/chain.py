@@ -16,12 +16,10 @@ from exactgt.arithmetic import Numbers
 from exactgt.arithmetic.logs import LogFloats, Logs
 from exactgt.coalescent.model import Model
 from exactgt.coalescent.sizes import SizeHistory
-from exactgt.coalescent.steps import log_step_weights, step_weights
+from exactgt.coalescent.steps import MOST_RATES, log_step_weights, rate_count, step_weights
 from exactgt.genetree.rooted import MAX_SAMPLE_SIZE
 from exactgt.runtime.choices import checked_count
 
-_MOST_RATES_HELD = 4e6
-"""Up to this size, 32 MB, a whole table is quicker than its rows one by one."""
 _SHORTEST_WAIT = 1e-100
 """In a very small population a wait can round to zero, and its speed must still be finite."""
 
@@ -46,9 +44,9 @@ class LineageChain:
         return self.largest_merger <= 2
 
     @property
-    def rate_count(self) -> int:
+    def rate_count(self) -> float:
         """The size of the table of merger rates."""
-        return self.n * self.largest_merger
+        return rate_count(self.model.measure, self.n)
 
     @property
     def is_constant(self) -> bool:
@@ -66,7 +64,7 @@ class LineageChain:
 
     def is_streamed(self, numbers: Numbers) -> bool:
         """Whether ``jump_rows`` does without the whole table."""
-        is_large = self.rate_count > _MOST_RATES_HELD and not self.merges_only_pairs
+        is_large = self.rate_count > MOST_RATES and not self.merges_only_pairs
         return is_large and numbers.name in ("float", "log")
 
     def jump_rows(self, numbers: Numbers) -> Iterator[Any]:

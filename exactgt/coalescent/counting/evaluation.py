@@ -14,6 +14,7 @@ from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.coalescent.timing import TimeGrid, VaryingTiming
 from exactgt.coalescent.timing.radau import midpoints
 from exactgt.coalescent.timing.varying import no_closed_form
+from exactgt.report import numerical_error_text
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.deadline import deadline
 from exactgt.runtime.limits import Limits
@@ -95,6 +96,10 @@ class Evaluation:
     def shown_digits(self) -> int:
         """The digits to print. A float result that is held as an mpmath number has only a float's."""
         return self.digits or (DEFAULT_DIGITS if self.arithmetic == "mp" else FLOAT_DIGITS)
+
+    def error_text(self, numerical_error: float) -> str | None:
+        """How a report gives the error from integrating over time."""
+        return numerical_error_text(numerical_error, self.shown_digits if self.arithmetic == "mp" else None)
 
     def run(
         self,

@@ -1,7 +1,7 @@
 """What ``exactgt blocks`` reports."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactgt.arithmetic import as_parameter, value_text
 from exactgt.coalescent import infinity
@@ -9,15 +9,56 @@ from exactgt.coalescent.counting.blocks import BlockCounting
 from exactgt.coalescent.model import Model
 from exactgt.report import Columns, Fields, Report, Result
 
-# The name of each table in JSON, and its columns.
-_COLUMNS = {
-    "branch_lengths": ("leaves", "mean_length"),
-    "spectrum": ("copies", "mean_sites"),
-    "segregating_sites": ("sites", "probability"),
-    "green": ("lineages", "mean_time"),
-    "rates": ("from", "to", "rate", "probability"),
-    "reversal_start": ("lineages", "probability"),
-    "reversal_rates": ("from", "to", "rate"),
+_TIME_UNIT = "coalescent units"
+# The key of each single value in JSON, with its label and unit in text.
+_LABELS = {
+    "mean_tmrca": ("mean time to the common ancestor", _TIME_UNIT),
+    "mean_tree_length": ("mean total branch length", _TIME_UNIT),
+    "mean_segregating_sites": ("mean segregating sites", ""),
+    "watterson_theta": ("Watterson's estimate of theta", ""),
+    "watterson_rate": ("Watterson's estimate of r = theta/2", ""),
+    "generations_per_unit": ("one coalescent unit", "generations"),
+    "mutation_probability": ("chance that the locus mutates", "in a generation"),
+    "reversal_end_rate": ("reversed in time: rate of stopping", ""),
+    "comes_down_from_infinity": ("comes down from infinity", ""),
+    "lambda_star": ("lambda* (finite if it does)", ""),
+}
+
+
+class _Table(NamedTuple):
+    caption: str
+    titles: dict[str, str]
+    """The key of each column in JSON, and its title in text."""
+
+
+_TABLES = {
+    "branch_lengths": _Table(
+        f"Branch lengths in {_TIME_UNIT}, by the copies of the {{}} allele that a mutation there leaves",
+        {"leaves": "copies", "mean_length": "mean length"},
+    ),
+    "spectrum": _Table(
+        "The expected frequency spectrum, by the copies of the {} allele",
+        {"copies": "copies", "mean_sites": "mean sites"},
+    ),
+    "segregating_sites": _Table(
+        "The number of segregating sites", {"sites": "sites", "probability": "probability"}
+    ),
+    "green": _Table(
+        f"The time with each number of lineages, in {_TIME_UNIT}",
+        {"lineages": "lineages", "mean_time": "mean time"},
+    ),
+    "rates": _Table(
+        "Mergers from one number of lineages to another: the rate, and the chance of being the next",
+        {"from": "from", "to": "to", "rate": "rate", "probability": "probability"},
+    ),
+    "reversal_start": _Table(
+        "Reversed in time: the number of lineages into which the root splits",
+        {"lineages": "lineages", "probability": "probability"},
+    ),
+    "reversal_rates": _Table(
+        "Reversed in time: splits from one number of lineages to another",
+        {"from": "from", "to": "to", "rate": "rate"},
+    ),
 }
 
 
@@ -30,22 +71,33 @@ class BlockStatistics(Result):
     values: dict[str, Any]
 
     def report(self) -> Report:
-        settings = {"arithmetic": self.blocks.arithmetic, **self.model.record, "n": self.blocks.n}
-        values: dict[str, Any] = self.values | (
-            {"numerical_error": self.blocks.error} if self.blocks.error else {}
-        )
-        fields = {name: value for name, value in values.items() if name not in _COLUMNS}
-        tables = {name: values[name] for name in _COLUMNS if name in values}
-        record = settings | {name: self._for_json(value) for name, value in fields.items()}
-        record.setdefault("numerical_error", 0.0)
-        for name, rows in tables.items():
-            record[name] = [dict(zip(_COLUMNS[name], map(self._for_json, row), strict=True)) for row in rows]
-        texts = [
-            Columns(_COLUMNS[name], (map(self._text, row) for row in rows), name)
-            for name, rows in tables.items()
-        ]
-        shown = Fields(settings | {name: self._text(value) for name, value in fields.items()})
-        return Report(self.model.notes, record, [shown, *texts])
+        blocks, values = self.blocks, self.values
+        record = {"arithmetic": blocks.arithmetic, **self.model.record, "n": blocks.n}
+        record |= {name: self._for_json(value) for name, value in values.items() if name not in _TABLES}
+        record["numerical_error"] = blocks.error
+        allele, tables = "minor" if values.get("folded") else "derived", []
+        for name in filter(values.__contains__, _TABLES):
+            caption, titles = _TABLES[name]
+            record[name] = [dict(zip(titles, map(self._for_json, row), strict=True)) for row in values[name]]
+            rows = (map(self._text, row) for row in values[name])
+            tables.append(Columns(list(titles.values()), rows, caption.format(allele)))
+        answers = {
+            label: f"{self._words(values[name])} {unit}".rstrip()
+            for name, (label, unit) in _LABELS.items()
+            if name in values
+        }
+        settings = {
+            "sample": f"{blocks.n} sequences",
+            "model": self.model,
+            "method": f"exact, in {blocks.arithmetic} arithmetic",
+            "error": blocks.evaluation.error_text(blocks.error),
+        }
+        return Report(self.model.notes, record, [Fields(answers), *tables, Fields(settings)])
+
+    def _words(self, value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return {True: "yes", False: "no", None: "not known"}[value]
+        return self._text(value)
 
     def _text(self, value: Any) -> Any:
         if value is None or isinstance(value, int):

@@ -7,18 +7,23 @@ from exactgt.arithmetic import Parameter, latex, log_of, value_text
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.coalescent.counting.evaluation import Evaluation
-from exactgt.report import Columns, Fields, Report, Result, numerical_error_text
+from exactgt.report import Columns, Fields, Report, Result
 
 Outcome = TypeVar("Outcome")
+
+_METHODS = {
+    "ewens": "Ewens' formula",
+    "moehle": "Möhle's recursion",
+    "dirichlet-multinomial": "the Dirichlet-multinomial formula",
+    "parent-independent": "the recursion for parent-independent mutation",
+    "linear-systems": "a linear system for each number of lineages",
+    "stationary": "the stationary distribution",
+}
 
 
 def _settings(chain: LineageChain, evaluation: Evaluation, numerical_error: float) -> dict[str, Any]:
     error = {"numerical_error": numerical_error}
     return {"arithmetic": evaluation.arithmetic, **chain.model.record, "n": chain.n, **error}
-
-
-def _error_text(evaluation: Evaluation, error: float) -> str | None:
-    return numerical_error_text(error, evaluation.shown_digits if evaluation.arithmetic == "mp" else None)
 
 
 @dataclass(frozen=True)
@@ -91,8 +96,8 @@ class AlleleLikelihood(Result):
             "convention": self.convention,
             "sample": counts_text(self.counts),
             "model": self.chain.model,
-            "method": f"{self.method}, exact, in {self.arithmetic} arithmetic",
-            "error": _error_text(self.evaluation, self.numerical_error),
+            "method": f"{_METHODS[self.method]}, exact, in {self.arithmetic} arithmetic",
+            "error": self.evaluation.error_text(self.numerical_error),
         }
         return Report(self.notes, record | {"loci": [record]}, [Fields(fields)])
 
@@ -109,6 +114,7 @@ class AlleleDistribution(dict[Outcome, Any], Result):
     ) -> None:
         super().__init__(items)
         self.chain, self.evaluation, self.numerical_error = chain, evaluation, numerical_error
+        self.notes = chain.model.notes
         self._spellings = {"probability": value_text}
 
     def with_latex(self) -> "AlleleDistribution[Outcome]":
@@ -127,5 +133,9 @@ class AlleleDistribution(dict[Outcome, Any], Result):
         names = (",".join(map(str, outcome)) if are_counts else outcome for outcome in outcomes)
         record = _settings(self.chain, self.evaluation, self.numerical_error) | {"distribution": rows}
         table = Columns(header, zip(names, *columns, strict=True))
-        error = Fields({"error": _error_text(self.evaluation, self.numerical_error)})
-        return Report(self.chain.model.notes, record, [table, error])
+        settings = {
+            "model": self.chain.model,
+            "method": f"exact, in {self.evaluation.arithmetic} arithmetic",
+            "error": self.evaluation.error_text(self.numerical_error),
+        }
+        return Report(self.notes, record, [table, Fields(settings)])
