@@ -48,6 +48,13 @@ def _verdicts(folder: Path, scale: int, seed: int) -> Iterator[Job]:
         ["validate", tree, *options, "--replicates", 10 * scale, "--seed", seed],
         f"exactgt.validate(exactgt.read({tree!r}), {keywords}, num_replicates={10 * scale})",
     )
+    spectra = np.random.default_rng(seed).poisson(2 / np.arange(1, 30), (2000 * scale, 29))
+    np.savetxt(counts := str(folder / "spectra.csv"), spectra, "%d", ",")
+    yield Job(
+        f"`validate --quantity spectrum`, {len(spectra):,} spectra of 30 sequences",
+        ["validate", "--quantity", "spectrum", "--size", 30, "--theta", 2, "--estimates", counts],
+        f"exactgt.validate(30, theta=2, quantity='spectrum', estimates={counts!r})",
+    )
     samples = gt.simulate.genetrees(8, BETA, theta=2, num_replicates=2000 * scale, random_seed=seed)
     gt.write(samples, file := str(folder / "replicates.ms"))
     yield Job(

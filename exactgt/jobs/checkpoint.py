@@ -73,6 +73,8 @@ class Checkpoint:
         differing += ["seed"] * (seed != self.seed and not adopt_seed)
         if differing:
             cause = "kind" if "kind" in differing else ", ".join(differing)
+            if cause == "data":
+                cause += " (if version 0.1.0 made it from this alignment, add --no-parsimony)"
             raise InputError(
                 f"{self.path}: cannot resume from another job's checkpoint; it differs in {cause}. {_WAY_OUT}"
             )

@@ -27,7 +27,7 @@ from exactgt.validation.replicates import (
     Replicates,
     checked_scale,
     from_results,
-    spectrum_classes,
+    spectrum_places,
     timed_runs,
 )
 from exactgt.validation.results import Validation, worst_verdict
@@ -184,13 +184,15 @@ def _gathered(name: str, results: Iterable[Any], exact: Quantity, scale: str | N
         return [from_results(name, results, scale, exact.values[0])]
     if exact.name != "spectrum":
         return [from_results(name, results, scale or "linear", 0)]
-    spectra = [
-        spectrum_classes(result, len(exact.values), exact.record["n"], f"{name}, replicate {number}")
-        for number, result in enumerate(results, 1)
-    ]
+    classes, spectra = len(exact.values), []
+    for number, result in enumerate(results, 1):
+        entries = list(result) if isinstance(result, Iterable) else [result]
+        spectra.append(
+            entries[spectrum_places(entries, classes, exact.record["n"], f"{name}, replicate {number}")]
+        )
     return [
         from_results(name, [each[place] for each in spectra], scale or "linear", 0)
-        for place in range(len(exact.values))
+        for place in range(classes)
     ]
 
 

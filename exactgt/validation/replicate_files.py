@@ -6,16 +6,18 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from exactgt.errors import InputError
 from exactgt.formats.text.cells import find_separator, split_cells, table_lines
 from exactgt.formats.text.sources import Source
-from exactgt.validation.replicates import GivenEstimate, Replicates, evident_scale, spectrum_classes
+from exactgt.validation.replicates import GivenEstimate, Replicates, evident_scale, spectrum_places
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d{1,5})?|inf|infinity)", re.ASCII)
 _MISSING = re.compile(r"|-|#?n/?a|nan|none|null")
+_LIKE_A_VALUE = re.compile(r"[+-]?[.,]?\d\S*|-?inf|#?n/?a|nan", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?(mean|average|total|sum|median|sd|std|stdev|exact):?")
 # The words in its name say what a column holds. The first role that fits counts.
 _ROLES = {
@@ -66,9 +68,10 @@ def _role(name: str) -> str | None:
 def _rows(path: Path, *, maybe_one_column: bool = True) -> list[_FileRow]:
     source = Source.open(path)
     lines = list(table_lines(line.replace("−", "-") for line in source.lines)) if source.data.strip() else []
-    numeric = [line for _, line in lines if re.search(r"\d", line) and not line.startswith("#")]
+    has_digit = re.compile(r"\d").search
+    numeric = [line for _, line in lines if has_digit(line) and line[0] != "#"]
     # Under a header such as run,success, the line 2,1 is two cells and not a number with a decimal comma.
-    titles = [line for _, line in lines if line[0] != "#" and not re.search(r"\d", line)]
+    titles = [line for _, line in lines if line[0] != "#" and not has_digit(line)]
     maybe_one_column &= not any(re.search(r'[\w"],[\w"]', line) for line in titles)
     separator = find_separator(numeric, maybe_one_column=maybe_one_column)
     if separator == " " and 2 * sum(len(line.split()) > 1 for line in numeric) <= len(numeric):
@@ -80,9 +83,7 @@ def _rows(path: Path, *, maybe_one_column: bool = True) -> list[_FileRow]:
 
 def _holds_values(row: _FileRow) -> bool:
     """Whether a cell is a number, even a mistyped or missing one. pandas heads a nameless column with 0."""
-    pattern = r"[+-]?[.,]?\d\S*|-?inf|#?n/?a|nan"
-    is_value = any(re.fullmatch(pattern, cell.lower()) for cell in row.cells)
-    return is_value and not row.commented and row.cells[:2] != ["", "0"]
+    return any(map(_LIKE_A_VALUE.fullmatch, row.cells)) and not row.commented and row.cells[:2] != ["", "0"]
 
 
 def _header_and_body(rows: list[_FileRow]) -> tuple[list[str], list[_FileRow]]:
@@ -171,6 +172,13 @@ def _number(place: str, cell: str) -> Decimal | None:
     return Decimal(cell.replace(",", "."))
 
 
+def _required_number(place: str, cell: str, what: str) -> Decimal:
+    if (number := _number(place, cell)) is None:
+        raise InputError(f"{place}: {what} is missing; remove the row if that run did not finish")
+    return number
+
+
+@lru_cache(1 << 8)
 def _count(cell: str) -> int | None:
     """A whole number such as 10,000, 1000.0 or 1e+05."""
     plain = re.sub(r"[.,\s_](?=\d{3}\b)", "", cell.lower())
@@ -181,9 +189,8 @@ def _entry(path: Path, row: _FileRow, columns: dict[str | None, int], width: int
     place = f"{path}, line {row.line}"
     if any(row.cells[width:]):
         raise InputError(f"{place}: this row has more cells than the first")
-    value, error = (_number(place, row.cell(columns.get(role))) for role in ("estimate", "error"))
-    if value is None:
-        raise InputError(f"{place}: the estimate is missing; remove the row if that run did not finish")
+    value = _required_number(place, row.cell(columns["estimate"]), "the estimate")
+    error = _number(place, row.cell(columns.get("error")))
     return GivenEstimate(place, value, error if error is not None and error.is_finite() else None)
 
 
@@ -220,15 +227,15 @@ def read_spectra(path: Path, classes: int, n: int, scale: str) -> list[Replicate
     copies = [re.findall("[0-9]+", title) for title in header]
     if len(header) == width and all(len(copies[place]) == 1 for place in places):
         places.sort(key=lambda place: int(copies[place][0]))  # Titles such as xi_2 give the order.
-    columns: list[list[GivenEstimate]] = [[] for _ in range(classes)]
+    spectra, known = [], dict[str, GivenEstimate]()  # The same few counts fill a file, so each is read once.
     for row in body:
-        line = f"{path}, line {row.line}"
-        values = [_number(line, row.cell(place)) for place in places]
-        if None in values:
-            raise InputError(f"{line}: a value is missing; remove the row if that run did not finish")
-        for entries, value in zip(columns, spectrum_classes(values, classes, n, line), strict=True):
-            entries.append(GivenEstimate(line, value))
-    return [Replicates.of(path.name, entries, scale) for entries in columns]
+        line, cells = f"{path}, line {row.line}", list(map(row.cell, places))
+        for cell in cells:
+            if cell not in known:
+                known[cell] = GivenEstimate(line, _required_number(line, cell, "a value"))
+        kept = spectrum_places([known[cell].value for cell in cells], classes, n, line)
+        spectra.append([known[cell] for cell in cells[kept]])
+    return [Replicates.of(path.name, entries, scale) for entries in zip(*spectra, strict=True)]
 
 
 def _numerals(first: int, count: int) -> list[str]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
+from functools import cache, partial
 from numbers import Rational
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ _LOG_10 = math.log(10)
 _LOG_SCALES = {"log": 1.0, "log10": _LOG_10, "minus-log": -1.0}
 SCALES = (*_LOG_SCALES, "probability", "linear")
 """The last two both mean the values themselves."""
+_PLAIN_NUMBERS = {int, float, np.int32, np.int64, np.float64}
 
 
 class GivenEstimate(NamedTuple):
@@ -53,7 +55,8 @@ class Replicates:
         if len(entries) < 2:
             found = f"only one ({entries[0].place})" if entries else "none"
             raise InputError(f"validation needs at least 2 replicates, but {name} has {found}")
-        logs, errors, roundings = np.array([_as_logs(entry, scale) for entry in entries]).T
+        as_logs = cache(partial(_as_logs, scale=scale))  # A file's equal counts are one entry.
+        logs, errors, roundings = np.array(list(map(as_logs, entries))).T
         return cls(name, logs, errors, scale, float(roundings.min()))
 
 
@@ -128,6 +131,12 @@ def _entry(result: Any, place: str) -> GivenEstimate:
 def from_results(name: str, results: Iterable[Any], scale: str | None, exact_log: float) -> Replicates:
     """Gather numbers, pairs of estimate and standard error, or results with a ``log_likelihood``."""
     given = list(results) if isinstance(results, Iterable) else [results]
+    if scale == "linear" and len(given) > 1 and set(map(type, given)) <= _PLAIN_NUMBERS:
+        # Single draws come by the million. A fault among them is left to be named below.
+        values = np.array(given, float)
+        if np.isfinite(values).all() and (values >= 0).all():
+            with np.errstate(divide="ignore"):
+                return Replicates(name, np.log(values), np.full(len(values), np.nan), scale)
     entries = [_entry(result, f"{name}, replicate {number}") for number, result in enumerate(given, 1)]
     if all(hasattr(result, "log_likelihood") for result in given):
         scale = "log"
@@ -136,16 +145,15 @@ def from_results(name: str, results: Iterable[Any], scale: str | None, exact_log
     return replace(Replicates.of(name, entries, scale), rounding=0.0)
 
 
-def spectrum_classes(spectrum: Any, classes: int, n: int, place: str) -> Sequence[Any]:
-    """The entries for 1, 2, ... copies. tskit pads its spectra with zeros, to run from 0 to n."""
-    entries = list(spectrum) if isinstance(spectrum, Iterable) else [spectrum]
+def spectrum_places(entries: Sequence[Any], classes: int, n: int, place: str) -> slice:
+    """Where the entries for 1, 2, ... copies are. tskit pads its spectra with zeros, to run from 0 to n."""
     if len(entries) == n + 1 and not np.any([entries[0], *entries[classes + 1 :]]):
-        return entries[1 : classes + 1]
+        return slice(1, classes + 1)
     if len(entries) != classes:
         raise InputError(
             f"{place}: expected the numbers of sites with 1 to {classes} copies, not {len(entries)} values"
         )
-    return entries
+    return slice(classes)
 
 
 def timed_runs(

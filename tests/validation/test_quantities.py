@@ -134,3 +134,15 @@ def test_one_site_fails_where_none_can_be():
     spectra = [[2, 0], [4, 0], [3, 1], [3, 0]]
     result = gt.validate(3, "star", theta=2, quantity="spectrum", estimates=spectra)
     assert [(check.exact, check.verdict) for check in result.estimators][1] == (0, "fail")
+
+
+def test_plain_draws_are_judged_as_any_others_and_a_fault_among_them_is_named():
+    draws = np.random.default_rng(1).exponential(size=50)
+    plain, paired = (
+        gt.validate(2, quantity="tmrca", estimates=given).estimators[0]
+        for given in (draws, [(draw, None) for draw in draws])
+    )
+    assert plain.log_estimates == pytest.approx(paired.log_estimates)
+    assert (plain.z_score, plain.reason) == (pytest.approx(paired.z_score), paired.reason)
+    with pytest.raises(gt.InputError, match=r"replicate 51: .* cannot be negative"):
+        gt.validate(2, quantity="tmrca", estimates=[*draws, -1.0])
