@@ -54,10 +54,10 @@ class ClockSampler:
         goal.require(table_cost(forest.rows, forest.work, points))
         field, rng = MeanField(model, tree.n, largest), np.random.default_rng(seed)
         with progress("Tuning the sampler", math.inf):
-            start = field.prior_histories(tree.sites, rng) if start is None else start
-            path, plan = field.path(start, rng), HubPlan.guessed(forest)
+            examples = field.prior_histories(tree.sites, rng) if start is None else start
+            path, plan = field.path(examples, rng), HubPlan.guessed(forest)
             setting = Setting(tree, field, forest, goal, Prospects.guessed(path, forest.hubs), plan)
-            self._scheme = Tuner(setting, start, rng).tune(path)
+            self._scheme = Tuner(setting, examples, rng).tune(path, is_guessed=start is None)
         self.work, self.memory = self._scheme.work, sum(part.memory for part in self._scheme.parts)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:

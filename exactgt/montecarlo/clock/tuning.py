@@ -31,6 +31,8 @@ Scheme = BinnedProposal | TimedProposal | AnnealedProposal
 # The histories of a pilot that gives a mean path, and of one that fits the regression's 70 coefficients.
 PILOT, _LARGE_PILOT = 128, 768
 _MOST_REFITS, _MOST_REGRESSIONS = 8, 20
+# Above this variance, even a path from histories that fit the data is refitted before any regression.
+_VARIANCE_FOR_A_REFIT = 10.0
 # A refit that raises the mean log weight by less than this is the last.
 _LEAST_GAIN = 0.7
 # Above this relative variance the weights may hide a tail, so tuning goes on whatever it costs.
@@ -38,7 +40,9 @@ _RISKY_VARIANCE = 1.2
 # A regression may gain nothing once for each unit of variance, or for this many if its tables are costly.
 _VARIANCE_FOR_A_COSTLY_STALL = 3.0
 # Below this, a step gains less than the table's own noise.
-_NOISE_OF_TABLE = 0.008
+_NOISE_OF_TABLE = 0.002
+# Below this variance, a pilot measures a gain better by its variance than by its score.
+_SMALL_VARIANCE = 0.05
 # The times are integrated out if that costs at most this many times as much as drawing a history.
 _WORTH_OF_INTEGRATING = 4
 # Bins may hold more events if more than this share of a pilot is lost to crowded ones.
@@ -82,10 +86,14 @@ class Tuner:
         self._setting, self._field, self._goal, self._rng = setting, setting.field, setting.goal, rng
         self._start, self._time_for_draws = examples, seconds_left() / 2
 
-    def tune(self, path: MeanPath) -> Scheme:
+    def tune(self, path: MeanPath, is_guessed: bool) -> Scheme:
+        """A path that is not guessed comes from histories that fit the data, and seldom gains by a refit."""
         if self._field.is_uneven:
             return self._annealed(path).scheme
-        best = self._regressed(self._refitted(self._pilot(self._along(path))))
+        best = self._pilot(self._along(path))
+        if is_guessed or best.variance > _VARIANCE_FOR_A_REFIT or isinstance(best.scheme, TimedProposal):
+            best = self._refitted(best)
+        best = self._regressed(best)
         self._learn_tries(best)
         return best.scheme
 
@@ -193,8 +201,11 @@ class Tuner:
             bins = scheme.bins._replace(event_weights=scheme.bins.event_weights + length * change)
             pilot = self._pilot(BinnedProposal(self._setting, bins, self._weigher), size)
             noise = math.sqrt(2 * min(best.variance, 10) / size)
-            stalls = 0 if pilot.score > best.score + max(2 * noise, 0.03) else stalls + 1
-            if pilot.score > best.score - noise:
+            has_gained, is_kept = pilot.score > best.score + max(2 * noise, 0.03), pilot.score > best.score - noise
+            if best.variance < _SMALL_VARIANCE:
+                has_gained, is_kept = pilot.variance < 0.75 * best.variance, pilot.variance < best.variance
+            stalls = 0 if has_gained else stalls + 1
+            if is_kept:
                 best, change, length = pilot, None, min(1.5 * length, 1)
             else:
                 length /= 3
