@@ -68,10 +68,10 @@ SECONDS_PER = {
     "variance_move": 6e-8,  # One move of a state graph, in the sum for a Markov proposal's exact variance.
     "interpreted_markov_event": 1e-5,  # The same in the interpreter.
     "clock_event": 8e-8,  # One event of a history from the clock method.
-    "hub_step": 8e-7,  # One step in one try at a vertex whose children share mixed groups.
+    "hub_step": 4.5e-7,  # One step in one try at a vertex whose children share mixed groups.
     "order_term": 1.5e-10,  # One term of the integral over the times that keep a history's order.
-    "reach_cell": 9e-9,  # One state of a vertex at one time, in the clock method's table.
-    "reach_term": 1.5e-10,  # One step into such a state.
+    "reach_cell": 1.3e-8,  # One state of a vertex at one time, in the clock method's table.
+    "reach_term": 6e-11,  # One step into such a state.
     "mean_path": 3e-3,  # Fitting the clock method to some histories.
     "metropolis_move": 1.5e-7,  # One proposed change to a genealogy.
     "sampled_point": 5e-4,  # What else it takes to weigh a pool of histories under one more model.
