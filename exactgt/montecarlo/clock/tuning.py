@@ -201,7 +201,10 @@ class Tuner:
             bins = scheme.bins._replace(event_weights=scheme.bins.event_weights + length * change)
             pilot = self._pilot(BinnedProposal(self._setting, bins, self._weigher), size)
             noise = math.sqrt(2 * min(best.variance, 10) / size)
-            has_gained, is_kept = pilot.score > best.score + max(2 * noise, 0.03), pilot.score > best.score - noise
+            has_gained, is_kept = (
+                pilot.score > best.score + max(2 * noise, 0.03),
+                pilot.score > best.score - noise,
+            )
             if best.variance < _SMALL_VARIANCE:
                 has_gained, is_kept = pilot.variance < 0.75 * best.variance, pilot.variance < best.variance
             stalls = 0 if has_gained else stalls + 1
