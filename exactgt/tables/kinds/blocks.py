@@ -114,7 +114,7 @@ class SpectrumKind(_BlockKind):
         return dict(enumerate(blocks.expected_spectrum(theta=theta, folded=folded), 1))
 
 
-@lru_cache(256)
+@lru_cache(1 << 10)
 def _branch_lengths(n: int, model: Model, folded: bool, evaluation: Evaluation) -> list[Any]:
     """They are kept, since the spectra at all values of θ are multiples of them."""
     return BlockCounting(n, model, **evaluation.keywords).branch_lengths(folded=folded)
