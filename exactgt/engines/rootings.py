@@ -18,6 +18,8 @@ from exactgt.runtime.limits import Limits
 
 # An hour for one rooting is more than the quickest of them could make up for.
 _HOPELESS_SECONDS = 3600
+# Building and costing rootings with more sites than this, all together, takes over a second.
+_MOST_SITES_TO_COST = 100_000
 
 
 def exact_plan(engine: Engine, task: Task) -> Plan | None:
@@ -34,7 +36,7 @@ def exact_plan(engine: Engine, task: Task) -> Plan | None:
     roots = task.tree.allowed_roots
     if not (first := engine.plan(replace(task, tree=task.tree.rooted_at(roots[0])))):
         return None
-    if first.seconds > _HOPELESS_SECONDS:  # Costing every rooting would take seconds, and change nothing.
+    if first.seconds > _HOPELESS_SECONDS or len(roots) * task.tree.sites > _MOST_SITES_TO_COST:
         one, count = first.cost, len(roots)
         cost = Cost(engine.name, count * one.states, count * one.memory, count * one.work)
         return Plan(engine, task, cost, lambda *how: _summed_plan(engine, task).prepare(*how))

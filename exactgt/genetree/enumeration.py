@@ -14,9 +14,9 @@ import flint
 from exactgt.genetree.rooted import Genetree
 from exactgt.genetree.shapes import automorphisms
 
-Branches = tuple[int, ...]
+BranchNumbers = tuple[int, ...]
 """A forest, as the numbers of its branches."""
-Vertex = tuple[int, Branches]
+Vertex = tuple[int, BranchNumbers]
 """A count of sequences, and the numbers of the branches that hang below them."""
 
 
@@ -78,7 +78,7 @@ class TreeClasses:
         """a(t, n) of each class."""
         names = [b"%d" % branch for branch in range(len(self.branches))]
 
-        def swaps(count: int, children: Branches) -> int:
+        def swaps(count: int, children: BranchNumbers) -> int:
             return 1 if len(set(children)) == len(children) else automorphisms([children], names)
 
         rooted = self._products(swaps)
@@ -93,7 +93,7 @@ class TreeClasses:
     def texts(self) -> list[str]:
         """Each class as ``count : path | count : path``, with the mutations numbered depth first."""
 
-        def spell(count: int, children: Branches, used: int, path: str) -> tuple[str, int]:
+        def spell(count: int, children: BranchNumbers, used: int, path: str) -> tuple[str, int]:
             types = [f"{count} : {path}"] if count else []
             for child in children:
                 text, used = spell_branch(child, used, path)
@@ -124,7 +124,7 @@ class TreeClasses:
         return None
 
     @cached_property
-    def _lookups(self) -> tuple[dict[tuple[int, int, Branches], int], dict[Vertex, int]]:
+    def _lookups(self) -> tuple[dict[tuple[int, int, BranchNumbers], int], dict[Vertex, int]]:
         return (
             {
                 (length, count, tuple(sorted(below))): i
@@ -133,7 +133,7 @@ class TreeClasses:
             {(count, tuple(sorted(below))): place for place, (count, below) in enumerate(self.roots)},
         )
 
-    def _products(self, factor: Callable[[int, Branches], int]) -> list[int]:
+    def _products(self, factor: Callable[[int, BranchNumbers], int]) -> list[int]:
         """For each class, the product of a factor over its vertices."""
         below: list[int] = []
         for _, count, children in self.branches:
@@ -145,7 +145,7 @@ class _Catalogue:
     """Rooted classes, built from smaller ones. A forest's branches rise by sequences, then by sites."""
 
     def __init__(self) -> None:
-        self.branches: list[tuple[int, int, Branches]] = []
+        self.branches: list[tuple[int, int, BranchNumbers]] = []
         self.vertices, self._forests = cache(self._list_vertices), cache(self._list_forests)
         self._numbered = cache(self._number_branches)
         self._height, self._shape = cache(self._measure_height), cache(self._nest)
@@ -159,11 +159,11 @@ class _Catalogue:
         self.branches += found
         return range(len(self.branches) - len(found), len(self.branches))
 
-    def _list_forests(self, n: int, s: int, bound: tuple[int, int]) -> list[Branches]:
+    def _list_forests(self, n: int, s: int, bound: tuple[int, int]) -> list[BranchNumbers]:
         """The forests with n sequences and s sites. Each branch's (sequences, sites) is below ``bound``."""
         if not n or not s:
             return [] if n or s else [()]
-        forests: list[Branches] = []
+        forests: list[BranchNumbers] = []
         # A forest has no more than s branches, so its largest holds at least n/s sequences.
         for largest in itertools.product(range(-(-n // s), min(n, bound[0]) + 1), range(1, s + 1)):
             if largest < bound:
@@ -174,7 +174,7 @@ class _Catalogue:
                         forests += [rest + chosen for chosen in choices for rest in smaller]
         return forests
 
-    def balance(self, count: int, children: Branches) -> int:
+    def balance(self, count: int, children: BranchNumbers) -> int:
         """Negative unless this rooting stands for its unrooted class; zero if its two halves are alike.
 
         A longest path has one middle sequence, or a middle mutation, and then the greater half gets the root.
