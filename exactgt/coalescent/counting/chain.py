@@ -1,9 +1,12 @@
 """The block-counting chain: the number of lineages, which falls from n to 1 as they merge.
 
-Its rates have one source, the measure's ``jump_rates`` and their logarithms. ``LineageChain`` offers the
-whole table to the exact recursions, and the samplers read the same table. Two other forms differ for a
-reason. ``simulate.chains`` keeps only some rows, since n² rates would not fit for a very large sample.
-GLASS's chains count the lineages of every species and locus together, so a state is not a single number.
+Its rates have one source, the measure's ``jump_rates`` and their logarithms. ``LineageChain`` offers them to
+the recursions in any arithmetic. The samplers read the same table in floats, and share ``level_speeds``.
+
+Two simulators keep other forms, which ``benchmarks/simulation.py`` measures. ``simulate.chains`` tabulates
+only some rows: for 10,000 sequences all of them would take 400 MB for 1 MB, and 40 times as long. GLASS
+merges only pairs and needs no table or mutations, so its own loop is over three times as quick as that one.
+GLASS's exact chain is another process, whose state counts the lineages of every species and locus.
 """
 
 from collections.abc import Iterator

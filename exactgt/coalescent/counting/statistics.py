@@ -25,37 +25,37 @@ _LABELS = {
 }
 
 
-class _Table(NamedTuple):
+class _Headings(NamedTuple):
     caption: str
     titles: dict[str, str]
     """The key of each column in JSON, and its title in text."""
 
 
 _TABLES = {
-    "branch_lengths": _Table(
+    "branch_lengths": _Headings(
         f"Branch lengths in {_TIME_UNIT}, by the copies of the {{}} allele that a mutation there leaves",
         {"leaves": "copies", "mean_length": "mean length"},
     ),
-    "spectrum": _Table(
+    "spectrum": _Headings(
         "The expected frequency spectrum, by the copies of the {} allele",
         {"copies": "copies", "mean_sites": "mean sites"},
     ),
-    "segregating_sites": _Table(
+    "segregating_sites": _Headings(
         "The number of segregating sites", {"sites": "sites", "probability": "probability"}
     ),
-    "green": _Table(
+    "green": _Headings(
         f"The time with each number of lineages, in {_TIME_UNIT}",
         {"lineages": "lineages", "mean_time": "mean time"},
     ),
-    "rates": _Table(
+    "rates": _Headings(
         "Mergers from one number of lineages to another: the rate, and the chance of being the next",
         {"from": "from", "to": "to", "rate": "rate", "probability": "probability"},
     ),
-    "reversal_start": _Table(
+    "reversal_start": _Headings(
         "Reversed in time: the number of lineages into which the root splits",
         {"lineages": "lineages", "probability": "probability"},
     ),
-    "reversal_rates": _Table(
+    "reversal_rates": _Headings(
         "Reversed in time: splits from one number of lineages to another",
         {"from": "from", "to": "to", "rate": "rate"},
     ),
