@@ -38,7 +38,7 @@ def is_roughly_shown(expected, output):
 
 
 def words_and_numbers(line):
-    parts = re.split(r"(\d[\d,]*\.?\d*)", re.sub(r"± \S+", "±", " ".join(line.split())))
+    parts = re.split(r"(\d[\d,]*\.?\d*(?:e[+-]\d+)?)", re.sub(r"± \S+", "±", " ".join(line.split())))
     return parts[::2], [float(number.replace(",", "")) for number in parts[1::2]]
 
 
