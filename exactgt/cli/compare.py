@@ -89,12 +89,13 @@ def command(
 
 
 def _by_file(sample: SampleOptions) -> "dict[str, list[AnyGenetree]]":
-    """Each file is a dataset, which goes by its bare name if that tells it from the others."""
+    """Each file is a dataset."""
+    from exactgt.inference.comparing.compare import dataset_names
+
     paths = ["standard input" if str(path) == "-" else str(path) for path in sample.files]
     if twice := [path for path in paths if paths.count(path) > 1]:
         raise InputError(f"{twice[0]}: this file is given twice")
-    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
-    names = dict(zip(paths, stems if len(set(stems)) == len(stems) else paths, strict=True))
+    names = dict(zip(paths, dataset_names(paths), strict=True))
     datasets: dict[str, list[AnyGenetree]] = {name: [] for name in names.values()}
     for locus in sample.load():  # A locus's name starts with its file's.
         datasets[names[max(filter(locus.name.startswith, paths), key=len)]].append(locus.tree)

@@ -45,7 +45,7 @@ def comparison_figure(comparison: "Comparison", path: str | Path | None = None, 
         for row in range(0, len(parts), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="black", alpha=0.04, lw=0)
     panels[0].set_yticks(
-        range(len(parts)), [f"{literal(part.name)}\n({part.verdict.supports})" for part in parts]
+        range(len(parts)), [f"{literal(part.name)}\nverdict: {part.verdict.supports}" for part in parts]
     )
     handles, labels = panels[0].lines[:count], [model_title(fit.family) for fit in parts[0].fits]
     if ax is None:
@@ -65,12 +65,13 @@ def _distances(axes: "Axes", entries: list[_Entry], distances: list[float]) -> N
     for (fit, height, style), distance in zip(entries, distances, strict=True):
         axes.plot(distance, height, ls="none", ms=6, mfc=None if fit.reliable else "white", **style)
     axes.axvline(CLEAR_LEAD, color="black", linewidth=0.8, linestyle="--")
+    axes.set_xlabel(f"ΔAIC (beyond {CLEAR_LEAD:g}, clearly worse)")
     if max(distances) > 10 * CLEAR_LEAD:
         axes.set_xscale("symlog", linthresh=CLEAR_LEAD)
         axes.set_xticks([0, CLEAR_LEAD, *10.0 ** np.arange(1, math.log10(max(distances)))])
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xlim(-0.5, 1.3 * max(distances))
-    axes.set_xlabel(f"ΔAIC (beyond {CLEAR_LEAD:g}, clearly worse)")
+        axes.set_xlabel(f"ΔAIC (beyond {CLEAR_LEAD:g}, clearly worse;\nlog scale past {CLEAR_LEAD:g})")
 
 
 def _estimates(axes: "Axes", name: str, entries: list[_Entry]) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from exactgt.errors import InputError, TooLargeError
 from exactgt.genetree import AnyGenetree, Genetree, UnrootedGenetree, checked_tree
-from exactgt.genetree.ages import COALESCENT_UNITS
+from exactgt.genetree.ages import COALESCENT_UNITS, YEARS
 from exactgt.plot.canvas import check_format, finish
 from exactgt.plot.groups import GroupColours
 from exactgt.plot.layout import Sheet
@@ -101,7 +101,8 @@ def timed_genetree(
     bands = [[(axis.height(low), axis.height(high)) for low, high in edge] for edge in spans_by_edge]
     sheet = rooted_sheet(tree, heights, site_labels, names, bands)
     unit = unit or (tree.ages.unit if tree.ages else COALESCENT_UNITS)
-    axis.add_to(sheet, max([tmrca, *(high for _, high in spans.values())]), unit)
+    latest_date = tree.ages.latest_date if tree.ages and unit == YEARS else None
+    axis.add_to(sheet, max([tmrca, *(high for _, high in spans.values())]), unit, latest_date)
     if groups:
         sheet.colour(GroupColours.of(tree))
     return finish(sheet.draw(title, ax), path)

@@ -60,6 +60,7 @@ def use_scale(axes: "Axes", side: str, name: str, values: np.ndarray) -> None:
         getattr(axes, f"set_{side}scale")("log")
     else:
         return
+    axis.set_label_text(f"{axis.get_label_text()} (log scale{' past 1' * (name == 'growth')})")
     least = max(low, 1) if name == "growth" else low
     decades = math.log10(high / least)
     steps = (1,) if decades > 3 else (1, 3) if decades > 1.8 else (1, 2, 5)
@@ -94,7 +95,7 @@ def draw_contours(axes: "Axes", across: np.ndarray, up: np.ndarray, falls: np.nd
     filled = axes.contourf(*grid, levels=np.arange(-depth, 1), cmap="Blues", alpha=0.8)
     axes.figure.colorbar(filled, ax=axes, label="log-likelihood less its maximum")
     # With two parameters, twice the fall is χ² on two degrees of freedom, whose tail is exp(−fall).
-    labels = {math.log1p(-confidence): f"{confidence:.0%}" for confidence in _CONFIDENCES}
+    labels = {math.log1p(-confidence): f"joint {confidence:.0%}" for confidence in _CONFIDENCES}
     lines = axes.contour(*grid, levels=list(labels), colors="black", linewidths=0.9, linestyles="solid")
     axes.clabel(lines, fmt=labels, fontsize=8)
 

@@ -18,8 +18,11 @@ class TimeAxis(NamedTuple):
     def height(self, time: float) -> float:
         return self.top * (time / self.tmrca) ** self.power
 
-    def add_to(self, sheet: Sheet, oldest: float, unit: str) -> None:
-        """Draw the axis up to the time ``oldest``, name the root's age, and explain the dashed forks."""
+    def add_to(self, sheet: Sheet, oldest: float, unit: str, latest_date: float | None = None) -> None:
+        """Draw the axis up to the time ``oldest``, name the root's age, and explain the dashed forks.
+
+        ``latest_date`` is the decimal year from which the times count, if there is one.
+        """
         from matplotlib.ticker import MaxNLocator
 
         x, widest = sheet.bounds()[0].real - 10, 0.0
@@ -31,12 +34,12 @@ class TimeAxis(NamedTuple):
             y, widest = self.height(time), max(widest, text_width(rounded_text(time, 3), COUNT_FONT))
             sheet.guides.append([complex(x - 3, y), complex(x, y)])
             sheet.write(complex(x - 5, y), rounded_text(time, 3), -1, size=COUNT_FONT, color=INK)
-        caption = f"Time before the sample ({unit}{', square-root scale' * (self.power < 1)})"
+        start_text = "the sample" if latest_date is None else f"{latest_date:.1f}"
+        caption = f"Time before {start_text} ({unit}{', square-root scale' * (self.power < 1)})"
         start = complex(x - widest - 16, (self.height(oldest) - text_width(caption, _CAPTION_FONT)) / 2)
         sheet.write(start, caption, 1j, size=_CAPTION_FONT, color=INK)
-        root = sheet.branches[0][0]
-        sheet.write(
-            root + 6, f"common ancestor at {rounded_text(self.tmrca, 3)}", 1, size=COUNT_FONT, color=INK
-        )
+        date = "" if latest_date is None else f", in {latest_date - self.tmrca:.1f}"
+        ancestor = f"common ancestor at {rounded_text(self.tmrca, 3)}{date}"
+        sheet.write(sheet.branches[0][0] + 6, ancestor, 1, size=COUNT_FONT, color=INK)
         if sheet.undated_forks:
             sheet.write(complex(x, sheet.bounds()[0].imag - 10), "Dashed forks are not dated.", 1)

@@ -87,7 +87,7 @@ def test_the_tables_and_the_figure(comparison):
     assert "| star | kingman+growth |" in comparison.table(format="markdown")
     assert "and above, open)" in comparison.table(format="markdown")
     assert comparison.table(format="latex").count("toprule") <= 2  # It is not cut into panels.
-    assert [axes.get_xlabel() for axes in comparison.plot().axes][1:] == ["α", "growth rate g", "θ"]
+    assert [axes.get_xlabel()[0] for axes in comparison.plot().axes] == ["Δ", "α", "g", "θ"]
 
 
 def test_the_command_tests_both_ways_and_keeps_a_files_loci_together(run, tmp_path):

@@ -52,6 +52,12 @@ def test_a_given_rate_is_a_time_scale(outbreak):
     again = gt.estimate(tree, theta=result.theta, target_se=0.03, random_seed=2)
     assert result.log_likelihood == pytest.approx(again.log_likelihood, abs=0.15)
     assert list(result.maximum.estimates) == ["theta"] and result.clock_rate == 0.001
+    assert not any("point to" in note for note in result.notes)
+
+
+def test_a_given_rate_that_the_dates_contradict_is_noted(outbreak):
+    result = gt.fit(outbreak[0], clock_rate=0.003, target_se=0.1, random_seed=1)
+    assert any("point to a slower clock" in note for note in result.notes)
 
 
 def test_dates_that_carry_no_signal_give_no_rate():

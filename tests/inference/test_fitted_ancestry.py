@@ -8,6 +8,7 @@ from scipy import integrate, stats
 
 import exactgt as gt
 from exactgt.genetree.origin import Origin
+from exactgt.inference.ancestry.roots import bases_by_column, root_places
 from tests import support
 
 PAIR = gt.Genetree.from_paths([(3, 2, 1, 0), (6, 5, 4, 0)]).with_origin(Origin(length=500))
@@ -97,6 +98,17 @@ def test_ancestral_alleles_are_bases_and_the_text_fits_a_screen(run, tmp_path):
         1,
     )
     assert len(run(*arguments).out.splitlines()) <= 32 < len(run(*arguments, "--all").out.splitlines())
+
+
+def test_roots_and_bases_are_shown_as_the_data_tell_them():
+    """The pair's root lies on its one branch. In the other tree, column 7 went from A to G and on to T."""
+    pair = gt.ancestry(PAIR.unrooted(), theta=2, method="exact").loci[0]
+    assert [p.chance.probability for p in root_places(pair.tree, pair.roots)] == pytest.approx([5 / 7, 1 / 7, 1 / 7])
+    tree = gt.Genetree.from_paths([(0,), (7, 0), ("7_2", 7, 0)], [1, 2, 6]).unrooted()
+    tree = tree.with_origin(Origin(bases={7: ("A", "G"), "7_2": ("G", "T")}))
+    found = gt.ancestry(tree, theta=1, method="exact")
+    ((base, chance),) = bases_by_column(tree, found.ancestral).values()
+    assert (base, chance.probability) == ("T", pytest.approx(found.roots["7_2"].probability))
 
 
 def test_no_sites_leave_nothing_to_fit():

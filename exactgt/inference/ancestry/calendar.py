@@ -66,7 +66,7 @@ class Calendar:
             if not model.measure.is_kingman:
                 notes.append(
                     "With multiple mergers, the effective size is that of a Wright–Fisher population whose "
-                    "pairs merge as fast. The true number can be far larger: under Beta, the effective size "
-                    "grows only as its power α − 1."
+                    "pairs merge as fast. The true number N can be far larger: under Beta, the effective "
+                    "size scales as N^(α−1)."
                 )
         return notes

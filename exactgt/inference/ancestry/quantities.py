@@ -56,14 +56,6 @@ class Duration:
             latest - self.years.mean, latest - self.years.quantiles[0.5], (latest - high, latest - low)
         )
 
-    @property
-    def mean_value(self) -> Value:
-        return Value(self.mean, self.standard_error, self.method)
-
-    @property
-    def sd_value(self) -> Value:
-        return Value(self.sd, self.sd_standard_error, self.method)
-
     def with_quantiles_of(self, sampled: "Duration") -> "Duration":
         errors = sampled.quantile_standard_errors
         return replace(self, quantiles=sampled.quantiles, quantile_standard_errors=errors)
@@ -72,9 +64,9 @@ class Duration:
         def scaled(numbers: dict[float, float] | None) -> dict[float, float] | None:
             return numbers and {level: factor * number for level, number in numbers.items()}
 
-        mean, sd = self.mean_value.times(factor), self.sd_value.times(factor)
+        of_mean, of_sd = (error and factor * error for error in (self.standard_error, self.sd_standard_error))
         quantiles = scaled(self.quantiles), scaled(self.quantile_standard_errors)
-        return Duration(mean.estimate, sd.estimate, self.method, mean.error, sd.error, *quantiles)
+        return Duration(factor * self.mean, factor * self.sd, self.method, of_mean, of_sd, *quantiles)
 
     @property
     def record(self) -> dict[str, Any]:

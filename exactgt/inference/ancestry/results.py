@@ -15,10 +15,11 @@ from exactgt.inference.ancestry import text
 from exactgt.inference.ancestry.calendar import Calendar
 from exactgt.inference.ancestry.parameters import PlausibleModels
 from exactgt.inference.ancestry.quantities import Chance, Dates, Duration, Timeline
+from exactgt.inference.ancestry.roots import root_places
 from exactgt.inference.fitting.maximum import ParameterEstimate
 from exactgt.inference.fitting.result import Fit
 from exactgt.montecarlo.weights import Summary
-from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result
+from exactgt.report import EXACT, SAMPLED, Block, Fields, Report, Result, rounded_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,12 +84,21 @@ class LocusAncestry:
             tree = tree.in_coalescent_units(1 / tip_scale)
         title = f"Mean ages{' and 95% intervals' * bool(intervals)} under {self.assumptions}"
         if not isinstance(tree, Genetree):
-            tree = tree.rooted_at(root).with_origin(tree.origin)
-            title += f",\ngiven the most probable root (P = {self.roots[root].probability:.2f})"
+            tree, title = tree.rooted_at(root).with_origin(tree.origin), f"{title},\n{self._about_root(root)}"
         title += "" if self.reliable else " (NOT RELIABLE)"
-        unit = text.years_name(self.tree) if self.tmrca.years else "coalescent units"
+        title += ".\nThe order of the sites on one branch is unknown." * (max(tree.lengths) > 1)
+        unit = text.unit_name(self.tree, self.tmrca)
         options = {"title": title, "intervals": intervals, "unit": unit} | options
         return timed_genetree(tree, ages, tmrca, path, **options)
+
+    def _about_root(self, root: Label) -> str:
+        place = next(place for place in root_places(self.tree, self.roots) if root in place.roots)
+        branch = f", and {place.chance.probability:.2f} for its whole branch" * (len(place.roots) > 1)
+        overall = rounded_text((self.tmrca.years or self.tmrca).mean, 3)
+        return (
+            f"given the most probable root (P = {self.roots[root].probability:.2f}{branch}).\n"
+            f"Over all roots, the common ancestor is at {overall}"
+        )
 
     @property
     def record(self) -> dict[str, Any]:
@@ -125,12 +135,14 @@ class LocusAncestry:
         totals = {"tmrca": self.tmrca, "tree length": self.tree_length}
         blocks = text.duration_blocks(self.tree, totals, self.mutations, caption, in_full)
         if self.roots:
-            blocks += text.root_blocks(self._root_records()["roots"], self.ancestral_bases, in_full)
+            blocks += text.root_blocks(self.tree, self.roots, self.ancestral, in_full)
         return blocks
 
     def __repr__(self) -> str:
         doubt = "" if self.reliable else ", not reliable"
-        return f"<Ancestry: TMRCA {self.tmrca.mean:.4g} with sd {self.tmrca.sd:.4g}, {self.method}{doubt}>"
+        age, unit = self.tmrca.years or self.tmrca, text.unit_name(self.tree, self.tmrca)
+        mean, sd = rounded_text(age.mean), rounded_text(age.sd)
+        return f"<Ancestry: TMRCA {mean} {unit} with sd {sd}, {self.method}{doubt}>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -276,7 +288,7 @@ class Ancestry(Result):
         if samples:
             least = min(locus.sampling.effective_sample_size for locus in self.loci if locus.sampling)
             worth = f"effective sample size {least:,.0f}{' or more at each locus' * (len(self.loci) > 1)}"
-            fields |= {"histories": f"{samples:,}, {worth}; ± is the Monte Carlo error", "seed": self.seed}
+            fields |= {"histories": f"{samples:,}, {worth}", "seed": self.seed}
         return Fields(fields)
 
     def __repr__(self) -> str:

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from exactgt.errors import listing
 from exactgt.genetree import AnyGenetree, Label
 from exactgt.genetree.ages import GENERATIONS, YEARS
 from exactgt.inference.ancestry.quantities import Chance, Duration
+from exactgt.inference.ancestry.roots import bases_by_column, root_places
 from exactgt.inference.ancestry.sites import sites_by_edge
 from exactgt.inference.fitting.notes import on_the_clock, on_the_search
 from exactgt.inference.fitting.result import Fit
 from exactgt.inference.symbols import date_text
-from exactgt.report import Block, Columns, Value, interval_text
+from exactgt.report import EXACT, Block, Columns, interval_text, rounded_text
 
 _SHOWN_EDGES, _SHOWN_ROOTS, _SHOWN_ALLELES = 5, 3, 4
 _ALL = "--all lists the rest"
@@ -37,8 +37,10 @@ def latest_date(tree: AnyGenetree) -> float | None:
     return tree.ages.latest_date if tree.ages else None
 
 
-def years_name(tree: AnyGenetree) -> str:
+def unit_name(tree: AnyGenetree, duration: Duration) -> str:
     """A clock gives generations in place of years if the sample's ages are in generations."""
+    if not duration.years:
+        return "coalescent units"
     return GENERATIONS if tree.ages and tree.ages.unit == GENERATIONS else YEARS
 
 
@@ -56,20 +58,13 @@ def duration_blocks(
     shown = edges if in_full else edges[:_SHOWN_EDGES]
     named = dict(totals) | {_edge_name(sites, in_full): mutations[sites[0]] for sites in shown}
     rows = [(name, duration.years or duration) for name, duration in named.items()]
-    in_years = totals["tmrca"].years is not None
-    if in_years:
-        rows.insert(1, ("tmrca, coalescent units", totals["tmrca"]))
-    has_intervals = totals["tmrca"].interval is not None
-    header = [years_name(tree) if in_years else "coalescent units", "mean", "sd", "method"]
-    table = Columns(
-        [*header, "95% interval (sampled)"] if has_intervals else header,
-        [
-            [name, each.mean_value.text(7), each.sd_value.text(7), each.method]
-            + ([interval_text(*each.interval, digits=3)] if each.interval else [])
-            for name, each in rows
-        ],
-        caption,
-    )
+    tmrca, is_sampled = totals["tmrca"], any(each.method != EXACT for _, each in rows)
+    header = [unit_name(tree, tmrca), "mean", "sd", "method"]
+    header += ["95% interval (sampled)"] * bool(tmrca.interval) + [
+        "Monte Carlo error of the mean"
+    ] * is_sampled
+    table = Columns(header, [[name, *_cells(each)][: len(header)] for name, each in rows], caption)
+    in_units = f"In coalescent units, the mean tmrca is {_cells(tmrca)[0]}." * bool(tmrca.years)
     dated = {name: each.dates(latest_date(tree)) for name, each in named.items() if name != "tree length"}
     dates = [
         (name.replace("tmrca", "common ancestor").removeprefix("age of "), date_text(at.median, at.interval))
@@ -78,7 +73,16 @@ def duration_blocks(
     ]
     calendar = Columns(("date", "median (95% interval)"), dates) if dates else None
     is_cut = len(shown) < len(edges)
-    return [table, calendar, f"These are the oldest of {len(labels):,} mutations; {_ALL}." * is_cut]
+    hint = f"These are the oldest of {len(labels):,} mutations; {_ALL}." * is_cut
+    return [table, calendar, "\n".join(filter(None, [in_units, hint]))]
+
+
+def _cells(duration: Duration) -> list[str]:
+    """A sampled mean has about three good digits."""
+    is_exact, error = duration.method == EXACT, duration.standard_error
+    mean, sd = (f"{x:.7g}" if is_exact else rounded_text(x, 3) for x in (duration.mean, duration.sd))
+    interval = interval_text(*duration.interval, digits=3) if duration.interval else ""
+    return [mean, sd, duration.method, interval, "not reliable" if error is None else rounded_text(error, 2)]
 
 
 def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
@@ -87,28 +91,22 @@ def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
 
 
 def root_blocks(
-    roots: Sequence[Mapping[str, Any]], alleles: Mapping[Label, tuple[str, Chance]], in_full: bool
+    tree: AnyGenetree, roots: Mapping[Label, Chance], ancestral: Mapping[Label, Chance], in_full: bool
 ) -> list[Block]:
-    likeliest = sorted(roots, key=lambda root: -root["probability"])[: None if in_full else _SHOWN_ROOTS]
-    doubtful = sorted(alleles.items(), key=lambda item: item[1][1].probability)[:_SHOWN_ALLELES]
+    places, bases = root_places(tree, roots), bases_by_column(tree, ancestral)
     root_rows = [
-        (
-            root["root"],
-            listing(root["names"], 2) or (f"{root['count']:,} sampled" if root["count"] else "not sampled"),
-            Value(root["probability"], root["standard_error"]).text(7),
-        )
-        for root in likeliest
+        (listing(place.roots, 1), place.chance.value.text(7), place.description)
+        for place in places[: None if in_full else _SHOWN_ROOTS]
     ]
-    allele_rows = [
-        (site, allele, chance.value.text(7))
-        for site, (allele, chance) in (alleles.items() if in_full else doubtful)
-    ]
+    doubtful = sorted(bases.items(), key=lambda item: item[1][1].probability)[:_SHOWN_ALLELES]
+    shown = bases.items() if in_full else doubtful
+    base_rows = [(site, base, chance.value.text(7)) for site, (base, chance) in shown]
     of_roots = (
         "The likeliest roots. In the drawing of 'exactgt show', 0 is the start, and any other root lies "
         "just past that mutation."
     )
-    of_alleles = f"The least certain sites; {_ALL}." * (len(allele_rows) < len(alleles))
+    of_bases = f"The least certain sites; {_ALL}." * (len(base_rows) < len(bases))
     return [
-        Columns(("root", "sequences there", "probability"), root_rows, of_roots),
-        Columns(("site", "ancestral allele", "probability"), allele_rows, of_alleles) if alleles else None,
+        Columns(("root", "probability", "place"), root_rows, of_roots),
+        Columns(("site", "ancestral allele", "probability"), base_rows, of_bases) if bases else None,
     ]

@@ -103,6 +103,12 @@ def compare(
         return Comparison(parts, job.seed)
 
 
+def dataset_names(paths: Sequence[str]) -> list[str]:
+    """Each file goes by its bare name, if that tells it from the others."""
+    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
+    return stems if len(set(stems)) == len(stems) else list(paths)
+
+
 def _spaces(models: Any) -> list[ModelSpace]:
     given = DEFAULT_MODELS if models is None else models if isinstance(models, list | tuple) else [models]
     listed = [
@@ -118,11 +124,11 @@ def _spaces(models: Any) -> list[ModelSpace]:
 
 
 def _named(datasets: Any) -> dict[str, list[AnyGenetree]]:
-    """A dataset with no name of its own takes that of its first locus, or else its number."""
+    """A dataset with no name of its own takes that of its first locus's file, or else its number."""
     if not isinstance(datasets, Mapping):
         is_several = isinstance(datasets, Iterable) and not isinstance(datasets, str)
         listed = [as_loci(each, any_unit=True) for each in (datasets if is_several else [datasets])]
-        names = [loci[0].origin.name for loci in listed]
+        names = dataset_names([loci[0].origin.name for loci in listed])
         if not all(names) or len(set(names)) < len(names):
             names = [f"dataset {number}" for number in range(1, len(listed) + 1)]
         datasets = dict(zip(names, listed, strict=True))

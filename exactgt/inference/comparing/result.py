@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from exactgt.errors import InputError
 from exactgt.formats.rows import chosen_format, write_csv, write_latex, write_markdown
 from exactgt.genetree.descriptions import sample_notes, sample_record
-from exactgt.inference.comparing.verdicts import Verdict, fits_nothing, rivals, verdict
+from exactgt.inference.comparing.verdicts import KINGMAN, UNDECIDED, Verdict, fits_nothing, rivals, verdict
 from exactgt.inference.fitting import notes
 from exactgt.inference.fitting.bootstrap import Bootstrap
 from exactgt.inference.fitting.result import Fit
@@ -100,7 +100,10 @@ class Comparison(Result):
 
     @property
     def notes(self) -> list[str]:
-        return [self._about(part, note) for part in self.datasets for note in part.notes()]
+        notes = [self._about(part, note) for part in self.datasets for note in part.notes()]
+        if {part.verdict.supports for part in self.datasets} - {KINGMAN, UNDECIDED}:
+            notes.append("Population structure or selection can mimic growth and multiple mergers.")
+        return notes
 
     @property
     def parameters(self) -> list[str]:
@@ -123,7 +126,7 @@ class Comparison(Result):
         }
         blocks: list[Block] = [Columns(*self._cells(named=len(self.datasets) > 1)), self._legend()]
         if len(self.datasets) == 1 and first.goodness:
-            blocks.append(first.goodness.table(f"Goodness of fit of {first.family}"))
+            blocks.append(first.goodness.table(f"Goodness of fit of {first.family} (lowest AIC)"))
         blocks.append(Fields({"seed": self.seed}))
         if self.is_final:
             blocks += ["\n".join(self._tests()), "\n".join(self._sentences())]

@@ -68,9 +68,11 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
     def lead(other: Fit | None) -> float:
         return math.inf if other is None else other.aic - best.aic
 
-    def beats(other: Fit, lacking: str) -> str:
-        rival = f"{other.family}, the best model without {lacking},"
-        return f"{best.family} leads {rival} by {lead(other):.1f} in AIC"
+    def leads(lacks: Callable[[Fit], bool]) -> str:
+        others = sorted(filter(lacks, fits), key=lead)
+        return (
+            f"in AIC, {best.family} leads {listing([f'{fit.family} by {lead(fit):.1f}' for fit in others])}"
+        )
 
     if lead(plain) < CLEAR_LEAD:
         return KINGMAN, "The data give no clear reason to leave Kingman's coalescent at a constant size"
@@ -81,12 +83,15 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
         return UNDECIDED, f"{best.family} has the best AIC, but {doubt}"
     needs_mergers, needs_growth = lead(no_mergers) >= CLEAR_LEAD, lead(no_growth) >= CLEAR_LEAD
     if needs_mergers and needs_growth:
-        closest = min(no_mergers, no_growth, key=lead)
-        return BOTH, f"The data support multiple mergers and growth together: {beats(closest, 'one of them')}"
+        of_others = leads(lambda fit: has_mergers(fit) != has_growth(fit))
+        return BOTH, f"The data support multiple mergers and growth together: {of_others}"
     if needs_mergers:
-        return MERGERS, f"The data support multiple mergers over growth: {beats(no_mergers, 'such mergers')}"
+        return (
+            MERGERS,
+            f"The data support multiple mergers over growth: {leads(lambda f: not has_mergers(f))}",
+        )
     if needs_growth:
-        return GROWTH, f"The data support growth over multiple mergers: {beats(no_growth, 'growth')}"
+        return GROWTH, f"The data support growth over multiple mergers: {leads(lambda f: not has_growth(f))}"
     rejected = "reject Kingman's coalescent at a constant size, but " * (plain is not None)
     return UNDECIDED, f"The data {rejected}cannot tell growth from multiple mergers"
 

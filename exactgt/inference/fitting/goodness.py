@@ -26,7 +26,7 @@ _NODES_A_TREE = 10
 _TITLES = {
     "spectrum": "frequency spectrum",
     "haplotypes": "number of haplotypes",
-    "commonest_haplotype": "commonest haplotype",
+    "commonest_haplotype": "copies of the commonest haplotype",
     "tajimas_d": "Tajima's D",
 }
 

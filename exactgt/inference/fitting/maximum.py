@@ -44,8 +44,8 @@ class ParameterEstimate:
         >>> ParameterEstimate(4.864, (2.609, 8.653)).text(3), ParameterEstimate(40, (12, math.inf)).text()
         ('4.86 (2.61 to 8.65)', '40 (12 and above, open)')
         """
-        if self.value is None:
-            return "unknown"
+        if self.value is None:  # A clock rate with no signal still has an upper end.
+            return "unknown" + f" (below {rounded_text(self.interval[1], digits)})" * (self.error is None)
         ends = interval_text(*self.interval, digits).replace(" (open)", ", open")
         return rounded_text(self.value, digits) + f" ({ends})" * (self.interval[0] < self.interval[1])
 
@@ -77,6 +77,8 @@ class Maximum:
     """It holds the histories, which spare a picture from drawing its own. It is not pickled."""
     unreported: Mapping[str, float] = field(default_factory=dict)
     """The best clock rate, if the dates carry no signal. The model needs it, but it is no estimate."""
+    clock_pull: float = 0.0
+    """How many standard errors the dates' own clock rate lies above one that was given."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"objective": None}

@@ -11,6 +11,8 @@ from exactgt.inference.fitting.maximum import Maximum
 
 _REJECTING_RATIO = 2.71
 """The 5% point of 2ΔlogL for one parameter whose null value is on a boundary."""
+_CLEAR_PULL = 1.96
+"""The 5% point of the test of a given clock rate."""
 _UNEVEN = "the sampler's weights are too uneven for any Monte Carlo error to be claimed"
 
 
@@ -54,12 +56,7 @@ def on_the_clock(best: Maximum, trees: Sequence[AnyGenetree]) -> Iterator[str]:
     if not (clock := best.space.template.clock):
         return
     period = next(tree.ages.unit for tree in trees if tree.ages).removesuffix("s")
-    if best.lacks_signal:
-        yield (
-            "The dates carry no signal: the data fit about as well if no mutation fell while the sequences "
-            "were being taken. So no rate and no date is given. --clock-rate takes a rate from elsewhere."
-        )
-    elif clock.rate:
+    if clock.rate:
         yield f"The clock rate is taken as known: {clock.rate:g} substitutions a site a {period}."
     elif clock.length:
         yield f"The clock rate counts substitutions a site a {period}, on {clock.length:,.10g} bases."
@@ -67,6 +64,16 @@ def on_the_clock(best: Maximum, trees: Sequence[AnyGenetree]) -> Iterator[str]:
         yield (
             f"The number of bases is unknown, so the clock rate counts substitutions a {period} in the whole "
             "locus; --length gives it for each site."
+        )
+    if best.lacks_signal:
+        yield (
+            "The dates carry no signal: the interval of the clock rate includes 0. So no rate and no date is "
+            "given. --clock-rate takes a rate from elsewhere."
+        )
+    if abs(best.clock_pull) > _CLEAR_PULL:
+        yield (
+            f"The dates point to a {'faster' if best.clock_pull > 0 else 'slower'} clock than the one given. "
+            "Leave out --clock-rate to estimate it."
         )
 
 

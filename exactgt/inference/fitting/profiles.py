@@ -8,6 +8,7 @@ import numpy as np
 
 from exactgt.inference.fitting.maximum import Maximum
 from exactgt.inference.fitting.objective import Objective
+from exactgt.inference.optimiser.landscape import ROUGH_SE
 from exactgt.inference.optimiser.peaks import climb_with_held
 from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.scans import crests_along
@@ -61,9 +62,8 @@ def ridge_grid(best: Maximum, objective: Objective, top: Quadratic) -> RidgeGrid
     near = [axis.coordinate(value) for value in window(best, objective, axis.name, _ROWS)]
     scanned = best.high_crests
     coordinates = {*near, *(at for at in scanned if not near[0] <= at <= near[-1])}
-    crests = crests_along(
-        objective, top.place, 0, sorted(objective.inside((at, 0.0))[0] for at in coordinates)
-    )
+    values = sorted(objective.inside((at, 0.0))[0] for at in coordinates)
+    crests = crests_along(objective, top.place, 0, values, ROUGH_SE)
     rows = [
         [objective.inside((place[0], place[1] + step)) for step in width * _WIDTHS_ACROSS]
         for place, _, width in crests

@@ -269,8 +269,9 @@ class Fit(Result):
     def _table(self) -> Columns:
         is_exact = self.method == EXACT
         header = ["parameter", "estimate", f"{100 * self.confidence:g}% interval"]
+        titles = {"rate": "rate (θ/2)"} if self.fitted.clock else {}  # It is not to be taken for the clock's.
         rows = [
-            [name, _number(each.value, 6 if is_exact else 4), interval_text(*each.interval)]
+            [titles.get(name, name), _number(each.value, 6 if is_exact else 4), interval_text(*each.interval)]
             + ([] if is_exact else [_number(each.error, 2)])
             for name, each in self.estimates.items()
         ]

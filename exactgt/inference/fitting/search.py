@@ -20,7 +20,8 @@ from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.optimiser.landscape import Place, with_coordinate
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
-from exactgt.inference.optimiser.peaks import climb_with_held
+from exactgt.inference.optimiser.peaks import climb, climb_with_held
+from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.survey import Survey
 from exactgt.report import EXACT, MIXED, SAMPLED, Value
 from exactgt.runtime.choices import derived_seed
@@ -78,6 +79,21 @@ def _try_the_slowest_clock(objective: Objective, survey: Survey) -> None:
         place = climb_with_held(objective, top, index, axis.low, with_coordinate(top.place, index, axis.low))
         survey.climb_again()
         survey.consider(place, objective.height(place))
+
+
+def _clock_pull(objective: Objective, best: Model) -> float:
+    """The signed root of 2ΔlogL for freeing a given clock rate. A small slope spares the climb."""
+    if not (clock := best.clock) or objective.space.free_clock:
+        return 0.0
+    data, space = objective.data, objective.space
+    space = ModelSpace(replace(space.template, clock=None), space.ranges).for_ages_of(data.trees)
+    free = Objective(data, space, objective.likelihood, objective.target_se)
+    near = Quadratic.around(free, free.place({**best.values, "clock_rate": clock.rate}))
+    score = float(near.slopes[-2] * math.sqrt(near.free_covariance[-2, -2]))
+    if abs(score) < 1:
+        return score
+    gain = climb(free, near.place).height - free.height(near.place)
+    return math.copysign(math.sqrt(2 * max(gain, 0)), score)
 
 
 def summit(objective: Objective, start: Model) -> Place:
@@ -226,6 +242,7 @@ class Search:
         if self.is_default_target and not objective.is_exact:
             _sharpen(objective, survey, drop)
         maximum = Maximum.of(objective, survey, drop)
+        maximum = replace(maximum, clock_pull=_clock_pull(objective, maximum.model))
         return next((maximum.agreeing_with(each) for each in known if each.space.has(maximum.model)), maximum)
 
     def _possible(self, space: ModelSpace) -> ModelSpace:

@@ -11,6 +11,8 @@ Place = tuple[float, ...]
 
 ROUGH_SE = 0.1
 """The standard error that is enough to tell which way is up."""
+GLANCE_SE = 0.3
+"""The standard error that is enough to tell whether a place is near the top. It costs a quarter as much."""
 
 _ON_THE_BOUND = 1e-7
 _LOWEST_HEIGHT = -1e12

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.inference.optimiser.landscape import ROUGH_SE, Landscape, Place, with_coordinate
+from exactgt.inference.optimiser.landscape import GLANCE_SE, Landscape, Place, with_coordinate
 
 # How far below the highest crest another may lie, in log-likelihood, and still be worth each kind of work.
 # Degenerate weights can make a crest look very much lower than it is.
-_WORTH_BISECTING, WORTH_CLIMBING, _WORTH_SAMPLING = 3.0, 6.0, 25.0
+_WORTH_BISECTING, WORTH_CLIMBING, _WORTH_SAMPLING = 3.0, 6.0, 12.0
 # The standard error of log θ is about this with ten sites. A step changes θ by a factor of 4.5 at most.
 _FIRST_WIDTH, _LONGEST_STEP, _MOST_STEPS = 0.3, 1.5, 30
+_WIDTHS_SERVED = 2.5
 
 
 class Crest(NamedTuple):
@@ -39,23 +40,25 @@ def crest(landscape: Landscape, start: Place, width: float = _FIRST_WIDTH) -> Cr
     return Crest(landscape.inside((*start[:-1], at)), float(height + slope * step / 2), width)
 
 
-def sampled_crest(landscape: Landscape, start: Place, width: float = _FIRST_WIDTH) -> Crest:
-    landscape.refine([start], ROUGH_SE, insist=False)
+def _sampled_crest(landscape: Landscape, start: Place, width: float, target_se: float) -> Crest:
+    """Histories serve a few standard errors either way, so only a crest beyond that gets its own."""
+    landscape.refine([start], target_se, insist=False)
     found = crest(landscape, start, width)
-    if landscape.refine([found.place], ROUGH_SE, insist=False):
+    has_moved = abs(found.place[-1] - start[-1]) > _WIDTHS_SERVED * found.width
+    if has_moved and landscape.refine([found.place], target_se, insist=False):
         return crest(landscape, found.place, found.width)
     return found
 
 
-def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequence[float]) -> list[Crest]:
+def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequence[float], target_se: float) -> list[Crest]:
     """The crest at each of the rising values. Each starts from its neighbour, going outwards from a place."""
     middle = int(np.searchsorted(values, through[axis]))
     crests: dict[float, Crest] = {}
     for outwards in (values[middle:], values[:middle][::-1]):
         start, _, width = next(iter(crests.values()), (through, 0.0, _FIRST_WIDTH))
         for value in outwards:
-            start, _, width = crests[value] = sampled_crest(
-                landscape, with_coordinate(start, axis, value), width
+            start, _, width = crests[value] = _sampled_crest(
+                landscape, with_coordinate(start, axis, value), width, target_se
             )
             if crests[value].height < max(each.height for each in crests.values()) - landscape.deepest_valley:
                 break
@@ -64,13 +67,13 @@ def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequen
 
 def scan(landscape: Landscape, through: Place, axis: int) -> list[Crest]:
     """The crests at the landscape's values for an axis, and halfway between those near the top."""
-    crests = crests_along(landscape, through, axis, landscape.scans[axis])
+    crests = crests_along(landscape, through, axis, landscape.scans[axis], GLANCE_SE)
     doubtful = _within(crests, _WORTH_SAMPLING)
-    if landscape.refine([each.place for each in doubtful], ROUGH_SE):
+    if landscape.refine([each.place for each in doubtful], GLANCE_SE):
         crests = [crest(landscape, each.place, each.width) if each in doubtful else each for each in crests]
     close = _within(crests, _WORTH_BISECTING)
     middles = [
-        sampled_crest(landscape, landscape.inside(np.add(left.place, right.place) / 2), left.width)
+        _sampled_crest(landscape, landscape.inside(np.add(left.place, right.place) / 2), left.width, GLANCE_SE)
         for left, right in itertools.pairwise(crests)
         if left in close or right in close
     ]
