@@ -70,9 +70,7 @@ def _by_aic(fits: Sequence[Fit]) -> tuple[str, str]:
 
     def leads(lacks: Callable[[Fit], bool]) -> str:
         others = sorted(filter(lacks, fits), key=lead)
-        return (
-            f"in AIC, {best.family} leads {listing([f'{fit.family} by {lead(fit):.1f}' for fit in others])}"
-        )
+        return f"in AIC, {best.family} leads " + " and ".join(f"{f.family} by {lead(f):.1f}" for f in others)
 
     if lead(plain) < CLEAR_LEAD:
         return KINGMAN, "The data give no clear reason to leave Kingman's coalescent at a constant size"

@@ -116,7 +116,8 @@ class CountSearch(Search):
     ) -> Objective:
         objective = super().objective(space, seed, extent)
         if self.data.matrix is not None:
-            objective.high[-1] = _FARTHEST_FINITE_OFFSET
+            for each in filter(None, (objective, objective.scout)):
+                each.high[-1] = _FARTHEST_FINITE_OFFSET
         return objective
 
     def _likelihood(

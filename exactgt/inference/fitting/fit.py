@@ -29,8 +29,8 @@ from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import obeys_max_time
 
-_MOST_ALTERNATIVES = 3
-"""Each other genetree costs about one driving value, and a whole fit about eight."""
+_MOST_ALTERNATIVES, _SECONDS_FOR_ALTERNATIVES = 3, 3.0
+"""Each other genetree costs about one driving value. Where that is slow, one stands for them all."""
 
 
 @obeys_max_time
@@ -173,12 +173,13 @@ def _settings(search: Search, space: ModelSpace, null: ModelSpace | None) -> dic
 
 def _on_other_genetrees(search: Search, space: ModelSpace, seed: int) -> list[Objective]:
     """The likelihoods of a few other genetrees that explain the alignment with as few mutations."""
-    return [
-        replace(search, data=data, target_se=ROUGH_SE).objective(
-            space, derived_seed(seed, 3, index), Extent.NEAREST_PEAK
-        )
-        for index, data in enumerate(search.data.alternatives(_MOST_ALTERNATIVES))
-    ]
+    objectives: list[Objective] = []
+    for index, data in enumerate(search.data.alternatives(_MOST_ALTERNATIVES)):
+        if index and (index + 1) * objectives[0].work.seconds > _SECONDS_FOR_ALTERNATIVES:
+            break
+        other = replace(search, data=data, target_se=ROUGH_SE)
+        objectives.append(other.objective(space, derived_seed(seed, 3, index), Extent.NEAREST_PEAK))
+    return objectives
 
 
 def _estimates_near(best: Maximum, objectives: list[Objective]) -> tuple[dict[str, float], ...]:

@@ -15,8 +15,8 @@ from exactgt.runtime.limits import Limits
 # One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree.
 # Each parameter besides θ needs from the first to the second number of them, and one for this many events.
 _FEWEST_DRIVING_VALUES, _MOST_DRIVING_VALUES, _EVENTS_A_DRIVING_VALUE = 0.7, 2.5, 100
-_EVENTS_A_SCANNED_VALUE = 25
-"""A scan needs a driving value for this many events, up to one at each of its crests."""
+_USUAL_GLANCES, _COST_OF_A_GLANCE = 11, 0.25
+"""A sampled scan stops after about this many values, each of which costs this share of a driving value."""
 _EVALUATIONS_A_CREST = 5
 """A crest of a scan takes one or two parabolas of three places."""
 
@@ -48,7 +48,7 @@ def search_tasks(data: Dataset, space: ModelSpace, extent: Extent, target_se: fl
     def driving_values(tree: AnyGenetree) -> float:
         events = min(tree.complexity, 2 * tree.n)  # The sites of a long edge act as one event.
         each = min(_FEWEST_DRIVING_VALUES + events / _EVENTS_A_DRIVING_VALUE, _MOST_DRIVING_VALUES)
-        return 1 + min(crests, events / _EVENTS_A_SCANNED_VALUE) + breadth * each
+        return 1 + _COST_OF_A_GLANCE * min(crests, _USUAL_GLANCES) + breadth * each
 
     return [Task(tree, model, points, driving_values(tree), target_se=target_se) for tree in data.copies]
 

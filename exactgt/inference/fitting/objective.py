@@ -16,7 +16,7 @@ from exactgt.inference.clocks import guessed_rate
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.axes import Axis
-from exactgt.inference.optimiser.landscape import Landscape, Place
+from exactgt.inference.optimiser.landscape import GLANCE_SE, Landscape, Place
 from exactgt.report import EXACT, Value
 from exactgt.runtime.costs import Work
 
@@ -132,9 +132,10 @@ class Objective(Landscape):
         if self.is_exact or not places:
             return False
         # Kingman's histories say nothing of the slope towards multiple mergers, so a neighbour goes first.
+        # A glance takes no slopes.
         neighbours = [self.off_kingman(place) for place in places]
         batches = [(places, target_se, insist)]
-        if neighbours != list(places):
+        if neighbours != list(places) and target_se < GLANCE_SE:
             batches.insert(0, (neighbours, 2 * target_se, False))
         drawn = [self.likelihood.refine(self._models(at), se, insist=firm) for at, se, firm in batches]
         if any(drawn):

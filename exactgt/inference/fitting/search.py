@@ -18,7 +18,7 @@ from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting.forecast import Extent, evaluations, search_tasks
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
-from exactgt.inference.optimiser.landscape import Place, with_coordinate
+from exactgt.inference.optimiser.landscape import GLANCE_SE, Place, with_coordinate
 from exactgt.inference.optimiser.monte_carlo_errors import peak_errors
 from exactgt.inference.optimiser.peaks import climb, climb_with_held
 from exactgt.inference.optimiser.quadratic import Quadratic
@@ -160,6 +160,9 @@ class Search:
         objective.work = work
         if extent is Extent.NEAREST_PEAK:
             objective.scans = {}
+        elif objective.scans and not objective.is_exact:
+            rough, _ = self._likelihood(tasks, chooser, spare_seconds, derived_seed(seed, 7))
+            objective.scout = Objective(self.data, space, rough, GLANCE_SE)
         return objective
 
     def objectives(self, spaces: Sequence[ModelSpace], seed: int) -> list[Objective]:

@@ -10,8 +10,7 @@ import numpy as np
 from exactgt.inference.optimiser.landscape import GLANCE_SE, Landscape, Place, with_coordinate
 
 # How far below the highest crest another may lie, in log-likelihood, and still be worth each kind of work.
-# Degenerate weights can make a crest look very much lower than it is.
-_WORTH_BISECTING, WORTH_CLIMBING, _WORTH_SAMPLING = 3.0, 6.0, 12.0
+_WORTH_BISECTING, WORTH_CLIMBING = 3.0, 6.0
 # The standard error of log θ is about this with ten sites. A step changes θ by a factor of 4.5 at most.
 _FIRST_WIDTH, _LONGEST_STEP, _MOST_STEPS = 0.3, 1.5, 30
 _WIDTHS_SERVED = 2.5
@@ -50,7 +49,9 @@ def _sampled_crest(landscape: Landscape, start: Place, width: float, target_se: 
     return found
 
 
-def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequence[float], target_se: float) -> list[Crest]:
+def crests_along(
+    landscape: Landscape, through: Place, axis: int, values: Sequence[float], target_se: float
+) -> list[Crest]:
     """The crest at each of the rising values. Each starts from its neighbour, going outwards from a place."""
     middle = int(np.searchsorted(values, through[axis]))
     crests: dict[float, Crest] = {}
@@ -66,16 +67,13 @@ def crests_along(landscape: Landscape, through: Place, axis: int, values: Sequen
 
 
 def scan(landscape: Landscape, through: Place, axis: int) -> list[Crest]:
-    """The crests at the landscape's values for an axis, and halfway between those near the top."""
+    """The crests at the landscape's values for an axis. Exact ones are also taken between the highest."""
     crests = crests_along(landscape, through, axis, landscape.scans[axis], GLANCE_SE)
-    doubtful = _within(crests, _WORTH_SAMPLING)
-    if landscape.refine([each.place for each in doubtful], GLANCE_SE):
-        crests = [crest(landscape, each.place, each.width) if each in doubtful else each for each in crests]
-    close = _within(crests, _WORTH_BISECTING)
+    least = math.inf if landscape.target_se else max(each.height for each in crests) - _WORTH_BISECTING
     middles = [
-        _sampled_crest(landscape, landscape.inside(np.add(left.place, right.place) / 2), left.width, GLANCE_SE)
+        crest(landscape, landscape.inside(np.add(left.place, right.place) / 2), left.width)
         for left, right in itertools.pairwise(crests)
-        if left in close or right in close
+        if max(left.height, right.height) >= least
     ]
     return sorted(crests + middles)
 
@@ -89,8 +87,3 @@ def summits(crests: Sequence[Crest]) -> list[Place]:
         if height == max(around) and 2 * height - min(around) > least:
             places.append(place)
     return places
-
-
-def _within(crests: Sequence[Crest], fall: float) -> list[Crest]:
-    least = max(each.height for each in crests) - fall
-    return [each for each in crests if each.height >= least]

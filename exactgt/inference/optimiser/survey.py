@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactgt.inference.optimiser.intervals import Intervals, Region
-from exactgt.inference.optimiser.landscape import ROUGH_SE, Landscape, Place
+from exactgt.inference.optimiser.landscape import GLANCE_SE, ROUGH_SE, Landscape, Place
 from exactgt.inference.optimiser.peaks import climb, negligible_gain
 from exactgt.inference.optimiser.quadratic import Quadratic
 from exactgt.inference.optimiser.scans import WORTH_CLIMBING, Crest, scan, summits
@@ -34,8 +34,11 @@ class Survey:
         self._landmarks: list[Crest] = []
         # With one axis besides the last, a scan covers everything. With more, it depends on the others.
         for axis in list(landscape.scans) * (1 if len(landscape.low) == 2 else 2):
-            self._scans[axis] = scan(landscape, self.top.place if self.peaks else start, axis)
+            self._scans[axis] = scan(
+                landscape.scout or landscape, self.top.place if self.peaks else start, axis
+            )
             self._climb_from(summits(self._scans[axis]))
+        landscape.scout = None
         if not landscape.scans:
             self._climb_from([start])
 
@@ -57,7 +60,7 @@ class Survey:
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             if drop is not None:
                 self._find_intervals(drop)
-            if not rounds_left or not self._refine():
+            if not rounds_left or not self._refine(drop or 0.0):
                 return
             self.climb_again()
 
@@ -69,9 +72,10 @@ class Survey:
         places, self.peaks = [peak.stencil[0] for peak in self.peaks], []
         self._climb_from(places)
 
-    def is_reliable(self, drop: float = 0.0) -> bool:
-        """Whether the sampler can be trusted wherever the function comes near the confidence region."""
-        return self.landscape.is_reliable([self.top.place, *self._ends, *self.near_the_top(drop)])
+    def is_reliable(self, drop: float) -> bool:
+        """Whether the sampler can be trusted at the ends, and at each peak within ``drop`` of the top."""
+        peaks = [peak.place for peak in self.peaks if peak.height >= self.top.height - drop]
+        return self.landscape.is_reliable([*peaks, *self._ends])
 
     def near_the_top(self, drop: float) -> list[Place]:
         """The crests of the scans that come near the level ``drop`` below the top."""
@@ -79,10 +83,11 @@ class Survey:
 
     def pieces(self, drop: float) -> int:
         """The most separate parts in which a scan meets the confidence region."""
-        counts = [1]
+        counts, level = [1], self.top.height - drop
+        doubt = 2 * GLANCE_SE if self.landscape.target_se else 0.0  # A crest this near the level is left out.
         for axis, crests in self._scans.items():
             line = sorted((each.place[axis], each.height) for group in (crests, self.peaks) for each in group)
-            runs = itertools.groupby(height > self.top.height - drop for _, height in line)
+            runs = itertools.groupby(height > level for _, height in line if abs(height - level) >= doubt)
             counts.append(sum(is_above for is_above, _ in runs))
         return max(counts)
 
@@ -94,13 +99,16 @@ class Survey:
     def _ends(self) -> list[Place]:
         return [end.place for pair in self.intervals for end in pair]
 
-    def _refine(self) -> bool:
+    def _refine(self, drop: float) -> bool:
         """The ends come first, since their histories serve the top as well."""
         if not self.landscape.is_reliable([self.top.place]):
             self.landscape.refine([self.top.place], ROUGH_SE)
             return self.landscape.is_reliable([self.top.place])
         contenders = [peak.place for peak in self.peaks if peak.height > self.top.height - _CONTENDING_FALL]
-        at_ends = self.landscape.refine(self._ends, _END_SE_OVER_PEAK_SE * self.landscape.target_se)
+        rivals = [peak.place for peak in self.peaks[1:] if peak.height >= self.top.height - drop]
+        at_ends = self.landscape.refine(
+            [*self._ends, *rivals], _END_SE_OVER_PEAK_SE * self.landscape.target_se
+        )
         return self.landscape.refine(contenders, self.landscape.target_se) or at_ends
 
     def _find_intervals(self, drop: float) -> None:
