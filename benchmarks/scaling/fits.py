@@ -32,7 +32,9 @@ def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
 
 def forecasts(seed: int) -> Iterator[Forecast]:
     def sample(n: int | None, model: str, theta: float, loci: int = 1, **options: Any) -> list[gt.Genetree]:
-        return list(gt.simulate.genetrees(n, model, theta=theta, num_replicates=loci, random_seed=seed, **options))
+        return list(
+            gt.simulate.genetrees(n, model, theta=theta, num_replicates=loci, random_seed=seed, **options)
+        )
 
     star, small = sample(300, "beta:1.2", 3), sample(40, "beta:1.5", 8)
     dated = sample(None, "kingman", 10, ages={0: 20, 0.3: 20, 0.8: 20})

@@ -93,9 +93,11 @@ def draw_contours(axes: "Axes", across: np.ndarray, up: np.ndarray, falls: np.nd
     """Shade the fall from the maximum as far as ``depth``, and outline the joint confidence regions."""
     grid = across, up, falls.clip(max=0)
     filled = axes.contourf(*grid, levels=np.arange(-depth, 1), cmap="Blues", alpha=0.8)
-    axes.figure.colorbar(filled, ax=axes, label="log-likelihood less its maximum")
+    axes.figure.colorbar(
+        filled, ax=axes, label="log-likelihood less its maximum\n(lines bound joint regions)"
+    )
     # With two parameters, twice the fall is χ² on two degrees of freedom, whose tail is exp(−fall).
-    labels = {math.log1p(-confidence): f"joint {confidence:.0%}" for confidence in _CONFIDENCES}
+    labels = {math.log1p(-confidence): f"{confidence:.0%}" for confidence in _CONFIDENCES}
     lines = axes.contour(*grid, levels=list(labels), colors="black", linewidths=0.9, linestyles="solid")
     axes.clabel(lines, fmt=labels, fontsize=8)
 

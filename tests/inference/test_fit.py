@@ -272,7 +272,7 @@ def test_from_an_alignment_to_a_plot_in_one_command(run, data, tmp_path):
 
 def test_a_fit_can_be_stored_and_drawn():
     result = pickle.loads(pickle.dumps(gt.fit(support.named_tree("eight_alleles"), "beta:1.5")))
-    assert result.plot().axes[0].get_xlabel() == "θ"
+    assert result.plot().axes[0].get_xlabel() == "θ (log scale)"
     assert not hasattr(result, "alpha")
 
 

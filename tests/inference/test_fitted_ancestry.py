@@ -101,10 +101,10 @@ def test_ancestral_alleles_are_bases_and_the_text_fits_a_screen(run, tmp_path):
 
 
 def test_roots_and_bases_are_shown_as_the_data_tell_them():
-    """The pair's root lies on its one branch. In the other tree, column 7 went from A to G and on to T."""
+    """The pair's six sites fall on either side of the root. In the other tree, column 7 mutated twice."""
     pair = gt.ancestry(PAIR.unrooted(), theta=2, method="exact").loci[0]
     assert [p.chance.probability for p in root_places(pair.tree, pair.roots)] == pytest.approx(
-        [5 / 7, 1 / 7, 1 / 7]
+        [62 / 64, 1 / 64, 1 / 64]
     )
     tree = gt.Genetree.from_paths([(0,), (7, 0), ("7_2", 7, 0)], [1, 2, 6]).unrooted()
     tree = tree.with_origin(Origin(bases={7: ("A", "G"), "7_2": ("G", "T")}))
