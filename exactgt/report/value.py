@@ -86,8 +86,8 @@ def interval_text(low: float, high: float, digits: int = 4) -> str:
 def rounded_text(number: float, digits: int = 4) -> str:
     """A number to this many significant digits. Large ones, such as years and sizes, are written out.
 
-    >>> rounded_text(0.0123456), rounded_text(1783219)
-    ('0.01235', '1,783,000')
+    >>> rounded_text(0.0123456), rounded_text(1783219), rounded_text(894, 2)
+    ('0.01235', '1,783,000', '890')
     """
     text = f"{number:.{digits}g}"
-    return f"{float(text):,.0f}" if 1e4 <= abs(float(text)) < 1e12 or "e+03" in text else text
+    return f"{float(text):,.0f}" if 1e4 <= abs(float(text)) < 1e12 or "e+0" in text else text

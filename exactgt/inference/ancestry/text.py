@@ -82,7 +82,8 @@ def _cells(duration: Duration) -> list[str]:
     is_exact, error = duration.method == EXACT, duration.standard_error
     mean, sd = (f"{x:.7g}" if is_exact else rounded_text(x, 3) for x in (duration.mean, duration.sd))
     interval = interval_text(*duration.interval, digits=3) if duration.interval else ""
-    return [mean, sd, duration.method, interval, "not reliable" if error is None else rounded_text(error, 2)]
+    doubt = "not reliable" if error is None else f"± {rounded_text(error, 2)}" * (not is_exact)
+    return [mean, sd, duration.method, interval, doubt]
 
 
 def _edge_name(sites: Sequence[Label], in_full: bool) -> str:
