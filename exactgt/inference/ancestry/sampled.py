@@ -6,7 +6,7 @@ size or with dated sequences, come from one draw of the times for each history.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -47,9 +47,10 @@ def require_possible(tree: AnyGenetree, model: Model) -> None:
         raise InputError(f"{model} cannot produce this sample, so it has no ancestry there")
 
 
-def sampling_work(trees: Iterable[AnyGenetree], model: Model, models: int, effective: int) -> Work:
+def sampling_work(trees: Sequence[AnyGenetree], model: Model, models: int, effective: int) -> Work:
     """The forecast for finding this many plausible models like one, and for dating each tree under them."""
-    total, sampler, drawn_at = Work(), engine_named(DEFAULT_SAMPLER), 1 + math.sqrt(models - 1) / 2
+    total, sampler = Work(), engine_named(DEFAULT_SAMPLER)
+    drawn_at = 1 + math.sqrt((models - 1) / len(trees))  # Many loci leave the models close together.
     for tree in (tree for tree in trees if tree.n > 1 and effective):
         task = Task(tree, model, _WEIGHINGS_A_MODEL * models, drawn_at, target_se=0.5 / math.sqrt(effective))
         plan = sampler.plan(task)

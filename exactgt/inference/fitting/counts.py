@@ -20,7 +20,7 @@ from exactgt.genetree.conventions import checked_convention
 from exactgt.genetree.descriptions import sample_record
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
-from exactgt.inference.fitting.forecast import Extent
+from exactgt.inference.fitting.forecast import Scope
 from exactgt.inference.fitting.maximum import Maximum
 from exactgt.inference.fitting.notes import on_the_test
 from exactgt.inference.fitting.objective import Objective
@@ -112,9 +112,9 @@ class CountSearch(Search):
     data: CountData
 
     def objective(
-        self, space: ModelSpace, seed: int, extent: Extent = Extent.HIGHEST_PEAK, spare_seconds: float = 0.0
+        self, space: ModelSpace, seed: int, scope: Scope = Scope.HIGHEST_PEAK, spare_seconds: float = 0.0
     ) -> Objective:
-        objective = super().objective(space, seed, extent)
+        objective = super().objective(space, seed, scope)
         if self.data.matrix is not None:
             for each in filter(None, (objective, objective.scout)):
                 each.high[-1] = _FARTHEST_FINITE_OFFSET

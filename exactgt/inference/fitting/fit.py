@@ -16,7 +16,7 @@ from exactgt.inference.families import ModelSpace
 from exactgt.inference.fitting import bootstrap as resampling
 from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.counts import CountData, CountFit, CountSearch, are_counts
-from exactgt.inference.fitting.forecast import Extent, require_time
+from exactgt.inference.fitting.forecast import Scope, require_time
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, values_at
 from exactgt.inference.fitting.objective import Objective
@@ -178,7 +178,7 @@ def _on_other_genetrees(search: Search, space: ModelSpace, seed: int) -> list[Ob
         if index and (index + 1) * objectives[0].work.seconds > _SECONDS_FOR_ALTERNATIVES:
             break
         other = replace(search, data=data, target_se=ROUGH_SE)
-        objectives.append(other.objective(space, derived_seed(seed, 3, index), Extent.NEAREST_PEAK))
+        objectives.append(other.objective(space, derived_seed(seed, 3, index), Scope.NEAREST_PEAK))
     return objectives
 
 

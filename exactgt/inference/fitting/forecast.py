@@ -21,7 +21,7 @@ _EVALUATIONS_A_CREST = 5
 """A crest of a scan takes one or two parabolas of three places."""
 
 
-class Extent(Enum):
+class Scope(Enum):
     """How much of a likelihood a search looks at."""
 
     NEAREST_PEAK = auto()
@@ -29,21 +29,21 @@ class Extent(Enum):
     INTERVALS = auto()
 
 
-_SHARE_OF_DRIVING_VALUES = {Extent.NEAREST_PEAK: 0.0, Extent.HIGHEST_PEAK: 0.3, Extent.INTERVALS: 1.0}
+_SHARE_OF_DRIVING_VALUES = {Scope.NEAREST_PEAK: 0.0, Scope.HIGHEST_PEAK: 0.3, Scope.INTERVALS: 1.0}
 
 
-def evaluations(data: Dataset, space: ModelSpace, extent: Extent) -> int:
+def evaluations(data: Dataset, space: ModelSpace, scope: Scope) -> int:
     """With d parameters a climb takes about 4d(d + 1) evaluations, and all the ends about 6d³."""
-    size, crests = len(space.ranges) + 1, _crests(data, space, extent)
-    of_ends = 6 * size**3 if extent is Extent.INTERVALS else 0
+    size, crests = len(space.ranges) + 1, _crests(data, space, scope)
+    of_ends = 6 * size**3 if scope is Scope.INTERVALS else 0
     return 4 * size * (size + 1) + _EVALUATIONS_A_CREST * crests + of_ends
 
 
-def search_tasks(data: Dataset, space: ModelSpace, extent: Extent, target_se: float) -> list[Task]:
+def search_tasks(data: Dataset, space: ModelSpace, scope: Scope, target_se: float) -> list[Task]:
     """What a search asks of each distinct locus."""
-    model, points, crests = space.typical, evaluations(data, space, extent), _crests(data, space, extent)
+    model, points, crests = space.typical, evaluations(data, space, scope), _crests(data, space, scope)
     # Many loci leave a narrow region, which few driving values serve.
-    breadth = _SHARE_OF_DRIVING_VALUES[extent] * len(space.ranges) / math.sqrt(len(data.copies))
+    breadth = _SHARE_OF_DRIVING_VALUES[scope] * len(space.ranges) / math.sqrt(len(data.copies))
 
     def driving_values(tree: AnyGenetree) -> float:
         events = min(tree.complexity, 2 * tree.n)  # The sites of a long edge act as one event.
@@ -59,6 +59,6 @@ def require_time(limits: Limits, objectives: Iterable[Objective], other_work: Wo
     limits.require(Cost("", 0, 0, work), "Raise the limit, or ask for less.", purpose="a job")
 
 
-def _crests(data: Dataset, space: ModelSpace, extent: Extent) -> int:
-    scans = {} if extent is Extent.NEAREST_PEAK else scans_of(space, data.largest_sample)
+def _crests(data: Dataset, space: ModelSpace, scope: Scope) -> int:
+    scans = {} if scope is Scope.NEAREST_PEAK else scans_of(space, data.largest_sample)
     return sum(map(len, scans.values()))

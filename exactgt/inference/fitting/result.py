@@ -16,7 +16,7 @@ from exactgt.inference.fitting import notes, profiles
 from exactgt.inference.fitting.ancestor import Ancestor
 from exactgt.inference.fitting.axes import SEARCH_LIMIT
 from exactgt.inference.fitting.bootstrap import Bootstrap, likelihood_ratio
-from exactgt.inference.fitting.forecast import Extent
+from exactgt.inference.fitting.forecast import Scope
 from exactgt.inference.fitting.goodness import Goodness
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
@@ -263,7 +263,7 @@ class Fit(Result):
     def objective(self) -> Objective:
         """The function that was maximised. A fit that has been pickled builds it again."""
         return self.maximum.objective or self._search.objective(
-            self.maximum.space, self.seed or 0, Extent.INTERVALS, SPARE_SECONDS
+            self.maximum.space, self.seed or 0, Scope.INTERVALS, SPARE_SECONDS
         )
 
     def _table(self) -> Columns:

@@ -15,7 +15,7 @@ from exactgt.engines import AUTO, Chooser, JointLikelihood, Task, checked_target
 from exactgt.errors import InputError
 from exactgt.inference.dataset import Dataset
 from exactgt.inference.families import ModelSpace
-from exactgt.inference.fitting.forecast import Extent, evaluations, search_tasks
+from exactgt.inference.fitting.forecast import Scope, evaluations, search_tasks
 from exactgt.inference.fitting.maximum import Maximum, ParameterEstimate
 from exactgt.inference.fitting.objective import Objective
 from exactgt.inference.optimiser.landscape import GLANCE_SE, Place, with_coordinate
@@ -144,11 +144,11 @@ class Search:
         return NormalDist().inv_cdf((1 + self.confidence) / 2) ** 2 / 2
 
     def objective(
-        self, space: ModelSpace, seed: int, extent: Extent = Extent.HIGHEST_PEAK, spare_seconds: float = 0.0
+        self, space: ModelSpace, seed: int, scope: Scope = Scope.HIGHEST_PEAK, spare_seconds: float = 0.0
     ) -> Objective:
         """Choose each locus's engine. Up to ``spare_seconds`` may be spent on being exact."""
         space, trees, chooser = self._possible(space), self.data.copies, self.chooser
-        tasks = search_tasks(self.data, space, extent, self.target_se)
+        tasks = search_tasks(self.data, space, scope, self.target_se)
         stretches_ages = space.ranges.keys() - space.template.measure.free.keys()
         if not self.data.sites:
             chooser, spare_seconds = replace(chooser, method=AUTO), math.inf
@@ -158,7 +158,7 @@ class Search:
         likelihood, work = self._likelihood(tasks, chooser, spare_seconds, seed)
         objective = Objective(self.data, space, likelihood, self.target_se)
         objective.work = work
-        if extent is Extent.NEAREST_PEAK:
+        if scope is Scope.NEAREST_PEAK:
             objective.scans = {}
         elif objective.scans and not objective.is_exact:
             rough, _ = self._likelihood(tasks, chooser, spare_seconds, derived_seed(seed, 7))
@@ -171,7 +171,7 @@ class Search:
         for index, space in enumerate(spaces):
             is_sampled = objectives and objectives[0].likelihood.method == SAMPLED
             spare = _SPARE_BESIDE_SAMPLING if is_sampled else SPARE_SECONDS
-            objectives.append(self.objective(space, derived_seed(seed, index), Extent.INTERVALS, spare))
+            objectives.append(self.objective(space, derived_seed(seed, index), Scope.INTERVALS, spare))
         return objectives
 
     def _likelihood(
@@ -188,7 +188,7 @@ class Search:
     def maxima(self, objectives: Sequence[Objective], seed: int) -> list[Maximum]:
         """The maximum of each function. The simpler ones are found first."""
         spaces, found = [each.space for each in objectives], dict[int, Maximum]()
-        with progress("Fitting", sum(evaluations(self.data, s, Extent.INTERVALS) for s in spaces)) as advance:
+        with progress("Fitting", sum(evaluations(self.data, s, Scope.INTERVALS) for s in spaces)) as advance:
             for index in sorted(range(len(spaces)), key=lambda index: len(spaces[index].ranges)):
                 objectives[index].advance = advance
                 simpler = [each for each in found.values() if spaces[index].holds(each.space)]
