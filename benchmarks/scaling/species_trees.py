@@ -39,9 +39,9 @@ def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
 
     tree = random_species_tree(20 * scale, seed)
     yield Job(
-        f"`glass power`, {20 * scale} species, 1 to 50 loci, 500 replicates",
-        ["glass", "power", tree, "--loci", "1:50", "--replicates", 500, "--max-memory", "100MB"],
-        f"exactgt.glass.power({tree!r}, range(1, 51), num_replicates=500, max_memory='100MB')",
+        f"`glass power`, {20 * scale} species, 1 to 50 loci with noise, 200 replicates",
+        ["glass", "power", tree, "--loci", "1:50", "--replicates", 200, "--noise", 0.001],
+        f"exactgt.glass.power({tree!r}, range(1, 51), num_replicates=200, noise=0.001)",
     )
     tree, sites = random_species_tree(6, seed), 1000 * scale
     yield Job(
@@ -65,6 +65,7 @@ def forecasts(seed: int) -> Iterator[Forecast]:
     for case, trials, loci in (
         ("7 species, 1 to 80 loci", TimeTrials(simulator(7)), range(1, 81)),
         ("40 species × 4 with noise", TimeTrials(simulator(40, 4, 1e-5)), [30]),
+        ("120 species with noise, 1 to 30 loci", TimeTrials(simulator(120, noise=1e-5)), range(1, 31)),
         ("800 species", TimeTrials(simulator(800)), [15]),
         ("150 species with unequal rates", TimeTrials(simulator(150, first_rate=2)), range(1, 11)),
         ("12 species × 3, 2,000 sites", SequenceTrials(simulator(12, 3), 2000, None), [25]),

@@ -38,10 +38,11 @@ def test_quartets_and_internode_distances_are_those_listed_one_by_one(seed):
     for node in [node for tree in trees for node in tree.internal_nodes()[1:] if seed % 2]:
         if generator.random() < 0.4:
             node.edge.collapse()
-    batches = topologies(trees, species)
-    for newick in (naive.random_species_tree(seed, 7), "((A,B,(C,D)),E,F,G);", "((A,G,C),(D,(E,F),B));"):
+    batches, counted = topologies(trees, species), {}
+    alike = "((A,B,(C,D)),E,F,G);", "((A,B,(C,D)),(E,F),G);"  # They share one branch, and another's split.
+    for newick in (naive.random_species_tree(seed, 7), *alike, "((A,G,C),(D,(E,F),B));"):
         tree = as_plain_tree(newick)
-        found = quartet_support(batches, tree)
+        found = quartet_support(batches, tree, counted)
         assert len(found) == len(naive.splits(newick))
         for node, support in found.items():
             ends = naive.branch_ends(newick, frozenset(tree.clade(node)))

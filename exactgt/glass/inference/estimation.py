@@ -13,7 +13,7 @@ from exactgt.glass.inference.comparison import compare_methods
 from exactgt.glass.inference.conditions import check_conditions
 from exactgt.glass.inference.internodes import internode_tree, mean_internode_distances
 from exactgt.glass.inference.minima import LeastHeights, find_minima
-from exactgt.glass.inference.quartets import quartet_support
+from exactgt.glass.inference.quartets import BranchKey, BranchSupport, quartet_support
 from exactgt.glass.inference.result import GlassTree
 from exactgt.glass.inference.stream import LocusStream
 from exactgt.glass.inference.trust import SupportedTree, cautions, cautions_for_three
@@ -123,17 +123,16 @@ def _with_support(
     builder: TreeBuilder,
     notes: list[str],
 ) -> GlassTree:
-    glass = SupportedTree(
-        tree, minima.clock or bool(builder.outgroup), quartet_support(loci.topologies(), tree)
+    means = mean_internode_distances(loci.topologies(), len(minima.names))
+    other, counted = internode_tree(minima.names, means, builder.outgroup), dict[BranchKey, BranchSupport]()
+    del means  # Over thousands of species it is large.
+    glass, internode = (
+        SupportedTree(one, rooted, quartet_support(loci.topologies(), one, counted))
+        for one, rooted in [
+            (tree, minima.clock or bool(builder.outgroup)),
+            (other, _is_rooted_at(other, builder.outgroup)),
+        ]
     )
-    other = internode_tree(
-        minima.names, mean_internode_distances(loci.topologies(), len(minima.names)), builder.outgroup
-    )
-    rooted = _is_rooted_at(other, builder.outgroup)
-    if tree.splits().keys() == other.splits().keys():
-        internode = glass.on(other, rooted)
-    else:
-        internode = SupportedTree(other, rooted, quartet_support(loci.topologies(), other))
     found = list(cautions(glass, internode, loci.count))
     if minima.clock and len(minima.names) == 3:
         found += cautions_for_three(tree, minima.closest_pairs)

@@ -5,7 +5,7 @@ Mirarab (2016). They are counted without being listed; docs/methods/glass.md der
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
@@ -35,19 +35,34 @@ class _Subtree(NamedTuple):
 
 # The pairs at one end of a branch, as a weighted sum of products of two counts.
 PairTerms = list[tuple[float, np.ndarray, np.ndarray]]
+# A branch as any tree shows it: at each end the subtrees, each with one bit for each of its species.
+BranchKey = frozenset[frozenset[int]]
 
 
-def quartet_support(batches: Iterable[Topologies], tree: Tree) -> dict[int, BranchSupport]:
-    """The support of each inner branch of the unrooted tree, by the node below it."""
-    branches = dict(_branch_ends(tree))
-    totals = np.zeros((len(branches), 2))
+def quartet_support(
+    batches: Iterable[Topologies], tree: Tree, counted: dict[BranchKey, BranchSupport] | None = None
+) -> dict[int, BranchSupport]:
+    """The support of each inner branch of the unrooted tree, by the node below it.
+
+    ``counted`` gathers the branches, so that a similar tree on the same loci need not count them again.
+    """
+    counted, branches = {} if counted is None else counted, dict(_branch_ends(tree))
+    before = [0, *accumulate(1 << leaf for leaf in tree.leaf_order)]
+
+    def bits(subtree: _Subtree) -> int:
+        inside = before[subtree.end] - before[subtree.first]
+        return before[-1] - inside if subtree.outside else inside
+
+    keys = {node: frozenset(frozenset(map(bits, end)) for end in ends) for node, ends in branches.items()}
+    new = [node for node in branches if keys[node] not in counted]
+    totals = np.zeros((len(new), 2))
     positions = np.array([first for first, _ in tree.spans[: len(tree.names)]])
-    for batch in batches if branches else ():
+    for batch in batches if new else ():
         counter = _QuartetCounter(batch, positions)
-        totals += [counter.count(*ends) for ends in branches.values()]
-    return {
-        node: BranchSupport(*map(round, row)) for node, row in zip(branches, totals.tolist(), strict=True)
-    }
+        totals += [counter.count(*branches[node]) for node in new]
+    for node, row in zip(new, totals.tolist(), strict=True):
+        counted[keys[node]] = BranchSupport(*map(round, row))
+    return {node: counted[key] for node, key in keys.items()}
 
 
 def _branch_ends(tree: Tree) -> Iterator[tuple[int, tuple[list[_Subtree], list[_Subtree]]]]:

@@ -73,7 +73,8 @@ class GeneTreeSimulator:
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
         species = len(self.alleles)
         minima = len(loci) * species**2
-        memory = 40.0 * species**2 + thread_count() * (24.0 * minima + 8.0 * species * len(self.species))
+        each_thread = (40.0 if self.noise else 24.0) * minima + 8.0 * species * len(self.species)
+        memory = 40.0 * species**2 + thread_count() * each_thread
         passes: float = min(max(self.alleles), 3)  # Further alleles mostly coalesce within their species.
         if species > _SPECIES_IN_CACHE:
             passes = min(species / _SPECIES_IN_CACHE, _MOST_SLOWDOWN)

@@ -40,8 +40,10 @@ class TimeTrials:
 
     def cost(self, loci: Sequence[int], replicates: int) -> Cost:
         cost = self.simulator.cost(loci, replicates)
-        joining = Work() if self.simulator.tree.has_clock else self._joining_work * (replicates * len(loci))
-        return replace(cost, work=cost.work + joining)
+        judging = Work() if self.simulator.tree.has_clock else self._joining_work
+        if self.simulator.noise:  # The true and the noisy matrices are copied apart, and searched for zeros.
+            judging += Work(species_pair=10 * len(self.simulator.alleles) ** 2)
+        return replace(cost, work=cost.work + judging * (replicates * len(loci)))
 
     @property
     def _joining_work(self) -> Work:
