@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactgt.arithmetic import Numbers, Parameter, as_parameter, is_symbolic, parameter_text
+from exactgt.arithmetic import Floats, Numbers, Parameter, as_parameter, is_symbolic, parameter_text
 from exactgt.coalescent.measure import Coalescent, Mixture
 from exactgt.coalescent.ranges import Range
 from exactgt.errors import InputError
@@ -84,7 +84,7 @@ class Beta(Coalescent):
         (alpha,) = self.parameters
         if n < 2 or self.is_kingman:
             return super().log_jump_rates(n, fewest)
-        i, below_two, above_zero = np.arange(1.0, n + 1), float(2 - alpha), float(alpha)
+        i, above_zero, below_two = np.arange(1.0, n + 1), Floats().number(alpha), float(2 - alpha)
         ratios = np.append(1 / 2, (below_two + (i[:-2] - 1)) / i[2:])
         by_size = np.append([-np.inf, -np.inf], np.cumsum(np.log(ratios)))
         by_rest = np.append(np.cumsum(np.log((above_zero + (i - 1)) / i))[::-1], [0, *[-np.inf] * n])

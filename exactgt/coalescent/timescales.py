@@ -98,10 +98,13 @@ def time_scale(
             1 if offspring_variance is None else _above(0, offspring_variance, "the offspring variance")
         )
         return TimeScale(model, size / variance, size)
-    if not isinstance(model, Beta) or (alpha := Floats().number(model.alpha)) <= 1:
+    if not isinstance(model, Beta) or (alpha := Floats().number(*model.parameters)) <= 1:
         raise InputError(f"a time scale is known for kingman and for beta with alpha > 1, not for {model}")
     if offspring_mean is None or tail_constant is None or offspring_variance is not None:
-        raise InputError("a Beta time scale takes the offspring mean and the tail constant, and no variance")
+        raise InputError(
+            "a Beta time scale takes the offspring mean (--offspring-mean) and the tail constant "
+            "(--tail-constant), and no variance"
+        )
     mean, tail = (
         _above(1, offspring_mean, "the offspring mean"),
         _above(0, tail_constant, "the tail constant"),

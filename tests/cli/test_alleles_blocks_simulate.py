@@ -108,6 +108,7 @@ def test_the_reported_seed_repeats_the_run(run, options):
         ("alleles 3,2 --all 5 --rate 1", 2, "give allele counts"),
         ("alleles --all 5 --rate 1 --convention ordered", 2, "unordered"),
         ("alleles --all 500 --rate 1", 3, "too large"),
+        ("blocks --size 5 --model beta", 2, "alpha has no value"),
         ("blocks --size 5 --max-sites 3", 2, "mutation rate"),
         ("blocks --size 5 --mutation-probability 0.1", 2, "--population-size"),
         (

@@ -179,16 +179,14 @@ def test_finite_alleles_follow_theorem_2(model, name):
 
 
 @pytest.mark.parametrize("rate", ["1e-150", "1/100", 1, 1000, "1e200"])
-@pytest.mark.parametrize("arithmetic", ["float", "mp"])
-def test_every_solver_keeps_its_digits(rate, arithmetic):
+def test_every_solver_keeps_its_digits(rate):
     matrix = [[0, 1, 0, 0], [0.25, 0, 0.75, 0], [0, 0.5, 0.25, 0.25], [1, 0, 0, 0]]
     counts, options = (2, 1, 1, 1), {"rate": rate, "matrix": matrix}
-    found = gt.allele_likelihood(counts, "beta:3/2", arithmetic=arithmetic, **options).probability
     expected = exact(counts, "beta:3/2", **options)
-    with mpmath.workdps(50):
-        assert abs(mpmath.mpf(found) * expected.denominator / expected.numerator - 1) < (
-            1e-12 if arithmetic == "float" else 1e-30
-        )
+    for arithmetic, tolerance in ("float", 1e-12), ("mp", 1e-30):
+        found = gt.allele_likelihood(counts, "beta:3/2", arithmetic=arithmetic, **options).probability
+        with mpmath.workdps(50):
+            assert abs(mpmath.mpf(found) * expected.denominator / expected.numerator - 1) < tolerance
 
 
 @pytest.mark.parametrize("rate", [1e-200, 0.5, 1e200])

@@ -33,7 +33,11 @@ def p_value(observed, probabilities):
 
 def genetree_p_value(trees, merger_rate, rate):
     """One cell for each genetree with at most four sites."""
-    small = Counter(tree.canonical() if tree.sites <= 4 else None for tree in trees)
+    small, classes = Counter(), {}
+    for tree in trees:
+        if (layout := (tree.parents, tree.lengths, tree.counts)) not in classes:
+            classes[layout] = tree.canonical() if tree.sites <= 4 else None
+        small[classes[layout]] += 1
     chances = {tree: naive.p0(tree, merger_rate, rate) / tree.symmetries for tree in small if tree}
     return p_value(small, chances)
 
