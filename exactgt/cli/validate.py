@@ -130,11 +130,7 @@ def command(
 
 def _refuse_unused(given: dict[str, Any], mode: str) -> None:
     for name, value in given.items():
-        if (
-            value is not None
-            and value is not False
-            and value != []
-            and name not in {"model", *_USED_WITH[mode]}
-        ):
+        is_given = value is not None and value is not False and value != []
+        if is_given and name not in {"model", *_USED_WITH[mode]}:
             option = "FILE" if name == "files" else f"--{name.replace('_', '-')}"
             raise InputError(f"{mode} takes no {option}")

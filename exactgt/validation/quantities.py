@@ -39,12 +39,13 @@ class Quantity:
     """One exact value, or for a spectrum several."""
 
     name: str
-    meaning: str
     values: Sequence[float]
     """For a likelihood, of a tree or of allele counts, the value is its natural log."""
     model: Model | None
     record: Mapping[str, Any]
     """The JSON keys that describe the data."""
+    meaning: str = ""
+    """What the value is, in words, unless it is a likelihood."""
     notes: Sequence[str] = ()
     tree: AnyGenetree | None = None
     convention: str | None = None
@@ -110,7 +111,6 @@ def tree_likelihood(data: Any, model: Model, convention: str | None, limits: Lim
 
     return Quantity(
         "likelihood",
-        f"log-likelihood ({convention})",
         [logs.pop(convention)],
         model,
         sample_record([tree]),
@@ -136,7 +136,6 @@ def _allele_probability(
     estimate = partial(allele_estimate, counts, model, matrix=matrix, convention=convention)
     return Quantity(
         "alleles",
-        f"log-likelihood of the allele counts ({convention})",
         [logs.pop(convention)],
         model,
         {"counts": list(counts), "n": sum(counts)},
@@ -173,10 +172,10 @@ def _time_given_tree(name: str, site: str, data: Any, model: Model, limits: Limi
     exact = duration(method="exact", **limits.keywords).mean
     return Quantity(
         name,
-        f"mean {what}, given the sample",
         [exact],
         model,
         sample_record([tree]),
+        f"mean {what}, given the sample",
         notes=sample_notes([tree]),
         tree=tree,
         samplers={"clock": sample},
@@ -194,7 +193,7 @@ def _mean_of_model(name: str, data: Any, model: Model, folded: bool, limits: Lim
     else:
         what, values = _TIMES[name], [blocks.mean_tmrca() if name == "tmrca" else blocks.mean_tree_length()]
     return Quantity(
-        name, f"mean {what} for {n} sequences", list(map(float, values)), model, {"n": n}, error=_error(model)
+        name, list(map(float, values)), model, {"n": n}, f"mean {what} for {n} sequences", error=_error(model)
     )
 
 
@@ -205,7 +204,7 @@ def _glass_probability(species_tree: Any, loci: Any, alleles: Any, limits: Limit
         raise InputError("the probability that GLASS is right needs the number of loci (--loci)")
     exact = exact_probability(species_tree, loci, alleles=alleles, **limits.keywords)
     meaning = f"probability that GLASS is right with {loci} loci"
-    return Quantity("glass", meaning, [exact], None, {"loci": loci, "alleles": alleles})
+    return Quantity("glass", [exact], None, {"loci": loci, "alleles": alleles}, meaning)
 
 
 def _one_tree(data: Any) -> AnyGenetree:

@@ -58,7 +58,7 @@ class SimulatorValidation(Judgement):
             "replicates": f"{self.replicates:,} of {self.n} sequences, {'un' * (not self.rooted)}rooted",
             "model": self.model,
             "Watterson's theta": None if self.theta_from_sites is None else f"{self.theta_from_sites:.4g}",
-            "tested one by one": f"{common}, about {share:.0%} of the replicates",
+            "tested one by one": f"{common}, about {share:.0%} of the replicates" if self.common else None,
         }
         rows = [
             [
