@@ -16,6 +16,6 @@ def test_a_long_unrooted_edge_is_not_given_shared_coalescences():
 
 def test_a_fit_with_a_long_edge_is_sampled():
     result = gt.fit(gt.read(FAR_REFERENCE), "beta", random_seed=1)
-    assert result.method == "monte-carlo"
+    assert result.method == result.kingman.method == "monte-carlo"
     # The product table gives this value at the estimate, α = 1.648 and θ = 279.5.
     assert abs(result.log_likelihood + 27.9967) < 4 * result.standard_error

@@ -60,6 +60,7 @@ class FillCosts:
             rate_count(self._measure, self._n),
             needs_blocks(self._measure, self._n),
         )
+        self._made_rates = self._rates / 2 if self._in_blocks else self._rates  # Blocks omit the zero half.
         self._digits = task.digits or DEFAULT_DIGITS
 
     def of(self, cut: Cut) -> FillCost:
@@ -85,7 +86,7 @@ class FillCosts:
     def _in_floats(self, cut: Cut) -> FillCost:
         slowdown = self._slowdown(cut)
         work = cut.fill_work * slowdown + Work(
-            row_operation=_OPERATIONS_A_VISIT * cut.extra_visits, log_rate=self._rates, table_fill=1
+            row_operation=_OPERATIONS_A_VISIT * cut.extra_visits, log_rate=self._made_rates, table_fill=1
         )
         size = 16 if slowdown > 1 else 8
         return FillCost(size, self._float_rate_bytes + self._in_blocks * size * cut.cells, work)
@@ -117,7 +118,7 @@ class FillCosts:
             work = cut.vector_work * (tables * slowdown) + Work(
                 table_fill=count,
                 array_term=rates * order * slowdown,
-                log_rate=self._rates + rates * self._in_blocks,
+                log_rate=self._made_rates * (1 + rate_tables * self._in_blocks),
                 time_matrix=matrices,
             )
             rate_bytes = self._float_rate_bytes + 2 * size * order * self._rates * (not self._in_blocks)

@@ -1,6 +1,5 @@
 """Where to cut a genetree into two sides, and what its table will then cost."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -18,8 +17,6 @@ LANES = 32
 
 # A tree with fewer states than this is hashed whole in less time than it takes to compare its cuts.
 _WORTH_CUTTING = 1500
-# Comparing all the cuts of a small tree takes about this long.
-_SECONDS_TO_COMPARE = 2e-3
 # Counts are capped here, so that their products stay inside the range of floats.
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
@@ -212,13 +209,8 @@ def best_cut(
     cuts = candidate_cuts(tree, shares_coalescences, largest_merger)
     if (whole := next(cuts)).cells < _WORTH_CUTTING:
         return whole
-    building, filling = {}, {}
-    for cut in itertools.chain([whole], cuts):
-        if cut not in building:
-            building[cut], filling[cut] = cut.graph_work.seconds, work_of(cut).seconds
-            # Another cut would seldom save more than the building and a fifth of the filling.
-            if building[cut] + fills * filling[cut] / 5 < _SECONDS_TO_COMPARE:
-                return cut
+    filling = {cut: work_of(cut).seconds for cut in dict.fromkeys([whole, *cuts])}
+    building = {cut: cut.graph_work.seconds for cut in filling}
     allowed = min(building, key=lambda cut: building[cut] + filling[cut]).graph_bytes + _SPARE_GRAPH_BYTES
     affordable = (cut for cut in building if cut.graph_bytes <= allowed)
     return min(affordable, key=lambda cut: building[cut] + fills * filling[cut])

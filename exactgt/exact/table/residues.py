@@ -16,14 +16,15 @@ from exactgt.coalescent.timing import ORDER
 from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.genetree import AnyGenetree
+from exactgt.runtime.jit import kernel
 from exactgt.runtime.progress import progress
 
 # Lanes are about four times as quick but take 16 times the memory, and may not take more than this.
 _MOST_BYTES_IN_LANES = 5e8
 # In lanes the residues are floats below 2^27 in size, and their product with a factor must stay below 2^53.
 _LARGEST_FACTOR_IN_LANES = 2**26
-# The steps are reduced for many primes at once, up to about this many residues.
-_STEPS_IN_A_GROUP = 200_000
+# A sum of this many products of a limb and a residue fits in 63 bits.
+_LIMBS_AT_ONCE = 2**15
 # Primes are sieved from this many numbers at a time. The first such range holds every divisor that is needed.
 _SIEVED = 2**16
 # Up to this many residues are combined in one sum, and more by halves.
@@ -63,9 +64,7 @@ def in_residues(
     denominator = common_denominator(steps, int(table.sites.max()), losses)
     # As the coefficients of a polynomial, the steps of one number of lineages get one denominator.
     rows = [flint.fmpq_poly(row.tolist()) for row in steps]
-    by_level = [int(row.denom()) for row in rows]
-    numerators = [int(whole) for row in rows for whole in row.numer().coeffs()]
-    used = np.nonzero(np.arange(steps.shape[1]) < np.array([len(row) for row in rows])[:, None])
+    limbs = _limbs([[row.denom(), *row.numer().coeffs()[1:]] for row in rows], steps.shape[1])
 
     # p0 is a probability times a symmetry count, which is at most the number of orders of the mutations.
     largest = denominator * math.factorial(min(table.n, int(table.sites.max()) + 1))
@@ -73,35 +72,21 @@ def in_residues(
     # The primes below x have over x bits in all. Floats allow smaller primes than integers do.
     in_lanes &= table.largest_factor < _LARGEST_FACTOR_IN_LANES and bits < _highest_prime(table, 53)
     lanes, highest = (ORDER, _highest_prime(table, 53)) if in_lanes else (1, _highest_prime(table, 63))
-    primes = list(_primes(highest, bits, lanes, avoiding=math.lcm(*by_level)))
+    primes = list(_primes(highest, bits, lanes, avoiding=math.lcm(*(int(row.denom()) for row in rows))))
 
-    step_limbs, level_limbs = _limbs(numerators), _limbs(by_level)
-
-    def batches(group: np.ndarray) -> list[Weights]:
-        """The steps modulo a group of primes, in one batch for each fill."""
-        reduced = np.zeros((*steps.shape, len(group)), np.int64)
-        inverses = _inverses(_modulo(level_limbs, group), group)
-        reduced[used] = _modulo(step_limbs, group) * inverses[used[0]] % group
-        reduced -= group * (reduced > group // 2)
-        return [
-            _weights(reduced[..., first : first + lanes], group[first : first + lanes])
-            for first in range(0, len(group), lanes)
-        ]
-
-    def residues(weights: Weights) -> np.ndarray:
+    def residues(batch: np.ndarray) -> np.ndarray:
         """p0 modulo the primes of one batch, by prime and sample."""
-        values = table.fill([Filling(weights)], compiled=True)
+        reduced = np.zeros((*steps.shape, lanes), np.int64)
+        _reduce(limbs, batch, reduced)
+        values = table.fill([Filling(_weights(reduced, batch))], compiled=True)
         assert values is not None
         return values.astype(np.int64).reshape(-1, lanes).T
 
-    together = lanes * max(_STEPS_IN_A_GROUP // (steps.size * lanes), 1)
-    found: list[np.ndarray] = []
+    found, batches = [], list(np.array(primes, np.int64).reshape(-1, lanes))
     with progress("Summing modulo primes", len(primes)) as advance:
-        for first in range(0, len(primes), together):
-            group = batches(np.array(primes[first : first + together]))
-            for values in table.map_fills(residues, group, 8 * lanes * table.cells_in_memory):
-                found.append(values)
-                advance(lanes)
+        for values in table.map_fills(residues, batches, 8 * lanes * (table.cells_in_memory + 2 * steps.size)):
+            found.append(values)
+            advance(lanes)
     modulus, remainders = _combine(primes, np.concatenate(found))
     wholes = remainders * denominator % modulus
     assert max(wholes) <= largest
@@ -119,40 +104,62 @@ def _highest_prime(table: ProductTable, exact_bits: int) -> int:
 
 
 def _weights(steps: np.ndarray, primes: np.ndarray) -> Weights:
-    ring = np.append(primes, 1 / primes)
+    ring = np.concatenate((primes, 1 / primes))
     if len(primes) == 1:
-        return Weights(steps[..., 0].copy(), np.array([0, 1]), ring)
-    return Weights(steps.astype(float, order="C"), _ZERO_AND_ONE_IN_LANES, ring)
+        return Weights(steps[..., 0], np.array([0, 1]), ring)
+    return Weights(steps.astype(float), _ZERO_AND_ONE_IN_LANES, ring)
 
 
-def _limbs(wholes: list[int]) -> np.ndarray:
-    """A row for each number, with its digits in base 2^16 from the lowest."""
-    count = max(whole.bit_length() for whole in wholes) // 16 + 1
-    digits = b"".join(whole.to_bytes(2 * count, "little") for whole in wholes)
-    return np.frombuffer(digits, "<u2").reshape(-1, count).astype(float)
+def _limbs(rows: list[list[Any]], width: int) -> np.ndarray:
+    """The digits of whole numbers in base 2^16, from the lowest. Short rows are padded with zeros."""
+    length = 2 * (max(max(row) for row in rows).bit_length() // 16 + 1)
+    digits = (b"".join(int(whole).to_bytes(length, "little") for whole in row) for row in rows)
+    padded = b"".join(row.ljust(width * length, b"\0") for row in digits)
+    return np.frombuffer(padded, "<u2").reshape(len(rows), width, -1)
 
 
-def _modulo(limbs: np.ndarray, primes: np.ndarray) -> np.ndarray:
-    """The remainders, by number and prime. The limbs are taken so few at a time that floats sum exactly."""
-    powers, square = np.ones((1, len(primes)), np.int64), 2**16 % primes
-    while len(powers) < limbs.shape[1]:
-        powers, square = np.vstack((powers, powers * square % primes)), square * square % primes
-    factors, together = powers[: limbs.shape[1]].astype(float), 2 ** (53 - 16) // int(primes.max())
-    parts = (slice(first, first + together) for first in range(0, len(factors), together))
-    return sum((limbs[:, part] @ factors[part]).astype(np.int64) for part in parts) % primes
+@kernel()
+def _reduce(limbs: np.ndarray, primes: np.ndarray, steps: np.ndarray) -> None:
+    """Set the steps, which start at zero, to their residues between −p/2 and p/2 for each prime p.
+
+    ``limbs`` has the steps' numerators, and each row's denominator in the place of the events of size 0.
+    """
+    levels, width, length = limbs.shape
+    powers, products = np.empty((length, len(primes)), np.uint32), np.empty(levels + 1, np.int64)
+    for lane in range(len(primes)):
+        power = 1
+        for limb in range(length):
+            powers[limb, lane], power = power, (power << 16) % primes[lane]
+    for m in range(levels):
+        for k in range(min(m + 1, width)):
+            sums = steps[m, k]
+            for first in range(0, length, _LIMBS_AT_ONCE):
+                for limb in range(first, min(first + _LIMBS_AT_ONCE, length)):
+                    digit, row = np.int64(limbs[m, k, limb]), powers[limb]
+                    for lane in range(len(primes)):
+                        sums[lane] += digit * np.int64(row[lane])
+                for lane in range(len(primes)):
+                    sums[lane] %= primes[lane]
+    for lane in range(len(primes)):
+        # The inverses of all the denominators follow from that of their product.
+        prime, products[0] = primes[lane], 1
+        for m in range(levels):
+            products[m + 1] = products[m] * steps[m, 0, lane] % prime
+        rest = _inverse(products[levels], prime)
+        for m in range(levels - 1, -1, -1):
+            inverse, rest = rest * products[m] % prime, rest * steps[m, 0, lane] % prime
+            for k in range(1, min(m + 1, width)):
+                steps[m, k, lane] = (steps[m, k, lane] * inverse + prime // 2) % prime - prime // 2
 
 
-def _inverses(values: np.ndarray, primes: np.ndarray) -> np.ndarray:
-    """Each prime has a column of values, whose inverses all follow from that of their product."""
-    inverses, product = np.empty_like(values), np.ones_like(primes)
-    for row, value in enumerate(values):
-        inverses[row], product = product, product * value % primes
-    rest = np.array(
-        [pow(whole, -1, prime) for whole, prime in zip(product.tolist(), primes.tolist(), strict=True)]
-    )
-    for row in reversed(range(len(values))):
-        inverses[row], rest = inverses[row] * rest % primes, rest * values[row] % primes
-    return inverses
+@kernel()
+def _inverse(value: int, prime: int) -> int:
+    """By Fermat's little theorem, the inverse is the power p − 2."""
+    result, exponent = 1, prime - 2
+    while exponent:
+        result = result * value % prime if exponent & 1 else result
+        value, exponent = value * value % prime, exponent >> 1
+    return result
 
 
 def common_denominator(steps: np.ndarray, sites: int, losses: np.ndarray | None = None) -> Any:
@@ -187,13 +194,20 @@ def _primes_before(end: int) -> list[int]:
     return (start + np.flatnonzero(is_prime))[::-1].tolist()
 
 
+@lru_cache(8)  # Loci, rootings and parameters of one size take the same primes.
+def _units(primes: tuple[int, ...]) -> tuple[Any, np.ndarray]:
+    """The product of the primes, and for each a number that leaves it the remainder 1 and the others 0."""
+    product = math.prod(primes)
+    others = [product // prime for prime in primes]
+    units = [other * pow(other % prime, -1, prime) for other, prime in zip(others, primes, strict=True)]
+    return flint.fmpz(product), np.array(units, object)
+
+
 def _combine(primes: list[int], residues: np.ndarray) -> tuple[Any, np.ndarray]:
     """The product of the primes, and the numbers below it that leave these residues, by prime and sample."""
     if len(primes) <= ORDER or residues.size <= _COMBINED_AT_ONCE:
-        product = math.prod(primes)
-        others = [product // prime for prime in primes]
-        units = [other * pow(other % prime, -1, prime) for other, prime in zip(others, primes, strict=True)]
-        return flint.fmpz(product), np.array(units, object) @ residues.astype(object) % product
+        product, units = _units(tuple(primes))
+        return product, units @ residues.astype(object) % product
     half = len(primes) // 2
     first, low = _combine(primes[:half], residues[:half])
     second, high = _combine(primes[half:], residues[half:])

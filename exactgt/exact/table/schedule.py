@@ -15,7 +15,7 @@ _WORTH_A_THREAD = 1e6
 _BETWEEN_INTERRUPTS = 2e8
 # Threads that share a smaller level than this spend much of their time waiting for each other at its end.
 _LARGE_LEVEL = 1e7
-# Two passes that run at once are each cut into about this many parts.
+# Two passes that run at once are each cut into at most this many parts.
 _STAGGERED_PARTS = 4
 
 Span = tuple[int, int]
@@ -45,7 +45,7 @@ class Schedule:
         sides of ``split``, which must start a level.
         """
         if passes > 1 and threads > 1 and self.terms * slowness < _LARGE_LEVEL * (len(self._levels) - 1):
-            return self._staggered(fill, passes, split)
+            return self._staggered(fill, passes, slowness, split)
         return self._by_levels(fill, passes, threads, slowness, split)
 
     def _by_levels(
@@ -63,13 +63,14 @@ class Schedule:
                 are_safe = list(apply(partial(fill, (first, end)), bands))
                 yield share * (end - first) / passes if all(are_safe) else None
 
-    def _staggered(self, fill: BandFiller, passes: int, split: int) -> Iterator[float | None]:
+    def _staggered(self, fill: BandFiller, passes: int, slowness: float, split: int) -> Iterator[float | None]:
         """Run two passes at once, the later one at least a part behind.
 
         A level reads only itself in the pass before, but any lower level in its own pass. So a pass may
         start on a part once the one before has left it, and overwrite the one before that once it has ended.
         """
-        marks = np.linspace(0, self.terms, _STAGGERED_PARTS + 1)
+        count = min(int(self.terms * slowness / _WORTH_A_THREAD), _STAGGERED_PARTS)
+        marks = np.linspace(0, self.terms, count + 1)
         nearest = abs(self._before[self._levels] - marks[:, None]).argmin(axis=1)
         parts = list(itertools.pairwise(sorted({split, *(self._levels[level] for level in nearest)})))
         ended = [[threading.Event() for _ in parts] for _ in range(passes)]

@@ -22,6 +22,9 @@ from exactgt.runtime.limits import Limits
 _MOVES_BETWEEN_INTERRUPTS = 2_000_000
 """Python regains control after this many, which take about a quarter of a second."""
 
+_FIRST_ROOM = 1024, 8192
+"""Room for this many moves and words holds a small tree's graph without growing."""
+
 Top = tuple[int, Sequence[int], int]
 """A top vertex: its count, its branches and its flags."""
 
@@ -96,7 +99,7 @@ def build(branches: Branches, tops: Sequence[Top], rules: MoveRules, expected_mo
     form = "compiled" if worth_compiling(Work(interpreted_move=expected_moves).seconds) else "interpreted"
     index_states, expand = getattr(hashing.index_states, form), getattr(hashing.expand, form)
     store, starts = _seeded(branches, tops)
-    progress, room = store.progress, (256, 2048)
+    progress, room = store.progress, _FIRST_ROOM
     while progress[hashing.EXPANDED] < progress[hashing.STATES]:
         check_deadline()
         if room[0]:
