@@ -1,8 +1,10 @@
 """Every cut, engine and type of number against Corollary 1 as the paper writes it."""
 
 import math
+import time
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import exactgt as gt
@@ -16,6 +18,7 @@ from exactgt.exact.table.operations import Weights
 from exactgt.exact.table.probabilities import interpreted
 from exactgt.exact.table.product_table import Filling, ProductTable
 from exactgt.exact.table.residues import in_residues, most_losses
+from exactgt.exact.table.schedule import Schedule
 from exactgt.exact.table.state_graph import StateGraph
 from exactgt.formats.samples.paths import parse_paths
 from tests import naive
@@ -56,19 +59,39 @@ def test_cuts_and_shared_coalescences_agree_on_larger_trees(seed):
     assert values == pytest.approx([values[0]] * len(values), abs=1e-11)
 
 
-@pytest.mark.parametrize("name", ["kingman", "beta:1.4", "kingman+growth:1"])
-def test_threads_give_the_same_bits(name, monkeypatch):
-    values = set()
+@pytest.mark.parametrize(
+    ("name", "model", "arithmetic"),
+    [
+        ("nuu_chah_nulth", "kingman", "float"),
+        ("beta_n40", "beta:1.4", "float"),
+        ("kingman_n100", "kingman+growth:1", "float"),
+        ("beta_n20", "beta:1.5", "rational"),
+    ],
+)
+def test_threads_give_the_same_bits(name, model, arithmetic, monkeypatch):
+    values, tree = set(), named_tree(name).unrooted()
     for threads in "13":
         monkeypatch.setenv("EXACTGT_THREADS", threads)
-        values.add(
-            gt.likelihood(
-                named_tree({"kingman": "nuu_chah_nulth", "beta:1.4": "beta_n40"}.get(name, "kingman_n100")),
-                name,
-                rate=2,
-            ).log_likelihood
-        )
+        values.add(gt.likelihood(tree, model, rate=2, arithmetic=arithmetic).probability)
     assert len(values) == 1
+
+
+@pytest.mark.parametrize("fails_at", [None, 7])
+def test_two_passes_at_once_keep_their_order(fails_at, monkeypatch):
+    monkeypatch.setenv("EXACTGT_THREADS", "3")
+    schedule, reached = Schedule(np.arange(8), np.full(8, 1e6)), {-1: 8, 0: 8}
+
+    def fill(passes, bands):
+        this = passes[0]
+        assert fails_at or (reached[this - 2] == 8 and reached[this - 1] >= bands[1])
+        assert bands[0] >= 3 or bands[1] <= 3
+        time.sleep(0.002 * (this % 2))  # The odd passes are slow, so the others would overtake them.
+        reached[this] = bands[1]
+        return this != fails_at
+
+    shares = list(schedule.run(fill, passes=10, threads=3, slowness=1, split=3))
+    assert shares.count(None) == bool(fails_at)
+    assert reached[10] == 8
 
 
 @pytest.mark.parametrize("seed", range(20))

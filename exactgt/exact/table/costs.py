@@ -125,6 +125,8 @@ class FillCosts:
         else:
             order, size = self._ball_order, self._ball_bytes
             products = order * (tables * (cut.moves + cut.visits * order) + rates) + matrices * order**3 / 10
+            # Many digits take a third grid as often as not, and most of their products are in numpy's loops.
+            products *= 1.7
             work = _interpreted_work(cut) * tables + self._ball_work(products)
             rate_bytes = 3 * size * self._held(self._rates * order)
         kept = cut.cells * (n if cut.branches.shares_coalescences else 1 + order * self._in_blocks)
@@ -189,12 +191,16 @@ class FillCosts:
     def _in_fractions(self, cut: Cut) -> FillCost:
         if is_for_lanes(cut.live_cells):
             primes = self._bits / _BITS_IN_A_LANE + ORDER / 2
-            work = (cut.vector_work + Work(table_fill=1)) * (primes / ORDER)
+            work = cut.vector_work * (primes / ORDER)
         else:
             primes = self._bits / _BITS_IN_AN_INTEGER
             work = cut.fill_work * (2 * primes)  # Vector lanes multiply integers at half the speed of floats.
-        work += Work(reduced_step=self._rates * primes, reduced_byte=self._exact_rate_bytes * primes)
-        work += Work(fraction_term=_TERMS_A_RATE * self._rates)
+        work += Work(
+            reduced_step=self._rates * primes,
+            reduced_byte=self._exact_rate_bytes * primes,
+            fraction_term=_TERMS_A_RATE * self._rates,
+            table_fill=primes / ORDER,
+        )
         return FillCost(8, self._exact_rate_bytes + 10 * self._bits, work, in_fractions=True)
 
     def _in_symbols(self, cut: Cut) -> FillCost:
@@ -202,9 +208,11 @@ class FillCosts:
         terms = _numerator_terms(self._task, self._factors)
         result_bytes = terms * (16 + self._bits / 8)
         size = _POLYNOMIAL_BYTES + result_bytes * 0.6 / math.log10(cut.cells + 10)  # A typical state's share.
+        # A large merger's term lacks many of the sum's factors, and is multiplied by all of them.
+        growth = max(cut.moves / cut.visits / 8, 1) * (2.7 if _symbol_count(self._measure) else 1)
         work = _interpreted_work(cut) + Work(
             polynomial_term=cut.moves + cut.visits,
-            polynomial_byte=cut.moves * size * (2.7 if _symbol_count(self._measure) else 1),
+            polynomial_byte=cut.moves * size * growth,
             sympy_term=terms,
         )
         return FillCost(size, self._exact_rate_bytes + 5e6 + 50 * result_bytes + 2500 * terms, work)

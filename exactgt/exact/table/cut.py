@@ -1,5 +1,6 @@
 """Where to cut a genetree into two sides, and what its table will then cost."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ LANES = 32
 
 # A tree with fewer states than this is hashed whole in less time than it takes to compare its cuts.
 _WORTH_CUTTING = 1500
+# Up to this many cells in all its fills, a table is quick enough with the first cut at each vertex.
+_WORTH_ALL_CUTS = 20_000
+# Cuts are tried at the root, and at this many vertices near the middle.
+_CENTRES = 3
 # Counts are capped here, so that their products stay inside the range of floats.
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
@@ -209,6 +214,8 @@ def best_cut(
     cuts = candidate_cuts(tree, shares_coalescences, largest_merger)
     if (whole := next(cuts)).cells < _WORTH_CUTTING:
         return whole
+    if whole.cells * fills < _WORTH_ALL_CUTS:
+        cuts = itertools.islice(cuts, _CENTRES + 1)
     filling = {cut: work_of(cut).seconds for cut in dict.fromkeys([whole, *cuts])}
     building = {cut: cut.graph_work.seconds for cut in filling}
     allowed = min(building, key=lambda cut: building[cut] + filling[cut]).graph_bytes + _SPARE_GRAPH_BYTES
@@ -217,7 +224,7 @@ def best_cut(
 
 
 def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Iterator[Cut]:
-    """No cut first, then cuts at the root and at the vertices near the middle."""
+    """No cut first, then one at the root and at each vertex near the middle, and then others at the same."""
     tree = sample.reference
     branches = Branches(shares_coalescences, tree is not sample, largest_merger)
     subtrees = branches.add_subtrees(tree)
@@ -229,13 +236,16 @@ def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merge
     path = [0]
     while tree.children[path[-1]] and states(path[-1]) ** 2 > states(0):
         path.append(max(tree.children[path[-1]], key=states))
-    for centre in sorted({0, *path[-3:]}):
+    plain, parted = [], []
+    for centre in sorted({0, *path[-_CENTRES:]}):
         groups = branches.groups(branches.around(tree, subtrees, centre))
         groups.sort(key=lambda group: -branches.forests(group).states)
-        yield from _deals(branches, tree.counts[centre], groups)
+        plain.append(_deals(branches, tree.counts[centre], groups))
+        yield next(plain[-1])
         if groups and len(largest := groups[0]) > 1:  # Parting equivalent siblings trades hashing for cells.
             halves = [largest[: len(largest) // 2], largest[len(largest) // 2 :]]
-            yield from _deals(branches, tree.counts[centre], halves + groups[1:])
+            parted.append(_deals(branches, tree.counts[centre], halves + groups[1:]))
+    yield from itertools.chain(*plain, *parted)
 
 
 def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[Cut]:
@@ -244,6 +254,7 @@ def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[
     Where the groups are too coarse for that, the columns are also offered a larger share.
     """
     total = branches.vertex_states(count, [branch for group in groups for branch in group])
+    cut: Cut | None = None
     for surplus in _COLUMN_SURPLUSES:
         columns = [group[0] for group in groups if branches.shapes[group[0]].holds_root]
         rows: list[int] = []
@@ -251,7 +262,8 @@ def _deals(branches: Branches, count: int, groups: list[list[int]]) -> Iterator[
             if not branches.shapes[group[0]].holds_root:
                 fits = branches.vertex_states(count, columns + group) ** 2 <= total * surplus
                 (columns if fits else rows).extend(group)
-        cut = Cut(branches, count, tuple(rows), tuple(columns))
-        yield cut
+        if cut and cut.rows == tuple(rows):
+            continue
+        yield (cut := Cut(branches, count, tuple(rows), tuple(columns)))
         if cut.graph_work.seconds < cut.fill_work.seconds or not rows:
             return

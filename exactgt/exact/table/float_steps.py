@@ -9,6 +9,7 @@ import numpy as np
 
 from exactgt.coalescent.timing import ConstantTiming, TimeGrid, VaryingTiming
 from exactgt.exact.table.operations import Weights
+from exactgt.runtime.aligned import aligned
 
 _LOG_RANGE = 700.0
 """Floats reach a little beyond e to this power, in both directions."""
@@ -62,7 +63,9 @@ class FloatSteps:
         undo = np.ones((len(totals), grid.order + 1, 1))
         undo[:, :-1] = totals[:, None, None]
         panels = (grid if killing is None else grid.killed(killing)).panels
-        steps = cls(logs, [(p.speeds / typical, p.operators * undo[: p.lineages + 1]) for p in panels])
+        steps = cls(
+            logs, [(p.speeds / typical, aligned(p.operators * undo[: p.lineages + 1])) for p in panels]
+        )
         return _known.setdefault(grid, steps) if killing is None else steps
 
     def scaled(self, shares_coalescences: bool, is_unrooted: bool) -> Scaling | None:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.exact.table import lanes, vector_cells
+from exactgt.runtime.aligned import aligned
 from exactgt.runtime.jit import TypedKernel
 
 
@@ -32,7 +33,8 @@ class Weights(NamedTuple):
 
     def in_panel(self, speeds: np.ndarray, operators: np.ndarray) -> "Weights":
         """These weights at each point of a panel of time, with every merger multiplied by the speed there."""
-        steps = np.repeat(self.steps[: len(operators) - self.fewest, :, None], len(speeds), axis=2)
+        plain = self.steps[: len(operators) - self.fewest]
+        steps = aligned(np.broadcast_to(plain[..., None], (*plain.shape, len(speeds))))
         (steps.real if np.iscomplexobj(steps) else steps)[:, 2:] *= speeds
         zero_and_one = np.repeat(self.zero_and_one[:, None], len(speeds), axis=1)
         return Weights(steps, zero_and_one, self.ring, operators, self.fewest)

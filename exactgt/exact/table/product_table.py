@@ -16,6 +16,7 @@ from exactgt.exact.table.layout import LONGEST_RUN, LayoutOptions, lay_out
 from exactgt.exact.table.operations import Terms, Weights
 from exactgt.exact.table.schedule import Schedule, Span
 from exactgt.exact.table.state_graph import StateGraph, Top, build, column_graph, row_graph, rules_of
+from exactgt.runtime.aligned import aligned_empty
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 from exactgt.runtime.progress import progress
@@ -135,6 +136,20 @@ class ProductTable:
         Under a changing size there is a ``Filling`` for each panel of time, from the oldest, and ``lineages``
         says how many each of them serves. The result is then the value at the present.
         """
+        *_, table = self._filled(fillings, compiled, lineages)
+        if table is None:
+            return None
+        return table[self._sample_cells, -1] if lineages else table[self._sample_cells]
+
+    def fill_each(self, weights: Iterable[Weights]) -> list[np.ndarray]:
+        """p0 of each sample under each of these residues of the steps. One table serves them all."""
+        tables = self._filled(map(Filling, weights), compiled=True)
+        return [table[self._sample_cells] for table in tables if table is not None]
+
+    def _filled(
+        self, fillings: Iterable[Filling], compiled: bool, lineages: Sequence[int] = ()
+    ) -> Iterator[np.ndarray | None]:
+        """Yield the table's cells after each filling, or end with None."""
         remaining = iter(fillings)
         first = next(remaining)
         zero = first.weights.zero_and_one[:1]
@@ -163,10 +178,10 @@ class ProductTable:
                 run = partial(fill_bands, filling, split)
                 for share in self._schedule.run(run, self._passes(most), len(spaces), slowness, split):
                     if share is None:
-                        return None
+                        yield None
+                        return
                     advance(share * (self._effort(most) - self._effort(fewest - 1)))
-        values = table[self._sample_cells]
-        return values[:, -1] if lineages else values
+                yield table
 
     def _effort(self, lineages: int) -> int:
         """A rough measure of the work on all cells with up to this many lineages, for showing progress."""
@@ -176,7 +191,7 @@ class ProductTable:
         """Make a workspace for each thread. They share one table of cells like ``zero``."""
 
         def cells(count: int) -> np.ndarray:
-            return np.empty((count, *zero.shape[1:]), zero.dtype)
+            return aligned_empty((count, *zero.shape[1:]), zero.dtype)
 
         carried_passes = max(lineages[:-1], default=0) + 2 if self.shares_coalescences else 1
         carried = np.full((carried_passes, self.cells if lineages else 0), zero.flat[0], zero.dtype)

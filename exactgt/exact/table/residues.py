@@ -14,15 +14,19 @@ import numpy as np
 
 from exactgt.coalescent.timing import ORDER
 from exactgt.exact.table.operations import Weights
-from exactgt.exact.table.product_table import Filling, ProductTable
+from exactgt.exact.table.product_table import ProductTable
 from exactgt.genetree import AnyGenetree
+from exactgt.runtime.aligned import aligned
 from exactgt.runtime.jit import kernel
 from exactgt.runtime.progress import progress
+from exactgt.runtime.threads import thread_count
 
 # Lanes are about four times as quick but take 16 times the memory, and may not take more than this.
 _MOST_BYTES_IN_LANES = 5e8
 # In lanes the residues are floats below 2^27 in size, and their product with a factor must stay below 2^53.
 _LARGEST_FACTOR_IN_LANES = 2**26
+# A thread takes batches of primes together up to about this many terms, or 0.02 s.
+_TERMS_IN_A_TASK = 1e8
 # A sum of this many products of a limb and a residue fits in 63 bits.
 _LIMBS_AT_ONCE = 2**15
 # Primes are sieved from this many numbers at a time. The first such range holds every divisor that is needed.
@@ -74,19 +78,23 @@ def in_residues(
     lanes, highest = (ORDER, _highest_prime(table, 53)) if in_lanes else (1, _highest_prime(table, 63))
     primes = list(_primes(highest, bits, lanes, avoiding=math.lcm(*(int(row.denom()) for row in rows))))
 
-    def residues(batch: np.ndarray) -> np.ndarray:
-        """p0 modulo the primes of one batch, by prime and sample."""
+    def weights(batch: np.ndarray) -> Weights:
         reduced = np.zeros((*steps.shape, lanes), np.int64)
         _reduce(limbs, batch, reduced)
-        values = table.fill([Filling(_weights(reduced, batch))], compiled=True)
-        assert values is not None
-        return values.astype(np.int64).reshape(-1, lanes).T
+        return _weights(reduced, batch)
 
-    found, batches = [], list(np.array(primes, np.int64).reshape(-1, lanes))
+    def residues(batches: np.ndarray) -> np.ndarray:
+        """p0 modulo the primes of some batches, by prime and sample."""
+        values = np.array(table.fill_each(map(weights, batches)), np.int64)
+        return values.reshape(len(batches), -1, lanes).transpose(0, 2, 1).reshape(batches.size, -1)
+
+    batches, found = np.array(primes, np.int64).reshape(-1, lanes), []
+    tasks = max(thread_count(), len(primes) * (table.terms + limbs.size) / _TERMS_IN_A_TASK)
+    shares = np.array_split(batches, min(int(tasks), len(batches)))
     with progress("Summing modulo primes", len(primes)) as advance:
-        for values in table.map_fills(residues, batches, 8 * lanes * (table.cells_in_memory + 2 * steps.size)):
+        for values in table.map_fills(residues, shares, 8 * lanes * (table.cells_in_memory + 2 * steps.size)):
             found.append(values)
-            advance(lanes)
+            advance(len(values))
     modulus, remainders = _combine(primes, np.concatenate(found))
     wholes = remainders * denominator % modulus
     assert max(wholes) <= largest
@@ -107,7 +115,7 @@ def _weights(steps: np.ndarray, primes: np.ndarray) -> Weights:
     ring = np.concatenate((primes, 1 / primes))
     if len(primes) == 1:
         return Weights(steps[..., 0], np.array([0, 1]), ring)
-    return Weights(steps.astype(float), _ZERO_AND_ONE_IN_LANES, ring)
+    return Weights(aligned(steps, float), _ZERO_AND_ONE_IN_LANES, aligned(ring))
 
 
 def _limbs(rows: list[list[Any]], width: int) -> np.ndarray:

@@ -63,7 +63,9 @@ class Schedule:
                 are_safe = list(apply(partial(fill, (first, end)), bands))
                 yield share * (end - first) / passes if all(are_safe) else None
 
-    def _staggered(self, fill: BandFiller, passes: int, slowness: float, split: int) -> Iterator[float | None]:
+    def _staggered(
+        self, fill: BandFiller, passes: int, slowness: float, split: int
+    ) -> Iterator[float | None]:
         """Run two passes at once, the later one at least a part behind.
 
         A level reads only itself in the pass before, but any lower level in its own pass. So a pass may

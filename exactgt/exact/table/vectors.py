@@ -131,7 +131,7 @@ def _reduced(builder: Any, cell: Any, ring: Any) -> Any:
     """The cell less the nearest multiples of the primes. The ring holds them, and then their reciprocals."""
     quotients = builder.fmul(cell, load_cell(builder, ring, INDEX(1)))
     rounded = call(builder, f"llvm.rint.v{ORDER}f64", CELL, [quotients])
-    return builder.fsub(cell, builder.fmul(rounded, load_cell(builder, ring)))
+    return plus_product(builder, cell, builder.fneg(rounded), load_cell(builder, ring))
 
 
 @intrinsic
