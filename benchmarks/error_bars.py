@@ -24,6 +24,8 @@ from tests.support import random_tree
 TREES = 1000
 # A tenth of the probability, if it were missed, would be seven of these standard errors.
 _TARGET_SE = 0.015
+# A goal this rough gets less tuning and fewer histories.
+_ROUGH_SE = 0.3
 _EXACT_SECONDS = 0.05
 
 
@@ -99,7 +101,7 @@ def _far_model(model: Model, generator: random.Random) -> Model:
     return model.replace(**changed)
 
 
-def trial(seed: int, *, far: bool = False) -> Trial:
+def trial(seed: int, *, far: bool = False, target_se: float = _TARGET_SE) -> Trial:
     """One estimate, or with ``far`` a pool's estimate from a distant driving value."""
     tree, model = case(seed)
     exact, started = gt.likelihood(tree, model).log_likelihood, time.process_time()
@@ -108,7 +110,7 @@ def trial(seed: int, *, far: bool = False) -> Trial:
         pool.add(_far_model(model, random.Random(-seed)), samples=2000)
         result: Any = pool.evaluate(model)
     else:
-        result = gt.estimate(tree, model, target_se=_TARGET_SE, random_seed=seed)
+        result = gt.estimate(tree, model, target_se=target_se, random_seed=seed)
     z = (result.log_likelihood - exact) / result.standard_error if result.reliable else math.nan
     return Trial(seed, z, time.process_time() - started)
 
@@ -129,6 +131,7 @@ def _measurements(name: str, trials: Iterable[Trial], least_reliable: float | No
 def cases(peers: dict[str, Path], seeds: range = range(TREES)) -> Iterator[Measurement]:
     yield from _measurements("trees with exact values", map(trial, seeds), 90)
     yield from _measurements("far driving values", (trial(seed, far=True) for seed in seeds[::2]), None)
+    yield from _measurements("rough goals", (trial(seed, target_se=_ROUGH_SE) for seed in seeds[1::2]), None)
 
 
 if __name__ == "__main__":

@@ -85,12 +85,12 @@ def _efficiency(peers: dict[str, Path]) -> Iterator[Measurement]:
     result = gt.estimate(tree, theta=THETA, samples=histories, random_seed=1)
     each, variance = 1e6 * (time.process_time() - started) / histories, histories * result.standard_error**2
     case = "relative variance × CPU time a history, nuu_chah_nulth, tuning included"
-    yield Measurement(case, each * variance, "µs", 2.75, beside=f"{variance:.3f} × {each:.1f} µs")
+    yield Measurement(case, each * variance, "µs", 0.45, beside=f"{variance:.3f} × {each:.1f} µs")
     if "is" in peers:
         their_time, their_variance = griffiths_program(peers["is"])
         ratio = their_time * their_variance / (each * variance)
         beside = f"{their_variance:.0f} × {their_time:.1f} µs"
-        yield Measurement("the same for Griffiths' program, over ours", ratio, "×", 2000, True, beside)
+        yield Measurement("the same for Griffiths' program, over ours", ratio, "×", 15_000, True, beside)
 
 
 def _efficiency_with_growth(peers: dict[str, Path]) -> Iterator[Measurement]:

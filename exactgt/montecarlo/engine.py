@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from exactgt.engines import Plan, Task
 from exactgt.montecarlo.clock.forecast import clock_forecast
 from exactgt.montecarlo.dated.sampler import dated_forecast
+from exactgt.montecarlo.goal import Forecast, Goal
+from exactgt.montecarlo.markov.proposals import MARKOV_PROPOSALS
 from exactgt.montecarlo.pool import HistoryPool
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.limits import Limits
 
-# A fit draws about this many histories at each driving value, and more at its maximum, where the weights have
-# about this relative variance. The Markov proposals need many times as many.
-_HISTORIES_A_DRIVING_VALUE, _VARIANCE_AT_THE_TOP, _MARKOV_FACTOR = 550, 0.25, 10
+# A fit draws about this many histories at each driving value, and meets its target only at its maximum.
+_HISTORIES_A_DRIVING_VALUE = 550
+# The Markov proposals have about this relative variance on the small trees that suit them.
+_MARKOV_VARIANCE = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,10 @@ class SamplingEngine:
     def plan(self, task: Task) -> Plan | None:
         if task.arithmetic != "float" or task.needs_killing:
             return None
-        tree = task.tree
-        histories = (
-            task.driving_values * _HISTORIES_A_DRIVING_VALUE + _VARIANCE_AT_THE_TOP / task.target_se**2
-        )
-        if tree.is_dated:
-            tuning, drawing = dated_forecast(tree, task.model)
-        elif self.name == "clock":
-            tuning, drawing = clock_forecast(tree, task.model)
-        else:
-            tuning, drawing = Cost(self.name, 0, 0, Work()), Work(markov_event=tree.complexity)
-            histories *= _MARKOV_FACTOR
+        tree, goal = task.tree, Goal(Limits(), target_se=task.target_se)
+        tuning, drawing, variance = self._forecast(task, goal)
+        histories = max(goal.first_batch, variance * goal.histories_per_variance)
+        histories += max(task.driving_values - 1, 0) * _HISTORIES_A_DRIVING_VALUE
         # At constant size a run of mutations is weighed at once. A point sees half the histories on average.
         stored = min(tree.complexity, 2 * tree.n)
         is_constant = task.model.sizes.is_constant
@@ -46,6 +42,15 @@ class SamplingEngine:
             return HistoryPool(tree, method=self.name, random_seed=seed, **limits.keywords)
 
         return Plan(self, task, Cost(self.name, 0, tuning.memory + 4 * stored * histories, work), prepare)
+
+    def _forecast(self, task: Task, goal: Goal) -> Forecast:
+        if task.tree.is_dated:
+            return dated_forecast(task.tree, task.model)
+        if self.name == "clock":
+            # Most of a fit's driving values have only a small first batch to pay for their tables.
+            return clock_forecast(task.tree, task.model, goal if task.driving_values <= 1 else Goal(Limits()))
+        history = MARKOV_PROPOSALS[self.name].work_on(task.tree)
+        return Forecast(Cost(self.name, 0, 0, Work()), history, _MARKOV_VARIANCE)
 
 
 CLOCK, GRIFFITHS_TAVARE, STEPHENS_DONNELLY = map(

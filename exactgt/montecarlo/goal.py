@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from exactgt.errors import InputError
 from exactgt.montecarlo.weights import Summary
-from exactgt.runtime.costs import Cost
+from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.deadline import STOPWATCH, seconds_left
 from exactgt.runtime.limits import Limits
 
@@ -27,6 +27,15 @@ _MARGIN, _MOST_GROWTH, _GROWTH_IF_UNRELIABLE = 1.1, 4, 2
 _PATIENCE_HISTORIES = 4096
 # A batch may take this share of the time to the deadline, since its pace is only a forecast.
 _SHARE_OF_TIME_LEFT = 0.5
+
+
+class Forecast(NamedTuple):
+    """What a sampler is expected to take at one driving value."""
+
+    tuning: Cost
+    history: Work
+    variance: float
+    """The relative variance of one weight."""
 
 
 class Supply(Protocol):

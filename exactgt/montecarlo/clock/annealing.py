@@ -38,7 +38,7 @@ from exactgt.runtime.jit import kernel
 # slide the root. About half of the regrafts pick an unused node and cost nothing.
 _REGRAFTS, _RETIMINGS, _STRETCHES = 0.6, 0.9, 0.97
 # A draw from the table costs far less than a chain, so each chain starts from the best of this many.
-_CANDIDATES = 8
+CANDIDATES = 8
 
 
 class StartingMixture(NamedTuple):
@@ -71,7 +71,7 @@ class AnnealedProposal:
     @property
     def work(self) -> Work:
         moves = Work(metropolis_move=self.moves * (1 + self.mergers / 20))
-        return _CANDIDATES * self._setting.descent_work + moves
+        return CANDIDATES * self._setting.descent_work + moves
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Histories, Draws]:
         """The draws that it returns are the ends of the chains too."""
@@ -94,16 +94,16 @@ class AnnealedProposal:
 
         Each part draws a batch of random size, so that the candidates are identically distributed.
         """
-        counts, mixture = rng.multinomial(count * _CANDIDATES, self._shares), self._mixture
+        counts, mixture = rng.multinomial(count * CANDIDATES, self._shares), self._mixture
         draws = joined(part.draw(size, rng) for part, size in zip(self.parts, counts, strict=True))
         sizes = self._setting.field.sizes(draws.kinds)
         products = [log_products(draws.kinds, draws.positions, part.event_weights) for part in self.parts]
         log_ratios = log_model_densities(sizes, draws.positions, mixture.log_times, self._rates)
         log_ratios -= np.logaddexp.reduce(products + mixture.log_shares[:, None])
         logs = draws.log_ratios - np.repeat(self._log_totals, counts) + mixture.first_beta * log_ratios
-        sets = rng.permutation(len(logs)).reshape(count, _CANDIDATES)
+        sets = rng.permutation(len(logs)).reshape(count, CANDIDATES)
         chosen = sets[np.arange(count), (logs[sets] + rng.gumbel(size=sets.shape)).argmax(axis=1)]
-        means = np.logaddexp.reduce(logs[sets], axis=1) - math.log(_CANDIDATES)
+        means = np.logaddexp.reduce(logs[sets], axis=1) - math.log(CANDIDATES)
         return draws.take(chosen), means + self._setting.log_constant
 
 

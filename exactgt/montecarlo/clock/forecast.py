@@ -1,38 +1,78 @@
 """What the clock method costs on a tree, from counts alone."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from exactgt.coalescent.model import Model
 from exactgt.genetree import AnyGenetree
+from exactgt.montecarlo.clock.hubs import HubPlan
 from exactgt.montecarlo.clock.meanfield import MeanField
+from exactgt.montecarlo.clock.nodes import Forest, build_forest
 from exactgt.montecarlo.clock.paths import usual_points
 from exactgt.montecarlo.clock.proposal import table_cost
 from exactgt.montecarlo.clock.tuning import PILOT, annealing_moves
-from exactgt.montecarlo.places import largest_merger, vertex_widths
+from exactgt.montecarlo.goal import Forecast, Goal
+from exactgt.montecarlo.places import largest_merger
 from exactgt.runtime.costs import Cost, Work
+
+# Filling one vertex's rows may take about as long as drawing the histories, but is held to these bounds,
+# which keep the smallest vertices exact and the largest tables near 200 MB.
+_LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.25
+# Where several vertices each take all that time, and the table takes this long, they get this share of it.
+_LONG_SECONDS, _SHARE_AMONG_SEVERAL = 0.25, 0.25
 
 # Beyond this many sequences, finding out whether the rates are uneven would take too long for a forecast.
 _MOST_TO_INSPECT = 1000
-# Children of different shapes give a vertex up to this many times the blocks that one group would.
-_BLOCKS_FOR_SHAPES = 8
+# The relative variance of a weight grows by about this much with each sequence, up to a bound: under Kingman
+# at a constant size, and under other models. Each child in a mixed group adds more, as annealing does.
+_VARIANCE_IF_KINGMAN, _VARIANCE_A_SEQUENCE, _MOST_VARIANCE = 0.0003, 0.001, 0.5
+_VARIANCE_A_MIXED_CHILD, _VARIANCE_IF_ANNEALED = 0.012, 0.4
+# Tuning draws about this many histories, and annealing takes this many times the tables and pilots.
+_PILOT_HISTORIES, _ROUNDS_IF_ANNEALED = 4 * PILOT, 4
 
 
-def clock_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
-    """The cost of tuning at one driving value, and the work of one history."""
-    reference, widths, events = tree.reference, vertex_widths(tree).astype(float), tree.complexity
+def affordable_forest(tree: AnyGenetree, largest: int, goal: Goal) -> Forest:
+    """The layout whose table costs about as much as the goal's histories."""
+    drawing = (goal.usual_histories * Work(clock_event=tree.complexity, hub_step=tree.n)).seconds
+    return _forest(tree, largest, min(max(drawing, _LEAST_SECONDS), _MOST_SECONDS))
+
+
+@lru_cache(maxsize=8)
+def _forest(tree: AnyGenetree, largest: int, seconds: float) -> Forest:
+    """A coarser layout makes the draws noisier, so it is taken only if it halves a large table."""
+    points = usual_points(tree.complexity)
+    forest = build_forest(tree, largest, seconds / points)
+    if forest.work.seconds * points < max(_LONG_SECONDS, 2 * seconds):
+        return forest
+    coarser = build_forest(tree, largest, _SHARE_AMONG_SEVERAL * seconds / points)
+    return coarser if 2 * coarser.work.seconds < forest.work.seconds else forest
+
+
+def clock_forecast(tree: AnyGenetree, model: Model, goal: Goal) -> Forecast:
     largest = largest_merger(tree, model)
-    children = widths - reference.counts
-    blocks = (children + 1) * np.clip(2.0 ** np.minimum(children - 3, 10), 1, _BLOCKS_FOR_SHAPES)
-    blocks = np.minimum(blocks, np.maximum(children + 1, 1e4 / widths))
-    # An unrooted tree has rows for each site in both directions, and eight for a root beside it.
-    edge_rows = tree.sites * (1 if reference is tree else 10)
-    cells = blocks * (widths + reference.counts) / 2
-    fill = Work(reach_cell=cells.sum() + edge_rows, reach_term=cells @ np.minimum(largest, widths / 2))
-    tables = table_cost(blocks @ widths + edge_rows, fill, usual_points(events))
+    forest, events = affordable_forest(tree, largest, goal), tree.sites + _mergers(tree, model, largest)
+    tables = table_cost(forest.rows, forest.work, usual_points(events) / (2 if forest.hubs else 1))
     # Integrating the times out triples the cost of a history. It is not done where long edges add events.
-    drawing = Work(clock_event=events + 2 * min(events, 3 * tree.n), hub_step=widths[children > 8].sum())
+    drawing = Work(clock_event=events + 2 * min(events, 3 * tree.n)) + 2 * HubPlan.guessed(forest).work
+    drawing += Work(weighed_event_in_time=0 if model.sizes.is_constant else events)
+    is_plain = largest == 2 and model.sizes.is_constant
+    variance = min(tree.n * (_VARIANCE_IF_KINGMAN if is_plain else _VARIANCE_A_SEQUENCE), _MOST_VARIANCE)
+    mixed = {group["mixed_row"]: group["size"] for group in forest.groups[forest.groups["mixed_row"] >= 0]}
+    variance += _VARIANCE_A_MIXED_CHILD * sum(mixed.values())
     rounds = 1
     if largest > 2 and tree.n <= _MOST_TO_INSPECT and MeanField(model, tree.n, largest).is_uneven:
-        drawing, rounds = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 60)), 6
-    tuning = rounds * (tables.work + Work(mean_path=2) + PILOT * drawing)
-    return Cost(tables.method, 0, tables.memory, tuning), drawing
+        drawing = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 60))
+        rounds, variance = _ROUNDS_IF_ANNEALED, _VARIANCE_IF_ANNEALED
+    tuning = rounds * (tables.work + Work(mean_path=2) + _PILOT_HISTORIES * drawing)
+    return Forecast(Cost(tables.method, 0, tables.memory, tuning), drawing, variance)
+
+
+def _mergers(tree: AnyGenetree, model: Model, largest: int) -> float:
+    """About how many a history has, if all are like the first of the mergers that the tree allows."""
+    if largest <= 2:
+        return tree.n
+    logs = next(model.measure.log_jump_rows(tree.n))[2 : largest + 1]
+    if logs.max() == -np.inf:
+        return 1
+    return tree.n / np.average(np.arange(1, largest), weights=np.exp(logs - logs.max()))

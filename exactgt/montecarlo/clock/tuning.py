@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactgt.montecarlo.clock.annealing import AnnealedProposal
+from exactgt.montecarlo.clock.annealing import CANDIDATES, AnnealedProposal
 from exactgt.montecarlo.clock.binned import BinnedProposal, Bins
 from exactgt.montecarlo.clock.covering import TimedHistories, broad_field, fitted_mixture
 from exactgt.montecarlo.clock.grid import ReachGrid
@@ -172,7 +172,9 @@ class Tuner:
 
     def _learn_tries(self, pilot: _Pilot) -> None:
         plan, sums = self._setting.hub_plan, pilot.draws.stage_sums.sum(axis=0)
-        other_seconds = pilot.scheme.work.seconds - plan.work.seconds
+        # Several draws for one history multiply the cost of a try, and divide its variance.
+        draws = CANDIDATES if isinstance(pilot.scheme, AnnealedProposal) else 1
+        other_seconds = (pilot.scheme.work.seconds - draws * plan.work.seconds) / draws**2
         self._setting.hub_plan = plan.fitted(sums, other_seconds, np.clip(pilot.variance, _OTHER_VARIANCE, 1))
 
     def _regressed(self, best: _Pilot) -> _Pilot:

@@ -11,7 +11,7 @@ from exactgt.montecarlo.dated.meanfield import DatedField
 from exactgt.montecarlo.dated.proposal import BYTES_A_CELL, DatedSetting
 from exactgt.montecarlo.dated.tuning import PILOT, DatedTuner
 from exactgt.montecarlo.dated.waits import DatedRates
-from exactgt.montecarlo.goal import Goal
+from exactgt.montecarlo.goal import Forecast, Goal
 from exactgt.montecarlo.histories import Histories
 from exactgt.montecarlo.places import largest_merger, vertex_widths
 from exactgt.report import SAMPLED
@@ -22,10 +22,11 @@ from exactgt.runtime.progress import progress
 _VERTEX_BUDGET = 6e-5
 # For a forecast: the rows of a vertex with many children, and the points besides those for the sequences.
 _USUAL_ROWS, _USUAL_POINTS = 6000, 150
+# The pilots that tuning takes, and the relative variance that it leaves, both grow with the sequences.
+_FEWEST_PILOTS, _SEQUENCES_A_PILOT, _LEAST_VARIANCE, _SEQUENCES_A_VARIANCE = 1.5, 120, 0.3, 170
 
 
-def dated_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
-    """The cost of tuning at one driving value, which takes about two tables, and the work of one history."""
+def dated_forecast(tree: AnyGenetree, model: Model) -> Forecast:
     widths = vertex_widths(tree).astype(float)
     largest = largest_merger(tree, model)
     blocks = np.minimum(2.0 ** np.minimum(widths - tree.reference.counts, 20), _USUAL_ROWS / widths + 1)
@@ -33,8 +34,10 @@ def dated_forecast(tree: AnyGenetree, model: Model) -> tuple[Cost, Work]:
     points = _USUAL_POINTS + tree.n + 2 * len(tree.ages.totals if tree.ages else ())
     drawing = Work(dated_event=tree.complexity + widths.max() * largest / 30)
     terms = (blocks * widths) @ np.minimum(widths / 2, largest)
-    tuning = 2 * (points * Work(dated_cell=rows + terms / 10) + Work(mean_path=3) + PILOT * drawing)
-    return Cost(SAMPLED, 0, BYTES_A_CELL * rows * points, tuning), drawing
+    pilots = _FEWEST_PILOTS + tree.n / _SEQUENCES_A_PILOT
+    tuning = pilots * (points * Work(dated_cell=rows + terms / 10) + Work(mean_path=3) + PILOT * drawing)
+    variance = _LEAST_VARIANCE + tree.n / _SEQUENCES_A_VARIANCE
+    return Forecast(Cost(SAMPLED, 0, BYTES_A_CELL * rows * points, tuning), drawing, variance)
 
 
 class DatedSampler:
@@ -52,7 +55,7 @@ class DatedSampler:
         start: np.ndarray | None,
         seconds_a_vertex: float = _VERTEX_BUDGET,
     ) -> None:
-        rates, (tuning, self.work) = DatedRates.of(tree, model), dated_forecast(tree, model)
+        rates, (tuning, self.work, _) = DatedRates.of(tree, model), dated_forecast(tree, model)
         goal.require(tuning)
         largest = largest_merger(tree, model)
         forest = build_forest(tree, largest, seconds_a_vertex, rates.rate / model.time_scale)

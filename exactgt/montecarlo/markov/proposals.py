@@ -22,6 +22,9 @@ _LEAST_LOG_RATE = -550.0
 class MarkovProposal:
     """A chain on the ancestral configurations, run by a kernel from tables over (n, k)."""
 
+    vertices_an_event: float
+    """Each event looks through the vertices for its move. This many cost as much as the rest of it does."""
+
     def __init__(self, tree: AnyGenetree, model: Model, chain: Kernel, *tables: np.ndarray) -> None:
         self._tree, self._model, self._chain, self._tables = tree, model, chain, tables
         self._start = markov_chain.starting_state(tree)
@@ -29,7 +32,12 @@ class MarkovProposal:
         self._may_be_root = allowed_roots(tree)[places] | isinstance(tree, Genetree)
         self._weigher = Weigher([model], tree.n, examples_among(self._run(16, np.random.SeedSequence(0))))
         self.memory = sum(table.nbytes for table in tables)
-        self.work = tree.complexity * (Work(markov_event=1) + self._weigher.work)
+        self.work = self.work_on(tree) + tree.complexity * self._weigher.work
+
+    @classmethod
+    def work_on(cls, tree: AnyGenetree) -> Work:
+        """What one history takes."""
+        return tree.complexity * Work(markov_event=1 + len(tree.reference.counts) / cls.vertices_an_event)
 
     def draw(self, count: int, seed: np.random.SeedSequence) -> Histories:
         drawn = self._run(count, seed)
@@ -57,6 +65,8 @@ class GriffithsTavare(MarkovProposal):
     The coefficients are those of (17) and (23), with C(n,k) where the corollaries print C(n_i,k).
     """
 
+    vertices_an_event = 25
+
     def __init__(self, tree: AnyGenetree, model: Model) -> None:
         self._steps = _positive_rates(_level_steps(model, tree))
         sums = _merger_sums(self._steps)
@@ -74,6 +84,8 @@ class StephensDonnelly(MarkovProposal):
     C(n,k) λ(n,k) ∏_{m=n−k+1}^{n−1} (1 + θ/m), with θ in units of the pair rate. The product is Ewens'
     approximation to how much likelier the smaller sample is.
     """
+
+    vertices_an_event = 200
 
     def __init__(self, tree: AnyGenetree, model: Model) -> None:
         log_jumps = model.measure.log_jump_rates(max(tree.n, 2))
