@@ -64,7 +64,7 @@ SECONDS_PER = {
     "tabulated_rate": 5e-6,  # One merger rate for a simulator's tables, computed in balls.
     # The samplers.
     "step_weight": 1.5e-8,  # One entry of a model's table of steps by (n, k).
-    "markov_event": 5e-8,  # One event of a history from a Markov proposal.
+    "markov_event": 2.5e-8,  # One event of a history from a Markov proposal.
     "variance_move": 6e-8,  # One move of a state graph, in the sum for a Markov proposal's exact variance.
     "interpreted_markov_event": 1e-5,  # The same in the interpreter.
     "clock_event": 8e-8,  # One event of a history from the clock method.
