@@ -86,7 +86,7 @@ def command(
         if plot is not None:
             genealogy_drawing(replace(simulation, count=1), listed).kept()[0].plot(plot)
     else:
-        written = texts.genetree_texts(genetree_drawing(simulation, listed), format, listed.any())
+        written = texts.genetree_texts(genetree_drawing(simulation, listed), format, bool(listed.any()))
 
     for note in model.notes:
         print(f"Note: {note}", file=sys.stderr)
