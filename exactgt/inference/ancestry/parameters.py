@@ -32,8 +32,9 @@ _SHIFT, _STRETCH, _MOST_PLACINGS, _NEGLIGIBLE_FALL = 0.4, 1.25, 4, 8.0
 _FALL_AT_A_BOUND = 0.7
 # The lightest models are dropped until this much chance has gone.
 _NEGLIGIBLE_CHANCE = 0.002
-# An error of 10% in a model's chance moves the average over many models by far less.
-_CHANCE_SE = 0.1
+# An error of 10% in a model's chance moves the average over many models by far less. The heaviest models are
+# brought to that, until they hold this much of the chance.
+_CHANCE_SE, _REFINED_CHANCE = 0.1, 0.8
 
 
 def expected_models(space: ModelSpace) -> int:
@@ -61,8 +62,9 @@ class PlausibleModels(NamedTuple):
             for offset, width in _rate_nodes(objective, best.top, others, rate_nodes):
                 places.append(objective.inside([*others, offset]))
                 log_volumes.append(log_volume + math.log(width))
-        rough = _heaviest(objective.heights(places) + log_volumes)[0]
-        objective.refine([places[index] for index in rough], _CHANCE_SE, insist=False)
+        rough, chances = _heaviest(objective.heights(places) + log_volumes)
+        heavy = rough[np.cumsum(chances) - chances < _REFINED_CHANCE]
+        objective.refine([places[index] for index in heavy], _CHANCE_SE, insist=False)
         kept, chances = _heaviest(objective.heights([places[i] for i in rough]) + np.take(log_volumes, rough))
         models = [objective.model(places[index]) for index in rough[kept]]
         objective.release()

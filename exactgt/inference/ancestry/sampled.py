@@ -34,10 +34,9 @@ from exactgt.runtime.threads import thread_map
 _CHUNK_EVENTS = 200_000
 # The rows of ``_times`` after the sites.
 _TMRCA, _LENGTH = -2, -1
-# Among many plausible models, each needs only a small part of the effective size that all have together.
-_SHARE_OF_EACH_MODEL = 0.1
-# A model with under this share of the average chance gets no histories of its own.
-_LIGHT = 0.1
+# A model needs an effective size of its chance times the total, and at least this. Models that hold this much
+# of the chance together may do with less, since each would take a driving value of its own.
+_LEAST_EFFECTIVE_SIZE, _NEGLECTED_CHANCE = 40, 0.05
 # A model is weighed for its chance, and again for the histories that are drawn here. Others were tried too.
 _WEIGHINGS_A_MODEL = 4
 
@@ -83,11 +82,23 @@ def draw_histories(
     )
     pool.refine(models[:1], samples=samples, effective=effective)
     if samples is None and len(models) > 1:
-        heavy = [
-            model for model, chance in zip(models, chances, strict=True) if chance > _LIGHT / len(models)
-        ]
-        pool.refine(heavy, insist=False, effective=_SHARE_OF_EACH_MODEL * effective)
+        _serve_the_others(pool, plausible, effective)
     return pool.weighted_among(models, chances)
+
+
+def _serve_the_others(pool: HistoryPool, plausible: PlausibleModels, effective: int) -> None:
+    """Draw once for the likeliest model that the histories serve too poorly, until those left are light."""
+    models, chances = plausible
+    needed, is_poor = (effective * chances).clip(_LEAST_EFFECTIVE_SIZE), np.ones(len(models), bool)
+    while True:
+        poor = np.flatnonzero(is_poor)
+        for index, summary in zip(poor, pool.evaluate_many([models[index] for index in poor]), strict=True):
+            is_poor[index] = summary.out_of_reach or summary.effective_sample_size < needed[index]
+        if chances @ is_poor <= _NEGLECTED_CHANCE:
+            return
+        likeliest = int(is_poor.argmax())
+        pool.refine([models[likeliest]], insist=False, effective=needed[likeliest])
+        is_poor[likeliest] = False
 
 
 class SampledAncestry:
