@@ -149,18 +149,21 @@ class Search:
         """Choose each locus's engine. Up to ``spare_seconds`` may be spent on being exact."""
         space, trees, chooser = self._possible(space), self.data.copies, self.chooser
         tasks = search_tasks(self.data, space, scope, self.target_se)
+        is_dated = any(tree.is_dated for tree in trees)
         stretches_ages = space.ranges.keys() - space.template.measure.free.keys()
         if not self.data.sites:
             chooser, spare_seconds = replace(chooser, method=AUTO), math.inf
-        elif chooser.method == AUTO and stretches_ages and any(tree.is_dated for tree in trees):
+        elif chooser.method == AUTO and stretches_ages and is_dated:
             # An exact dated likelihood costs ever more as the clock or the growth stretches the ages.
             chooser = chooser.only(exact=False)
         likelihood, work = self._likelihood(tasks, chooser, spare_seconds, seed)
         objective = Objective(self.data, space, likelihood, self.target_se)
         objective.work = work
+        # Under growth each history is slow to weigh, so those from far down the slope would be a burden.
+        is_slow = space.template.sizes.free and likelihood.method == SAMPLED and scope is Scope.INTERVALS
         if scope is Scope.NEAREST_PEAK:
             objective.scans = {}
-        elif objective.scans and not objective.is_exact:
+        elif (objective.scans and not objective.is_exact) or (is_slow and not is_dated):
             rough, _ = self._likelihood(tasks, chooser, spare_seconds, derived_seed(seed, 7))
             objective.scout = Objective(self.data, space, rough, GLANCE_SE)
         return objective

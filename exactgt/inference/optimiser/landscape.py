@@ -29,7 +29,7 @@ class Landscape(ABC):
     target_se = 0.0
     """The Monte Carlo error to reach at the top, or 0 if there is none. It sets how closely to search."""
     scout: "Landscape | None" = None
-    """The same sampled function with histories of its own, for the scans. Theirs are too uneven to keep."""
+    """The same sampled function with a few histories of its own, which find the top and are then dropped."""
     deepest_valley = math.inf
     """No peak lies behind a valley this deep, so a scan may stop there."""
 

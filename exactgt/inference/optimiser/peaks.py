@@ -30,7 +30,7 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
     """
     place, tolerance = start, negligible_gain(landscape)
     for _ in range(_MOST_ROUNDS):
-        landscape.refine([place], ROUGH_SE, insist=False)
+        landscape.refine([place], max(ROUGH_SE, landscape.target_se), insist=False)
         near = Quadratic.around(landscape, place)
         if (promise := near.slopes @ near.newton_step / 2) < tolerance:
             break

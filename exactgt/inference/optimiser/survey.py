@@ -38,9 +38,9 @@ class Survey:
                 landscape.scout or landscape, self.top.place if self.peaks else start, axis
             )
             self._climb_from(summits(self._scans[axis]))
-        landscape.scout = None
         if not landscape.scans:
-            self._climb_from([start])
+            self._climb_from([climb(landscape.scout, start).place if landscape.scout else start])
+        landscape.scout = None
 
     @property
     def top(self) -> Quadratic:
