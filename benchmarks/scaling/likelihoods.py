@@ -51,7 +51,9 @@ def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
     yield job(f"{len(loci)} loci, growth", loci, theta=2, model="beta:1.5", growth=3)
     for copies, options in (1000, {}), (300, {"growth": 3}), (100, {"arithmetic": "mp"}):
         (file := folder / f"common{copies}.tree").write_text(f"{copies * scale} : 0\n1 : 1 0\n1 : 2 0\n")
-        case = ", ".join([f"{copies * scale:,} copies of one haplotype", *map(str, options.items())])
+        case = ", ".join(
+            [f"{copies * scale:,} copies of one haplotype", *(f"{k} {v}" for k, v in options.items())]
+        )
         yield job(case, [file], theta=1, model="beta:1.5", **options)
 
 

@@ -63,7 +63,10 @@ class RootPosterior(Result):
         record = self.record
         roots = [(root["root"], root["count"], text(root)) for root in record["roots"]]
         sites = [(site["site"], text(site)) for site in record["ancestral_alleles"]]
-        caption = f"Roots of {locus}: 0 is all 0s; any other lies just past that mutation."
+        caption = (
+            f"Where the root of {locus} lies. Root 0 is the sequence with allele 0 at every site.\n"
+            "Any other root is named after a site, and is the sequence just past that mutation."
+        )
         return [
             Columns(("root", "sequences", "posterior"), roots, caption),
             Columns(("site", "P(allele 0 is ancestral)"), sites),

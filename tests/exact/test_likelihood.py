@@ -7,9 +7,12 @@ import pytest
 import sympy
 
 import exactgt as gt
+from exactgt.engines import Task
+from exactgt.exact.table.engine import PRODUCT_TABLE
 from exactgt.formats.samples.paths import parse_paths
 from exactgt.runtime.limits import Limits
 from tests import naive
+from tests.exact.test_bolthausen_sznitman import star_by_recursion
 from tests.support import named_tree, random_tree, reference_rows
 
 EXACT_ROWS = [
@@ -167,11 +170,11 @@ def test_a_star_of_200_singletons():
     tree, r = gt.Genetree.from_paths([(i, 0) for i in range(1, 201)]), 2
     expected = 2 * math.lgamma(201) + 200 * math.log(r) - 201 * math.log(1 + 200 * r)
     assert gt.likelihood(tree, "star", rate=r).log_likelihood == pytest.approx(expected, abs=1e-9)
-    for model in ("kingman", "beta:1.5"):
-        floats, balls = (
-            gt.likelihood(tree, model, rate=mpmath.mpf(2), arithmetic=a) for a in ("float", "mp")
-        )
-        assert floats.log_likelihood == pytest.approx(balls.log_likelihood, abs=1e-9)
+    floats, balls = (gt.likelihood(tree, rate=r, arithmetic=each) for each in ("float", "mp"))
+    assert floats.log_likelihood == pytest.approx(balls.log_likelihood, abs=1e-9)
+    model = gt.Model.of("beta:1", rate=r)
+    table = PRODUCT_TABLE.plan(Task(tree, model)).prepare(Limits(), 0)
+    assert table.log_estimates([model]) == pytest.approx([star_by_recursion(0, 200, r)], abs=1e-9)
 
 
 def test_2000_mutations_deep():

@@ -209,16 +209,18 @@ def _ending_in_chains(groups: list[tuple[int, list[int]]]) -> Forests:
     A group has the length of its chain, whose state 0 is having arrived, and for each j the number of ways in
     which j of its members are in states of their own.
     """
-    if not groups:
-        return Forests(1, 0, 1)
-    if len(groups) == 1 or groups[0][0] > _LONGEST_NESTED_CHAIN:
-        (chain, own), others = groups[0], _ending_in_chains(groups[1:])
+    apart = sum(chain > _LONGEST_NESTED_CHAIN for chain, _ in groups) if len(groups) > 1 else len(groups)
+    states, arrived, none_arrived = _sharing_chains(groups[apart:]) if groups[apart:] else (1, 0, 1)
+    for chain, own in groups[:apart]:
         by_members = [(m, ways) for m, ways in enumerate(reversed(own)) if ways]
-        states = sum(ways * math.comb(chain + m - 1, m) for m, ways in by_members)
-        arrived = sum(ways * math.comb(chain + m - 1, m - 1) for m, ways in by_members if m)
-        none_arrived = sum(ways * (math.comb(chain + m - 2, m) if m else 1) for m, ways in by_members)
-        arrived = arrived * others.states + states * others.arrived
-        return Forests(states * others.states, arrived, none_arrived * others.none_arrived)
+        more = sum(ways * math.comb(chain + m - 1, m) for m, ways in by_members)
+        more_arrived = sum(ways * math.comb(chain + m - 1, m - 1) for m, ways in by_members if m)
+        none_arrived *= sum(ways * (math.comb(chain + m - 2, m) if m else 1) for m, ways in by_members)
+        states, arrived = states * more, arrived * more + states * more_arrived
+    return Forests(states, arrived, none_arrived)
+
+
+def _sharing_chains(groups: list[tuple[int, list[int]]]) -> Forests:
     rising, arrived = [1] * (groups[0][0] + 1), 0
     for chain, own in groups:
         before, arrived_before = rising[: chain + 1], arrived
