@@ -99,9 +99,7 @@ def test_limits_of_control_groups(tmp_path, files):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
 def test_ulimit_lowers_the_default_limit():
-    command = (
-        f"ulimit -v 1500000; {sys.executable} -m exactgt simulate --size 100 --theta 9 --replicates 2000000"
-    )
+    command = f"ulimit -v 1500000; {sys.executable} -m exactgt simulate --size 5000000 --theta 9"
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     ended = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment)
     assert ended.returncode == 3 and "--max-memory" in ended.stderr
