@@ -71,11 +71,11 @@ def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
     yield _job(f"`alleles`, sampled, Beta, n = {sum(counts)}", command, python, **beta)
 
     for format, function, n, count, keywords in (
-        ("tree", "genetrees", 100, 4000 * scale, {}),
-        ("ms", "genetrees", 100, 2000 * scale, {"growth": 5}),
+        ("tree", "genetrees", 100, 2000 * scale, {}),
+        ("ms", "genetrees", 100, 1000 * scale, {"growth": 5}),
         ("fasta", "genetrees", 1000 * scale, 20, {}),
-        ("alleles", "alleles", 100, 40_000 * scale, {}),
-        ("genealogy", "genealogies", 10_000 * scale, 5, {"growth": 5}),
+        ("alleles", "alleles", 100, 20_000 * scale, {}),
+        ("genealogy", "genealogies", 5000 * scale, 5, {"growth": 5}),
     ):
         drawn = f"exactgt.simulate.{function}({n}, {{}}, num_replicates={count}, random_seed={seed})"
         python = f"for replicate in {drawn}: pass"
@@ -111,11 +111,10 @@ def forecasts(seed: int) -> Iterator[Forecast]:
         "alleles with growth": partial(one, [35, 12, 7, 4, 3, 2, 1, 1], growth=2),
         "alleles in fractions": partial(one, [18, 9, 5, 4, 2, 1, 1], arithmetic="rational"),
         "three alleles of 250": partial(one, [120, 80, 50], matrix=MATRIX),
-        "three alleles in mp": partial(one, [16, 12, 9], matrix=MATRIX, arithmetic="mp"),
         "3,000 runs of the allele sampler": partial(
             gt.allele_estimate, [70, 40, 20, 9, 3, 1, 1], BETA, theta=theta, samples=3000, random_seed=seed
         ),
-        "300,000 genetrees": partial(gt.simulate.genetrees, 200, BETA, theta=theta, num_replicates=300_000),
+        "200,000 genetrees": partial(gt.simulate.genetrees, 200, BETA, theta=theta, num_replicates=200_000),
         "simulate as tree": partial(_written, "tree", 300, 5000, theta),
         "simulate as tree, with ages": partial(_written, "tree", None, 3000, theta, "20@0,20@0.5"),
         "simulate as ms": partial(_written, "ms", 2000, 300, theta),
