@@ -57,8 +57,10 @@ def quartet_support(
     new = [node for node in branches if keys[node] not in counted]
     totals = np.zeros((len(new), 2))
     positions = np.array([first for first, _ in tree.spans[: len(tree.names)]])
+    subtrees = (subtree for node in new for end in branches[node] for subtree in end)
+    cuts = sorted({len(positions), *(cut for first, end, _ in subtrees for cut in (first, end))})
     for batch in batches if new else ():
-        counter = _QuartetCounter(batch, positions)
+        counter = _QuartetCounter(batch._replace(species=positions[batch.species]), cuts)
         totals += [counter.count(*branches[node]) for node in new]
     for node, row in zip(new, totals.tolist(), strict=True):
         counted[keys[node]] = BranchSupport(*map(round, row))
@@ -86,12 +88,13 @@ def _branch_ends(tree: Tree) -> Iterator[tuple[int, tuple[list[_Subtree], list[_
 class _QuartetCounter:
     """Counts in one batch of gene trees. Each count is an array over both sides of every branch."""
 
-    def __init__(self, batch: Topologies, positions: np.ndarray) -> None:
-        placed = batch._replace(species=positions[batch.species])
-        below = placed.counts_below(np.less, np.arange(len(positions) + 1), slice(None))
-        self._before = np.empty((below.shape[1], 2, len(below)), below.dtype)
-        self._before[:, 0], self._before[:, 1] = below.T, (below.take(batch.roots, axis=0) - below).T
-        """The alleles of the species before each position, below and above each branch."""
+    def __init__(self, batch: Topologies, cuts: list[int]) -> None:
+        """Species are numbered by their place in the tree's order. The last cut is after them all."""
+        below = batch.counts_below(np.less, np.array(cuts), slice(None))
+        counts = np.empty((len(cuts), 2, len(below)), below.dtype)
+        counts[:, 0], counts[:, 1] = below.T, (below.take(batch.roots, axis=0) - below).T
+        self._everyone, self._before = counts[-1], dict(zip(cuts, counts, strict=True))
+        """The alleles of the species before each cut, below and above each branch."""
         self._roots = np.flatnonzero(batch.parents < 0)
         self._parents = np.where(batch.parents < 0, len(batch.parents), batch.parents)
         self._are_binary = batch.are_binary()
@@ -111,7 +114,7 @@ class _QuartetCounter:
 
     def _alleles(self, subtree: _Subtree) -> np.ndarray:
         inside = self._before[subtree.end] - self._before[subtree.first]
-        return (self._before[-1] - inside if subtree.outside else inside).astype(float)
+        return (self._everyone - inside if subtree.outside else inside).astype(float)
 
     def _pair_terms(self, subtrees: list[_Subtree]) -> PairTerms:
         """At a polytomy, the pairs from different subtrees are all pairs less those within a subtree."""
