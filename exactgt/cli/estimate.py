@@ -37,7 +37,9 @@ class ParameterOptions:
     driving_theta: Annotated[
         Several, Option(metavar="T", help="Draw the histories at this θ; may be repeated.")
     ] = None
-    driving_rate: Annotated[Several, Option(metavar="R", help="The same, as r.")] = None
+    driving_rate: Annotated[
+        Several, Option(metavar="R", help="Draw the histories at this rate r; may be repeated.")
+    ] = None
     driving_model: Annotated[
         Several, Option(metavar="M", help="Draw the histories under this model; may be repeated.")
     ] = None
@@ -68,13 +70,19 @@ def command(
     sizes: SizeHistoryOptions,
     limits: LimitOptions,
     method: Annotated[
-        str, Option(metavar="NAME", help="clock, griffiths-tavare or stephens-donnelly.")
+        str,
+        Option(
+            metavar="NAME",
+            help="clock tunes itself. griffiths-tavare and stephens-donnelly are the published samplers.",
+        ),
     ] = "clock",
     samples: Annotated[
-        int | None, Option(metavar="N", help="Draw this many histories of each locus.")
+        int | None,
+        Option(metavar="N", help="Draw this many histories of each locus, in place of --target-se."),
     ] = None,
     target_se: Annotated[
-        float | None, Option(metavar="X", help="Draw until the log has this standard error.  [default: 0.01]")
+        float | None,
+        Option(metavar="SE", help="Draw until the log-likelihood has this standard error.  [default: 0.01]"),
     ] = None,
     convention: Convention = "ordered",
     seed: Seed = None,

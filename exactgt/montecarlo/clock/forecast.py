@@ -58,8 +58,7 @@ def clock_forecast(tree: AnyGenetree, model: Model, goal: Goal) -> Forecast:
     drawing += Work(weighed_event_in_time=0 if model.sizes.is_constant else events)
     is_plain = largest == 2 and model.sizes.is_constant
     variance = min(tree.n * (_VARIANCE_IF_KINGMAN if is_plain else _VARIANCE_A_SEQUENCE), _MOST_VARIANCE)
-    mixed = {group["mixed_row"]: group["size"] for group in forest.groups[forest.groups["mixed_row"] >= 0]}
-    variance += _VARIANCE_A_MIXED_CHILD * sum(mixed.values())
+    variance += _VARIANCE_A_MIXED_CHILD * forest.mixed_children
     rounds = 1
     if largest > 2 and tree.n <= _MOST_TO_INSPECT and MeanField(model, tree.n, largest).is_uneven:
         drawing = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 60))

@@ -35,10 +35,6 @@ class HubPlan(NamedTuple):
     def work(self) -> Work:
         return Work(hub_step=(self.tries * _with_copies(self.steps)).sum())
 
-    def variance(self, stage_sums: np.ndarray) -> float:
-        """What the hubs add to the relative variance of a weight under this plan, going by a pilot."""
-        return float((_variances(stage_sums) / self.tries).sum())
-
     def fitted(self, stage_sums: np.ndarray, other_seconds: float, other_variance: float) -> "HubPlan":
         """The plan of least variance times cost, given those of the rest of a history.
 

@@ -56,6 +56,12 @@ class Forest(NamedTuple):
     def hubs(self) -> int:
         return int(self.nodes["hub"].max()) + 1
 
+    @property
+    def mixed_children(self) -> int:
+        """How many children share mixed groups, which is what makes a table noisy."""
+        mixed = self.groups[self.groups["mixed_row"] >= 0]
+        return int(mixed["size"][np.unique(mixed["mixed_row"], return_index=True)[1]].sum())
+
     def root_chances(self, table: np.ndarray) -> tuple[np.ndarray, float]:
         """Each root's share of the weight in a filled table of logs, and the log of the whole."""
         roots = self.nodes[self.roots]

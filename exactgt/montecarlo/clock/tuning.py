@@ -15,6 +15,7 @@ from exactgt.montecarlo.clock.binned import BinnedProposal, Bins
 from exactgt.montecarlo.clock.covering import TimedHistories, broad_field, fitted_mixture
 from exactgt.montecarlo.clock.grid import ReachGrid
 from exactgt.montecarlo.clock.meanfield import MeanField
+from exactgt.montecarlo.clock.mixed import Prospects
 from exactgt.montecarlo.clock.paths import MOST_BINS, MeanPath, timed_grid
 from exactgt.montecarlo.clock.proposal import ClockProposal, Draws, Setting, joined
 from exactgt.montecarlo.clock.regression import correction
@@ -49,8 +50,9 @@ _WORTH_OF_INTEGRATING = 4
 _MOST_TOO_CROWDED = 0.02
 # In choosing the tries at a hub, the rest of a history is taken to have at least this variance.
 _OTHER_VARIANCE = 0.25
-# Noise at hubs beyond this variance comes from a poor guess of how soon arrivals merge, which a refit mends.
-_USUAL_HUB_VARIANCE = 2.0
+# A table's noise comes from a poor guess of how soon the arrivals at hubs merge if it passes this variance,
+# and more for each child in a mixed group.
+_USUAL_TABLE_VARIANCE, _USUAL_VARIANCE_A_CHILD = 0.5, 0.015
 # Annealing makes this many moves for each sequence, and at least this many in all. The first chains start
 # from mere guesses, and are this many times as long. From a fitted mixture they can start at a higher β.
 _MOVES_A_SEQUENCE, _FEWEST_MOVES, _FIRST_CHAINS, _FIRST_BETA = 12, 256, 4, 0.3
@@ -68,6 +70,9 @@ class _Pilot(NamedTuple):
     score: float
     """The mean log weight: the log-likelihood, less the proposal's divergence from the posterior."""
     variance: float
+    """The relative variance of the weights that an exact table would give."""
+    poor_guess: float = 0.0
+    """What better prospects at the hubs might take from that of the true weights."""
 
 
 def annealing_moves(n: int) -> int:
@@ -78,6 +83,12 @@ def _without_table_noise(histories: Histories, draws: Draws) -> np.ndarray:
     """The log weights that an exact table would give. Only their variance can be tuned away."""
     drawn = histories.log_weights > -math.inf
     return np.subtract(histories.log_weights, draws.log_ratios, out=histories.log_weights.copy(), where=drawn)
+
+
+def _variance(log_weights: np.ndarray) -> float:
+    """A small pilot misses its heaviest weights, but the gap between the two means shows that they exist."""
+    logs = log_weights[log_weights > -1e20]
+    return max(2 * (log_mean(logs) - logs.mean()), len(log_weights) / effective_size(logs) - 1)
 
 
 class Tuner:
@@ -91,7 +102,8 @@ class Tuner:
         if self._field.is_uneven:
             return self._annealed(path).scheme
         best = self._pilot(self._along(path))
-        if is_guessed or best.variance > _VARIANCE_FOR_A_REFIT or isinstance(best.scheme, TimedProposal):
+        is_far = best.variance > _VARIANCE_FOR_A_REFIT or best.poor_guess > _RISKY_VARIANCE
+        if is_guessed or is_far or isinstance(best.scheme, TimedProposal):
             best = self._refitted(best)
         best = self._regressed(best)
         self._learn_tries(best)
@@ -124,11 +136,11 @@ class Tuner:
             # Chains that start far away get tiny weights, which do no harm.
             variance = count / effective_size(finite) - 1
             return _Pilot(scheme, histories, draws, -math.log1p(variance), variance)
-        # A small pilot misses its heaviest weights, but the gap between the two means shows that they exist.
-        own = _without_table_noise(histories, draws)
-        own = own[own > -1e20]
-        variance = max(2 * (log_mean(own) - own.mean()), count / effective_size(own) - 1)
-        return _Pilot(scheme, histories, draws, finite.mean() + math.log(len(finite) / count), variance)
+        variance = _variance(_without_table_noise(histories, draws))
+        at_hubs = _variance(draws.log_ratios) if self._setting.forest.hubs else 0.0
+        usual = _USUAL_TABLE_VARIANCE + _USUAL_VARIANCE_A_CHILD * self._setting.forest.mixed_children
+        score = finite.mean() + math.log(len(finite) / count)
+        return _Pilot(scheme, histories, draws, score, variance, max(at_hubs - usual, 0) / 2)
 
     def _is_worth(self, best: _Pilot, pilot_size: int) -> bool:
         """Whether another step is likely to pay, if it halves the variance."""
@@ -153,12 +165,14 @@ class Tuner:
     def _refitted(self, best: _Pilot) -> _Pilot:
         """Fit the mean field to the histories that it draws, for as long as that gains much."""
         for _ in range(_MOST_REFITS):
-            at_hubs = self._setting.hub_plan.variance(best.draws.stage_sums.sum(axis=0))
-            poor_guess = max(at_hubs - _USUAL_HUB_VARIANCE, 0) / 2
-            if not self._is_worth(best._replace(variance=best.variance + poor_guess), PILOT):
+            if not self._is_worth(best._replace(variance=best.variance + best.poor_guess), PILOT):
                 break
-            self._learn_prospects(best)
-            pilot = self._pilot(self._along(self._path_of(best)))
+            path = self._path_of(best)
+            if best.poor_guess > best.variance:
+                self._learn_prospects(best)
+            else:
+                self._setting.prospects = Prospects.guessed(path, self._setting.forest.hubs)
+            pilot = self._pilot(self._along(path))
             gain, best = pilot.score - best.score, max(best, pilot, key=lambda each: each.score)
             if gain < _LEAST_GAIN:
                 break
@@ -175,7 +189,10 @@ class Tuner:
         # Several draws for one history multiply the cost of a try, and divide its variance.
         draws = CANDIDATES if isinstance(pilot.scheme, AnnealedProposal) else 1
         other_seconds = (pilot.scheme.work.seconds - draws * plan.work.seconds) / draws**2
-        self._setting.hub_plan = plan.fitted(sums, other_seconds, np.clip(pilot.variance, _OTHER_VARIANCE, 1))
+        # Where the first batch is far more than the goal needs, noise at the hubs costs little.
+        spare = _OTHER_VARIANCE * self._goal.first_batch / max(self._goal.histories_per_variance, 1)
+        other_variance = np.clip(max(pilot.variance, spare), _OTHER_VARIANCE, 1)
+        self._setting.hub_plan = plan.fitted(sums, other_seconds, other_variance)
 
     def _regressed(self, best: _Pilot) -> _Pilot:
         """Take steps of the regression, shorter after one that fails, until several gain nothing."""
