@@ -98,9 +98,9 @@ class Reach:
         if not self.covers(drivers, target):
             reasons = "; ".join(f"{d} has no {' and no '.join(self.lacks(d, target))}" for d in drivers)
             raise InputError(
-                f"the driving values cannot serve {target}, since they break condition (37): "
-                f"{reasons or 'there are none'}. "
-                "Add a driving value that allows every event that the target does"
+                f"the driving values cannot serve {target}: {reasons or 'there are none'}. "
+                "Add a driving value that allows every event that the target does, "
+                "which is condition (37) of Birkner and Blath (2008)"
             )
 
     def serves(self, drivers: Sequence[Model], target: Model) -> bool:

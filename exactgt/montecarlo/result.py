@@ -163,9 +163,7 @@ def _warning(estimates: Sequence[Estimate]) -> str | None:
         return None
     which = "this estimate" if len(estimates) == 1 else f"{doubtful} of these {len(estimates)} estimates"
     advice = "" if estimates[0].method == "clock" else "\nThe default method, clock, usually does far better."
-    return (
-        f"NOT RELIABLE: the weights behind {which} are degenerate, so the value may be far too low.{advice}"
-    )
+    return f"NOT RELIABLE: a few histories dominate {which}, so the value may be far too low.{advice}"
 
 
 def _settings(estimates: Sequence[Estimate]) -> Fields:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from benchmarks.sampling import fan
 from exactgt.montecarlo.estimation import estimate_many
 from exactgt.montecarlo.sources import METHODS
 from tests import naive, support
@@ -26,6 +27,19 @@ def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch, method):
         results.append(gt.estimate(TREE, "dirac:0.5", rate=1, method=method, samples=1100, random_seed=seed))
     assert results[0] == results[1]
     assert results[0].log_likelihood != results[2].log_likelihood
+
+
+def test_a_table_in_slices_is_the_same_on_any_number_of_threads(monkeypatch):
+    star, results = fan([(1 + child % 6, 1 + child // 6) for child in range(30)], 60).unrooted(), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("EXACTGT_THREADS", threads)
+        results.append(gt.estimate(star, "beta:1.3", rate=5, samples=64, random_seed=1))
+    assert results[0] == results[1]
+
+
+def test_a_rough_goal_draws_fewer_histories():
+    rough, usual = (gt.estimate(TREE, rate=1, target_se=error, random_seed=1) for error in (0.3, 0.1))
+    assert rough.reliable and rough.samples < usual.samples / 2
 
 
 def test_a_fresh_seed_is_reported():
@@ -67,7 +81,7 @@ def test_many_points_each_reach_the_target():
     ],
 )
 def test_condition_37(model, driving, cause):
-    with pytest.raises(gt.InputError, match=rf"\(37\).*{cause}"):
+    with pytest.raises(gt.InputError, match=rf"{cause}.*\(37\)"):
         gt.estimate(TREE, model, rate=1, driving=driving)
 
 

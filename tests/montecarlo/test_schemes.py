@@ -44,7 +44,7 @@ def schemes(tree, model, most_seconds, tries, rng):
     path = field.path(start, rng)
     prospects = Prospects.guessed(path, forest.hubs)
     plan = HubPlan.guessed(forest)
-    plan.tries[:, :2] = tries, max(tries - 2, 1)
+    plan.tries[:] = (tries - 2 * np.arange(plan.tries.shape[1])).clip(1)
     setting = Setting(tree, field, forest, Goal(Limits()), prospects, plan)
     yield BinnedProposal(setting, Bins.along(setting, path), Weigher([model], tree.n, start))
     yield (timed := TimedProposal(setting, path))
@@ -70,6 +70,15 @@ def test_every_scheme_has_the_exact_mean(name, model, most_seconds, tries):
         assert abs(summary.log_likelihood - exact) < 4 * summary.spread < 0.2
 
 
+@pytest.mark.parametrize("unrooted", [False, True])
+def test_a_filter_whose_tries_dwindle_has_the_exact_mean_at_a_wide_hub(unrooted):
+    tree = fan([(1, 1)] * 8 + [(2, 1)] * 4 + [(5, 1), (1, 6), (3, 2)], 130)
+    tree, model = tree.unrooted() if unrooted else tree, Model.of("beta:1", rate=2)
+    rng = np.random.default_rng(1)
+    summary = summarise(next(schemes(tree, model, 0, 9, rng)).draw(1500, rng)[0].log_weights)
+    assert abs(summary.log_likelihood - gt.likelihood(tree, model).log_likelihood) < 4 * summary.spread < 0.2
+
+
 def test_long_chains_forget_their_start_and_reach_the_posterior():
     """The moves alone, with no weights, must give the exact law of the root under a far model."""
     tree, model, rng = EIGHT.unrooted(), Model.of("dirac:0.6", rate=1), np.random.default_rng(1)
@@ -88,7 +97,7 @@ def test_the_running_integral_is_exact_for_powers_far_past_the_range_of_floats()
 
 @pytest.mark.parametrize("model", ["beta:1.2", "dirac:0.01"])
 def test_the_scaled_table_of_a_wide_vertex_matches_the_sums_that_the_draws_make(model):
-    tree, rng = fan([(1, 1)] * 3, 300), np.random.default_rng(1)
+    tree, rng = fan([(1, 1)] * 7, 300), np.random.default_rng(1)
     _, timed, _ = schemes(tree, Model.of(model, rate=1), 1, 1, rng)
     ratios = timed.parts[0].draw(50, rng).log_ratios - timed.parts[0].log_total
     assert abs(ratios.mean()) < 0.3 and ratios.std() < math.sqrt(0.2)
