@@ -167,8 +167,8 @@ def test_an_unknown_keyword_is_named():
 
 
 def test_forcing_exact_counts_the_states_before_it_refuses():
-    tree, options = support.random_tree(2, 40, 25), {"rate": 2, "max_memory": "365MB"}
-    assert gt.cost(tree, "beta:1.5").memory + PROCESS_BYTES > 365e6
+    tree, options = support.random_tree(56, 50, 18), {"rate": 2, "max_memory": "400MB"}
+    assert gt.cost(tree, "beta:1.5").memory + PROCESS_BYTES > 400e6
     result = gt.surface(tree, alpha=1.5, method="exact", **options)
     assert result.log_likelihood[0, 0] == pytest.approx(
         gt.likelihood(tree, "beta:1.5", rate=2).log_likelihood

@@ -31,7 +31,7 @@ _WIDE_SLOWDOWN = 4
 _PROBE_SIZE, _LARGEST_FOR_PANELS = 16, 1000
 # Laying out the panels takes time too, so a job that is very quick or hopeless makes do with a guess.
 _QUICK_SECONDS, _HOPELESS_SECONDS = 0.1, 1e5
-# Starting on a column takes as long as this many vector operations, which shows beside a long edge.
+# Starting on a row or a column takes as long as this many vector operations, which shows beside a long edge.
 _OPERATIONS_A_VISIT = 25
 # The bits of a typical prime in vector lanes and in integers, and the decimal digits in a word of 64 bits.
 _BITS_IN_A_LANE, _BITS_IN_AN_INTEGER, _DIGITS_A_LIMB = 24, 29, 19

@@ -137,20 +137,23 @@ class Cut:
         )
         return min(max(self._row_states / levels, 1), LANES)
 
+    @cached_property
+    def _run(self) -> float:
+        """The columns of a typical run, which share each visit to a row. Longer runs save nothing more."""
+        groups = 1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
+        return min(max(self._columns_met(0) / groups, 1), 2 * LANES)
+
     @property
     def extra_visits(self) -> float:
-        """The visits to columns beyond those that full bands would make. An escaped column meets few rows."""
-        escaped = _capped(self.branches.escapes(self.columns))
-        return self.passes * (self.cells * (1 / self._lanes - 1 / LANES) + escaped)
+        """The visits to columns and to rows beyond those that full bands and runs would make."""
+        escaped = _capped(self.branches.escapes(self.columns))  # Each of these meets only a few rows.
+        to_columns, to_rows = 1 / self._lanes - 1 / LANES, 1 / self._run - 1 / (2 * LANES)
+        return self.visits * (to_columns + to_rows) + self.passes * escaped
 
     @cached_property
     def row_operations(self) -> float:
         """The vector operations that the terms come in."""
-        alike = (len(self.rows) + 1) * (
-            1 if self.branches.shares_coalescences else self._lineages(self.columns) / 2 + self.count + 1
-        )
-        run = min(max(self._column_states / alike, 1), 2 * LANES)  # Longer runs save nothing more.
-        return self.visits * (self._side_moves[0] / run + self._side_moves[1] / self._lanes)
+        return self.visits * (self._side_moves[0] / self._run + self._side_moves[1] / self._lanes)
 
     @cached_property
     def hashed_moves(self) -> float:
