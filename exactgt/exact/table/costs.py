@@ -27,6 +27,8 @@ _LINEAGES_FOR_WIDE_FLOATS = 1800
 _LINEAGES_FOR_TINY_RATES = 400
 # Floats that carry their own exponents take about this many times as long as plain ones.
 _WIDE_SLOWDOWN = 4
+# In them a panel's operator has no vector lanes, and takes as long as this many visits to a cell.
+_CELLS_A_WIDE_OPERATOR = 15
 # The denominator is measured on a sample of the first size, and panels of time on at most the second.
 _PROBE_SIZE, _LARGEST_FOR_PANELS = 16, 1000
 # Laying out the panels takes time too, so a job that is very quick or hopeless makes do with a guess.
@@ -116,6 +118,7 @@ class FillCosts:
             order, slowdown = ORDER, self._slowdown(cut)
             size = 16.0 if slowdown > 1 else 8.0
             work = cut.vector_work * (tables * slowdown) + Work(
+                vector_cell=cut.visits * tables * _CELLS_A_WIDE_OPERATOR * (slowdown > 1),
                 table_fill=count,
                 array_term=rates * order * slowdown,
                 log_rate=self._made_rates * (1 + rate_tables * self._in_blocks),
