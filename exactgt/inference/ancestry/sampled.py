@@ -91,7 +91,7 @@ def _serve_the_others(pool: HistoryPool, plausible: PlausibleModels, effective: 
     models, chances = plausible
     needed, is_poor = (effective * chances).clip(_LEAST_EFFECTIVE_SIZE), np.ones(len(models), bool)
     while True:
-        poor = np.flatnonzero(is_poor)
+        poor = np.flatnonzero(is_poor).tolist()
         for index, summary in zip(poor, pool.evaluate_many([models[index] for index in poor]), strict=True):
             is_poor[index] = summary.out_of_reach or summary.effective_sample_size < needed[index]
         if chances @ is_poor <= _NEGLECTED_CHANCE:
