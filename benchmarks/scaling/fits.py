@@ -12,10 +12,10 @@ from exactgt.runtime.deadline import STOPWATCH
 
 
 def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
-    one = [str(simulated_file(folder, 25 * scale, "beta:1.4", 5, seed))]
-    many = [str(simulated_file(folder, 12, "beta:1.5", 4, 1000 * seed + i)) for i in range(20 * scale)]
+    one = [str(simulated_file(folder, 20 * scale, "beta:1.4", 5, seed))]
+    many = [str(simulated_file(folder, 12, "beta:1.5", 4, 1000 * seed + i)) for i in range(10 * scale)]
     grid = "--alpha 1.1:1.9:5 --theta 3:7:5", "alpha='1.1:1.9:5', theta='3:7:5'"
-    for files, size in (one, f"{25 * scale} sequences"), (many, f"{len(many)} loci of 12"):
+    for files, size in (one, f"{20 * scale} sequences"), (many, f"{len(many)} loci of 12"):
         for command, options, keywords in (
             ("fit", "--model beta", "'beta'"),
             ("surface", *grid),
@@ -49,7 +49,7 @@ def forecasts(seed: int) -> Iterator[Forecast]:
         "surface, 8 × 8": partial(gt.surface, sample(120, "beta:1.5", 8), alpha="1.1:1.9:8", theta="3:15:8"),
         "ancestry, Beta, a star of 300": partial(gt.ancestry, star, "beta"),
         "ancestry with growth, 40 sequences": partial(gt.ancestry, small, growth="fit"),
-        "ancestry at a given θ, 10 loci of 60": partial(gt.ancestry, sample(60, "kingman", 20, 10), theta=20),
+        "ancestry at a given θ, 3 loci of 60": partial(gt.ancestry, sample(60, "kingman", 20, 3), theta=20),
     }
     for case, call in calls.items():
         yield Forecast(case, _quoted_seconds(call), partial(call, random_seed=1))

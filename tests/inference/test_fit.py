@@ -12,7 +12,6 @@ from scipy.optimize import minimize_scalar
 import exactgt as gt
 from exactgt.genetree.origin import Origin
 from exactgt.inference.families import Family
-from exactgt.inference.fitting import bootstrap
 from tests import support
 
 FALL = 3.841458820694124 / 2
@@ -242,23 +241,14 @@ def test_the_bootstrap_rejects_a_star_and_keeps_kingman():
     assert gt.fit(support.named_tree("eight_alleles"), "beta", bootstrap=2).p_value == 1
 
 
-def test_an_interrupted_bootstrap_resumes(run, tmp_path, monkeypatch):
-    arguments, seeds = ["fit", EIGHT, "--model", "beta", "--bootstrap", 4, "--json"], []
-    simulated_ratio = bootstrap._simulated_ratio
-
-    def interrupt_the_third(*task):
-        seeds.append(task[-1])
-        if len(seeds) == 3:
-            raise KeyboardInterrupt
-        return simulated_ratio(*task)
-
+def test_an_interrupted_bootstrap_resumes(run, tmp_path, monkeypatch, interrupted_keys):
+    arguments = ["fit", EIGHT, "--model", "beta", "--bootstrap", 4, "--json"]
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bootstrap, "_simulated_ratio", interrupt_the_third)
     assert run(*arguments).status == 130
     (kept,) = tmp_path.iterdir()
     assert "another job's" in run(*arguments, "--unrooted", "--checkpoint", kept).err
     assert run(*arguments).json["bootstrap"]["replicates"] == 4
-    assert (len(seeds), seeds[3], kept.exists()) == (5, seeds[2], False)
+    assert (interrupted_keys, kept.exists()) == (["0", "1", "2", "2", "3"], False)
 
 
 def test_from_an_alignment_to_a_plot_in_one_command(run, data, tmp_path):

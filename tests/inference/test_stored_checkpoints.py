@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,6 @@ import pytest
 
 import exactgt as gt
 from exactgt.inference.families import Family
-from exactgt.inference.fitting import bootstrap
-from exactgt.inference.surfaces import surface as surfaces
 from tests import support
 
 TREE = support.named_tree("eight_alleles")
@@ -21,18 +20,18 @@ def stored(tmp_path):
     return shutil.copytree(Path(__file__).parent / "version_1", tmp_path / "stored")
 
 
-def rerun(*task):
-    pytest.fail("a finished task ran again")
+class NoTasks(Executor):
+    def submit(self, *task):
+        pytest.fail("a finished task ran again")
 
 
-def surface(checkpoint):
-    grid = {"alpha": [1.2, 1.8], "rate": [1, 2]}
+def surface(checkpoint, executor=None):
+    grid = {"alpha": [1.2, 1.8], "rate": [1, 2], "executor": executor}
     return gt.surface([TREE, TREE.unrooted()], method="monte-carlo", checkpoint=checkpoint, **grid)
 
 
-def test_a_stored_surface_opens_whole(stored, monkeypatch):
-    monkeypatch.setattr(surfaces, "_evaluate", rerun)
-    result = surface(stored / "surface.resume")
+def test_a_stored_surface_opens_whole(stored):
+    result = surface(stored / "surface.resume", NoTasks())
     assert result.seed == 7
     assert result.log_likelihood.ravel() == pytest.approx([-26.528400, -26.435275, -26.797214, -24.829999])
     assert result.standard_error[0, 0] == pytest.approx(0.013058, rel=1e-4)
@@ -65,7 +64,6 @@ def test_a_checkpoint_knows_a_model_by_its_rates(tmp_path):
             job(second)
 
 
-def test_a_stored_bootstrap_opens_whole(stored, monkeypatch):
-    monkeypatch.setattr(bootstrap, "_simulated_ratio", rerun)
-    result = gt.fit(TREE, "beta", bootstrap=4, checkpoint=stored / "bootstrap.resume")
+def test_a_stored_bootstrap_opens_whole(stored):
+    result = gt.fit(TREE, "beta", bootstrap=4, checkpoint=stored / "bootstrap.resume", executor=NoTasks())
     assert (result.seed, result.bootstrap.ratios) == (7, (0, 0, 0.34725261, 0))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import exactgt as gt
-from exactgt.inference.surfaces import surface as surfaces
 from exactgt.runtime.limits import PROCESS_BYTES
 from tests import support
 
@@ -114,23 +113,15 @@ def test_the_command_writes_the_table_and_the_plot(run, tmp_path):
     assert sorted(tmp_path.iterdir()) == [table, picture]
 
 
-def test_an_interrupted_command_resumes_and_refuses_another_job(run, tmp_path, monkeypatch):
+def test_an_interrupted_command_resumes_and_refuses_another_job(run, tmp_path, interrupted_keys):
     arguments = ["surface", EIGHT, "--alpha", "1.2:1.8:3", "--method", "monte-carlo", "--rate"]
-    table, evaluate, calls = tmp_path / "s.csv", surfaces._evaluate, []
-
-    def interrupt_the_third(*task):
-        calls.append(task)
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return evaluate(*task)
-
-    monkeypatch.setattr(surfaces, "_evaluate", interrupt_the_third)
+    table = tmp_path / "s.csv"
     stopped = run(*arguments, 1, "--output", table)
     assert (stopped.status, table.exists()) == (130, False)
     assert "s.csv.resume" in stopped.err
     assert "differs in grid" in run(*arguments, 2, "--output", table).err
     seed = run(*arguments, 1, "--output", table, "--json").json["seed"]
-    assert (len(calls), list(tmp_path.iterdir())) == (4, [table])
+    assert (len(interrupted_keys), list(tmp_path.iterdir())) == (4, [table])
     assert run(*arguments, 1, "--seed", seed).out == table.read_text()
 
 

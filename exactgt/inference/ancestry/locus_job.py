@@ -133,8 +133,7 @@ class LocusJob:
     def _roots(self) -> tuple[dict[Label, Chance], dict[Label, Chance]]:
         if self._exact_plan is None:
             return self._sampled.roots()
-        limits = self._limits
-        found = root_posterior(self._tree, self._model, max_memory=limits.memory, max_time=limits.max_time)
+        found = root_posterior(self._tree, self._model, **self._limits.keywords)
         return (
             {root: Chance(value) for root, value in found.roots.items()},
             {site: Chance(value) for site, value in found.ancestral.items()},

@@ -77,9 +77,7 @@ def draw_histories(
     limits.require(
         Cost(SAMPLED, count, memory, Work()), "Ask for fewer.", purpose="to sample", unit="histories"
     )
-    pool = HistoryPool(
-        tree, random_seed=seed, detailed=True, max_memory=limits.memory, max_time=limits.max_time
-    )
+    pool = HistoryPool(tree, random_seed=seed, detailed=True, **limits.keywords)
     pool.refine(models[:1], samples=samples, effective=effective)
     if samples is None and len(models) > 1:
         _serve_the_others(pool, plausible, effective)

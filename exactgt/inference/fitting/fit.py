@@ -29,7 +29,7 @@ from exactgt.runtime.choices import derived_seed
 from exactgt.runtime.costs import Work
 from exactgt.runtime.deadline import obeys_max_time
 
-_MOST_ALTERNATIVES, _SECONDS_FOR_ALTERNATIVES = 3, 3.0
+_MOST_ALTERNATIVES, _SECONDS_FOR_ALTERNATIVES = 3, 1.7
 """Each other genetree costs about one driving value. Where that is slow, one stands for them all."""
 
 

@@ -14,7 +14,7 @@ from exactgt.runtime.limits import Limits
 
 # One driving value serves a wide range of parameters for a small tree, and a narrow one for a large tree.
 # Each parameter besides θ needs from the first to the second number of them, and one for this many events.
-_FEWEST_DRIVING_VALUES, _MOST_DRIVING_VALUES, _EVENTS_A_DRIVING_VALUE = 0.7, 2.5, 100
+_FEWEST_DRIVING_VALUES, _MOST_DRIVING_VALUES, _EVENTS_A_DRIVING_VALUE = 0.7, 6, 130
 _USUAL_GLANCES, _COST_OF_A_GLANCE = 11, 0.25
 """A sampled scan stops after about this many values, each of which costs this share of a driving value."""
 _EVALUATIONS_A_CREST = 5
