@@ -17,10 +17,10 @@ from exactgt.montecarlo.places import largest_merger
 from exactgt.runtime.costs import Cost, Work
 
 # Filling one vertex's rows may take about as long as drawing the histories, but is held to these bounds,
-# which keep the smallest vertices exact and the largest tables near 200 MB.
-_LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.25
-# Where several vertices each take all that time, and the table takes this long, they get this share of it.
-_LONG_SECONDS, _SHARE_AMONG_SEVERAL = 0.25, 0.25
+# which keep the smallest vertices exact and the largest ones near 100 MB.
+_LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.125
+# Where several vertices each take all that time, they get this share of it.
+_SHARE_AMONG_SEVERAL = 0.25
 
 # Beyond this many sequences, finding out whether the rates are uneven would take too long for a forecast.
 _MOST_TO_INSPECT = 1000
@@ -29,7 +29,7 @@ _MOST_TO_INSPECT = 1000
 _VARIANCE_IF_KINGMAN, _VARIANCE_A_SEQUENCE, _MOST_VARIANCE = 0.0003, 0.001, 0.5
 _VARIANCE_A_MIXED_CHILD, _VARIANCE_IF_ANNEALED = 0.012, 0.4
 # Tuning draws about this many histories, and annealing takes this many times the tables and pilots.
-_PILOT_HISTORIES, _ROUNDS_IF_ANNEALED = 4 * PILOT, 4
+_PILOT_HISTORIES, _ROUNDS_IF_ANNEALED = 4 * PILOT, 5
 
 
 def affordable_forest(tree: AnyGenetree, largest: int, goal: Goal) -> Forest:
@@ -43,7 +43,7 @@ def _forest(tree: AnyGenetree, largest: int, seconds: float) -> Forest:
     """A coarser layout makes the draws noisier, so it is taken only if it halves a large table."""
     points = usual_points(tree.complexity)
     forest = build_forest(tree, largest, seconds / points)
-    if forest.work.seconds * points < max(_LONG_SECONDS, 2 * seconds):
+    if forest.work.seconds * points < 2 * _MOST_SECONDS:
         return forest
     coarser = build_forest(tree, largest, _SHARE_AMONG_SEVERAL * seconds / points)
     return coarser if 2 * coarser.work.seconds < forest.work.seconds else forest
@@ -61,7 +61,7 @@ def clock_forecast(tree: AnyGenetree, model: Model, goal: Goal) -> Forecast:
     variance += _VARIANCE_A_MIXED_CHILD * forest.mixed_children
     rounds = 1
     if largest > 2 and tree.n <= _MOST_TO_INSPECT and MeanField(model, tree.n, largest).is_uneven:
-        drawing = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 60))
+        drawing = 4 * drawing + Work(metropolis_move=annealing_moves(tree.n) * (1 + tree.n / 40))
         rounds, variance = _ROUNDS_IF_ANNEALED, _VARIANCE_IF_ANNEALED
     tuning = rounds * (tables.work + Work(mean_path=2) + _PILOT_HISTORIES * drawing)
     return Forecast(Cost(tables.method, 0, tables.memory, tuning), drawing, variance)
