@@ -37,6 +37,8 @@ _TMRCA, _LENGTH = -2, -1
 # A model needs an effective size of its chance times the total, and at least this. Models that hold this much
 # of the chance together may do with less, since each would take a driving value of its own.
 _LEAST_EFFECTIVE_SIZE, _NEGLECTED_CHANCE = 40, 0.05
+# The mixture of all the models is repaired until it is reliable, with this share of the effective size.
+_NEAR_ENOUGH, _MOST_REPAIRS, _HISTORIES_A_REPAIR = 0.75, 12, 512
 # A model is weighed for its chance, and again for the histories that are drawn here. Others were tried too.
 _WEIGHINGS_A_MODEL = 4
 
@@ -79,8 +81,15 @@ def draw_histories(
     )
     pool = HistoryPool(tree, random_seed=seed, detailed=True, **limits.keywords)
     pool.refine(models[:1], samples=samples, effective=effective)
-    if samples is None and len(models) > 1:
-        _serve_the_others(pool, plausible, effective)
+    if samples is not None or len(models) == 1:
+        return pool.weighted_among(models, chances)
+    _serve_the_others(pool, plausible, effective)
+    for _ in range(_MOST_REPAIRS):
+        parts = pool.weighted_among(models, chances)
+        if parts[0].summary.reliable and parts[0].summary.effective_sample_size >= _NEAR_ENOUGH * effective:
+            return parts
+        # A light model that is poorly served can put all its chance on a few histories.
+        pool.refine([max(parts, key=lambda part: part.weights.max()).model], samples=_HISTORIES_A_REPAIR)
     return pool.weighted_among(models, chances)
 
 
