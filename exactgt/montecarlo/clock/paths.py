@@ -55,7 +55,7 @@ class MeanPath(NamedTuple):
         return np.append(0, np.cumsum(smoothed)) / math.sqrt(self.events[-1])
 
 
-def usual_points(events: int) -> float:
+def usual_points(events: float) -> float:
     """About how many points a table has, for forecasts that are made before any path is known."""
     return 22 * math.sqrt(events) + 20
 
