@@ -40,20 +40,17 @@ class ConflictGraph:
     pair_count: int
 
     @classmethod
-    def of(
-        cls, matrix: np.ndarray, *, rooted: bool, backwards: bool = False, sparse: bool | None = None
-    ) -> "ConflictGraph":
+    def of(cls, matrix: np.ndarray, *, rooted: bool, sparse: bool | None = None) -> "ConflictGraph":
         """Apply the four-gamete test to all pairs of sites; a known root counts as one more row.
 
-        The order of the sites decides among equally small covers, and ``backwards`` reverses that order.
         The test is a matrix product, which is ``sparse`` if that is quicker, unless the caller says.
         """
         groups, splits = _distinct_splits(matrix, rooted)
         conflicts = _crossing(splits, sparse)
         sizes = np.array([len(group) for group in groups], np.int64)
         rivals = np.array([sizes[row].sum() for row in conflicts], np.int64)
-        places = np.array([-group[-1] if backwards else group[0] for group in groups], np.int64)
-        order = np.lexsort((places, rivals))[np.count_nonzero(rivals == 0) :]
+        # This order decides among equally small covers, so published results depend on it.
+        order = np.argsort(rivals, kind="stable")[np.count_nonzero(rivals == 0) :]
         rows = (np.packbits(conflicts[vertex, order], bitorder="little") for vertex in order)
         return cls(
             groups=tuple(tuple(groups[vertex]) for vertex in order),

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from exactgt.alignment.conflicts import ConflictGraph
-from exactgt.alignment.haplotypes import Haplotypes
 from exactgt.alignment.mutations import Change, MappedTree
 from exactgt.alignment.reports import MAX_LISTED_PAIRS, ColumnReport, InfiniteSitesError
 from exactgt.alignment.sequences import Alignment
@@ -47,13 +46,7 @@ class Screening:
 
     @cached_property
     def _graph(self) -> ConflictGraph:
-        """The sites are taken on the strand that ``Haplotypes`` chooses, so both strands drop the same."""
-        calls, root = (
-            self._alignment.codes.take(self._columns, axis=1),
-            self._before if self._is_rooted else None,
-        )
-        backwards = Haplotypes.of(calls, self._alignment.row_counts, self._columns, root).is_reversed
-        return ConflictGraph.of(self._matrix, rooted=self._is_rooted, backwards=backwards)
+        return ConflictGraph.of(self._matrix, rooted=self._is_rooted)
 
     @property
     def is_clean(self) -> bool:

@@ -19,7 +19,7 @@ TimeLimit = Annotated[str | None, Option(metavar="TIME", help="Stop after this l
 Convention = Annotated[
     str, Option(metavar="NAME", help="ordered (p0), labelled (p), or unordered (p*, which sums to 1).")
 ]
-Model = Annotated[
+ModelName = Annotated[
     str,
     Option(
         metavar="M",
@@ -35,7 +35,7 @@ class ModelOptions:
         None
     )
     rate: Annotated[str | None, Option(metavar="R", help="Mutation rate r on each lineage.")] = None
-    model: Model = "kingman"
+    model: ModelName = "kingman"
 
 
 @dataclass(frozen=True)

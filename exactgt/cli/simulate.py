@@ -95,8 +95,7 @@ def command(
     if folder is not None:
         _write_files(written, replicates, folder)
         return
-    if format == "ms":
-        print(f"ms {simulation.n} {replicates}\n{simulation.seed}\n")
+    header = f"ms {simulation.n} {replicates}\n{simulation.seed}\n\n" if format == "ms" else ""
     # On a terminal the text itself shows the progress.
     with (
         nullcontext(lambda done: None)
@@ -104,7 +103,7 @@ def command(
         else progress("simulating", replicates) as advance
     ):
         for index, text in enumerate(written):
-            sys.stdout.write(texts.SEPARATORS[format] + text if index else text)
+            sys.stdout.write((texts.SEPARATORS[format] if index else header) + text)
             advance(1)
 
 

@@ -87,18 +87,9 @@ def test_the_order_of_rows_and_the_strand_make_no_difference(locus, root):
     assert gt.read(FILES / "strand_forward.fasta").equivalent(gt.read(FILES / "strand_reverse.fasta"))
 
 
-@pytest.mark.parametrize("root", [{}, {"ancestor": "root"}])
-def test_both_strands_drop_the_same_sites(locus, root):
-    generator = random.Random(3)
-    for _ in range(20):
-        last, *rows = (
-            "".join(generator.choices("AAG", k=4) + generator.choices("CCT", k=4)) for _ in range(7)
-        )
-        reverse = [row[::-1].translate(COMPLEMENT) for row in (last, *generator.sample(rows, len(rows)))]
-        texts = fasta(*rows, root=last), fasta(*reverse[1:], root=reverse[0])
-        one, other = (locus(text, drop_conflicts=True, **root) for text in texts)
-        assert sorted(9 - site for site in one.report.dropped) == list(other.report.dropped)
-        assert one.tree.equivalent(other.tree)
+def test_equally_small_sets_of_sites_are_dropped_as_in_the_first_release(locus):
+    rows = ("GGAGTTTT", "AAGGTCTT", "AGGATTTT", "GGGGTTCT", "GGAGTTTT", "GGAATTCT", "GGGGTTTT")
+    assert list(locus(fasta(*rows), drop_conflicts=True).report.dropped) == [4, 7]
 
 
 def test_the_more_probable_genetree_is_preferred(locus):

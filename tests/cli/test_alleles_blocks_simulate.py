@@ -117,11 +117,12 @@ def test_the_reported_seed_repeats_the_run(run, options):
             "--format tree",
         ),
         ("simulate --size 100 --rate 1 --replicates 100000000", 3, "--max-time"),
+        ("simulate --size 2000 --theta 200 --seed 1 --format ms --max-memory 5MB", 3, "to write as ms"),
         ("simulate --size 5 --rate 1 --format vcf", 2, "choices"),
         ("simulate --size 5 --rate 1 --model beta", 2, "alpha has no value"),
     ],
 )
 def test_errors(run, arguments, status, message):
     outcome = run(*arguments.split())
-    assert outcome.status == status
+    assert (outcome.status, outcome.out) == (status, "")
     assert message in outcome.err

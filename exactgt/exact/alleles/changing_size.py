@@ -23,7 +23,7 @@ from exactgt.exact.alleles.levels import rough_level_size, series_length
 from exactgt.runtime.deadline import check_deadline
 from exactgt.runtime.progress import progress
 
-Counts = tuple[int, ...]
+AlleleCounts = tuple[int, ...]
 
 # The states of one task gather about 10 MB from the states before them, which stays in the cache.
 _NUMBERS_AT_ONCE = 1e6
@@ -160,7 +160,7 @@ def _mergers(rows: np.ndarray, owners: np.ndarray, columns: np.ndarray, reach: i
     return source, _with_more(rows[owners[source]], columns[source], -1 - extra), extra + 2
 
 
-def partition_states(chain: LineageChain, partitions: Sequence[Counts]) -> AlleleStates:
+def partition_states(chain: LineageChain, partitions: Sequence[AlleleCounts]) -> AlleleStates:
     """Möhle's recursion for the values h of ``partitions.py``. A state is its parts, and then zeros."""
     width = max(map(len, partitions))
     samples = np.array([parts + (0,) * (width - len(parts)) for parts in partitions])
@@ -180,7 +180,9 @@ def partition_states(chain: LineageChain, partitions: Sequence[Counts]) -> Allel
     return AlleleStates(chain, samples, listing, moves, [Fraction(1)], [Fraction(1)])
 
 
-def count_states(chain: LineageChain, samples: Sequence[Counts], matrix: MutationMatrix) -> AlleleStates:
+def count_states(
+    chain: LineageChain, samples: Sequence[AlleleCounts], matrix: MutationMatrix
+) -> AlleleStates:
     """Equation (25), with the matrix split as in ``finite.py``."""
     shared, remainder = matrix.shares()
     parents, mutants = np.nonzero(np.array(remainder, bool))
@@ -210,7 +212,7 @@ def count_states(chain: LineageChain, samples: Sequence[Counts], matrix: Mutatio
 
 
 def count_states_size(
-    chain: LineageChain, matrix: MutationMatrix, sample: Counts | None = None
+    chain: LineageChain, matrix: MutationMatrix, sample: AlleleCounts | None = None
 ) -> RecursionSize:
     """The size of ``count_states`` for one sample, or for all of them."""
     n, alleles, fastest = chain.n, len(matrix), float(max(map(sum, matrix.remainder)))

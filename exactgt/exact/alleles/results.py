@@ -7,6 +7,7 @@ from exactgt.arithmetic import Parameter, latex, log_of, value_text
 from exactgt.coalescent import Coalescent
 from exactgt.coalescent.counting.chain import LineageChain
 from exactgt.coalescent.counting.evaluation import Evaluation
+from exactgt.errors import plural
 from exactgt.report import Columns, Fields, Report, Result
 
 Outcome = TypeVar("Outcome")
@@ -103,7 +104,7 @@ class AlleleLikelihood(Result):
 
 
 def counts_text(counts: tuple[int, ...]) -> str:
-    return f"{sum(counts)} sequences, {sum(map(bool, counts))} alleles"
+    return f"{plural(sum(counts), 'sequence')}, {plural(sum(map(bool, counts)), 'allele')}"
 
 
 class AlleleDistribution(dict[Outcome, Any], Result):

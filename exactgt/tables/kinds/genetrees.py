@@ -27,7 +27,7 @@ from exactgt.tables.kinds.kind import Kind, OutcomeError, ParameterValues, Value
 from exactgt.tables.reference import ReferenceTable
 from exactgt.tables.schemas import GENETREES
 
-Extent = tuple[tuple[int, ...], int, bool]
+ListingScope = tuple[tuple[int, ...], int, bool]
 """The sample sizes of a list of classes, their most sites, and whether they are rooted."""
 
 _STATES_A_TREE = 100  # A tree that is checked alone takes at least as long as this many shared states.
@@ -60,15 +60,15 @@ def genetrees(
     sizes, max_sites = sample_sizes(size), checked_count(max_sites, "the number of sites", 0, MAX_SITES)
     lists = job.models_and_thetas(model, theta, rate)
     models = list(map(model_of, combinations(lists)))
-    extent, evaluation = (tuple(sizes), max_sites, bool(rooted)), job.evaluation
-    require_affordable(*extent, models, evaluation.limits, evaluation.arithmetic, evaluation.digits)
+    scope, evaluation = (tuple(sizes), max_sites, bool(rooted)), job.evaluation
+    require_affordable(*scope, models, evaluation.limits, evaluation.arithmetic, evaluation.digits)
 
     def labels() -> ValuesByColumn:
         # The states take most of the time. A job that resumes may not need them, and workers build their own.
         resumes = job.checkpoint is not None and Path(job.checkpoint).exists()
         measures = [] if resumes or job.executor is not None else [each.measure for each in lists["model"]]
         with progress("Listing the classes and their states", 3 + len(measures)) as advance:
-            shared, spell = _last_listing(*extent), lru_cache(None)(str)
+            shared, spell = _last_listing(*scope), lru_cache(None)(str)
             advance(1)
             columns = {"tree": _tree_cells(shared)}
             advance(1)
@@ -89,7 +89,7 @@ def genetrees(
     }
     lists |= {"rooted": [bool(rooted)], "convention": [convention]}
     try:
-        return job.run(GENETREES, lists, partial(_probabilities, extent), options, common=labels)
+        return job.run(GENETREES, lists, partial(_probabilities, scope), options, common=labels)
     finally:
         _last_listing.cache_clear()
 
@@ -99,9 +99,9 @@ def _tree_cells(shared: ClassList) -> list[str]:
     return texts if shared.classes.rooted else [text + UNROOTED_END for text in texts]
 
 
-def _probabilities(extent: Extent, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
+def _probabilities(scope: ListingScope, setting: ParameterValues, evaluation: Evaluation) -> ValuesByColumn:
     with _listing_lock:
-        shared = _last_listing(*extent)
+        shared = _last_listing(*scope)
     return {"probability": _of_each_class(shared, setting, evaluation)}
 
 
@@ -126,7 +126,7 @@ class GenetreeKind(Kind):
 
     def __init__(self) -> None:
         # The rows for the next parameters mostly have the same trees, though perhaps in another order.
-        self._extent_of, self._listing = lru_cache(1)(_worth_listing), lru_cache(1)(_listing_with_places)
+        self._worth_listing, self._listing = lru_cache(1)(_worth_listing), lru_cache(1)(_listing_with_places)
 
     def _parse(self, cell: str) -> Genetree:
         try:
@@ -138,9 +138,9 @@ class GenetreeKind(Kind):
         self, cells: Sequence[str], setting: ParameterValues, evaluation: Evaluation
     ) -> ValuesByColumn:
         rooted, limits = setting["rooted"], evaluation.limits
-        extent = *self._extent_of(tuple(cells)), rooted
-        require_affordable(*extent, [model_of(setting)], limits, evaluation.arithmetic, evaluation.digits)
-        shared, places = self._listing(extent)
+        scope = *self._worth_listing(tuple(cells)), rooted
+        require_affordable(*scope, [model_of(setting)], limits, evaluation.arithmetic, evaluation.digits)
+        shared, places = self._listing(scope)
         # These are kept with the listing, so each of a user's own spellings is parsed once.
         places |= {cell: self._place(cell, shared, limits) for cell in cells if cell not in places}
         classes, listed = shared.classes, _of_each_class(shared, setting, evaluation)
@@ -164,8 +164,8 @@ class GenetreeKind(Kind):
         return Evaluator(tree if rooted else tree.unrooted(), **limits.keywords) if place is None else place
 
 
-def _listing_with_places(extent: Extent) -> tuple[ClassList, dict[str, int | Evaluator]]:
-    shared = ClassList(*extent)
+def _listing_with_places(scope: ListingScope) -> tuple[ClassList, dict[str, int | Evaluator]]:
+    shared = ClassList(*scope)
     return shared, {text: place for place, text in enumerate(_tree_cells(shared))}
 
 
