@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from typing import IO
 
 from exactgt.formats.rows import write_csv
-from exactgt.formats.text.cells import find_separator, split_cells, table_lines
+from exactgt.formats.text.cells import NumberedCells, find_separator, split_cells, table_lines
 from exactgt.formats.text.sources import Source
 from exactgt.tables.contents import TableContents
-from exactgt.tables.files.rows import NO_HEADER, NumberedRow, assemble, facts_and_caption
+from exactgt.tables.files.rows import NO_HEADER, assemble, facts_and_caption
 from exactgt.tables.titles import is_header
 
 # These bound the search for a header, so that a large file without one is refused quickly.
@@ -42,7 +42,7 @@ def read_csv_table(source: Source) -> TableContents:
     raise source.error(NO_HEADER)
 
 
-def _rows(source: Source, start: int, separator: str) -> Iterator[NumberedRow]:
+def _rows(source: Source, start: int, separator: str) -> Iterator[NumberedCells]:
     for number, line in table_lines(itertools.islice(source.lines, start, None), start + 1):
         if not line.startswith(("#", "```")):
             yield number, split_cells(line, separator)

@@ -5,14 +5,12 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 
+from exactgt.formats.text.cells import NumberedCells
 from exactgt.formats.text.sources import Source
 from exactgt.tables.contents import TableContents
 from exactgt.tables.files.captions import stated_in
 from exactgt.tables.schemas import ABOUT, FORMAT_VERSION, SETTINGS
 from exactgt.tables.titles import VALUE, is_header, meaning
-
-NumberedRow = tuple[int, list[str]]
-"""A line's number, or 0 where there is none, and its cells."""
 
 NO_HEADER = (
     "found no header; one must name what the rows are (tree, partition, counts, m, copies or loci) "
@@ -34,11 +32,11 @@ def facts_and_caption(lines: Iterable[str]) -> tuple[dict[str, str], str]:
 
 
 def under_headers(
-    source: Source, facts: Mapping[str, str], caption: str, rows: Iterable[NumberedRow]
+    source: Source, facts: Mapping[str, str], caption: str, rows: Iterable[NumberedCells]
 ) -> TableContents:
     """The table that starts at the first row of titles. It may go on in panels with further columns."""
-    panels: dict[tuple[str, ...], list[NumberedRow]] = {}
-    panel: list[NumberedRow] = []
+    panels: dict[tuple[str, ...], list[NumberedCells]] = {}
+    panel: list[NumberedCells] = []
     for line, cells in rows:
         if not cells[-1][:1].isdecimal() and is_header(cells):
             panel = panels.setdefault(tuple(cells), [])
@@ -65,9 +63,16 @@ def under_headers(
 
 
 def assemble(
-    source: Source, facts: Mapping[str, str], caption: str, header: Sequence[str], rows: Iterable[NumberedRow]
+    source: Source,
+    facts: Mapping[str, str],
+    caption: str,
+    header: Sequence[str],
+    rows: Iterable[NumberedCells],
 ) -> TableContents:
-    """A parameter in a comment or the caption becomes a column. Columns of facts become ``about``."""
+    """A parameter in a comment or the caption becomes a column. Columns of facts become ``about``.
+
+    Rows that come from no line of their own have the number 0.
+    """
     names = [re.sub(r"[\s-]+", "_", title.lower()) for title in header]
     about = {name: facts[name] for name in ABOUT if name in facts}
     _check_version(source, about)

@@ -30,8 +30,8 @@ _MOST_GROUPS = 500  # More groups would only blunt the test.
 _COARSEST_RESOLUTION = 0.25  # A test that could miss a quarter of the samples being wrong shows nothing.
 _SHOWN_NOTES = 5
 _NO_COMMON_CLASS = (
-    "No genetree is common enough to be tested by itself, so wrong shapes could pass. Simulate fewer "
-    "sequences or a smaller theta, such as 6 sequences with theta = 2."
+    "No genetree is common enough to be tested by itself, so wrong shapes could pass. Simulate more "
+    "replicates, fewer sequences or a smaller theta, such as 10,000 of 6 sequences with theta = 2."
 )
 
 
