@@ -54,10 +54,19 @@ def cases(peers: dict[str, Path]) -> Iterator[Measurement]:
             yield Measurement("unrooted, over rooted", unrooted.seconds / run.seconds, "×", 3)
     refusal = run_command("likelihood", tree_file("n100_a"), "--rate", 2, "--model", "beta:1.25", status=3)
     yield Measurement("refusing `n100_a` under `beta:1.25`", refusal.seconds, target=3)
+    yield from _unique_genomes()
     yield from _in_python()
     yield _changing_size_references()
     if "ptree" in peers:
         yield from _beside_ptree(peers["ptree"])
+
+
+def _unique_genomes() -> Iterator[Measurement]:
+    """Public samples that only shared mutations bring within a minute."""
+    for name in ("pmen1_gubbins.vcf", "h3n2_na_20.fasta"):
+        if (file := Path(os.environ.get("EXACTGT_TEST_DATA", ROOT), "samples", name)).exists():
+            run = run_command("likelihood", file, "--theta", 40, "--model", "beta:1.5", repeats=1)
+            yield Measurement(f"`{name}`, Beta", run.seconds, target=60, beside=f"{run.gigabytes:.2f} GB")
 
 
 def _in_python() -> Iterator[Measurement]:

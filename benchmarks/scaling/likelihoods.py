@@ -19,6 +19,7 @@ SECONDS = 1, 3
 SHAPES: list[tuple[str, Any, tuple[int, int], tuple[float, float], dict[str, Any]]] = [
     ("product table", "beta:1.5", (20, 150), (2, 20), {}),
     ("product table, a point mass", "dirac:0.3", (20, 100), (2, 20), {}),
+    ("long edges", "beta:1.3", (10, 25), (30, 100), {}),
     ("Kingman", "kingman", (30, 300), (3, 20), {}),
     ("Kingman, large", "kingman", (500, 3000), (1, 4), {}),
     ("Bolthausen–Sznitman", "beta:1", (50, 400), (2, 100), {}),

@@ -12,6 +12,7 @@ DEFAULT_SAMPLER = "clock"
 _EXACT_ENGINES = {
     "kingman-pool": "exactgt.exact.table.engine:SHARED_COALESCENCES",
     "product-table": "exactgt.exact.table.engine:PRODUCT_TABLE",
+    "shared-mutations": "exactgt.exact.table.engine:SHARED_MUTATIONS",
     "bolthausen-sznitman": "exactgt.exact.bolthausen_sznitman.engine:BOLTHAUSEN_SZNITMAN",
     "dated-states": "exactgt.exact.dated.engine:DATED_STATES",
 }

@@ -19,7 +19,7 @@ from exactgt.coalescent.model import Model
 from exactgt.coalescent.steps import step_weights
 from exactgt.coalescent.timing import ORDER
 from exactgt.errors import InputError, TooLargeError
-from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.branches import Branches, Sharing
 from exactgt.exact.table.costs import whole_panels
 from exactgt.exact.table.probabilities import log_probabilities, probabilities
 from exactgt.exact.table.product_table import ProductTable
@@ -78,7 +78,7 @@ class ClassList:
         largest_merger = model.largest_merger(self._n)
         with self._building:
             if largest_merger not in self._tables:
-                branches = Branches(False, not self.classes.rooted, largest_merger)
+                branches = Branches(Sharing.NOTHING, not self.classes.rooted, largest_merger)
                 for branch in self.classes.branches:  # They are all unlike, so they keep their numbers.
                     branches.add(*branch)
                 tops = [branches.add(0, *root) for root in self.classes.roots]

@@ -42,7 +42,7 @@ class EdgeKilling:
 
 
 def _plan(engine: TableEngine, task: Task, tree: Genetree, vertex: int) -> Plan:
-    branches = Branches(engine.shares_coalescences, False, task.model.measure.largest_merger(tree.n))
+    branches = Branches(engine.sharing, False, task.model.measure.largest_merger(tree.n))
     below, parent = branches.add_subtrees(tree), tree.parents[vertex]
     rest = branches.around(tree, below, parent)
     rest.remove(below[vertex])

@@ -13,6 +13,7 @@ from exactgt.coalescent.size_functions import SizeFunction
 from exactgt.exact.class_lists import ClassList
 from exactgt.exact.edges import EdgeKilling
 from exactgt.exact.table import cut
+from exactgt.exact.table.branches import Sharing
 from exactgt.exact.table.engine import PRODUCT_TABLE, SHARED_COALESCENCES
 from exactgt.exact.table.float_steps import FloatSteps
 from exactgt.exact.table.floats import in_floats
@@ -56,7 +57,7 @@ def test_every_cut_matches_the_forward_equations(seed):
     assert gt.likelihood(tree, model, rate=1.5).log_likelihood == pytest.approx(expected, abs=1e-8)
     timing = Model.of(model, rate=1.5).timing(tree.n)
     steps = FloatSteps.on_grid(timing, timing.grid(tree.sites, level=2))
-    for shared in {False, name == "kingman"}:
+    for shared in Sharing if name == "kingman" else (Sharing.NOTHING, Sharing.MUTATIONS):
         for candidate in cut.candidate_cuts(tree, shared, timing.measure.largest_merger(tree.n)):
             table = ProductTable.of(candidate, cells_worth_reusing=0, band_height=2)
             assert in_floats(table, steps)[0] == pytest.approx(expected, abs=1e-8)

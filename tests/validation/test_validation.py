@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import exactgt as gt
+from exactgt.exact.table.branches import Sharing
 from exactgt.exact.table.cut import uncut
 from tests import naive, support
 from tests.montecarlo.naive_markov import Chain
@@ -109,7 +110,7 @@ def test_estimates_can_be_named():
 
 def test_the_time_for_the_exact_variance_includes_its_sums():
     tree = support.named_tree("beta_n30")
-    building = uncut(tree, shares_coalescences=False, largest_merger=tree.n).graph_work.seconds
+    building = uncut(tree, Sharing.NOTHING, largest_merger=tree.n).graph_work.seconds
     options = {"method": "stephens-donnelly", "samples": 10, "num_replicates": 2, "max_time": 1.1 * building}
     assert "out of reach" in gt.validate(tree, rate=2, **options).notes[0]
 

@@ -8,12 +8,23 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from exactgt.genetree import Genetree
 
 _LONGEST_NESTED_CHAIN = 5000
 """Counting nested sets takes a list as long as the largest, so longer ones get a looser bound."""
+
+
+class Sharing(IntEnum):
+    """The events that a table counts without saying whose they are. The value is such an event's size."""
+
+    NOTHING = 0
+    MUTATIONS = 1
+    """All but the last mutation on the edge of each single sequence, under any Λ."""
+    COALESCENCES = 2
+    """Those of Kingman's coalescent."""
 
 
 class Branch(NamedTuple):
@@ -24,6 +35,8 @@ class Branch(NamedTuple):
     holds_root: bool
     """The root is here or below, so this edge's mutations are never lost from its lower end."""
     children: tuple[int, ...]
+    shared_mutations: int
+    """The further mutations on this edge, which it claims as it loses its last."""
 
 
 class Extent(NamedTuple):
@@ -52,21 +65,21 @@ class Forests(NamedTuple):
 
 
 class Branches:
-    """Branches interned by shape, children first.
+    """Branches interned by shape, children first. A state leaves out how many shared events each has had."""
 
-    With Kingman's shared coalescences, a state leaves out how many of them each type has had.
-    """
-
-    def __init__(self, shares_coalescences: bool, unrooted: bool, largest_merger: int) -> None:
-        self.shares_coalescences, self.unrooted = shares_coalescences, unrooted
-        self.largest_merger = largest_merger
+    def __init__(self, sharing: Sharing, unrooted: bool, largest_merger: int) -> None:
+        self.sharing, self.unrooted, self.largest_merger = sharing, unrooted, largest_merger
+        self.shares_coalescences = sharing == Sharing.COALESCENCES
         self.shapes: list[Branch] = []
         self._ids: dict[Branch, int] = {}
         self._extents: list[Extent] = []
         self._forests: dict[tuple[int, ...], Forests] = {}
 
     def add(self, mutations: int, count: int, children: Iterable[int], holds_root: bool = False) -> int:
-        branch = Branch(mutations, count, holds_root, tuple(sorted(children)))
+        below = tuple(sorted(children))
+        is_single = count == 1 and not below and not holds_root
+        shared = max(mutations - 1, 0) if is_single and self.sharing == Sharing.MUTATIONS else 0
+        branch = Branch(mutations - shared, count, holds_root, below, shared)
         if branch not in self._ids:
             self._ids[branch] = len(self.shapes)
             self.shapes.append(branch)
@@ -102,8 +115,8 @@ class Branches:
         """Siblings in groups whose sets of states are nested, each group from its smallest set up."""
         grouped: dict[tuple[str, int], list[int]] = defaultdict(list)
         for sibling in siblings:
-            mutations, count, holds_root, children = self.shapes[sibling]
-            if children or holds_root or (self.shares_coalescences and count > 1):
+            mutations, count, holds_root, children, shared = self.shapes[sibling]
+            if children or holds_root or shared or (self.shares_coalescences and count > 1):
                 grouped["shape", sibling].append(sibling)
             else:
                 grouped["leaf", mutations if count > 1 else 0].append(sibling)
@@ -125,14 +138,15 @@ class Branches:
         """Each sibling has states of its own, and ends in a chain of lone lineages that all of them share."""
         above, alike = 1, defaultdict[tuple[int, int], list[int]](list)
         for sibling in siblings:
-            length, count, holds_root, children = self.shapes[sibling]
+            length, count, holds_root, children, shared = self.shapes[sibling]
             states = self.extent(sibling).states
             if holds_root:
                 above *= states
                 continue
-            # A type with shared coalescences to claim joins the chain only as it loses a mutation.
-            chain = length + (not self.shares_coalescences or count <= len(children) + 1)
-            is_nested = not children and (count == 1 or not self.shares_coalescences)
+            # A type with shared events to claim joins the chain only as it loses a mutation.
+            has_claims = shared > 0 or (self.shares_coalescences and count > len(children) + 1)
+            chain = length + (not has_claims)
+            is_nested = not children and not shared and (count == 1 or not self.shares_coalescences)
             is_nested &= count <= _LONGEST_NESTED_CHAIN
             alike[chain, -1 if is_nested else sibling].append(states + 1 - chain)
         groups = [(chain, _multisets(own)) for (chain, _), own in sorted(alike.items(), reverse=True)]

@@ -23,6 +23,8 @@ from exactgt.runtime.costs import Work
 
 # With shared coalescences the values span about 2^n, which passes the range of floats near this many.
 _LINEAGES_FOR_WIDE_FLOATS = 1800
+# With m shared mutations they span up to m!.
+_SHARED_MUTATIONS_FOR_WIDE_FLOATS = 150
 # The rates of a point mass fall exponentially with the lineages, and leave that range near this many.
 _LINEAGES_FOR_TINY_RATES = 400
 # Floats that carry their own exponents take about this many times as long as plain ones.
@@ -96,6 +98,8 @@ class FillCosts:
     def _slowdown(self, cut: Cut) -> float:
         if cut.branches.shares_coalescences:
             return _WIDE_SLOWDOWN if self._n > _LINEAGES_FOR_WIDE_FLOATS else 1
+        if sum(cut.claims) > _SHARED_MUTATIONS_FOR_WIDE_FLOATS:
+            return _WIDE_SLOWDOWN
         has_tiny_rates = not self._measure.is_kingman and self._n > _LINEAGES_FOR_TINY_RATES
         has_tiny_rates &= all(isinstance(term, Dirac | Kingman) for _, term in self._measure.terms)
         return _WIDE_SLOWDOWN if has_tiny_rates else 1
@@ -132,7 +136,8 @@ class FillCosts:
             products *= 1.7
             work = _interpreted_work(cut) * tables + self._ball_work(products)
             rate_bytes = 3 * size * self._held(self._rates * order)
-        kept = cut.cells * (n if cut.branches.shares_coalescences else 1 + order * self._in_blocks)
+        passes = n if cut.branches.shares_coalescences else 1 + sum(cut.claims)
+        kept = cut.cells * (passes + order * self._in_blocks)
         # Killings all take one grid, where a likelihood takes two.
         work *= 0.5 if task.needs_killing else 1
         return FillCost(size * order, size * (kept + matrices * order**2) + rate_bytes, work)
@@ -228,7 +233,7 @@ def whole_panels(model: Model, sites: int) -> float:
 
 def _interpreted_work(cut: Cut) -> Work:
     """The interpreter takes a step of Python for each vector operation, and for each term outside them."""
-    shared_steps = cut.visits * cut.branches.shares_coalescences
+    shared_steps = cut.visits * cut.has_passes
     return Work(interpreted_row_operation=cut.row_operations, interpreted_cell=cut.visits + shared_steps)
 
 

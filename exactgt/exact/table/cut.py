@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.branches import Branches, Sharing
 from exactgt.exact.table.hashing import LISTED_MERGERS
 from exactgt.genetree import AnyGenetree
 from exactgt.runtime.costs import Work
@@ -26,6 +26,8 @@ _CENTRES = 3
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
 _COLUMN_SURPLUSES = (1, 30, 1000)
+# A cell is zero once a pass has more shared mutations than its branches can claim. This is fitted to counts.
+_SHARE_OF_MUTATION_PASSES = 0.8
 # A move is four words, which are copied when the graph is sorted, and has a share of its state's room.
 BYTES_TO_HASH_A_MOVE = 90
 # A table that is filled many times gains from a more lopsided cut, but may not spend more than this on it.
@@ -100,11 +102,25 @@ class Cut:
             cells += _capped(others) * met
         return min(cells + _capped(self.branches.escapes(self.rows + self.columns)), _ASTRONOMICAL)
 
+    @property
+    def has_passes(self) -> bool:
+        return self.branches.sharing != Sharing.NOTHING
+
+    @cached_property
+    def claims(self) -> list[int]:
+        """The shared mutations of each edge."""
+        if self.branches.sharing != Sharing.MUTATIONS:
+            return []
+        shapes, edges = self.branches.shapes, [*self.rows, *self.columns]
+        for edge in edges:
+            edges += shapes[edge].children
+        return [shapes[edge].shared_mutations for edge in edges]
+
     @cached_property
     def passes(self) -> float:
         """How often a fill visits an average cell. In the first and last passes many are zero."""
         if not self.branches.shares_coalescences:
-            return 1
+            return 1 + _SHARE_OF_MUTATION_PASSES * sum(self.claims)
         # However long its edges are, a branch tracks no more lineages than it has.
         extents = map(self.branches.extent, self.rows + self.columns)
         sites = sum(min(extent.sites, extent.lineages) for extent in extents)
@@ -164,10 +180,10 @@ class Cut:
 
     @property
     def live_cells(self) -> float:
-        """Shared coalescences keep two passes. Otherwise the live rows have about as many mutations."""
+        """Shared events keep two passes. Otherwise the live rows have about as many mutations."""
         if self.counted:
             return self.counted[1]
-        if self.branches.shares_coalescences:
+        if self.has_passes:
             return 2 * self.cells
         # The commonest number of mutations has about 1/(2.5 sd) of the rows, and two numbers are live.
         spread = math.sqrt(sum(self.branches.extent(branch).site_variance for branch in self.rows))
@@ -186,14 +202,14 @@ class Cut:
     @cached_property
     def fill_work(self) -> Work:
         """The work of filling the table once in floats."""
-        # With shared coalescences a cell is also read from the pass before.
-        visits = self.visits * (1 + self.branches.shares_coalescences)
+        # With shared events a cell is also read from the pass before.
+        visits = self.visits * (1 + self.has_passes)
         return Work(table_cell=visits, table_term=self.moves, row_operation=self.row_operations)
 
     @cached_property
     def vector_work(self) -> Work:
         """The work of filling it once with a vector in each cell, for the points of a panel or for primes."""
-        visits = self.visits * (1 + self.branches.shares_coalescences)
+        visits = self.visits * (1 + self.has_passes)
         return Work(vector_cell=visits, vector_term=self.moves + self.row_operations)
 
 
@@ -201,20 +217,20 @@ def _capped(count: int) -> float:
     return float(min(count, _ASTRONOMICAL))
 
 
-def uncut(tree: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Cut:
+def uncut(tree: AnyGenetree, sharing: Sharing, largest_merger: int) -> Cut:
     """The whole tree as one side."""
-    return next(candidate_cuts(tree, shares_coalescences, largest_merger))
+    return next(candidate_cuts(tree, sharing, largest_merger))
 
 
 def best_cut(
     tree: AnyGenetree,
-    shares_coalescences: bool,
+    sharing: Sharing,
     largest_merger: int,
     work_of: Callable[[Cut], Work] = lambda cut: cut.fill_work,
     fills: float = 1,
 ) -> Cut:
     """The quickest cut for a table that is filled this many times, each time with this work."""
-    cuts = candidate_cuts(tree, shares_coalescences, largest_merger)
+    cuts = candidate_cuts(tree, sharing, largest_merger)
     if (whole := next(cuts)).cells < _WORTH_CUTTING:
         return whole
     if whole.cells * fills < _WORTH_ALL_CUTS:
@@ -226,10 +242,10 @@ def best_cut(
     return min(affordable, key=lambda cut: building[cut] + fills * filling[cut])
 
 
-def candidate_cuts(sample: AnyGenetree, shares_coalescences: bool, largest_merger: int) -> Iterator[Cut]:
+def candidate_cuts(sample: AnyGenetree, sharing: Sharing, largest_merger: int) -> Iterator[Cut]:
     """No cut first, then one at the root and at each vertex near the middle, and then others at the same."""
     tree = sample.reference
-    branches = Branches(shares_coalescences, tree is not sample, largest_merger)
+    branches = Branches(sharing, tree is not sample, largest_merger)
     subtrees = branches.add_subtrees(tree)
     yield Cut(branches, tree.counts[0], (), tuple(branches.around(tree, subtrees, 0)))
 

@@ -1,4 +1,4 @@
-"""The product table as an engine: for any Λ, and with shared coalescences for Kingman's."""
+"""The product table as an engine: plain, with Kingman's shared coalescences, or with shared mutations."""
 
 import dataclasses
 import math
@@ -13,6 +13,7 @@ from exactgt.arithmetic.contexts import Rationals
 from exactgt.coalescent.model import Model
 from exactgt.engines import Plan, Prepared, Task
 from exactgt.exact.table.blocks import needs_blocks
+from exactgt.exact.table.branches import Sharing
 from exactgt.exact.table.costs import FillCost, FillCosts
 from exactgt.exact.table.cut import Cut, best_cut
 from exactgt.exact.table.floats import Killing
@@ -36,17 +37,19 @@ _BAND_HEIGHT_IN_TIME = 4
 @dataclasses.dataclass(frozen=True)
 class TableEngine:
     name: str
-    shares_coalescences: bool
+    sharing: Sharing
     is_exact = True
 
     def plan(self, task: Task) -> Plan | None:
         measure = task.model.measure
-        if self.shares_coalescences and not measure.is_kingman:
+        if self.sharing == Sharing.COALESCENCES and not measure.is_kingman:
+            return None
+        if self.sharing == Sharing.MUTATIONS and not _may_share_mutations(task):
             return None
         costs, largest_merger = FillCosts(task), measure.largest_merger(task.tree.n)
         cut = best_cut(
             task.tree,
-            self.shares_coalescences,
+            self.sharing,
             largest_merger,
             lambda cut: costs.roughly(cut).work,
             task.points,
@@ -72,7 +75,21 @@ class TableEngine:
         return self.plan_for(dataclasses.replace(cut, counted=(table.cells, table.cells_in_memory)), task)
 
 
-SHARED_COALESCENCES, PRODUCT_TABLE = TableEngine("kingman-pool", True), TableEngine("product-table", False)
+PRODUCT_TABLE = TableEngine("product-table", Sharing.NOTHING)
+SHARED_COALESCENCES = TableEngine("kingman-pool", Sharing.COALESCENCES)
+SHARED_MUTATIONS = TableEngine("shared-mutations", Sharing.MUTATIONS)
+
+
+def _may_share_mutations(task: Task) -> bool:
+    """Whether the job is in floats, and the states that sharing saves outnumber the passes that it takes."""
+    tree = task.tree.reference
+    lengths = [tree.lengths[v] for v in tree.types if v and tree.counts[v] == 1 and not tree.children[v]]
+    log_saving, passes = (
+        sum(math.log((length + 1) / 2) for length in lengths),
+        sum(lengths) - len(lengths) + 1,
+    )
+    is_in_floats = task.arithmetic == "float" and not needs_blocks(task.model.measure, tree.n)
+    return is_in_floats and log_saving > math.log(2 * passes)
 
 
 def _table_of(cut: Cut, task: Task, limits: Limits) -> ProductTable:

@@ -6,12 +6,15 @@ rows is turned so that they lie side by side, and a move on the column side serv
 Most tables are filled in one pass, and a cell has as many lineages as its two states. With Kingman's shared
 coalescences there is a pass for each number of lineages n, and whatever a cell's states have beyond n are
 coalescences not yet assigned to a type. Coalescences then read the pass before, and mutations this one.
+With shared mutations there is a pass for each number of them that are still to be lost, from 0 up, and only
+the loss of one reads the pass before.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from exactgt.exact.table.branches import Sharing
 from exactgt.exact.table.hashing import LISTED_MERGERS
 from exactgt.exact.table.lanes import unsigned
 from exactgt.exact.table.operations import (
@@ -27,15 +30,17 @@ from exactgt.exact.table.operations import (
 from exactgt.runtime.jit import kernel
 
 # What is known of each band of rows and each run of columns: its states first:end, and bounds on their
-# lineages. A band also has the runs that it meets, and the place of its cells among all cells.
-FIRST, END, MOST_LINEAGES, FEWEST_TRACKED, FIRST_RUN, END_RUN, CELL_ORIGIN = range(7)
+# claims and lineages. A band also has the runs that it meets, and the place of its cells among all cells.
+FIRST, END, MOST_CLAIMABLE, FEWEST_TRACKED, FIRST_RUN, END_RUN, CELL_ORIGIN = range(7)
+_MUTATIONS, _COALESCENCES = int(Sharing.MUTATIONS), int(Sharing.COALESCENCES)
 
 
 class Side(NamedTuple):
     """The parts of a ``StateGraph`` that the kernel reads. ``factor`` is each move's whole number."""
 
-    lineages: np.ndarray
+    claimable: np.ndarray
     tracked: np.ndarray
+    sites: np.ndarray
     offsets: np.ndarray
     target: np.ndarray
     size: np.ndarray
@@ -57,6 +62,9 @@ class TableLayout(NamedTuple):
     """The escaped columns that a move of another column leads to."""
     pass_length: int
     """The distance between the two passes that are kept, or 0 if there is only one pass."""
+    shared_size: int
+    """The value of the table's ``Sharing``."""
+    is_unrooted: bool
 
 
 class Workspace(NamedTuple):
@@ -74,19 +82,20 @@ class Workspace(NamedTuple):
 
 @kernel(_nrt=False, forceinline=True)
 def _add_row_moves(
-    layout: TableLayout, weights: Weights, space: Workspace, row: int, run: int, n: int
+    layout: TableLayout, weights: Weights, space: Workspace, row: int, run: int, n: int, this_pass: int
 ) -> None:
     """Set ``space.row`` to the terms of one row's moves over one run of columns."""
     rows, table, ring, into, terms = layout.rows, space.table, weights.ring, space.row, space.terms
     first, length = layout.runs[run, FIRST], layout.runs[run, END] - layout.runs[run, FIRST]
-    now, before, count = layout.pass_length * (n % 2), layout.pass_length * (1 - n % 2), 0
+    now, count = layout.pass_length * (this_pass % 2), 0
+    for_mergers = layout.pass_length - now if layout.shared_size == _COALESCENCES else now
     copy(into, 0, 1, weights.zero_and_one, 0, 0, length)
     for move in range(unsigned(rows.offsets[row]), unsigned(rows.offsets[row + 1])):
         size, origin = rows.size[move], layout.origins[unsigned(rows.target[move])]
         step, ways = weights.steps[unsigned(n - weights.fewest), unsigned(max(size, 1))], rows.factor[move]
         if size > 0:
             set_weight(terms.weights, unsigned(count), step, ways, ring)
-            terms.places[unsigned(count)] = (now if size == 1 else before) + origin + first
+            terms.places[unsigned(count)] = (now if size == 1 else for_mergers) + origin + first
             count += 1
             continue
         for i in range(unsigned(length)):
@@ -116,13 +125,35 @@ def _add_unlisted_mergers(
 
 
 @kernel(_nrt=False, forceinline=True)
+def _add_shared_event(
+    layout: TableLayout, weights: Weights, space: Workspace, band: int, column: int, n: int, this_pass: int
+) -> None:
+    """Add the term for one more shared event, whose factor is the number that then wait for a claim."""
+    rows, turned = layout.rows, space.turned
+    top, lanes = layout.bands[band, FIRST], layout.bands[band, END] - layout.bands[band, FIRST]
+    step, beside = weights.steps[n - weights.fewest, layout.shared_size], layout.columns.claimable[column]
+    ends = 1
+    if layout.shared_size == _MUTATIONS:
+        beside += 1  # The first pass is for none.
+        if layout.is_unrooted and n == 2 and rows.sites[top] + layout.columns.sites[column] == 1:
+            ends = 2  # One edge joins the last two lineages, and either can lose its mutations.
+    for lane in range(unsigned(lanes)):
+        waiting = max(rows.claimable[unsigned(top) + lane] + beside - this_pass + 1, 0)
+        cell = unsigned(column * lanes) + lane
+        add_step(
+            turned, cell, step, ends * waiting, turned[unsigned(space.turned_before) + cell], weights.ring
+        )
+
+
+@kernel(_nrt=False, forceinline=True)
 def _add_column_moves(
-    layout: TableLayout, weights: Weights, space: Workspace, band: int, run: int, n: int
+    layout: TableLayout, weights: Weights, space: Workspace, band: int, run: int, n: int, this_pass: int
 ) -> None:
     """Finish a band's cells in one run of columns, which ``space.turned`` holds."""
     columns, turned, terms, ring = layout.columns, space.turned, space.terms, weights.ring
-    top, lanes = layout.bands[band, FIRST], layout.bands[band, END] - layout.bands[band, FIRST]
-    steps, carried = weights.steps[n - weights.fewest], space.carried[min(n, len(space.carried) - 1)]
+    lanes = layout.bands[band, END] - layout.bands[band, FIRST]
+    steps, carried = weights.steps[n - weights.fewest], space.carried[min(this_pass, len(space.carried) - 1)]
+    for_mergers = space.turned_before if layout.shared_size == _COALESCENCES else 0
     for column in range(layout.runs[run, FIRST], layout.runs[run, END]):
         here, first = column * lanes, columns.offsets[column]
         count = columns.offsets[column + 1] - first
@@ -130,17 +161,11 @@ def _add_column_moves(
             move = unsigned(first) + term
             size = columns.size[move]
             set_weight(terms.weights, term, steps[unsigned(size)], columns.factor[move], ring)
-            terms.places[term] = columns.target[move] * lanes + (0 if size == 1 else space.turned_before)
+            terms.places[term] = columns.target[move] * lanes + (0 if size == 1 else for_mergers)
         if columns.unlisted[column]:
             count = _add_unlisted_mergers(columns, column, lanes, steps, ring, terms)
-        if layout.pass_length:  # A coalescence joins the shared ones, which then number this many.
-            step, beside = steps[2], columns.lineages[column] - n + 1
-            for lane in range(unsigned(lanes)):
-                shared, cell = (
-                    max(layout.rows.lineages[unsigned(top) + lane] + beside, 0),
-                    unsigned(here) + lane,
-                )
-                add_step(turned, cell, step, shared, turned[unsigned(space.turned_before) + cell], ring)
+        if layout.shared_size:
+            _add_shared_event(layout, weights, space, band, column, n, this_pass)
         add_terms(turned, here, turned, terms, count, lanes)
         settle(turned, here, lanes, weights, n, carried, layout.bands[band, CELL_ORIGIN] + here)
 
@@ -155,8 +180,11 @@ def _fill_band(layout: TableLayout, weights: Weights, space: Workspace, band: in
             copy(turned, column * lanes, 1, weights.zero_and_one, 0, 0, lanes)
     for run in range(bands[band, FIRST_RUN], bands[band, END_RUN]):
         first, length = runs[run, FIRST], runs[run, END] - runs[run, FIRST]
-        most = bands[band, MOST_LINEAGES] + runs[run, MOST_LINEAGES]
-        n = this_pass if layout.pass_length else most
+        last_pass = (
+            bands[band, MOST_CLAIMABLE] + runs[run, MOST_CLAIMABLE] + (layout.shared_size == _MUTATIONS)
+        )
+        tracked = bands[band, FEWEST_TRACKED] + runs[run, FEWEST_TRACKED]
+        n = this_pass if layout.shared_size == _COALESCENCES else tracked
         if n >= weights.fewest + len(weights.steps):
             continue
         if n < weights.fewest:  # These cells are already filled, and later columns read them.
@@ -166,23 +194,23 @@ def _fill_band(layout: TableLayout, weights: Weights, space: Workspace, band: in
                 )
             continue
         # These cells are zero, and have been for both of the passes that are kept.
-        if n > most + 2 or n < bands[band, FEWEST_TRACKED] + runs[run, FEWEST_TRACKED]:
+        if this_pass > last_pass + 2 or n < tracked:
             copy(turned, first * lanes, 1, weights.zero_and_one, 0, 0, length * lanes)
             copy(turned, space.turned_before + first * lanes, 1, weights.zero_and_one, 0, 0, length * lanes)
             continue
         for lane in range(lanes):
             if n > 1:
-                _add_row_moves(layout, weights, space, top + lane, run, n)
+                _add_row_moves(layout, weights, space, top + lane, run, n, this_pass)
             else:
                 for i in range(length):
                     is_last = layout.rows.tracked[top + lane] + layout.columns.tracked[first + i] <= 1
-                    copy(space.row, i, 1, weights.zero_and_one, int(is_last), 0, 1)
+                    copy(space.row, i, 1, weights.zero_and_one, int(is_last and this_pass == 1), 0, 1)
             copy(turned, first * lanes + lane, lanes, space.row, 0, 1, length)
             if layout.pass_length:
                 source = before + layout.origins[top + lane] + first
                 copy(turned, space.turned_before + first * lanes + lane, lanes, table, source, 1, length)
         if n > 1:
-            _add_column_moves(layout, weights, space, band, run, n)
+            _add_column_moves(layout, weights, space, band, run, n, this_pass)
         if is_unsafe(turned, first * lanes, length * lanes, weights.ring):
             return False
         for lane in range(lanes):

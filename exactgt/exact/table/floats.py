@@ -45,7 +45,9 @@ def in_floats(
         values = table.fill(fillings, compiled, _lineages(steps))
         if values is None:
             return None
-        return np.log(values) + (scaling.log_constant + scaling.log_a_mutation * table.sites)
+        return np.log(values) + (
+            scaling.log_constant + scaling.log_a_mutation * table.sites - table.log_orders
+        )
 
 
 def in_wide_floats(
@@ -56,7 +58,7 @@ def in_wide_floats(
     fillings = _fillings(
         steps, weights, killed, wide_weights(killed.logs) if killed else weights, killed_from
     )
-    return log_of_wide(table.fill(fillings, True, _lineages(steps)))
+    return log_of_wide(table.fill(fillings, True, _lineages(steps))) - table.log_orders
 
 
 def wide_weights(logs: np.ndarray) -> Weights:

@@ -4,7 +4,8 @@ A state is a vertex: the mutations on its edge, its count, and the multiset of i
 Equal states get one number, bottom-up, so a state's moves are its own plus those of its children.
 
 Kingman's shared coalescences use the same states with the count in two parts: coalescences that the type has
-yet to claim (untracked), and lineages whose coalescences are followed one by one.
+yet to claim (untracked), and lineages whose coalescences are followed one by one. With shared
+mutations, the untracked events are those that a single sequence has yet to claim.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,7 @@ ESCAPED = 2  # The last lineage at the cut has moved off it, towards the root.
 ROW = 4  # The top of the row side: its count is kept by the columns.
 
 # What is known of each state.
-LINEAGES, TRACKED, SITES, DEGREE = range(4)
+ALL_UNTRACKED, TRACKED, SITES, DEGREE = range(4)
 
 # A move's size is k for a k-merger and 1 for a lost mutation. These sizes mark a lost mutation that also
 # changes the other side: a lineage joins the cut vertex (in one of two ways), or leaves it.
@@ -85,7 +86,7 @@ def _intern(store: StateStore, length: int) -> int:
     store.first_word[fresh + 1] = start + length
     store.progress[STATES] += 1
     measures = store.measures
-    measures[fresh, LINEAGES] = words[start + UNTRACKED] + words[start + COUNT]
+    measures[fresh, ALL_UNTRACKED] = words[start + UNTRACKED]
     measures[fresh, TRACKED] = words[start + COUNT]
     measures[fresh, SITES] = words[start + MUTATIONS]
     measures[fresh, DEGREE] = 0
@@ -148,7 +149,8 @@ def _add_arrival(
 ) -> None:
     """Add the moves in which a lineage joins the state's vertex, as the given child (or −1) disappears."""
     source = store.first_word[state]
-    untracked, count = int(store.words[source + UNTRACKED]), int(store.words[source + COUNT])
+    untracked = int(store.words[source + UNTRACKED]) if rules.shares_coalescences else 0
+    count = int(store.words[source + COUNT])
     for tracking in range(2 if untracked else 1):
         length = _draft(store, state, child, _NONE)
         _set(store, UNTRACKED, max(untracked - 1, 0))

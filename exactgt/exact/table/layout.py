@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactgt.exact.table import hashing
+from exactgt.exact.table.branches import Sharing
 from exactgt.exact.table.cut import LANES
 from exactgt.exact.table.filling import CELL_ORIGIN, END, END_RUN, FIRST, FIRST_RUN, Side, TableLayout
 from exactgt.exact.table.state_graph import StateGraph
@@ -12,11 +13,11 @@ from exactgt.exact.table.state_graph import StateGraph
 LONGEST_RUN = 256
 """The most columns in a run. That many floats for each term of a row's sum stay in the nearest cache."""
 _LONGEST_SHARED_RUN = 64
-"""With shared coalescences, runs are shorter, so that more of them are all zero in a pass and are skipped."""
+"""With shared events, runs are shorter, so that more of them are all zero in a pass and are skipped."""
 
 
 class LayoutOptions(NamedTuple):
-    shares_coalescences: bool = False
+    sharing: Sharing = Sharing.NOTHING
     separate_joins: int = 0
     """A row with fewer joins than this meets only the columns with exactly as many."""
     is_unrooted: bool = False
@@ -29,10 +30,10 @@ def lay_out(
     rows: StateGraph, columns: StateGraph, options: LayoutOptions
 ) -> tuple[TableLayout, np.ndarray, int]:
     """Return the layout, the first band of each level of independent rows, and the table's length."""
-    shared = options.shares_coalescences
-    level = _starts_a_group(rows.escaped, rows.sites, *(() if shared else (rows.lineages,)))
+    shared, mixes_lineages = bool(options.sharing), options.sharing == Sharing.COALESCENCES
+    level = _starts_a_group(rows.escaped, rows.sites, *(() if mixes_lineages else (rows.lineages,)))
     bands = _blocks(rows, level | _starts_a_group(rows.joined), options.band_height)
-    alike = _starts_a_group(columns.escaped, columns.joined, *(() if shared else (columns.lineages,)))
+    alike = _starts_a_group(columns.escaped, columns.joined, *(() if mixes_lineages else (columns.lineages,)))
     alike[1:2] |= columns.escaped[0]
     runs = _blocks(columns, alike, _LONGEST_SHARED_RUN if shared else LONGEST_RUN)
 
@@ -60,6 +61,8 @@ def lay_out(
         **_crossings(columns),
         escapes=_escapes(columns),
         pass_length=length * shared,
+        shared_size=int(options.sharing),
+        is_unrooted=options.is_unrooted,
     )
     return layout, np.flatnonzero(level[bands[:, FIRST]]), length * (1 + shared)
 
@@ -72,16 +75,15 @@ def _blocks(graph: StateGraph, starts_a_group: np.ndarray, longest: int) -> np.n
     """Split each group into blocks of at most ``longest`` states. The last three fields are placeholders."""
     states = np.arange(len(starts_a_group))
     first = np.flatnonzero((states - np.maximum.accumulate(states * starts_a_group)) % longest == 0)
-    bounds = np.maximum.reduceat(graph.lineages, first), np.minimum.reduceat(graph.tracked, first)
+    bounds = np.maximum.reduceat(graph.claimable, first), np.minimum.reduceat(graph.tracked, first)
     return np.column_stack((first, np.append(first[1:], len(states)), *bounds, first, first, first))
 
 
 def _side(graph: StateGraph, kept: np.ndarray) -> Side:
     offsets = np.concatenate(([0], np.cumsum(kept)))[graph.offsets]
     factor = (graph.ways * graph.copies)[kept]
-    return Side(
-        graph.lineages, graph.tracked, offsets, graph.target[kept], graph.size[kept], factor, graph.unlisted
-    )
+    moves = offsets, graph.target[kept], graph.size[kept], factor
+    return Side(graph.claimable, graph.tracked, graph.sites, *moves, graph.unlisted)
 
 
 def _escapes(columns: StateGraph) -> np.ndarray:

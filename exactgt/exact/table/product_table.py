@@ -1,6 +1,7 @@
 """The product table: two state graphs, filled together on all threads."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from queue import SimpleQueue
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactgt.exact.table import hashing
-from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.branches import Branches, Sharing
 from exactgt.exact.table.cut import Cut
 from exactgt.exact.table.filling import END, END_RUN, FIRST, FIRST_RUN, Workspace, fill
 from exactgt.exact.table.layout import LONGEST_RUN, LayoutOptions, lay_out
@@ -42,15 +43,26 @@ class ProductTable:
     """The states of one or more samples, ready to be filled with any weights."""
 
     def __init__(
-        self, rows: StateGraph, columns: StateGraph, samples: int, options: LayoutOptions, limits: Limits
+        self,
+        rows: StateGraph,
+        columns: StateGraph,
+        samples: int,
+        options: LayoutOptions,
+        limits: Limits,
+        claims: Sequence[int] = (),
     ) -> None:
+        """``claims`` has the shared mutations of each edge."""
         self.layout, levels, self._length = lay_out(rows, columns, options)
-        self.shares_coalescences, self._limits = options.shares_coalescences, limits
+        self.shares_coalescences, self._limits = options.sharing == Sharing.COALESCENCES, limits
+        self._has_passes, self._shared_mutations = bool(options.sharing), sum(claims)
+        self.log_orders = sum(math.lgamma(claim + 1) for claim in claims)
+        """The table gives p0 times the orders of each edge's shared mutations, and this is their log."""
         row, starts = rows.starts[0], columns.starts[:samples]
-        self.sites = rows.sites[row] + columns.sites[starts]
+        self.sites = rows.sites[row] + columns.sites[starts] + self._shared_mutations
         """The number of mutations in each sample."""
         self.n = int((rows.lineages[row] + columns.lineages[starts]).max())
-        self._sample_cells = self.layout.pass_length * (self.n % 2) + self.layout.origins[row] + starts
+        last_pass = self.layout.pass_length * (self._passes(self.n) % 2)
+        self._sample_cells = last_pass + self.layout.origins[row] + starts
         self.is_unrooted = options.is_unrooted
         self.most_terms = sum(int(np.diff(graph.offsets).max()) for graph in (rows, columns)) + 1
         self.most_terms += int(columns.unlisted.max())
@@ -75,10 +87,9 @@ class ProductTable:
     @classmethod
     def of(cls, cut: Cut, limits: Limits | None = None, **options: Any) -> "ProductTable":
         """The table of one sample. The options are those of ``LayoutOptions``."""
-        layout = LayoutOptions(
-            cut.branches.shares_coalescences, cut.separate_joins, cut.branches.unrooted, **options
-        )
-        return cls(row_graph(cut), column_graph(cut, lists_all_mergers=False), 1, layout, limits or Limits())
+        layout = LayoutOptions(cut.branches.sharing, cut.separate_joins, cut.branches.unrooted, **options)
+        graphs = row_graph(cut), column_graph(cut, lists_all_mergers=False)
+        return cls(*graphs, 1, layout, limits or Limits(), cut.claims)
 
     @classmethod
     def shared_by(cls, branches: Branches, samples: list[int]) -> "ProductTable":
@@ -106,10 +117,10 @@ class ProductTable:
 
     @property
     def _cells_a_thread(self) -> int:
-        return self._turned_length * (1 + self.shares_coalescences)
+        return self._turned_length * (1 + self._has_passes)
 
     def _passes(self, lineages: int) -> int:
-        return lineages if self.shares_coalescences else 1
+        return lineages if self.shares_coalescences else self._shared_mutations + 1
 
     def fits(self, memory: float) -> bool:
         """Whether this many bytes are within the limits."""
@@ -170,7 +181,7 @@ class ProductTable:
         slowness = zero.size * (1 if compiled else _INTERPRETER_SLOWDOWN)
         with progress("Summing over histories", sum(map(self._effort, lineages or [self.n]))) as advance:
             for filling in itertools.chain([first], remaining):
-                if self.shares_coalescences:
+                if self._has_passes:
                     table[:] = zero
                 fewest = filling.weights.fewest
                 most = min(fewest + len(filling.weights.steps) - 1, self.n)
@@ -193,9 +204,9 @@ class ProductTable:
         def cells(count: int) -> np.ndarray:
             return aligned_empty((count, *zero.shape[1:]), zero.dtype)
 
-        carried_passes = max(lineages[:-1], default=0) + 2 if self.shares_coalescences else 1
+        carried_passes = self._passes(max(lineages[:-1], default=0)) + 2 if self._has_passes else 1
         carried = np.full((carried_passes, self.cells if lineages else 0), zero.flat[0], zero.dtype)
-        table, turned_before = cells(self._length), self._turned_length * self.shares_coalescences
+        table, turned_before = cells(self._length), self._turned_length * self._has_passes
         threads = 1
         if compiled and self._schedule.is_worth_threads(zero.size):
             threads = self._threads_that_fit(

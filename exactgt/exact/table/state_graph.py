@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactgt.exact.table import hashing
-from exactgt.exact.table.branches import Branches
+from exactgt.exact.table.branches import Branches, Sharing
 from exactgt.exact.table.cut import BYTES_TO_HASH_A_MOVE, Cut, uncut
 from exactgt.exact.table.hashing import MoveRules, StateStore
 from exactgt.genetree import AnyGenetree
@@ -39,6 +39,8 @@ class StateGraph:
     lineages: np.ndarray
     tracked: np.ndarray
     """The lineages that are left once every shared coalescence is claimed; all of them if none is shared."""
+    claimable: np.ndarray
+    """The shared mutations that the state has yet to claim. With shared coalescences, its lineages."""
     sites: np.ndarray
     escaped: np.ndarray
     joined: np.ndarray
@@ -61,7 +63,7 @@ class StateGraph:
 
         It is refused unless it fits the limits together with the caller's own work for each move.
         """
-        cut = uncut(tree, shares_coalescences=False, largest_merger=tree.n)
+        cut = uncut(tree, Sharing.NOTHING, tree.n)
         moves = max(cut.moves, cut.hashed_moves)  # Every merger is listed here.
         work = (Work(hashed_move=1) + (a_move or Work())) * moves
         cost = Cost("state-graph", cut.cells, moves * BYTES_TO_HASH_A_MOVE, work)
@@ -119,15 +121,18 @@ def _seeded(branches: Branches, tops: Sequence[Top]) -> tuple[StateStore, list[i
     renumbered = {branch: state for state, branch in enumerate(sorted(used))}
     states: dict[tuple[int, ...], int] = {}
 
-    def add(mutations: int, count: int, flags: int, children: Iterable[int]) -> int:
-        untracked = max(count - 1, 0) * branches.shares_coalescences
+    def add(
+        mutations: int, count: int, flags: int, children: Iterable[int], shared_mutations: int = 0
+    ) -> int:
+        tracked = min(count, 1) if branches.shares_coalescences else count
         pairs = sorted(Counter(map(renumbered.__getitem__, children)).items())
-        words = (mutations, untracked, count - untracked, flags, *(word for pair in pairs for word in pair))
+        own = mutations, count - tracked + shared_mutations, tracked, flags
+        words = (*own, *(word for pair in pairs for word in pair))
         return states.setdefault(words, len(states))
 
     for branch in renumbered:
-        mutations, count, holds_root, children = branches.shapes[branch]
-        add(mutations, count, hashing.HOLDS_ROOT * holds_root, children)
+        mutations, count, holds_root, children, shared = branches.shapes[branch]
+        add(mutations, count, hashing.HOLDS_ROOT * holds_root, children, shared)
     starts = [add(0, count, flags, children) for count, children, flags in tops]
     store = StateStore(
         words=np.array([word for words in states for word in words], np.int32),
@@ -169,17 +174,26 @@ def _top_states(store: StateStore, rules: MoveRules, starts: list[int], is_row: 
     untracked, count, flags = (
         store.words[first_word[tops] + word] for word in (hashing.UNTRACKED, hashing.COUNT, hashing.FLAGS)
     )
-    lineages, tracked, sites, degree = store.measures[tops].T.astype(np.int64)
+    all_untracked, tracked, sites, degree = store.measures[tops].T.astype(np.int64)
+    lineages = tracked + all_untracked * rules.shares_coalescences
     escaped = flags == hashing.ESCAPED
     if is_row:  # An escaped row lies beside a column that stands for one of its own lineages.
         joined = (rules.degree - degree) * ~escaped
         lineages, tracked = lineages - escaped, tracked - escaped
-        keys = (sites, joined, lineages) if rules.shares_coalescences else (sites, lineages, joined)
+        keys = (
+            (sites, joined, lineages)
+            if rules.shares_coalescences
+            else (sites, lineages, joined, all_untracked)
+        )
     else:
         joined = (
             hashing.joins_needed.interpreted(rules, untracked, count, degree) * ~escaped * bool(rules.joins)
         )
-        keys = (joined, sites, lineages) if rules.shares_coalescences else (joined, lineages, sites)
+        keys = (
+            (joined, sites, lineages)
+            if rules.shares_coalescences
+            else (joined, lineages, all_untracked, sites)
+        )
     order = np.lexsort((*reversed(keys), ~escaped))
     tops = tops[order]
     position = np.empty(len(first_word), np.int32)
@@ -191,6 +205,7 @@ def _top_states(store: StateStore, rules: MoveRules, starts: list[int], is_row: 
     return StateGraph(
         lineages=lineages[order],
         tracked=tracked[order],
+        claimable=(lineages if rules.shares_coalescences else all_untracked)[order],
         sites=sites[order],
         escaped=escaped[order],
         joined=joined[order],
