@@ -62,8 +62,10 @@ def test_no_import_goes_in_a_circle():
 
 
 def test_each_class_name_has_one_meaning():
+    """Aliases of types count too."""
+    definition = r"^(?:class )?([A-Z][a-z]\w*)(?:[(:]| = (?!TypeVar|ParamSpec))"
     names = Counter(
-        node.name for tree in MODULES.values() for node in tree.body if isinstance(node, ast.ClassDef)
+        name for tree in MODULES.values() for name in re.findall(definition, ast.unparse(tree), re.MULTILINE)
     )
     assert [name for name, count in names.items() if count > 1] == []
 

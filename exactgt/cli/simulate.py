@@ -69,7 +69,7 @@ def command(
         raise InputError(f"--matrix gives allele counts, which the {format} format cannot hold")
     if folder is not None and format != "fasta":
         raise InputError("--folder is for --format fasta; the other formats hold all replicates in one file")
-    if folder is not None and folder.exists() and any(folder.iterdir()):
+    if folder is not None and any(folder.glob("[!.]*")):  # A killed run leaves only a hidden draft.
         raise InputError(f"{folder}: this folder is not empty; name a new one")
     if plot is not None and format != "genealogy":
         raise InputError("--plot draws a genealogy; add --format genealogy, or use exactgt plot on a sample")

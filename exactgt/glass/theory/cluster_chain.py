@@ -20,7 +20,8 @@ from exactgt.glass.trees.species import SpeciesTree
 from exactgt.runtime.costs import Cost, Work
 from exactgt.runtime.deadline import check_deadline
 
-Cut = tuple[int, ...]
+CutClades = tuple[int, ...]
+"""The nodes of the species tree whose clades make up a cut."""
 _HOPELESS = Cost("cluster chain", math.inf, math.inf, Work(chain_jump=math.inf))
 # Past any of these sizes no machine would do, and counting further would itself take long.
 _HOPELESS_STATES = 1e15
@@ -45,14 +46,14 @@ class ClusterChain:
         self._multisets = cache(lambda types: Multisets(types, loci))
 
     def probability(self, numbers: Numbers) -> Any:
-        tree, tops = self.tree, dict[int, dict[Cut, Any]]()
+        tree, tops = self.tree, dict[int, dict[CutClades, Any]]()
         if numbers.dtype is object:
             log_factorials = np.array([numbers.number(j + 1).lgamma() for j in range(self.loci + 1)])
         else:
             log_factorials = np.array([math.lgamma(j + 1) for j in range(self.loci + 1)])
         log_orderings = cache(lambda types: self._multisets(types).log_orderings(log_factorials))
         for node, pair in enumerate(tree.children):
-            whole: Cut = (node,)
+            whole: CutClades = (node,)
             masses = {} if node == tree.root else {whole: numbers.zeros(self._space(whole).size)}
             if pair:
                 masses |= self._join(tops.pop(pair[0]), tops.pop(pair[1]), log_orderings)
@@ -61,13 +62,15 @@ class ClusterChain:
             tops[node] = self._climb(node, masses)
         return tops[tree.root][tree.children[tree.root]][0]
 
-    def _type_count(self, cut: Cut) -> int:
+    def _type_count(self, cut: CutClades) -> int:
         return 1 if cut in self.settled else math.prod(self.alleles[cluster] for cluster in cut)
 
-    def _space(self, cut: Cut) -> Multisets:
+    def _space(self, cut: CutClades) -> Multisets:
         return self._multisets(self._type_count(cut))
 
-    def _join(self, left: dict[Cut, Any], right: dict[Cut, Any], log_orderings: Any) -> dict[Cut, Any]:
+    def _join(
+        self, left: dict[CutClades, Any], right: dict[CutClades, Any], log_orderings: Any
+    ) -> dict[CutClades, Any]:
         """Two independent populations meet, and their loci are matched at random."""
         joined = {}
         for left_cut, left_masses in left.items():
@@ -85,7 +88,7 @@ class ClusterChain:
                     joined[cut] *= np.exp(log_orderings(space.types) - apart)
         return joined
 
-    def _climb(self, node: int, masses: dict[Cut, Any]) -> dict[Cut, Any]:
+    def _climb(self, node: int, masses: dict[CutClades, Any]) -> dict[CutClades, Any]:
         """Run the chain from the bottom of a branch to its top."""
         bounds = np.cumsum([0, *map(len, masses.values())])
         offsets = dict(zip(masses, bounds.tolist(), strict=False))
@@ -100,7 +103,7 @@ class ClusterChain:
     def _is_endless(self, node: int) -> bool:
         return node == self.tree.root or self.tree.coalescent_lengths[node] > self.endless
 
-    def _jumps(self, cut: Cut, offsets: dict[Cut, int]) -> tuple[np.ndarray, ...]:
+    def _jumps(self, cut: CutClades, offsets: dict[CutClades, int]) -> tuple[np.ndarray, ...]:
         """The part of a ``KilledChain`` that leaves the states of one cut."""
         check_deadline()
         none = np.zeros(0, np.int64)
@@ -110,7 +113,7 @@ class ClusterChain:
         lineages = np.arange(space.types)[:, None] // _strides(sizes) % sizes + 1
         sources, targets, rates = [none], [none], [none]
 
-        def add(types: np.ndarray, after: Cut, reached: np.ndarray, pairs: np.ndarray) -> None:
+        def add(types: np.ndarray, after: CutClades, reached: np.ndarray, pairs: np.ndarray) -> None:
             sources.append(space.plus[:, types].ravel() + offsets[cut])
             targets.append(reached.ravel() + offsets[after])
             rates.append(((space.others[:, types] + 1) * pairs).ravel())
