@@ -12,6 +12,7 @@ from scipy.optimize import minimize_scalar
 import exactgt as gt
 from exactgt.genetree.origin import Origin
 from exactgt.inference.families import Family
+from exactgt.simulate import genetrees
 from tests import support
 
 FALL = 3.841458820694124 / 2
@@ -258,6 +259,17 @@ def test_from_an_alignment_to_a_plot_in_one_command(run, data, tmp_path):
     ).json
     assert record["log_likelihood"] > -16.3897988156  # The reference value at α = 1 and r = 3.
     assert "profile log-likelihood" in picture.read_text()
+
+
+def test_a_stored_sampled_fit_draws_new_histories_for_its_profile():
+    tree, thetas = support.named_tree("eight_alleles"), [0.5, 3, 30]
+    result = pickle.loads(pickle.dumps(gt.fit(tree, method="monte-carlo", random_seed=1)))
+    assert result.profile("theta", thetas) == pytest.approx(gt.fit(tree).profile("theta", thetas), abs=0.3)
+
+
+def test_a_sampled_climb_does_not_stop_just_short_of_a_bound():
+    tree = next(iter(genetrees(8, "beta:1.5", theta=2, num_replicates=25, random_seed=1)))
+    assert gt.fit(tree, "beta", method="monte-carlo", random_seed=1).alpha == gt.fit(tree, "beta").alpha == 2
 
 
 def test_a_fit_can_be_stored_and_drawn():

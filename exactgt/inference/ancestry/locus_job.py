@@ -17,7 +17,7 @@ from exactgt.inference.ancestry.sampled import SampledAncestry
 from exactgt.report import EXACT, SAMPLED
 from exactgt.runtime.costs import Work
 
-# The seconds of one core that "auto" spends on exact totals and exact ages. Loci share them, down to a floor.
+# The forecast seconds that "auto" spends on exact totals and exact ages. Loci share them, down to a floor.
 _TOTALS_SECONDS, _AGES_SECONDS, _SECONDS_A_LOCUS = 15.0, 3.0, 0.3
 # What "exact" spends on the ages of one locus, unless a limit of time is given.
 _EXACT_AGES_SECONDS = 60.0

@@ -32,7 +32,12 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
     for _ in range(_MOST_ROUNDS):
         landscape.refine([place], max(ROUGH_SE, landscape.target_se), insist=False)
         near = Quadratic.around(landscape, place)
-        if (promise := near.slopes @ near.newton_step / 2) < tolerance:
+        promise, stop = near.slopes @ near.newton_step / 2, _bound_in_the_way(landscape, near)
+        # However little it gains, a top that lies on a bound must be found there, and not just short of it.
+        if stop and promise < _NEAR_THE_TOP and landscape.height(stop) > near.height:
+            place = stop
+            continue
+        if promise < tolerance:
             break
         # Along a line Newton's step will do, which spares a small fit the time to import scipy. With more
         # parameters it will once the top is near.
@@ -48,6 +53,14 @@ def climb(landscape: Landscape, start: Place) -> Quadratic:
     return replace(near, place=last, height=height) if height > near.height else near
 
 
+def _bound_in_the_way(landscape: Landscape, near: Quadratic) -> Place | None:
+    """Where Newton's step first meets a bound, if it does."""
+    step = near.newton_step
+    room = np.where(step > 0, landscape.high, landscape.low) - near.place
+    passes = (abs(step) > abs(room)) & (room != 0)
+    return landscape.inside(near.place + step * min(room[passes] / step[passes])) if passes.any() else None
+
+
 def climb_with_held(landscape: Landscape, peak: Quadratic, axis: int, value: float, start: Place) -> Place:
     """The highest place at which one coordinate has the value: a point of that coordinate's profile."""
     tolerance = max(_PROFILE_GAIN, landscape.target_se)
@@ -55,8 +68,8 @@ def climb_with_held(landscape: Landscape, peak: Quadratic, axis: int, value: flo
     direction = peak.frame @ peak.frame.T @ gap.gradient(start)
     place = landscape.inside(start - direction * gap.value(start) / (direction @ gap.gradient(start)))
     place = landscape.inside(place - gap.value(place) * np.eye(len(place))[axis])
+    landscape.refine([place], ROUGH_SE, insist=False)
     for _ in range(_MOST_ROUNDS if len(place) > 1 else 0):
-        landscape.refine([place], ROUGH_SE, insist=False)
         place = maximise(landscape, height_above(landscape, peak), place, peak.frame, tolerance, zero=gap)
         if not landscape.refine([place], ROUGH_SE, insist=False) or not landscape.is_reliable([place]):
             break
