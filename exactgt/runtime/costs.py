@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-# The seconds that one operation of each kind takes on one core of an AMD EPYC, fitted to the benchmarks.
+# The seconds that one operation of each kind adds to a job on two cores of an AMD EPYC, fitted to benchmarks.
 # They are fixed, never measured at run time, so that every machine makes the same choices.
 SECONDS_PER = {
     # Memory.
@@ -112,7 +112,7 @@ class Work:
 
     @property
     def seconds(self) -> float:
-        """The time on one core."""
+        """The forecast of wall-clock time on two cores."""
         return sum(count * SECONDS_PER[kind] for kind, count in self.counts.items())
 
     def __add__(self, other: "Work") -> "Work":

@@ -272,6 +272,13 @@ def test_a_sampled_climb_does_not_stop_just_short_of_a_bound():
     assert gt.fit(tree, "beta", method="monte-carlo", random_seed=1).alpha == gt.fit(tree, "beta").alpha == 2
 
 
+def test_a_flat_likelihood_is_not_sampled_without_end():
+    tree = gt.Genetree.from_paths([(0,), (1, 0)], [1, 5])
+    sampled, exact = gt.fit(tree, "beta", method="monte-carlo", random_seed=1), gt.fit(tree, "beta")
+    assert sampled.standard_error > 5e-4
+    assert sampled.log_likelihood == pytest.approx(exact.log_likelihood, abs=0.01)
+
+
 def test_a_fit_can_be_stored_and_drawn():
     result = pickle.loads(pickle.dumps(gt.fit(support.named_tree("eight_alleles"), "beta:1.5")))
     assert result.plot().axes[0].get_xlabel() == "θ (log scale)"

@@ -43,6 +43,9 @@ _SHORT_OF_THE_STAR = 0.999
 # By default α, ψ and the like are sampled until their Monte Carlo error is the first of these. Where the
 # likelihood is so flat that this would take six times the histories, the second will do. The last must hold.
 _USUAL_ERROR, _ERROR_IF_FLAT, _LARGEST_ERROR = 0.005, 0.007, 0.009
+_FINEST_SE = 0.0015
+"""The histories for those errors grow without bound as the likelihood flattens, so they stop at this error in
+the log-likelihood. Values of α that it still cannot tell apart fit the data equally well."""
 _CLEAR_SIGNAL = 6
 """A clock rate that lies this many standard errors above 0 is clearly not 0."""
 
@@ -62,7 +65,8 @@ def _sharpen(objective: Objective, survey: Survey, drop: float) -> None:
             return
         (reached,), loci = objective.standard_errors([survey.top.place]), len(objective.likelihood.samplers)
         aim = float(np.clip(error / 2.5, _USUAL_ERROR, _ERROR_IF_FLAT))
-        objective.refine([survey.top.place], reached / math.sqrt(loci) * aim / error)
+        if not objective.refine([survey.top.place], max(reached * aim / error, _FINEST_SE) / math.sqrt(loci)):
+            return
         survey.climb_again()
         survey.settle(drop)
 
