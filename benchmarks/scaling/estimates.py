@@ -32,7 +32,8 @@ def jobs(folder: Path, scale: int, seed: int) -> Iterator[Job]:
         yield Job(
             f"`estimate` to 0.05, {model}, {case}",
             ["estimate", *files, "--model", model, "--theta", theta, "--target-se", 0.05, "--seed", seed],
-            f"exactgt.estimate(map(exactgt.read, {files}), {model!r}, theta={theta}, target_se=0.05)",
+            f"exactgt.estimate(map(exactgt.read, {files}), {model!r}, theta={theta}, target_se=0.05, "
+            f"random_seed={seed})",
         )
 
 

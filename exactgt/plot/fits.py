@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 _USUAL_DEPTH, _GREATEST_DEPTH = 7, 25
 """A profile is drawn this far down, or as far as the second to show Kingman's. Below that, an arrow does."""
 _SHADED_DEPTH, _CROWDED = 6, 0.03
-_ROOM_FOR_A_LABEL = 0.2
-"""Within this share of the depth, a label above a point would cover the maximum."""
+_KINGMAN_POINT: dict[str, Any] = {"color": KINGMAN, "mec": "white", "ms": 8, "clip_on": False, "zorder": 5}
 _CURVE_POINTS, _PROFILE_POINTS = 12, 4
 
 
@@ -113,7 +112,7 @@ def _contours(axes: "Axes", fit: "Fit", grid: RidgeGrid) -> np.ndarray:
     draw_contours(axes, values, thetas, smooth_falls, _SHADED_DEPTH)
     mark_maximum(axes, fit.maximum.values[name] or 0.0, fit.theta)
     if null and null_value is not None:
-        _labelled_point(axes, null_value, null.theta, "o", model_title(null.family))
+        _labelled_point(axes, null_value, null.theta, model_title(null.family))
     return falls.max(axis=1) + fit.log_likelihood
 
 
@@ -148,24 +147,18 @@ def _mark_kingman(axes: "Axes", fit: "Fit", value: float | None) -> float:
     is_shown = -_USUAL_DEPTH / 4 < fall < _GREATEST_DEPTH
     depth = max(_USUAL_DEPTH, 1.08 * fall) if is_shown else _USUAL_DEPTH
     height = fit.log_likelihood - float(np.clip(fall, -depth / 4, depth))
-    is_near_top = abs(fall) < _ROOM_FOR_A_LABEL * depth
     if value is None:
         axes.axhline(height, color=KINGMAN, linestyle=":" if is_shown else "none", label=label)
     else:
-        _labelled_point(
-            axes, value, height, "o" if is_shown else "v" if fall > 0 else "^", label, is_near_top
-        )
+        axes.plot(value, height, "o" if is_shown else "v" if fall > 0 else "^", label=label, **_KINGMAN_POINT)
     return depth
 
 
-def _labelled_point(
-    axes: "Axes", across: float, up: float, marker: str, label: str, below: bool = False
-) -> None:
-    """The label goes on the side that has more room, and above the point unless ``below``."""
-    axes.plot(across, up, marker, color=KINGMAN, mec="white", ms=8, clip_on=False, zorder=5)
+def _labelled_point(axes: "Axes", across: float, up: float, label: str) -> None:
+    """The label goes above the point, on the side that has more room."""
+    axes.plot(across, up, "o", **_KINGMAN_POINT)
     at, *ends = axes.xaxis.get_transform().transform(np.array([across, *axes.get_xlim()]))
     side = -1 if at > np.mean(ends) else 1
     where: dict[str, Any] = {"textcoords": "offset points", "ha": "right" if side < 0 else "left"}
     backing = {"facecolor": "white", "alpha": 0.8, "pad": 1, "linewidth": 0}
-    offset = 5 * side, -22 if below else 8
-    axes.annotate(label, (across, up), offset, size=9, bbox=backing, annotation_clip=False, **where)
+    axes.annotate(label, (across, up), (5 * side, 8), size=9, bbox=backing, annotation_clip=False, **where)
