@@ -26,7 +26,8 @@ _CENTRES = 3
 _ASTRONOMICAL = 10**150
 # The columns are offered about √(states × each of these) states, in turn.
 _COLUMN_SURPLUSES = (1, 30, 1000)
-# A cell is zero once a pass has more shared mutations than its branches can claim. This is fitted to counts.
+# A cell is zero once a pass has more shared mutations than its branches can claim, and whole runs of such
+# cells are skipped. This share is a guess, which the benchmark of forecasts checks.
 _SHARE_OF_MUTATION_PASSES = 0.8
 # A move is four words, which are copied when the graph is sorted, and has a share of its state's room.
 BYTES_TO_HASH_A_MOVE = 90

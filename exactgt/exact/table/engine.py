@@ -83,13 +83,12 @@ SHARED_MUTATIONS = TableEngine("shared-mutations", Sharing.MUTATIONS)
 def _may_share_mutations(task: Task) -> bool:
     """Whether the job is in floats, and the states that sharing saves outnumber the passes that it takes."""
     tree = task.tree.reference
+    if task.arithmetic != "float" or needs_blocks(task.model.measure, tree.n):
+        return False
     lengths = [tree.lengths[v] for v in tree.types if v and tree.counts[v] == 1 and not tree.children[v]]
-    log_saving, passes = (
-        sum(math.log((length + 1) / 2) for length in lengths),
-        sum(lengths) - len(lengths) + 1,
-    )
-    is_in_floats = task.arithmetic == "float" and not needs_blocks(task.model.measure, tree.n)
-    return is_in_floats and log_saving > math.log(2 * passes)
+    log_saving = sum(math.log((length + 1) / 2) for length in lengths)  # An edge keeps two of its states.
+    passes = 1 + sum(length - 1 for length in lengths)
+    return log_saving > math.log(2 * passes)
 
 
 def _table_of(cut: Cut, task: Task, limits: Limits) -> ProductTable:
